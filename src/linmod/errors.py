@@ -1,0 +1,17 @@
+"""What linmod raises when the input is at fault."""
+
+
+class LinmodError(ValueError):
+    """Bad input. The message names the cause and the remedy."""
+
+
+class FormulaError(LinmodError):
+    """A formula or expression that cannot be read or evaluated."""
+
+
+class DataError(LinmodError):
+    """Data that cannot be read, or cannot be used as the model asks."""
+
+
+class LinmodWarning(UserWarning):
+    """A result that is returned, but needs care."""

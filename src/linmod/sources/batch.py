@@ -1,0 +1,46 @@
+"""Some rows of named columns: all that the rest of linmod ever sees of the data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from linmod.arrays import Integers, Numbers
+
+# What a column holds. The first six arrive as numbers, the rest as a `Factor`.
+Kind: TypeAlias = Literal[
+    "float", "float32", "integer", "date", "timestamp", "duration", "logical", "text", "categorical", "ordered"
+]
+FACTOR_KINDS: frozenset[Kind] = frozenset({"logical", "text", "categorical", "ordered"})
+LOGICAL_LEVELS = ("FALSE", "TRUE")
+
+
+@dataclass(slots=True)
+class Factor:
+    """Codes into `levels`, with -1 where the value is missing.
+
+    With the order "text" or "number", `levels` is a dictionary for this batch alone: unsorted, and perhaps with
+    unused entries. With "declared" or "logical" it is in its final order, and the same in every batch.
+    """
+
+    codes: Integers
+    levels: tuple[str, ...]
+    order: Literal["text", "number", "declared", "logical"] = "text"
+    ordered: bool = False
+
+
+# Numbers are one-dimensional, of any integer or float type, and NaN where missing. They may be the caller's memory.
+Column: TypeAlias = Numbers | Factor
+
+
+@dataclass(slots=True)
+class Batch:
+    """`rows` rows that begin at row `start` of the data, counted from 0; None where a cluster does not tell."""
+
+    columns: dict[str, Column]
+    rows: int
+    start: int | None = 0
+
+    def place(self, row: int) -> str:
+        """Where a row of this batch is, for a message."""
+        return "in one of the rows" if self.start is None else f"in row {self.start + row + 1}"

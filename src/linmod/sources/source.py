@@ -1,0 +1,50 @@
+"""The two things that every kind of data provides: its column names, and passes over chosen columns."""
+
+from __future__ import annotations
+
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import TypeVar
+
+from linmod.sources.batch import Batch, Kind
+
+T = TypeVar("T")
+
+
+class Source(ABC):
+    """Chosen columns, readable any number of times. There is always a batch, if only an empty one."""
+
+    kinds: Mapping[str, Kind]
+    rows: int | None = None  # None if only a pass would tell
+    in_memory: bool = False
+
+    @abstractmethod
+    def map(self, function: Callable[[Batch], T]) -> Iterator[T]:
+        """Apply `function` to every batch, perhaps in parallel, and yield the results in row order."""
+
+    def reduce(self, function: Callable[[Batch], T], merge: Callable[[T, T], T]) -> T:
+        """Merge the results of `function` in a fixed order, so that a repeated pass gives the same bits."""
+        return functools.reduce(merge, self.map(function))
+
+    @abstractmethod
+    def sample(self) -> Batch:
+        """A few hundred rows that are cheap to get: spread over the data if it is in memory, else the first."""
+
+
+class Dataset(ABC):
+    """The user's data before any column is read. It stays as it was when opened."""
+
+    columns: tuple[str, ...]
+    name: str | None = None  # the path as the user gave it
+
+    def predictors(self) -> tuple[str, ...]:
+        """The columns that `.` stands for."""
+        return self.columns
+
+    @abstractmethod
+    def select(self, columns: Mapping[str, str], factors: Collection[str] = ()) -> Source:
+        """Read `columns`, which maps each name in the batches to one of `self.columns`.
+
+        `factors` are the batch names that the user has declared to be factors, so their text is not questioned.
+        """

@@ -5,9 +5,12 @@ from __future__ import annotations
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from linmod.sources.batch import Batch, Kind
+
+if TYPE_CHECKING:
+    import polars as pl
 
 T = TypeVar("T")
 
@@ -48,3 +51,7 @@ class Dataset(ABC):
 
         `factors` are the batch names that the user has declared to be factors, so their text is not questioned.
         """
+
+    @abstractmethod
+    def frames(self) -> Iterator[pl.DataFrame]:
+        """Every column in row order, in pieces of bounded size. There is always a piece, if only an empty one."""

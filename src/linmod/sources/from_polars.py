@@ -1,0 +1,71 @@
+"""Polars series as columns. Only eager kernels are called: Polars' query engine hangs in a forked process."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from linmod.sources import from_numpy
+from linmod.sources.batch import LOGICAL_LEVELS, Batch, Column, Factor, Kind
+from linmod.sources.text import encode_series, enum_codes
+
+if TYPE_CHECKING:
+    import polars as pl
+
+# Types go by their class names, so that this module can be imported without Polars.
+_INTEGERS = [f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)]
+NUMPY_TYPES = frozenset({"Float64", "Float32", *_INTEGERS})
+TIME_TYPES = frozenset({"Date", "Datetime", "Duration"})
+_KINDS: dict[str, Kind] = {
+    **dict.fromkeys([*_INTEGERS, "Int128", "UInt128"], "integer"),
+    "Float64": "float",
+    "Decimal": "float",
+    "Null": "float",
+    "Float32": "float32",
+    "Float16": "float32",
+    "Date": "date",
+    "Datetime": "timestamp",
+    "Duration": "duration",
+    "Time": "duration",
+    "Boolean": "logical",
+    "String": "text",
+    "Categorical": "text",
+    "Enum": "categorical",
+}
+
+
+def kind_of(name: str, dtype: pl.DataType | type[pl.DataType]) -> Kind:
+    """What a column of this type holds; an error if a model cannot use it."""
+    kind = _KINDS.get(dtype.base_type().__name__)
+    if kind is None:
+        raise from_numpy.unusable(name, f"values of type {dtype}")
+    return kind
+
+
+def to_column(series: pl.Series) -> Column:
+    """Numbers in one chunk and without nulls are a view."""
+    dtype: Any = series.dtype
+    type_name = type(dtype).__name__
+    if type_name in NUMPY_TYPES:
+        return series.to_numpy()
+    if type_name in TIME_TYPES:
+        return from_numpy.to_column(series.to_numpy())
+    kind = kind_of(series.name, dtype)
+    if kind == "text":
+        return encode_series(series)
+    if kind == "categorical":
+        return Factor(enum_codes(series), tuple(dtype.categories.to_list()), "declared")
+
+    import polars as pl
+
+    if kind == "logical":
+        return Factor(enum_codes(series.cast(pl.UInt8)), LOGICAL_LEVELS, "logical")
+    if type_name == "Time":
+        return series.to_physical().to_numpy() / np.float64(1e9)
+    return series.cast(pl.Float32 if kind == "float32" else pl.Float64).to_numpy()
+
+
+def to_batch(frame: pl.DataFrame, start: int | None = 0) -> Batch:
+    """Every column of `frame`, whose first row is row `start` of the data."""
+    return Batch({series.name: to_column(series) for series in frame.get_columns()}, frame.height, start)

@@ -1,0 +1,124 @@
+"""Passes over columns that are in memory."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from linmod.arrays import Integers
+from linmod.sources.batch import Batch, Column, Factor, Kind
+from linmod.sources.parallel import map_ordered
+from linmod.sources.progress import track
+from linmod.sources.source import Source
+
+if TYPE_CHECKING:
+    from linmod.sources.snapshot import Watch
+
+T = TypeVar("T")
+
+BATCH_ROWS = 1 << 17  # fixed, so that sums are grouped alike on any number of threads
+SAMPLE_ROWS = 512
+_SAMPLE_RUNS = 32
+
+
+@dataclass(slots=True)
+class Deferred:
+    """Values that need converting, which is done a batch at a time so that they are never copied whole."""
+
+    values: Any
+    convert: Callable[[Any], Column]
+
+
+Stored: TypeAlias = Column | Deferred
+
+
+def defer(values: Any, convert: Callable[[Any], Column]) -> Stored:
+    return convert(values) if len(values) <= BATCH_ROWS else Deferred(values, convert)
+
+
+def cut(stored: Stored, rows: slice | Integers) -> Column:
+    """Some rows of a column. Deferred values take only a slice."""
+    if isinstance(stored, Factor):
+        return Factor(stored.codes[rows], stored.levels, stored.order, stored.ordered)
+    if isinstance(stored, Deferred):
+        return stored.convert(stored.values[rows])
+    return stored[rows]
+
+
+def take(batch: Batch, rows: Integers) -> Batch:
+    return Batch({name: cut(column, rows) for name, column in batch.columns.items()}, len(rows), batch.start)
+
+
+def sample_runs(rows: int) -> list[slice]:
+    """The rows in the sample of data in memory. They come in short runs, because every library slices cheaply."""
+    if rows <= SAMPLE_ROWS:
+        return [slice(0, rows)]
+    length = SAMPLE_ROWS // _SAMPLE_RUNS
+    starts = (run * (rows - length) // (_SAMPLE_RUNS - 1) for run in range(_SAMPLE_RUNS))
+    return [slice(start, start + length) for start in starts]
+
+
+def sample_of(stored: Stored, runs: Sequence[slice], rows: Integers) -> Column:
+    if not isinstance(stored, Deferred):
+        return cut(stored, rows)
+    parts: list[Any] = [cut(stored, run) for run in runs]
+    if isinstance(first := parts[0], Factor):  # never text, so the levels are the same in every part
+        return Factor(np.concatenate([part.codes for part in parts]), first.levels, first.order, first.ordered)
+    return np.concatenate(parts)
+
+
+class MemorySource(Source):
+    """Whole columns. `watches` look after those that lie in the caller's memory."""
+
+    in_memory = True
+    rows: int
+
+    def __init__(
+        self, stored: dict[str, Any], kinds: Mapping[str, Kind], rows: int, watches: Sequence[Watch] = ()
+    ) -> None:
+        self.stored = stored
+        self.kinds = kinds
+        self.rows = rows
+        self.watches = watches
+
+    def map(self, function: Callable[[Batch], T]) -> Iterator[T]:
+        for watch in self.watches:
+            watch.check()
+        if self.rows <= BATCH_ROWS:
+            return iter((function(self._whole()),))
+        return self._map_batches(function)
+
+    def reduce(self, function: Callable[[Batch], T], merge: Callable[[T, T], T]) -> T:
+        if self.rows <= BATCH_ROWS and not self.watches:
+            return function(self._whole())
+        return super().reduce(function, merge)
+
+    def sample(self) -> Batch:
+        if self.rows <= SAMPLE_ROWS:
+            return self._whole()
+        runs = sample_runs(self.rows)
+        rows = np.add.outer([run.start for run in runs], np.arange(runs[0].stop)).ravel()
+        return Batch({name: sample_of(stored, runs, rows) for name, stored in self.stored.items()}, len(rows), None)
+
+    def _whole(self) -> Batch:
+        if Deferred in map(type, self.stored.values()):
+            return self._batch(0, self.rows)
+        return Batch(self.stored.copy(), self.rows)
+
+    def _batch(self, start: int, stop: int) -> Batch:
+        rows = slice(start, stop)
+        return Batch({name: cut(stored, rows) for name, stored in self.stored.items()}, stop - start, start)
+
+    def _map_batches(self, function: Callable[[Batch], T]) -> Iterator[T]:
+        height = BATCH_ROWS
+
+        def work(start: int) -> tuple[int, T]:
+            batch = self._batch(start, min(start + height, self.rows))
+            return batch.rows, function(batch)
+
+        with closing(map_ordered(work, range(0, self.rows, height))) as results:
+            yield from track(results, self.rows)

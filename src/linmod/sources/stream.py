@@ -1,0 +1,126 @@
+"""Passes over data that arrives a frame at a time, in memory that does not grow with the rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import closing
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+
+from linmod.errors import DataError
+from linmod.sources import memory
+from linmod.sources.batch import FACTOR_KINDS, LOGICAL_LEVELS, Batch, Column, Factor, Kind
+from linmod.sources.from_polars import to_batch
+from linmod.sources.parallel import map_ordered
+from linmod.sources.progress import track
+from linmod.sources.source import Source
+
+if TYPE_CHECKING:
+    import polars as pl
+
+T = TypeVar("T")
+
+_BATCH_CELLS = 1 << 21  # wide data comes in shorter batches
+
+
+class StreamSource(Source):
+    """Each call of `frames` starts a pass, and gives frames with the columns in `kinds`.
+
+    The source pickles if `frames` does. An Enum whose kind is "ordered" is an ordered factor. Data that fits in one
+    batch is read only once.
+    """
+
+    def __init__(
+        self, frames: Callable[[], Iterator[pl.DataFrame]], kinds: Mapping[str, Kind], rows: int | None = None
+    ) -> None:
+        self._frames = frames
+        self.kinds = kinds
+        self.rows = rows
+        self._first: Batch | None = None  # the first rows
+        self._whole: Batch | None = None  # all of them, if they fit in a batch
+
+    def map(self, function: Callable[[Batch], T]) -> Iterator[T]:
+        if self._whole is not None:
+            yield function(self._whole)
+            return
+
+        def work(piece: tuple[int, pl.DataFrame | None]) -> tuple[int, T]:
+            batch = self._batch(*piece)
+            return batch.rows, function(batch)
+
+        with closing(self._pieces()) as pieces, closing(map_ordered(work, pieces)) as results:
+            yield from track(results, self.rows)
+
+    def sample(self) -> Batch:
+        if self._first is None:
+            with closing(self._pieces()) as pieces:
+                piece = next(pieces)
+            self._batch(*piece)
+        assert self._first is not None
+        return self._first
+
+    def _pieces(self) -> Generator[tuple[int, pl.DataFrame | None], None, None]:
+        """Frames of one fixed height, each with its first row: the sums must not depend on how the reader cuts."""
+        import polars as pl
+
+        height = min(memory.BATCH_ROWS, max(_BATCH_CELLS // max(len(self.kinds), 1), 1024))
+        held: list[pl.DataFrame] = []
+        start = end = 0
+        frames = iter(self._frames())
+        try:
+            for frame in frames:
+                end += frame.height
+                if self.rows is not None and end > self.rows:
+                    raise _changed(self.rows, "more")
+                if frame.height or not held:
+                    held.append(frame)
+                if end - start > height:
+                    rest = pl.concat(held, rechunk=False)
+                    while end - start > height:
+                        yield start, rest.slice(0, height)
+                        rest, start = rest.slice(height), start + height
+                    held = [rest]
+        finally:
+            if isinstance(frames, Generator):
+                frames.close()
+        if self.rows is not None and end != self.rows:
+            raise _changed(self.rows, f"{end:,}")
+        self.rows = end
+        yield start, pl.concat(held, rechunk=False) if held else None
+
+    def _batch(self, start: int, frame: pl.DataFrame | None) -> Batch:
+        if frame is None:
+            batch = Batch({name: _empty(kind) for name, kind in self.kinds.items()}, 0)
+        else:
+            batch = self._convert(frame, start)
+        if start == 0 and self._first is None:
+            if batch.rows == self.rows:
+                self._first = self._whole = batch
+            else:
+                self._first = memory.take(batch, np.arange(min(batch.rows, memory.SAMPLE_ROWS)))
+        return batch
+
+    def _convert(self, frame: pl.DataFrame, start: int) -> Batch:
+        batch = to_batch(frame[list(self.kinds)], start)
+        batch.rows = frame.height  # even with no columns
+        for name, column in batch.columns.items():
+            if isinstance(column, Factor) and self.kinds[name] == "ordered":
+                column.ordered = True
+        return batch
+
+
+def _empty(kind: Kind) -> Column:
+    if kind not in FACTOR_KINDS:
+        return np.empty(0)
+    codes = np.empty(0, np.int32)
+    if kind == "logical":
+        return Factor(codes, LOGICAL_LEVELS, "logical")
+    return Factor(codes, (), "text" if kind == "text" else "declared", kind == "ordered")
+
+
+def _changed(before: int, now: str) -> DataError:
+    return DataError(
+        f"The data changed while it was in use: it had {before:,} rows, and now has {now}. "
+        "Fit the model again, on data that stays as it is."
+    )

@@ -59,3 +59,10 @@ class Call:
 
 
 Node: TypeAlias = Name | Constant | Call
+
+
+def names_in(node: Node) -> tuple[Name, ...]:
+    """Every mention of a column, from left to right. Functions and keywords are not columns."""
+    if isinstance(node, Call):
+        return tuple(name for argument in node.arguments for name in names_in(argument))
+    return (node,) if isinstance(node, Name) else ()

@@ -1,0 +1,53 @@
+"""Text set in columns, measured as a terminal shows it. Nothing is ever wrapped."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias
+
+Column: TypeAlias = tuple[str, Sequence[str]]
+"""A header and the cells below it."""
+
+_ESCAPES = (
+    {code: f"\\{code:03o}" for code in (*range(0x20), 0x7F)}
+    | {code: f"\\u{code:04x}" for code in (*range(0x80, 0xA0), 0x2028, 0x2029)}
+    | {ord(control): "\\" + letter for control, letter in zip("\a\b\t\n\v\f\r\\", "abtnvfr\\", strict=True)}
+)
+
+
+def printable(text: str) -> str:
+    """Spell out control characters as R does, so that data cannot break a line or steer the terminal."""
+    return text if text.isprintable() and "\\" not in text else text.translate(_ESCAPES)
+
+
+def display_width(text: str) -> int:
+    """The terminal cells that `text` takes: two for a wide character, none for a combining one."""
+    return len(text) if text.isascii() else sum(map(_character_width, text))
+
+
+def justify(cells: Iterable[str], *, left: bool = False) -> list[str]:
+    """Pad the cells to the width of the widest."""
+    measured = [(cell, display_width(cell)) for cell in cells]
+    widest = max((width for _, width in measured), default=0)
+    if left:
+        return [cell + " " * (widest - width) for cell, width in measured]
+    return [" " * (widest - width) + cell for cell, width in measured]
+
+
+def grid(row_names: Iterable[str], columns: Iterable[Column]) -> list[str]:
+    """The lines of a matrix: row names to the left, everything else to the right."""
+    blocks = [justify(["", *map(printable, row_names)], left=True)]
+    blocks += [justify([printable(header), *cells]) for header, cells in columns]
+    return [" ".join(row) for row in zip(*blocks, strict=True)]
+
+
+def named_vector(names: Iterable[str], cells: Sequence[str], gap: str = " ") -> list[str]:
+    """A line of names over a line of values, all of one width."""
+    padded = [cell + gap for cell in justify([*map(printable, names), *cells])]
+    return ["".join(padded[: len(cells)]), "".join(padded[len(cells) :])]
+
+
+def _character_width(character: str) -> int:
+    # Hangul vowels and finals join the letter before them, though Unicode does not class them as marks.
+    if unicodedata.category(character) in ("Mn", "Me", "Cf") or "\u1160" <= character <= "\u11ff":
+        return 0
+    return 2 if unicodedata.east_asian_width(character) in ("W", "F") else 1

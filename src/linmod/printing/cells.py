@@ -1,0 +1,40 @@
+"""A column of any type as plain Python values, or as text."""
+
+from typing import Any
+
+from linmod.arrays import Numbers
+from linmod.printing.alignment import printable
+from linmod.printing.numbers import format_numbers
+
+
+def python_values(column: Numbers) -> list[Any]:
+    """The column as Python's own numbers, strings, dates and durations."""
+    if column.dtype.kind in "Mm" and column.dtype.name.endswith("[ns]"):
+        # Python's types end at microseconds; NumPy would hand back bare integers.
+        column = column.astype(column.dtype.name.replace("[ns]", "[us]"))
+    return list(column.tolist())
+
+
+def is_missing(value: object) -> bool:
+    return value is None or (isinstance(value, float) and value != value)
+
+
+def is_numeric(column: Numbers) -> bool:
+    return column.dtype.kind in "fiu"
+
+
+def spell(value: object, missing: str) -> str:
+    """One value on its own, with R's words for truth."""
+    if is_missing(value):
+        return missing
+    return str(value).upper() if isinstance(value, bool) else str(value)
+
+
+def console_cells(column: Numbers) -> list[str]:
+    """The column as R shows it in a data frame."""
+    values = python_values(column)
+    if column.dtype.kind == "f":
+        return format_numbers(values)
+    # R brackets a missing value wherever it could be taken for the text "NA".
+    missing = "NA" if all(isinstance(value, int | float | None) for value in values) else "<NA>"
+    return [printable(spell(value, missing)) for value in values]

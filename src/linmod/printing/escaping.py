@@ -1,0 +1,81 @@
+"""Users' text stays text: in LaTeX, in Markdown, in a notebook and in a spreadsheet."""
+
+from __future__ import annotations
+
+import html
+import re
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import polars as pl
+
+NO_MATH = "tex2jax_ignore mathjax_ignore"
+"""The HTML classes that keep MathJax 2 and 3 from reading `$x$` as mathematics."""
+
+_LATEX = str.maketrans(
+    {character: "\\" + character for character in "#$%&_{}"}
+    # After a line break, a bare bracket or star would be read as the break's argument.
+    | {character: "{" + character + "}" for character in "[]*"}
+    | dict.fromkeys("\t\n\r", " ")
+    | {
+        "\\": r"\textbackslash{}",
+        "^": r"\textasciicircum{}",
+        "~": r"\textasciitilde{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
+        "'": r"\textquotesingle{}",
+        '"': r"\texttt{\char34}",
+    }
+)
+
+_MARKDOWN = re.compile(
+    r"""
+    [\\`*\[\]<>&|$~^#]
+    | (?<![^\W_])_ | _(?![^\W_])    # an underscore inside a word is never emphasis
+    | ^[-+](?=[-\s]|$)              # a bullet or a rule
+    """,
+    re.VERBOSE,
+)
+_LIST_NUMBER = re.compile(r"^(\d+)([.)])(?=\s|$)")
+
+# Both patterns are in the syntax that Python and Polars share.
+_FORMULA = r"(?s)^(\s*[=+@-].|[\t\r])"
+_NUMBER = r"^ *[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)? *$"
+
+
+def escape_latex(text: str) -> str:
+    """`text` for LaTeX's text mode, with no package needed."""
+    return re.sub(r"-(?=-)", "-{}", text.translate(_LATEX))
+
+
+def escape_markdown(text: str) -> str:
+    """`text` for a Markdown paragraph or table cell."""
+    return "<br>".join(_LIST_NUMBER.sub(r"\1\\\2", _MARKDOWN.sub(r"\\\g<0>", line)) for line in text.splitlines())
+
+
+def preformatted_html(text: str) -> str:
+    """A printout for a notebook, exactly as the console shows it."""
+    body = html.escape(text.strip("\n"))
+    return f'<pre class="{NO_MATH}" style="white-space: pre; overflow-x: auto">{body}</pre>'
+
+
+def escape_spreadsheet(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula. A signed number is left alone."""
+    return "'" + text if re.match(_FORMULA, text) and not re.match(_NUMBER, text) else text
+
+
+def escape_spreadsheet_frame(frame: pl.DataFrame) -> pl.DataFrame:
+    """`escape_spreadsheet` on the header and every text cell of a frame that is about to be written as CSV."""
+    import polars as pl
+
+    def escaped(position: int, name: str) -> pl.Expr:
+        column = pl.nth(position)
+        if frame.schema[name] in (pl.String, pl.Categorical, pl.Enum):
+            text = column.cast(pl.String)
+            runs = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)
+            column = pl.when(runs).then("'" + text).otherwise(text)
+        return column.alias(escape_spreadsheet(name))
+
+    return frame.select(escaped(position, name) for position, name in enumerate(frame.columns))

@@ -1,9 +1,12 @@
 """R's formula language: text to a syntax tree, and the tree to the terms of a model. Knows nothing of data."""
 
 from linmod.formula.deparser import deparse, quote_name
+from linmod.formula.expansion import expand
 from linmod.formula.parser import parse
 from linmod.formula.serial import from_json, to_json
 from linmod.formula.syntax import Call, Constant, Name, Node, Span, names_in
+from linmod.formula.terms import Term, Terms, Variable
+from linmod.formula.updating import update
 
 __all__ = [
     "Call",
@@ -11,10 +14,15 @@ __all__ = [
     "Name",
     "Node",
     "Span",
+    "Term",
+    "Terms",
+    "Variable",
     "deparse",
+    "expand",
     "from_json",
     "names_in",
     "parse",
     "quote_name",
     "to_json",
+    "update",
 ]

@@ -4,6 +4,8 @@ import math
 import re
 import unicodedata
 
+from linmod.formula.syntax import Call, Node
+
 # How tightly each operator binds.
 INFIX = {
     "~": 1,
@@ -29,12 +31,19 @@ CONSTANTS: dict[str, float | bool | None] = {
     "NaN": math.nan,
     **dict.fromkeys(("NA", "NA_real_", "NA_integer_", "NA_character_")),
 }
-RESERVED = frozenset(
-    {*CONSTANTS, "NULL", "NA_complex_", "if", "else", "repeat", "while", "function", "for", "in", "next", "break"}
-)
+_KEYWORDS = ("NULL", "NA_complex_", "if", "else", "repeat", "while", "function", "for", "in", "next", "break")
+# Python's True and False are refused with a hint, so columns of those names need backticks too.
+_RESERVED = frozenset({*CONSTANTS, *_KEYWORDS, "True", "False"})
 ESCAPES = {"a": "\a", "b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v", "\\": "\\"}
 
 _NOT_A_START = re.compile(r"[\d_]|\.\d")
+
+
+def binding(node: Node) -> float:
+    """How tightly `node` holds together. Beside an operator that binds more tightly, it needs parentheses."""
+    if not isinstance(node, Call):
+        return math.inf
+    return (PREFIX if len(node.arguments) == 1 else INFIX).get(node.function, math.inf)
 
 
 def in_name(character: str) -> bool:
@@ -43,8 +52,8 @@ def in_name(character: str) -> bool:
 
 
 def is_syntactic(name: str) -> bool:
-    """Whether R reads this name without backticks."""
-    if name in RESERVED or not name or _NOT_A_START.match(name):
+    """Whether this name can be written without backticks."""
+    if name in _RESERVED or not name or _NOT_A_START.match(name):
         return False
     return (name.isascii() and name.isidentifier()) or all(map(in_name, name))
 

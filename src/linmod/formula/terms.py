@@ -1,0 +1,138 @@
+"""The terms of a model, and what follows from them alone: their text, their coding and their margins."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from linmod.errors import FormulaError
+from linmod.formula.grammar import INFIX, binding
+from linmod.formula.syntax import Node
+
+
+@dataclass(frozen=True, slots=True)
+class Variable:
+    """A column or an expression of columns. Two variables are the same if their labels are."""
+
+    label: str
+    node: Node
+
+
+@dataclass(frozen=True, slots=True)
+class Term:
+    """A variable, or an interaction of several. `variables` are rising indexes into `Terms.variables`."""
+
+    label: str
+    variables: tuple[int, ...]
+
+    @classmethod
+    def of(cls, indexes: Iterable[int], variables: Sequence[Variable]) -> Term:
+        ordered = tuple(sorted(indexes))
+        return cls(":".join([variables[index].label for index in ordered]), ordered)
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    """A formula with its operators worked out.
+
+    `variables` are those of the right-hand side but for offsets, in order of first appearance. They include the
+    subtracted ones, which still remove the rows where they are missing. An offset's node is what stands inside
+    `offset()`, and its label is the whole call.
+    """
+
+    response: Variable
+    variables: tuple[Variable, ...]
+    terms: tuple[Term, ...]
+    intercept: bool
+    offsets: tuple[Variable, ...]
+
+    @property
+    def text(self) -> str:
+        """The simplified formula, as R's `update` writes it: `y ~ a + b + a:b + offset(w) - 1`."""
+        parts = [self._written(term) for term in self.terms] + [offset.label for offset in self.offsets]
+        return f"{self.response.label} ~ {' + '.join(parts) or '1'}{'' if self.intercept else ' - 1'}"
+
+    def with_terms(self, terms: Iterable[Term]) -> Terms:
+        """What reading the simplified formula with only these terms gives. They index this one's variables.
+
+        As in R, variables are numbered afresh by first appearance, so a label may turn from `b:a` into `a:b`.
+        """
+        kept = sorted(dict.fromkeys(term.variables for term in terms), key=len)
+        used = dict.fromkeys(index for indexes in kept for index in indexes)
+        order = sorted(used, key=lambda index: self.variables[index].label != self.response.label)
+        variables = tuple(self.variables[index] for index in order)
+        renumbered = {old: new for new, old in enumerate(order)}
+        simplified = tuple(Term.of((renumbered[index] for index in indexes), variables) for indexes in kept)
+        return Terms(self.response, variables, simplified, self.intercept, self.offsets)
+
+    def contrast_coded(self, is_factor: Sequence[bool]) -> tuple[tuple[bool, ...], ...]:
+        """For each variable of each term, whether it is a factor that gets contrasts, not a dummy per level.
+
+        `is_factor` has an entry for each of `variables`. A factor gets contrasts if the rest of its term is empty,
+        or lies within an earlier term. Without an intercept, the first factor met stands in for it.
+        """
+        earlier = _Containment()
+        has_constant = self.intercept
+        coding = []
+        for term in self.terms:
+            flags = []
+            for index in term.variables:
+                if is_factor[index]:
+                    rest = [other for other in term.variables if other != index]
+                    flags.append(has_constant and (not rest or earlier.containing(rest) != 0))
+                    has_constant = True
+                else:
+                    flags.append(False)
+            coding.append(tuple(flags))
+            earlier.add(term.variables)
+        return tuple(coding)
+
+    def droppable(self) -> tuple[Term, ...]:
+        """The terms that lie within no other: R's `drop.scope`."""
+        model = _Containment(self.terms)
+        return tuple(term for term in self.terms if model.containing(term.variables).bit_count() == 1)
+
+    def addable(self, upper: Terms) -> tuple[Term, ...]:
+        """The terms of `upper` that this model lacks, and that hold no other such term: R's `add.scope`."""
+        present = {self._labels(term): term for term in self.terms}
+        absent = [term for term in upper.terms if present.pop(upper._labels(term), None) is None]
+        if present:
+            labels = ", ".join(term.label for term in present.values())
+            raise FormulaError(f"The scope lacks terms of the model: {labels}. Start it with a dot: ~ . + x.")
+        candidates = _Containment(absent)
+        blocked = 0
+        for position, term in enumerate(absent):
+            blocked |= candidates.containing(term.variables) ^ (1 << position)
+        return tuple(term for position, term in enumerate(absent) if not blocked >> position & 1)
+
+    def _labels(self, term: Term) -> frozenset[str]:
+        """What identifies a term across formulas, where `a:b` may be `b:a`."""
+        return frozenset(self.variables[index].label for index in term.variables)
+
+    def _written(self, term: Term) -> str:
+        """The label, with the parentheses that a variable such as `x > 0` needs to be read back."""
+        beside = INFIX[":" if len(term.variables) > 1 else "+"]
+        variables = (self.variables[index] for index in term.variables)
+        return ":".join(f"({each.label})" if binding(each.node) < beside else each.label for each in variables)
+
+
+class _Containment:
+    """Finds the terms that contain given variables without visiting each: a set of terms is an integer's bits."""
+
+    def __init__(self, terms: Iterable[Term] = ()) -> None:
+        self._terms_with: defaultdict[int, int] = defaultdict(int)
+        self._count = 0
+        for term in terms:
+            self.add(term.variables)
+
+    def add(self, variables: Collection[int]) -> None:
+        for variable in variables:
+            self._terms_with[variable] |= 1 << self._count
+        self._count += 1
+
+    def containing(self, variables: Collection[int]) -> int:
+        found = (1 << self._count) - 1
+        for variable in variables:
+            found &= self._terms_with[variable]
+        return found

@@ -20,7 +20,7 @@ class Coefficients(Mapping[str, float]):
         self._names = tuple(names)
         self._values: list[float] = np.asarray(values, dtype=float).tolist()
         # Two columns can share a name (`a` at level `b1`, `ab` at level `1`). As in R, the name finds the first.
-        self._by_name = dict(zip(reversed(self._names), reversed(self._values), strict=True))
+        self._by_name: dict[str, float] = dict(zip(reversed(self._names), reversed(self._values), strict=True))
 
     def __getitem__(self, name: str) -> float:
         if name not in self._by_name:

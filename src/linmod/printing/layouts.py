@@ -71,15 +71,11 @@ class AnovaLayout:
 
 
 def _anova_column(header: str, values: list[float], failed_tests: list[str]) -> Column:
-    missing = [""] * len(values)
-    if header.startswith(("Sum ", "Mean ")) or header.endswith("Df"):
+    missing = ["NaN" if header == "Mean Sq" else ""] * len(values)
+    if header in ("F", "Chisq", "Cp") or header.endswith(" value"):
+        values, missing = [round_decimals(x, _TEST_DIGITS) for x in values], failed_tests
+    elif not header.endswith("Df"):
         values = zap_small(values, _ANOVA_DIGITS)
-    elif header in ("F value", "Chisq", "Cp"):
-        values = [round_decimals(x, _TEST_DIGITS) for x in values]
-    if header == "Mean Sq":
-        missing = ["NaN"] * len(values)
-    elif header in ("F", "F value", "Chisq"):
-        missing = failed_tests
     cells = format_numbers(values, _ANOVA_DIGITS)
     return header, [gap if math.isnan(x) else cell for x, cell, gap in zip(values, cells, missing, strict=True)]
 

@@ -93,7 +93,7 @@ def _common_spec(finite: Iterable[float], digits: int) -> str:
         exponent_width = max(exponent_width, 1 + len(tail))
     fixed_width = whole_width + (decimals > 0) + decimals
     scientific_width = sign_width + significant + (significant > 1) + exponent_width
-    return f".{decimals}f" if fixed_width <= scientific_width else f".{significant - 1}e"
+    return f"{fixed_width}.{decimals}f" if fixed_width <= scientific_width else f"{scientific_width}.{significant - 1}e"
 
 
 def _not_finite(x: float, missing: str) -> str:

@@ -91,7 +91,7 @@ def _coefficient_lines(table: Table) -> list[str]:
         "t value": format_numbers([round_decimals(t, _TEST_DIGITS) for t in statistics], _DIGITS),
     }
     spelt = [
-        (header, [cell.replace("NA", gap) for cell, gap in zip(cells, missing, strict=True)])
+        (header, [gap if cell.endswith("NA") else cell for cell, gap in zip(cells, missing, strict=True)])
         for header, cells in columns.items()
     ]
     aliased = missing.count("NA")

@@ -47,6 +47,8 @@ def named_vector(names: Iterable[str], cells: Sequence[str], gap: str = " ") -> 
 
 
 def _character_width(character: str) -> int:
+    if character == "\N{SOFT HYPHEN}":
+        return 1
     # Hangul vowels and finals join the letter before them, though Unicode does not class them as marks.
     if unicodedata.category(character) in ("Mn", "Me", "Cf") or "\u1160" <= character <= "\u11ff":
         return 0

@@ -2,9 +2,21 @@
 
 from typing import Any
 
+import numpy as np
+
 from linmod.arrays import Numbers
 from linmod.printing.alignment import printable
 from linmod.printing.numbers import format_numbers
+
+
+def as_array(column: Any) -> Numbers:
+    """A read-only view: the array may be one that a model keeps."""
+    if getattr(getattr(column, "dtype", None), "time_zone", None):
+        # NumPy's own timestamps would silently turn a Polars series' local times into UTC.
+        column = np.array(column.to_list(), dtype=object)
+    array = np.asarray(column).view()
+    array.flags.writeable = False
+    return array
 
 
 def python_values(column: Numbers) -> list[Any]:
@@ -36,5 +48,5 @@ def console_cells(column: Numbers) -> list[str]:
     if column.dtype.kind == "f":
         return format_numbers(values)
     # R brackets a missing value wherever it could be taken for the text "NA".
-    missing = "NA" if all(isinstance(value, int | float | None) for value in values) else "<NA>"
+    missing = "NA" if any(isinstance(value, int | float) for value in values) else "<NA>"
     return [printable(spell(value, missing)) for value in values]

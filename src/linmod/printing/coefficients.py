@@ -1,6 +1,6 @@
 """A model's estimates by name, and the short printout made of them."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import ItemsView, Iterable, Iterator, Mapping, ValuesView
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -9,6 +9,15 @@ from linmod.arrays import Numbers
 from linmod.printing.alignment import named_vector
 from linmod.printing.numbers import format_numbers
 from linmod.printing.table import UnknownNameError
+
+
+class _Items(ItemsView[str, float]):
+    """Pairs by position, so that estimates that share a name stay apart."""
+
+    _mapping: Mapping[str, float]
+
+    def __iter__(self) -> Iterator[tuple[str, float]]:
+        return zip(self._mapping, self._mapping.values(), strict=True)
 
 
 class Coefficients(Mapping[str, float]):
@@ -32,6 +41,12 @@ class Coefficients(Mapping[str, float]):
 
     def __len__(self) -> int:
         return len(self._names)
+
+    def values(self) -> ValuesView[float]:
+        return dict(enumerate(self._values)).values()
+
+    def items(self) -> ItemsView[str, float]:
+        return _Items(self)
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, Coefficients):

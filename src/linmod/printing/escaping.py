@@ -63,7 +63,7 @@ def preformatted_html(text: str) -> str:
 
 def escape_spreadsheet(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run as a formula. A signed number is left alone."""
-    return "'" + text if re.match(_FORMULA, text) and not re.match(_NUMBER, text) else text
+    return "'" + text if re.match(_FORMULA, text) and not re.fullmatch(_NUMBER, text) else text
 
 
 def escape_spreadsheet_frame(frame: pl.DataFrame) -> pl.DataFrame:

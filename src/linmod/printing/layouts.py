@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
-from linmod.printing.alignment import Column, grid
+from linmod.printing.alignment import Column, grid, justify, printable
 from linmod.printing.cells import console_cells
 from linmod.printing.numbers import format_numbers, round_decimals, zap_small
 from linmod.printing.significance import starred_grid
@@ -27,7 +27,9 @@ def frame_layout(table: Table) -> str:
     if not names:
         return framed(table, [f"data frame with 0 columns and {len(table)} row{'' if len(table) == 1 else 's'}"])
     if not len(table):
-        return framed(table, [" ".join(names), "<0 rows>"])
+        return framed(
+            table, ["[1] " + " ".join(justify(map(printable, names), left=True)), "<0 rows> (or 0-length row.names)"]
+        )
     return matrix_layout(table)
 
 

@@ -6,7 +6,7 @@ import html
 import re
 from typing import TYPE_CHECKING, NamedTuple
 
-from linmod.printing.alignment import display_width, justify
+from linmod.printing.alignment import justify
 from linmod.printing.cells import is_numeric, python_values, spell
 from linmod.printing.escaping import NO_MATH, escape_latex, escape_markdown
 from linmod.printing.layouts import AnovaLayout
@@ -28,8 +28,8 @@ def markdown_table(table: Table, digits: int) -> str:
     blocks = []
     for header, cells, numeric in _shown_columns(table, digits):
         escaped = cells if numeric else map(escape_markdown, cells)
-        top, *body = justify([escape_markdown(header).ljust(3), *escaped], left=not numeric)
-        dashes = "-" * (display_width(top) - 1)
+        top, rule, *body = justify([escape_markdown(header), "---", *escaped], left=not numeric)
+        dashes = "-" * (len(rule) - 1)
         blocks.append([top, dashes + ":" if numeric else ":" + dashes, *body])
     rows = "\n".join("| " + " | ".join(row) + " |" for row in zip(*blocks, strict=True))
     return "\n\n".join([*map(escape_markdown, _heading_lines(table)), rows, *map(escape_markdown, table.notes)])
@@ -63,11 +63,9 @@ def html_table(table: Table, digits: int, omitted: int = 0) -> str:
     def across(text: str, side: str) -> str:
         return f'<tr><td colspan="{len(columns)}" style="text-align: {side}">{html.escape(text)}</td></tr>'
 
-    blocks = [
-        [cell("th", text, numeric, "row") if position == 0 and table.labels is not None else cell("td", text, numeric)
-         for text in cells]
-        for position, (_, cells, numeric) in enumerate(columns)
-    ]  # fmt: skip
+    blocks = [[cell("td", text, numeric) for text in cells] for _, cells, numeric in columns]
+    if table.labels is not None:
+        blocks[0] = [cell("th", text, numeric=False, scope="row") for text in columns[0].cells]
     rows = ["<tr>" + "".join(row) + "</tr>" for row in zip(*blocks, strict=True)]
     if omitted:
         rows.insert(len(rows) // 2, across(omission(omitted), "center"))

@@ -4,6 +4,7 @@ R formats a vector as a whole: every element gets the same notation and the same
 show each one to the significant digits asked for. NaN stands for R's NA unless a caller spells it otherwise.
 """
 
+import functools
 import math
 import sys
 from collections.abc import Iterable
@@ -49,7 +50,7 @@ def round_decimals(x: float, decimals: int) -> float:
         return x
     if decimals > sys.float_info.max_10_exp:
         return round(x, decimals)
-    scale = 10.0**decimals
+    scale = _power_of_ten(decimals)
     steps = math.floor(size * scale)
     below, above = steps / scale, math.ceil(size * scale) / scale
     down = (size - below, steps % 2) <= (above - size, 0)
@@ -61,7 +62,7 @@ def round_significant(x: float, digits: int) -> float:
     if not 1e-300 < abs(x) < math.inf:
         return float(f"{x:.{digits}g}")
     shift = digits - 1 - math.floor(math.log10(abs(x)))
-    scale = 10.0 ** abs(shift)
+    scale = _power_of_ten(abs(shift))
     return round(x * scale) / scale if shift > 0 else round(x / scale) * scale
 
 
@@ -71,6 +72,17 @@ def zap_small(values: Iterable[float], digits: int) -> list[float]:
     largest = max((abs(x) for x in numbers if not math.isnan(x)), default=0.0)
     decimals = math.floor(max(0.0, digits - math.log10(largest)) + 0.5) if largest else digits
     return [round_decimals(x, decimals) for x in numbers]
+
+
+@functools.cache
+def _power_of_ten(exponent: int) -> float:
+    """By repeated squaring. Beyond 1e22 the last bit differs from `10.0**exponent`, and it decides R's ties."""
+    power, square = 1.0, 10.0
+    while exponent:
+        exponent, odd = divmod(exponent, 2)
+        power *= square if odd else 1.0
+        square *= square
+    return power
 
 
 def _common_spec(finite: Iterable[float], digits: int) -> str:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from linmod.arrays import Numbers
 from linmod.errors import LinmodError
 from linmod.printing import exchange, markup
-from linmod.printing.cells import is_missing, python_values, spell
+from linmod.printing.cells import as_array, is_missing, python_values, spell
 from linmod.printing.layouts import Layout, frame_layout, matrix_layout
 
 if TYPE_CHECKING:
@@ -113,7 +113,7 @@ class Table:
 
     def rows(self) -> list[dict[str, Any]]:
         """A dict of plain Python values for each row."""
-        columns = [python_values(self[name]) for name in self]
+        columns = [self._values(name) for name in self]
         return [dict(zip(self._given, row, strict=True)) for row in zip(*columns, strict=True)]
 
     def to_pandas(self) -> pd.DataFrame:
@@ -158,10 +158,7 @@ class Table:
         if name not in self:
             raise UnknownNameError(f"The table has no column {name!r}. Its columns are: {', '.join(self._given)}.")
         if name not in self._arrays:
-            # The array may be one that a model keeps, so hand out a view that cannot write to it.
-            array = np.asarray(self._given[name]).view()
-            array.flags.writeable = False
-            self._arrays[name] = array
+            self._arrays[name] = as_array(self._given[name])
         return self._arrays[name]
 
     def __len__(self) -> int:
@@ -209,6 +206,11 @@ class Table:
 
     def _repr_html_(self) -> str:
         return self.to_html(elide=True)
+
+    def _values(self, name: str) -> list[Any]:
+        # A Polars series holds whole numbers beside nulls, where its NumPy array has only floats.
+        given = self._given[name]
+        return list(given.to_list()) if hasattr(given, "to_list") else python_values(self[name])
 
     def _ends(self) -> Table:
         """The first and last rows, under the names or numbers that they have here."""

@@ -1,0 +1,69 @@
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from linmod.printing import Table, anova_layout
+
+NAMES = ("<script>", "$x$", "a_b & c", "a|b", "`a b`", "*a*", "a\\|b", "&amp;", "[a](b)", "_a_", "I(x^2)")
+
+
+@pytest.fixture
+def anova():
+    columns = {"term": ("x", "Residuals"), "df": [1.0, 1e6], "sumsq": [-1.23456e-9, 2], "p_value": [1e-20, np.nan]}
+    layout = anova_layout({"df": "Df", "sumsq": "Sum Sq", "p_value": "Pr(>F)"})
+    return Table(columns, labels="term", layout=layout, heading="Title\n\nResponse: y", notes=["5% note"])
+
+
+def cells_of(html):
+    return [["".join(cell.itertext()) for cell in row] for row in ElementTree.fromstring(html).iter("tr")]
+
+
+def test_markdown(anova):
+    assert anova.to_markdown().split("\n") == [
+        "Title",
+        "",
+        "Response: y",
+        "",
+        "| term      |      df |      sumsq |   p_value |",
+        "| :-------- | ------: | ---------: | --------: |",
+        "| x         |       1 | -1.235e-09 | < 2.2e-16 |",
+        "| Residuals | 1000000 |  2.000e+00 |           |",
+        "",
+        "5% note",
+    ]
+
+
+def test_latex(anova):
+    assert [" ".join(line.split()) for line in anova.to_latex().split("\n")] == [
+        r"\begin{tabular}{lrrr}",
+        r"\multicolumn{4}{l}{Title} \\",
+        r"\multicolumn{4}{l}{Response: y} \\",
+        r"\hline",
+        r"term & df & sumsq & p\_value \\",
+        r"\hline",
+        r"x & $1$ & $-1.235 \times 10^{-9}$ & $< 2.2 \times 10^{-16}$ \\",
+        r"Residuals & $1000000$ & $2.000 \times 10^{0}$ & \\",
+        r"\hline",
+        r"\multicolumn{4}{l}{5\% note} \\",
+        r"\end{tabular}",
+    ]
+
+
+def test_names_appear_as_typed_in_html():
+    html = Table({"<b>": NAMES}, heading="<i>", notes=["<u>"]).to_html()
+    assert cells_of(html) == [[name] for name in ("<b>", *NAMES, "<u>")]
+    assert ElementTree.fromstring(html).findtext("caption") == "<i>"
+    assert {"tex2jax_ignore", "mathjax_ignore"} <= set(ElementTree.fromstring(html).get("class").split())
+
+
+def test_names_appear_as_typed_in_markdown():
+    renderer = pytest.importorskip("markdown_it").MarkdownIt().enable("table")
+    html = renderer.render(Table({"a|b": NAMES}).to_markdown())
+    assert cells_of(html) == [[name] for name in ("a|b", *NAMES)]
+
+
+def test_infinity_and_missing_values():
+    table = Table({"t": [-np.inf, np.nan, 1.0]})
+    assert cells_of(table.to_html()) == [["t"], ["-Inf"], ["NA"], ["1"]]
+    assert r"$-\infty$" in table.to_latex()

@@ -24,10 +24,12 @@ _RESPONSE = 0
 class Algebra(ABC):
     """Works out one formula, numbering its variables as it meets them. Subclasses say what `.` is."""
 
-    def __init__(self, response: Node) -> None:
-        self.intercept = True
+    def __init__(self, response: Node, *, dot_has_intercept: bool = True) -> None:
+        self._dot_has_intercept = dot_has_intercept
+        self._intercept = True
         self._subtracting = False
         self._steps = 0
+        self._dot: Sum | None = None
         self._variables: list[Variable] = []
         self._numbers: dict[str, int] = {}
         self._offsets: dict[int, Variable] = {}
@@ -53,9 +55,9 @@ class Algebra(ABC):
                 self._offsets[number] = Variable(variable.label, call.arguments[0])
         return number
 
-    def set_intercept(self, present: bool) -> None:
+    def _set_intercept(self, present: bool) -> None:
         """Take in a `1` or a `0`. The last one wins, and under a minus sign each means the other."""
-        self.intercept = present != self._subtracting
+        self._intercept = present != self._subtracting
 
     def terms(self, right: Node) -> Terms:
         """The terms of this right-hand side. The response is a variable only if some term holds it."""
@@ -65,13 +67,17 @@ class Algebra(ABC):
         index = {number: position for position, number in enumerate(numbers)}
         variables = tuple([self._variables[number] for number in numbers])
         terms = tuple([Term.of([index[number] for number in product], variables) for product in products])
-        return Terms(self._variables[_RESPONSE], variables, terms, self.intercept, tuple(self._offsets.values()))
+        return Terms(self._variables[_RESPONSE], variables, terms, self._intercept, tuple(self._offsets.values()))
 
     def _sum(self, node: Node) -> Sum:
         if isinstance(node, Name) and node.name == ".":
-            return self._extend({}, self.dot(node.span), node.span)
+            if self._dot is None:
+                self._dot = self._extend({}, self.dot(node.span), node.span)
+            if not self._dot_has_intercept:
+                self._set_intercept(False)
+            return self._extend({}, self._dot, node.span)
         if isinstance(node, Constant):
-            self.set_intercept(_is_one(node))
+            self._set_intercept(_is_one(node))
             return {}
         if isinstance(node, Call):
             if node.function in OPERATORS:

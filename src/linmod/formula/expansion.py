@@ -40,9 +40,10 @@ def _without_response(terms: Terms) -> Terms:
     if not terms.variables or terms.variables[0].label != label:
         return terms
     kept = tuple(term for term in terms.terms if term.variables != (0,))
-    if len(kept) < len(terms.terms):
-        warnings.warn(f"The response {label} is also a predictor; that term was dropped.", LinmodWarning, stacklevel=3)
-    return replace(terms, terms=kept)
+    if len(kept) == len(terms.terms):
+        return terms
+    warnings.warn(f"The response {label} is also a predictor; that term was dropped.", LinmodWarning, stacklevel=3)
+    return replace(terms, terms=kept, dropped_response=True)
 
 
 class _Expansion(Algebra):

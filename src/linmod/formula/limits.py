@@ -12,5 +12,5 @@ MAX_TERMS = 10_000
 MAX_ORDER = 100
 """Variables in one interaction."""
 
-MAX_STEPS = 2_000_000
+MAX_STEPS = 1_000_000
 """Terms formed on the way to a model, duplicates included."""

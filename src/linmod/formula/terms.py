@@ -46,6 +46,8 @@ class Terms:
     terms: tuple[Term, ...]
     intercept: bool
     offsets: tuple[Variable, ...]
+    # The response was also a term. R drops that term, but codes the factors as if it were there.
+    dropped_response: bool = False
 
     @property
     def text(self) -> str:
@@ -73,6 +75,8 @@ class Terms:
         or lies within an earlier term. Without an intercept, the first factor met stands in for it.
         """
         earlier = _Containment()
+        if self.dropped_response:
+            earlier.add((0,))
         has_constant = self.intercept
         coding = []
         for term in self.terms:

@@ -98,7 +98,7 @@ def _unquote(written: str, span: Span) -> str:
                 return ESCAPES.get(other, other)
         else:
             code = int(escape["octal"], 8) if escape["octal"] else int(escape["hex"].strip("xuU{}"), 16)
-            if 0 < code <= sys.maxunicode and unicodedata.category(chr(code)) != "Cs":
+            if code <= sys.maxunicode and unicodedata.category(chr(code)) != "Cs":
                 return chr(code)
         place = Span(span.text, span.start + 1 + escape.start(), span.start + 1 + escape.end())
         raise place.error("This escape stands for no character. For a backslash itself, write two: \\\\")

@@ -30,15 +30,13 @@ class _Update(Algebra):
 
     def __init__(self, response: Node, old: Terms) -> None:
         self._old = old
-        super().__init__(response)
+        super().__init__(response, dot_has_intercept=old.intercept)
 
     def dot(self, span: Span) -> Iterable[Product]:
         # Numbering the variables before the terms keeps their order, and so the labels of interactions.
         numbers = [self.number(variable.node) for variable in self._old.variables]
         for offset in self._old.offsets:
             self.number(parse(offset.label))
-        if not self._old.intercept:
-            self.set_intercept(False)
         return (frozenset(numbers[index] for index in term.variables) for term in self._old.terms)
 
     def variable(self, node: Node) -> Variable:

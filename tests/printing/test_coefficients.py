@@ -11,7 +11,7 @@ def test_it_is_a_mapping_that_converts_to_an_array():
     assert coefficients == dict(coefficients) == {"a": 1.0, "b": 2.0}
     assert (np.eye(2) @ coefficients).tolist() == [1, 2]
     assert coefficients.get("c") is None
-    with pytest.raises(KeyError, match="no coefficient 'c'. It has: a, b"):
+    with pytest.raises(KeyError, match=r"no coefficient 'c'\. It has: a, b"):
         coefficients["c"]
 
 

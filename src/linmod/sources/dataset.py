@@ -1,35 +1,143 @@
-"""Data that is in memory, column by column."""
+"""Datasets that are in memory, and hold their columns one by one."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from linmod.sources.memory import MemorySource
-from linmod.sources.snapshot import snapshot
-from linmod.sources.source import Dataset, Source
-from linmod.sources.values import read_values, to_series
+import numpy as np
+
+from linmod.errors import DataError
+from linmod.sources import memory
+from linmod.sources.batch import Kind
+from linmod.sources.from_python import read_list
+from linmod.sources.memory import MemorySource, Stored
+from linmod.sources.names import distinct_names, no_such_column
+from linmod.sources.parallel import map_ordered
+from linmod.sources.snapshot import Watch, snapshot
+from linmod.sources.source import Dataset
+from linmod.sources.text import stray_cell_check
+from linmod.sources.values import as_values, read_values, to_series
 
 if TYPE_CHECKING:
     import polars as pl
 
+COPIED_CELLS = 1 << 17  # data up to this size is copied when opened, and a column up to it when first used
+
 
 class MemoryDataset(Dataset):
-    def __init__(self, values: Mapping[str, Any], rows: int) -> None:
-        self.columns = tuple(values)
-        self._rows = rows
-        self._kept = {name: snapshot(name, column) for name, column in values.items()}
+    """Keeps a snapshot of each column. What is wrong with a column is said only if it is used."""
 
-    def select(self, columns: Mapping[str, str], factors: Collection[str] = ()) -> Source:
-        stored, kinds, watches = {}, {}, []
-        for name, column in columns.items():
-            values, watch = self._kept[column]
-            kinds[name], stored[name] = read_values(column, values)
-            if watch:
-                watches.append(watch)
-        return MemorySource(stored, kinds, self._rows, watches)
+    _kept: dict[str, tuple[Any, Watch | None]]
+    _refusals: dict[str, str]
+    _rows: int  # of a selection without columns
+
+    def select(self, columns: Mapping[str, str], factors: Collection[str] = ()) -> MemorySource:
+        chosen: list[tuple[str, Any]] = []
+        watches: list[Watch] = []
+        for column in columns.values():
+            if column in self._refusals:
+                raise DataError(self._refusals[column])
+            values, watch = self._kept.get(column) or self._keep(column)
+            if watch is not None:
+                watch.check()
+                if len(values) <= COPIED_CELLS:
+                    values, _ = self._kept[column] = snapshot(column, values, copy=True)
+                else:
+                    watches.append(watch)
+            chosen.append((column, values))
+        rows = self._height(chosen)
+        # Only text takes time to read, and a pool is not worth starting for arrays of numbers.
+        is_slow = rows > memory.BATCH_ROWS and not all(isinstance(values, np.ndarray) for _, values in chosen)
+        read = list(map_ordered(_read, chosen)) if is_slow else [read_values(*pair) for pair in chosen]
+        stored: dict[str, Any] = {}
+        kinds: dict[str, Kind] = {}
+        for name, (kind, column_read) in zip(columns, read, strict=False):
+            kinds[name], stored[name] = kind, column_read
+            if kind == "text" and name not in factors:
+                stray_cell_check()(columns[name], stored[name])
+        return MemorySource(stored, kinds, rows, watches)
 
     def frames(self) -> Iterator[pl.DataFrame]:
         import polars as pl
 
-        yield pl.DataFrame([to_series(name, values) for name, (values, _) in self._kept.items()])
+        chosen = []
+        for column in self.columns:
+            values, watch = self._kept.get(column) or self._keep(column)
+            if watch is not None:
+                watch.check()
+            chosen.append((column, values))
+        rows = self._height(chosen)
+        frame = pl.DataFrame([to_series(column, values) for column, values in chosen])
+        for start in range(0, max(rows, 1), memory.BATCH_ROWS):
+            yield frame.slice(start, memory.BATCH_ROWS)
+
+    def _keep(self, column: str) -> tuple[Any, Watch | None]:
+        """The snapshot of a column that has none yet."""
+        if column in self._refusals:
+            raise DataError(self._refusals[column])
+        raise no_such_column(column, self.columns)
+
+    def _height(self, chosen: Sequence[tuple[str, Any]]) -> int:
+        return self._rows
+
+
+class DictDataset(MemoryDataset):
+    def __init__(self, data: Mapping[Any, Any]) -> None:
+        names, self._refusals = distinct_names(list(map(str, data)))
+        self.columns = tuple(names)
+        self._kept = {}
+        self._rows = 0
+        longest_copied = COPIED_CELLS // (len(names) or 1)
+        for name, column in zip(names, data.values(), strict=False):
+            is_plain = type(column) is np.ndarray and column.ndim == 1
+            values = column if is_plain else as_values(column)
+            if values is None:
+                self._refusals[name] = (
+                    f"Column {name!r} must be a list or an array with a value for each row, "
+                    f"not {type(column).__name__}."
+                )
+                continue
+            rows = len(values)
+            self._rows = self._rows or rows
+            self._kept[name] = snapshot(name, values, rows <= longest_copied)
+
+    def _height(self, chosen: Sequence[tuple[str, Any]]) -> int:
+        if not chosen:
+            return self._rows
+        rows = len(chosen[0][1])
+        for name, values in chosen:
+            if len(values) != rows:
+                raise DataError(
+                    f"Column {name!r} has {len(values):,} values, but column {chosen[0][0]!r} has {rows:,}. "
+                    "Give every column one value for each row."
+                )
+        return rows
+
+
+class RowDataset(Dataset):
+    """One row of scalars, which is what a service predicts for, many times a second."""
+
+    def __init__(self, row: dict[str, Any]) -> None:
+        self.columns = tuple(row)
+        self._row = row
+
+    def select(self, columns: Mapping[str, str], factors: Collection[str] = ()) -> MemorySource:
+        stored: dict[str, Any] = {}
+        kinds: dict[str, Kind] = {}
+        for name, column in columns.items():
+            if column not in self._row:
+                raise no_such_column(column, self.columns)
+            value = self._row[column]
+            if type(value) is float:
+                kinds[name], stored[name] = "float", np.array((value,))
+            else:
+                kinds[name], stored[name] = read_list(column, [value])
+        return MemorySource(stored, kinds, 1)
+
+    def frames(self) -> Iterator[pl.DataFrame]:
+        return DictDataset({name: [value] for name, value in self._row.items()}).frames()
+
+
+def _read(column: tuple[str, Any]) -> tuple[Kind, Stored]:
+    return read_values(*column)

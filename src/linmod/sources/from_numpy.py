@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from linmod.arrays import Floats, Numbers
 from linmod.errors import DataError
 from linmod.sources.batch import LOGICAL_LEVELS, Column, Factor, Kind
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _KINDS: dict[str, Kind] = {"i": "integer", "u": "integer", "b": "logical", "M": "timestamp", "m": "duration"}
 _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6}
@@ -43,6 +46,20 @@ def to_column(values: Numbers) -> Column:
     if dtype.char == "e":
         return values.astype(np.float32)
     return values if dtype.isnative else values.astype(dtype.newbyteorder("="))
+
+
+def to_series(name: str, values: Numbers) -> pl.Series:
+    """NaN becomes null, because NumPy has no other way to say that a number is missing."""
+    import polars as pl
+
+    if np.ma.isMaskedArray(values):
+        return to_series(name, np.array(values)).scatter(np.flatnonzero(np.ma.getmaskarray(values)), None)
+    dtype = values.dtype.newbyteorder("=")
+    if dtype.kind in "Mm" and np.datetime_data(dtype) not in (("ms", 1), ("us", 1), ("ns", 1)):
+        dtype = np.dtype("M8[D]" if kind_of(name, dtype) == "date" else f"{dtype.kind}8[us]")
+    elif dtype.itemsize > 8:
+        dtype = np.dtype(np.float64)
+    return pl.Series(name, np.ascontiguousarray(values, dtype), nan_to_null=True)
 
 
 def unusable(name: str, content: str) -> DataError:

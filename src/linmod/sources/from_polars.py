@@ -1,14 +1,13 @@
-"""Polars series as columns. Only eager kernels are called: Polars' query engine hangs in a forked process."""
+"""Polars series as columns. Nothing here uses Polars' thread pool, which hangs in a forked process."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from linmod.sources import from_numpy
 from linmod.sources.batch import LOGICAL_LEVELS, Batch, Column, Factor, Kind
-from linmod.sources.text import encode_series, enum_codes
+from linmod.sources.text import encode_series, physical_codes
 
 if TYPE_CHECKING:
     import polars as pl
@@ -55,17 +54,38 @@ def to_column(series: pl.Series) -> Column:
     if kind == "text":
         return encode_series(series)
     if kind == "categorical":
-        return Factor(enum_codes(series), tuple(dtype.categories.to_list()), "declared")
+        return Factor(physical_codes(series), tuple(dtype.categories.to_list()), "declared")
 
     import polars as pl
 
     if kind == "logical":
-        return Factor(enum_codes(series.cast(pl.UInt8)), LOGICAL_LEVELS, "logical")
+        return Factor(physical_codes(series.cast(pl.UInt8)), LOGICAL_LEVELS, "logical")
     if type_name == "Time":
-        return series.to_physical().to_numpy() / np.float64(1e9)
+        return from_numpy.to_column(series.cast(pl.Duration("ns")).to_numpy())
     return series.cast(pl.Float32 if kind == "float32" else pl.Float64).to_numpy()
 
 
 def to_batch(frame: pl.DataFrame, start: int | None = 0) -> Batch:
     """Every column of `frame`, whose first row is row `start` of the data."""
     return Batch({series.name: to_column(series) for series in frame.get_columns()}, frame.height, start)
+
+
+def stack(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """The frames one under another, without a copy."""
+    import polars as pl
+
+    stacked = frames[0].clone()
+    try:
+        for frame in frames[1:]:
+            stacked.vstack(frame, in_place=True)
+    except pl.exceptions.SchemaError:  # files may differ in the width of their integers
+        return pl.concat(frames, how="vertical_relaxed", rechunk=False)
+    return stacked
+
+
+def factor_series(name: str, factor: Factor) -> pl.Series:
+    """A factor as an Enum."""
+    import polars as pl
+
+    levels = pl.Series(name, [None, *factor.levels], dtype=pl.Enum(factor.levels))
+    return levels[factor.codes + 1]

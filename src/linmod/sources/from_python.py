@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import datetime as dt
 import enum
-import functools
 import numbers
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from linmod.errors import DataError
-from linmod.sources import from_numpy
+from linmod.sources import from_numpy, from_polars
 from linmod.sources.batch import LOGICAL_LEVELS, Column, Factor, Kind
 from linmod.sources.text import as_level, encode_list
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _EPOCH = dt.datetime(1970, 1, 1)
 _MISSING_TYPES = frozenset({"NoneType", "NAType", "NaTType", "MaskedConstant"})
 _NUMBER_KINDS = frozenset({"logical", "integer", "float32", "float"})
-_FLOATS, _INTEGERS, _TEXT = {float, int, type(None)}, {int}, {str, type(None)}
+_FLOATS, _TEXT = {float, int, type(None)}, {str, type(None)}
+_KNOWN_TO_POLARS = {bool, str, float, dt.date, dt.time, dt.timedelta}
 
 
 def read_list(name: str, values: list[Any]) -> tuple[Kind, Column]:
@@ -27,17 +30,50 @@ def read_list(name: str, values: list[Any]) -> tuple[Kind, Column]:
     types = set(map(type, values))
     try:
         if types <= _FLOATS:
-            return "integer" if types == _INTEGERS else "float", np.array(values, np.float64)
+            return "integer" if int in types and float not in types else "float", np.array(values, np.float64)
         if types <= _TEXT:
             return "text", encode_list(values)
-        return _read_mixed(name, [None if is_missing(value) else value for value in values])
+        values = _with_none(values)
+        if types <= {str, float, type(None)} and set(map(type, values)) <= _TEXT:  # pandas' text with NaN
+            return "text", encode_list(values)
+        return _read_mixed(name, values)
     except OverflowError:
         raise DataError(f"Column {name!r} holds a number too large for float64. Rescale it.") from None
 
 
-def is_missing(value: Any) -> bool:
-    if type(value) is str:
-        return False
+def to_series(name: str, values: list[Any]) -> pl.Series:
+    import polars as pl
+
+    values = _with_none(values)
+    types = set(map(type, values)) - {type(None)}
+    if len(types) <= 1 and types <= _KNOWN_TO_POLARS:
+        return pl.Series(name, values)
+    try:
+        kind, column = read_list(name, values)
+    except DataError:  # a column that no model can use is still the user's to keep
+        if types in ({bytes}, {list}, {dict}):
+            return pl.Series(name, values, strict=False)
+        return pl.Series(name, [None if value is None else str(value) for value in values], pl.String)
+    if isinstance(column, Factor):
+        levels = from_polars.factor_series(name, column).cast(pl.String)
+        return levels == "TRUE" if kind == "logical" else levels
+    if kind == "integer":  # identifiers need more digits than a float has
+        return pl.Series(name, [None if value is None else int(value) for value in values], strict=False)
+    if kind in ("date", "timestamp", "duration"):
+        ticks = pl.Series(name, np.round(column if kind == "date" else column * 1e6), nan_to_null=True).cast(pl.Int64)
+        return ticks.cast(
+            pl.Date if kind == "date" else pl.Datetime("us") if kind == "timestamp" else pl.Duration("us")
+        )
+    if {cls.__name__ for cls in types} == {"Decimal"} and not np.isinf(column).any():
+        return pl.Series(name, values, strict=False)
+    return pl.Series(name, column, nan_to_null=True)
+
+
+def _with_none(values: list[Any]) -> list[Any]:
+    return [value if type(value) is str or not _is_missing(value) else None for value in values]
+
+
+def _is_missing(value: Any) -> bool:
     if isinstance(value, float | np.generic) or type(value).__name__ == "Decimal":
         return bool(value != value)
     return type(value).__name__ in _MISSING_TYPES
@@ -93,7 +129,6 @@ def _kind_of(name: str, value: object) -> Kind:
     return kind
 
 
-@functools.lru_cache(64)
 def _kind_of_type(cls: type) -> Kind | None:
     kinds: list[tuple[Any, Kind]] = [
         (str, "text"),

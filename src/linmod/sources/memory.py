@@ -53,16 +53,14 @@ def take(batch: Batch, rows: Integers) -> Batch:
     return Batch({name: cut(column, rows) for name, column in batch.columns.items()}, len(rows), batch.start)
 
 
-def sample_runs(rows: int) -> list[slice]:
+def _sample_runs(rows: int) -> list[slice]:
     """The rows in the sample of data in memory. They come in short runs, because every library slices cheaply."""
-    if rows <= SAMPLE_ROWS:
-        return [slice(0, rows)]
     length = SAMPLE_ROWS // _SAMPLE_RUNS
     starts = (run * (rows - length) // (_SAMPLE_RUNS - 1) for run in range(_SAMPLE_RUNS))
     return [slice(start, start + length) for start in starts]
 
 
-def sample_of(stored: Stored, runs: Sequence[slice], rows: Integers) -> Column:
+def _sample_of(stored: Stored, runs: Sequence[slice], rows: Integers) -> Column:
     if not isinstance(stored, Deferred):
         return cut(stored, rows)
     parts: list[Any] = [cut(stored, run) for run in runs]
@@ -86,8 +84,7 @@ class MemorySource(Source):
         self.watches = watches
 
     def map(self, function: Callable[[Batch], T]) -> Iterator[T]:
-        for watch in self.watches:
-            watch.check()
+        self.check()
         if self.rows <= BATCH_ROWS:
             return iter((function(self._whole()),))
         return self._map_batches(function)
@@ -98,18 +95,23 @@ class MemorySource(Source):
         return super().reduce(function, merge)
 
     def sample(self) -> Batch:
+        self.check()
         if self.rows <= SAMPLE_ROWS:
             return self._whole()
-        runs = sample_runs(self.rows)
+        runs = _sample_runs(self.rows)
         rows = np.add.outer([run.start for run in runs], np.arange(runs[0].stop)).ravel()
-        return Batch({name: sample_of(stored, runs, rows) for name, stored in self.stored.items()}, len(rows), None)
+        return Batch({name: _sample_of(stored, runs, rows) for name, stored in self.stored.items()}, len(rows), None)
+
+    def check(self) -> None:
+        for watch in self.watches:
+            watch.check()
 
     def _whole(self) -> Batch:
         if Deferred in map(type, self.stored.values()):
-            return self._batch(0, self.rows)
+            return self.batch(0, self.rows)
         return Batch(self.stored.copy(), self.rows)
 
-    def _batch(self, start: int, stop: int) -> Batch:
+    def batch(self, start: int, stop: int) -> Batch:
         rows = slice(start, stop)
         return Batch({name: cut(stored, rows) for name, stored in self.stored.items()}, stop - start, start)
 
@@ -117,7 +119,7 @@ class MemorySource(Source):
         height = BATCH_ROWS
 
         def work(start: int) -> tuple[int, T]:
-            batch = self._batch(start, min(start + height, self.rows))
+            batch = self.batch(start, min(start + height, self.rows))
             return batch.rows, function(batch)
 
         with closing(map_ordered(work, range(0, self.rows, height))) as results:

@@ -3,22 +3,83 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from linmod.sources.dataset import MemoryDataset
-from linmod.sources.snapshot import is_instance
+import numpy as np
+
+from linmod.errors import DataError
+from linmod.sources.dataset import DictDataset, RowDataset
+from linmod.sources.frames import ArrowDataset, PandasDataset, PolarsDataset
+from linmod.sources.libraries import origin
 from linmod.sources.source import Dataset
-from linmod.sources.values import as_values
+from linmod.sources.values import as_values, is_scalar
+
+_IN_MEMORY: dict[tuple[str, str], Callable[[Any], Dataset]] = {
+    ("", "dict"): DictDataset,
+    ("polars", "DataFrame"): PolarsDataset,
+    ("pandas", "DataFrame"): PandasDataset,
+    ("pyarrow", "Table"): ArrowDataset,
+    ("pyarrow", "RecordBatch"): ArrowDataset,
+}
+_SCALARS = frozenset({float, int, str, bool, type(None), np.float64, np.int64})
 
 
 def open_data(data: Any) -> Dataset:
+    """Anything that `lm` takes as its data."""
+    library, class_name = source = origin(type(data))
+    if source in _IN_MEMORY:
+        return _IN_MEMORY[source](data)
     if isinstance(data, Dataset):
         return data
-    if isinstance(data, str | os.PathLike | list):
+    if isinstance(data, str | os.PathLike) or _is_list_of(data, str | os.PathLike):
         from linmod.sources.files import open_files
 
         return open_files(data)
-    if is_instance(data, "polars", "DataFrame"):
-        return MemoryDataset(dict(zip(data.columns, data.get_columns(), strict=True)), data.height)
-    values = {name: as_values(name, column) for name, column in data.items()}
-    return MemoryDataset(values, len(next(iter(values.values()))))
+    if isinstance(data, Mapping):
+        return DictDataset(data)
+    if _is_list_of(data, Mapping):
+        names = dict.fromkeys(name for row in data for name in row)
+        return DictDataset({name: [row.get(name) for row in data] for name in names})
+    if isinstance(data, np.ndarray) and data.dtype.names and data.ndim == 1:
+        return DictDataset({name: data[name] for name in data.dtype.names})
+
+    # Frames on a cluster belong here, ahead of the stream protocol, which would bring all their rows to this machine.
+
+    if class_name != "Series" and (hasattr(data, "__arrow_c_stream__") or source == ("polars", "LazyFrame")):
+        from linmod.sources import queries
+
+        if class_name == "LazyFrame":
+            return queries.open_lazy(data)
+        if library == "duckdb":
+            return queries.open_relation(data)
+        if library != "pyarrow":
+            return queries.open_arrow_stream(data)
+        if hasattr(data, "read_next_batch"):
+            return queries.open_arrow_reader(data)
+    what = "an array without column names" if library == "numpy" else type(data).__name__
+    raise DataError(
+        f"The data must have named columns, and cannot be {what}. Give a file's path, a Polars or pandas frame, "
+        "an Arrow table or stream, a DuckDB relation, or a dict such as {'x': [1, 2, 3], 'y': [2, 4, 7]}."
+    )
+
+
+def open_newdata(data: Any) -> Dataset:
+    """The same, but a scalar in a dict stands for every row, and a row of a pandas frame is such a dict."""
+    if type(data) is dict and set(map(type, data.values())) <= _SCALARS and set(map(type, data)) <= {str}:
+        return RowDataset(data.copy())
+    if origin(type(data)) == ("pandas", "Series"):
+        data = data.to_dict()
+    if not isinstance(data, Mapping):
+        return open_data(data)
+    columns = {name: as_values(column) for name, column in data.items()}
+    rows = next((len(values) for values in columns.values() if values is not None), 1)
+    for name, column in data.items():
+        if columns[name] is None:
+            scalar = column[()] if isinstance(column, np.ndarray) else column
+            columns[name] = [scalar] * rows if is_scalar(column) else column
+    return DictDataset(columns)
+
+
+def _is_list_of(data: object, item_type: Any) -> bool:
+    return isinstance(data, list | tuple) and bool(data) and all(isinstance(item, item_type) for item in data)

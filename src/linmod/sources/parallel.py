@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextvars
+import functools
 import itertools
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
@@ -67,24 +69,27 @@ def _result(future: Future[R]) -> R:
         return future.result()
 
 
+@functools.cache
+def _blas_libraries(with_scipy: bool) -> Any:
+    """The search takes milliseconds, so it is repeated only once SciPy has loaded a BLAS of its own."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
 class _SerialBlas:
     """Holds BLAS to one thread. The setting belongs to the process, so the first in saves it and the last restores."""
 
     def __init__(self) -> None:
         self._lock = threading.RLock()  # the garbage collector may close an abandoned pass at any moment
         self._users = 0
-        self._controller: Any = None
         self._limit: Any = None
 
     def __enter__(self) -> None:
         with self._lock:
             self._users += 1
             if self._limit is None:
-                if self._controller is None:
-                    from threadpoolctl import ThreadpoolController
-
-                    self._controller = ThreadpoolController().select(user_api="blas")
-                self._limit = self._controller.limit(limits=1)
+                self._limit = _blas_libraries(with_scipy="scipy.linalg" in sys.modules).limit(limits=1)
 
     def __exit__(self, *_: object) -> None:
         with self._lock:

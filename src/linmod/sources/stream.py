@@ -11,7 +11,7 @@ import numpy as np
 from linmod.errors import DataError
 from linmod.sources import memory
 from linmod.sources.batch import FACTOR_KINDS, LOGICAL_LEVELS, Batch, Column, Factor, Kind
-from linmod.sources.from_polars import to_batch
+from linmod.sources.from_polars import stack, to_column
 from linmod.sources.parallel import map_ordered
 from linmod.sources.progress import track
 from linmod.sources.source import Source
@@ -62,8 +62,6 @@ class StreamSource(Source):
 
     def _pieces(self) -> Generator[tuple[int, pl.DataFrame | None], None, None]:
         """Frames of one fixed height, each with its first row: the sums must not depend on how the reader cuts."""
-        import polars as pl
-
         height = min(memory.BATCH_ROWS, max(_BATCH_CELLS // max(len(self.kinds), 1), 1024))
         held: list[pl.DataFrame] = []
         start = end = 0
@@ -73,10 +71,12 @@ class StreamSource(Source):
                 end += frame.height
                 if self.rows is not None and end > self.rows:
                     raise _changed(self.rows, "more")
-                if frame.height or not held:
+                if not held or not held[0].height:  # an empty frame only tells the types
+                    held = [frame]
+                elif frame.height:
                     held.append(frame)
                 if end - start > height:
-                    rest = pl.concat(held, rechunk=False)
+                    rest = stack(held)
                     while end - start > height:
                         yield start, rest.slice(0, height)
                         rest, start = rest.slice(height), start + height
@@ -87,7 +87,7 @@ class StreamSource(Source):
         if self.rows is not None and end != self.rows:
             raise _changed(self.rows, f"{end:,}")
         self.rows = end
-        yield start, pl.concat(held, rechunk=False) if held else None
+        yield start, stack(held) if held else None
 
     def _batch(self, start: int, frame: pl.DataFrame | None) -> Batch:
         if frame is None:
@@ -102,8 +102,7 @@ class StreamSource(Source):
         return batch
 
     def _convert(self, frame: pl.DataFrame, start: int) -> Batch:
-        batch = to_batch(frame[list(self.kinds)], start)
-        batch.rows = frame.height  # even with no columns
+        batch = Batch({name: to_column(frame.get_column(name)) for name in self.kinds}, frame.height, start)
         for name, column in batch.columns.items():
             if isinstance(column, Factor) and self.kinds[name] == "ordered":
                 column.ordered = True

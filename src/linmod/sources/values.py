@@ -1,17 +1,19 @@
-"""One column in memory, whichever library holds it."""
+"""One column in memory, whichever library holds it.
+
+"Values" are a list, a NumPy array, a Polars series, a pyarrow chunked array or a pandas extension array.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping, Set
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from linmod.errors import DataError
-from linmod.sources import from_numpy, from_polars
+from linmod.sources import from_numpy, from_pandas, from_polars, from_python
 from linmod.sources.batch import Kind
-from linmod.sources.from_python import read_list
+from linmod.sources.libraries import origin
 from linmod.sources.memory import Stored, defer
-from linmod.sources.snapshot import is_instance
 
 if TYPE_CHECKING:
     import polars as pl
@@ -19,47 +21,90 @@ if TYPE_CHECKING:
 _PLAIN: dict[np.dtype[Any], Kind] = {np.dtype(code): from_numpy.kind_of("", np.dtype(code)) for code in "dfbhilqBHILQ"}
 
 
-def as_values(name: str, values: Any) -> Any:
-    """A sequence as a list, a NumPy array, a Polars series or a pandas extension array."""
-    if type(values) is list or (type(values) is np.ndarray and values.ndim == 1):
-        return values
-    if is_instance(values, "polars", "Series"):
-        return values.clone()
-    if isinstance(values, range):
-        return np.arange(values.start, values.stop, values.step)
-    if not is_sequence(values) or isinstance(values, set | frozenset | dict):
-        raise DataError(
-            f"Column {name!r} must be a list or an array with a value for each row, not {type(values).__name__}."
-        )
-    if not hasattr(values, "__array__"):
-        return list(values)
-    array = values if is_instance(values, "numpy.ma", "MaskedArray") else np.asarray(values)
-    return array[:, 0] if array.shape[1:] == (1,) else array
+def as_values(column: Any) -> Any:
+    """The values in anything that has one for each row, in order; None for anything else."""
+    if type(column) is list:
+        return column
+    library, class_name = origin(type(column))
+    if (library, class_name) == ("polars", "Series"):
+        return column.clone()
+    if library == "pandas" and getattr(column, "ndim", 0) == 1 and class_name != "MultiIndex":
+        # The shallow copy makes pandas copy on the owner's next write.
+        return from_pandas.unwrap(column.copy(deep=False).array if class_name == "Series" else _array_of(column))
+    if library == "pyarrow" and class_name.endswith("Array"):
+        from linmod.sources import from_arrow
+
+        return from_arrow.chunked(column)
+    if isinstance(column, range):
+        return np.arange(column.start, column.stop, column.step)
+    if isinstance(column, Iterator):
+        return list(column)
+    if is_scalar(column) or isinstance(column, Set | Mapping):
+        return None
+    if not hasattr(column, "__array__"):
+        return list(column)
+    array = column if class_name == "MaskedArray" else np.asarray(column)
+    return array[:, 0] if array.shape[1:] == (1,) else array[:]  # a view of its own keeps its shape
 
 
-def is_sequence(value: object) -> bool:
-    return hasattr(value, "__len__") and not isinstance(value, str | bytes) and getattr(value, "ndim", 1) != 0
+def is_scalar(value: object) -> bool:
+    if isinstance(value, str | bytes) or getattr(value, "ndim", 1) == 0:
+        return True
+    return not hasattr(value, "__len__") and not isinstance(value, Iterator)
 
 
 def read_values(name: str, values: Any) -> tuple[Kind, Stored]:
-    """Text is encoded here, once. Long columns of any other kind are left as they lie."""
+    """Text is encoded here, once. Long columns of numbers are left as they lie."""
     if type(values) is np.ndarray and values.ndim == 1 and (kind := _PLAIN.get(values.dtype)):
         return kind, values
     if type(values) is list:
-        return read_list(name, values)
-    if isinstance(values, np.ndarray):
-        if values.ndim != 1:
-            raise from_numpy.unusable(name, f"an array of shape {values.shape}")
-        if values.dtype.kind in "OUT":
-            return read_list(name, values.tolist())
-        if values.dtype.kind == "S":
-            return read_list(name, values.astype(np.dtypes.StringDType()).tolist())
-        return from_numpy.kind_of(name, values.dtype), defer(values, from_numpy.to_column)
-    kind = from_polars.kind_of(name, values.dtype)
-    return kind, from_polars.to_column(values) if kind == "text" else defer(values, from_polars.to_column)
+        return from_python.read_list(name, values)
+    library = origin(type(values))[0]
+    if library == "polars":
+        kind = from_polars.kind_of(name, values.dtype)
+        return kind, from_polars.to_column(values) if kind == "text" else defer(values, from_polars.to_column)
+    if library == "pandas":
+        return from_pandas.read(name, values)
+    if library == "pyarrow":
+        from linmod.sources import from_arrow
+
+        kind = from_arrow.kind_of(name, values.type)
+        is_coded = kind in ("text", "categorical", "ordered")
+        return kind, from_arrow.to_column(values) if is_coded else defer(values, from_arrow.to_column)
+    if values.ndim != 1:
+        raise from_numpy.unusable(name, f"an array of shape {values.shape}")
+    if values.dtype.kind in "OSUT":
+        return from_python.read_list(name, _to_list(values))
+    return from_numpy.kind_of(name, values.dtype), defer(values, from_numpy.to_column)
 
 
 def to_series(name: str, values: Any) -> pl.Series:
-    import polars as pl
+    """The values as the user would know them, also if no model could use them."""
+    if type(values) is list:
+        return from_python.to_series(name, values)
+    library = origin(type(values))[0]
+    series: pl.Series
+    if library == "polars":
+        series = values.alias(name)
+    elif library == "pandas":
+        series = from_pandas.to_series(name, values)
+    elif library == "pyarrow":
+        from linmod.sources import from_arrow
 
-    return pl.Series(name, values, strict=False)
+        series = from_arrow.to_series(name, values)
+    elif values.ndim == 1 and values.dtype.kind in "fiubMm":
+        series = from_numpy.to_series(name, values)
+    else:
+        series = from_python.to_series(name, _to_list(values))
+    return series
+
+
+def _array_of(column: Any) -> Any:
+    return getattr(column, "array", column)  # an index has an array; an array is one
+
+
+def _to_list(values: np.ndarray[Any, Any]) -> list[Any]:
+    objects: list[Any] = values.tolist()
+    if values.dtype.kind == "S":
+        return [None if value is None else value.decode(errors="backslashreplace") for value in objects]
+    return objects

@@ -1,0 +1,128 @@
+"""New data converted to the kinds of the columns that a model was fitted to."""
+
+from __future__ import annotations
+
+import datetime as dt
+import functools
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+
+from linmod.arrays import Floats
+from linmod.errors import DataError
+from linmod.sources.batch import LOGICAL_LEVELS, Batch, Column, Factor, Kind
+from linmod.sources.from_python import seconds
+from linmod.sources.source import Source
+from linmod.sources.text import as_level, encode_list, fill_codes, recode
+
+T = TypeVar("T")
+
+_DAY = 86400
+# Kinds in one family are interchangeable. Each family is named by what a message calls one of its values.
+_NUMBER, _LEVEL, _LOGICAL = "a number", "a level", "TRUE or FALSE"
+_DATE, _TIMESTAMP, _DURATION = "a date, such as 2024-02-26", "a time, such as 2024-02-26 14:30", "a duration"
+_FAMILIES: dict[Kind, str] = {
+    "float": _NUMBER,
+    "float32": _NUMBER,
+    "integer": _NUMBER,
+    "text": _LEVEL,
+    "categorical": _LEVEL,
+    "ordered": _LEVEL,
+    "logical": _LOGICAL,
+    "date": _DATE,
+    "timestamp": _TIMESTAMP,
+    "duration": _DURATION,
+}
+_TRUTH = {"true": 1.0, "t": 1.0, "1": 1.0, "false": 0.0, "f": 0.0, "0": 0.0}
+
+
+def convert(source: Source, kinds: Mapping[str, Kind]) -> Source:
+    """`source` with its columns converted to `kinds`, or itself if there is nothing to convert."""
+    changes = {
+        name: (kind, kinds[name])
+        for name, kind in source.kinds.items()
+        if name in kinds and _FAMILIES[kind] != _FAMILIES[kinds[name]]
+    }
+    return _Converted(source, changes) if changes else source
+
+
+class _Converted(Source):
+    def __init__(self, source: Source, changes: dict[str, tuple[Kind, Kind]]) -> None:
+        self._source = source
+        self._changes = changes
+        self.kinds = {**source.kinds, **{name: wanted for name, (_, wanted) in changes.items()}}
+        self.rows = source.rows
+        self.in_memory = source.in_memory
+
+    def map(self, function: Callable[[Batch], T]) -> Iterator[T]:
+        return self._source.map(functools.partial(_apply, self._changes, function))
+
+    def reduce(self, function: Callable[[Batch], T], merge: Callable[[T, T], T]) -> T:
+        return self._source.reduce(functools.partial(_apply, self._changes, function), merge)
+
+    def sample(self) -> Batch:
+        return _apply(self._changes, lambda batch: batch, self._source.sample())
+
+
+def _apply(changes: dict[str, tuple[Kind, Kind]], function: Callable[[Batch], T], batch: Batch) -> T:
+    converted = {name: _convert_column(batch, name, given, wanted) for name, (given, wanted) in changes.items()}
+    return function(Batch(batch.columns | converted, batch.rows, batch.start))
+
+
+def _convert_column(batch: Batch, name: str, given: Kind, wanted: Kind) -> Column:
+    column, have, want = batch.columns[name], _FAMILIES[given], _FAMILIES[wanted]
+    if want == _LEVEL:
+        return _as_text(column, have)
+    numbers: Floats
+    if isinstance(column, Factor):
+        parsed = [_parse(level, have, want) for level in column.levels]
+        is_bad = np.array([*(number is None for number in parsed), False])[column.codes]
+        numbers = np.array([*parsed, None], np.float64)[column.codes]
+    elif (have, want) == (_DATE, _TIMESTAMP):
+        return column * np.float64(_DAY)
+    elif (have, want) == (_TIMESTAMP, _DATE):
+        return column / np.float64(_DAY)  # with its fraction: rounding down in UTC would move some midnights by a day
+    else:
+        numbers = column.astype(np.float64)
+        is_bad = ~np.isnan(numbers)
+        if (have, want) == (_NUMBER, _LOGICAL):
+            is_bad &= (numbers != 0) & (numbers != 1)
+    if is_bad.any():
+        row = int(is_bad.argmax())
+        value = repr(column.levels[column.codes[row]]) if isinstance(column, Factor) else _spell(column[row], have)
+        raise DataError(f"Column {name!r} has {value} {batch.place(row)} of the new data, but the model needs {want}.")
+    return Factor(fill_codes(numbers), LOGICAL_LEVELS, "logical") if want == _LOGICAL else numbers
+
+
+def _parse(level: str, have: str, want: str) -> float | None:
+    """The number that a level stands for, or None if it stands for none."""
+    text = level.strip()
+    if text in ("", "NA"):
+        return np.nan
+    if want == _LOGICAL or (have, want) == (_LOGICAL, _NUMBER):
+        return _TRUTH.get(text.lower())
+    try:
+        if want == _NUMBER and "_" not in text:  # Python would read 1_2 as twelve
+            return float(text)
+        if want in (_DATE, _TIMESTAMP):
+            return seconds(dt.datetime.fromisoformat(text.replace("/", "-"))) / (_DAY if want == _DATE else 1)
+    except ValueError:
+        pass
+    return None
+
+
+def _as_text(column: Column, have: str) -> Factor:
+    if isinstance(column, Factor):
+        return Factor(column.codes, column.levels)
+    distinct, codes = np.unique(column, return_inverse=True)
+    names = encode_list([None if np.isnan(value) else _spell(value, have) for value in distinct])
+    return Factor(recode(codes, names.codes), names.levels)
+
+
+def _spell(value: Any, family: str) -> str:
+    if family == _DATE:
+        return str(np.datetime64(int(value), "D"))
+    if family == _TIMESTAMP:
+        return str(np.datetime64(round(value * 1e6), "us")).replace("T", " ").removesuffix(".000000")
+    return as_level(value) + (" seconds" if family == _DURATION else "")

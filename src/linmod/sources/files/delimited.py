@@ -1,0 +1,261 @@
+"""CSV and its relatives.
+
+Polars reads each block that is regular. It pads short rows and keeps blank ones without a word, so any block that
+it cannot vouch for, and any tiny file, goes through the csv module instead.
+"""
+
+from __future__ import annotations
+
+import csv
+import io
+import itertools
+import re
+import statistics
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
+from typing import IO, TYPE_CHECKING, Any, AnyStr
+
+import numpy as np
+import polars as pl
+
+from linmod.errors import DataError
+from linmod.sources.files import layout
+from linmod.sources.files.cells import is_number, quoted
+from linmod.sources.files.content import Content, encoding_of, undecodable
+from linmod.sources.files.options import Options
+from linmod.sources.files.table import HEAD_ROWS, Table
+from linmod.sources.parallel import map_ordered
+
+if TYPE_CHECKING:
+    from _csv import Reader
+
+BLOCK_BYTES = 4 << 20
+TINY_BYTES = 8 << 10  # up to here the csv module is the faster
+_TOP_BYTES = 1 << 16
+_LONGEST_CELL = 1 << 20
+_QUOTE, _NEWLINE = ord('"'), ord("\n")
+
+
+class _BadRow(Exception):
+    """The row within its block, and what is wrong with it."""
+
+
+class DelimitedTable(Table):
+    def __init__(self, content: Content, options: Options) -> None:
+        self._content = content
+        self._forced = options.encoding
+        self.small = content.small
+        top = content.head(_TOP_BYTES)
+        whole_lines = top if len(top) < _TOP_BYTES or b"\0" in top else top.rstrip(bytes(range(128, 256)))
+        self._encoding = options.encoding or encoding_of(whole_lines, content.label)
+        self._transcode = self._encoding != "utf-8" or re.search(rb"\r(?!\n|$)", top) is not None
+
+        lines = self._top_lines(options.skip or 0)
+        above = options.skip or 0
+        separator = options.separator
+        if lines and (declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0])):  # Excel's own hint
+            separator, lines, above = separator or declared[1], lines[1:], above + 1
+        text = "".join(lines)
+        if "\0" in text:
+            raise undecodable(content.label, self._encoding)
+        self._separator = separator or (layout.find_separator(text) if text.strip() else ",")
+        self._padded_quotes = f'{self._separator} "' in text
+
+        rows, ends = [], []
+        reader = self._reader(text, strict=False)
+        with suppress(csv.Error):  # to be met again, and explained, when the rows are read
+            for row in itertools.islice(reader, layout.TOP_ROWS):
+                rows.append(row)
+                ends.append(reader.line_num)
+        index = layout.find_header(rows, content.label, titles=options.skip is None)
+        header, body = (
+            ([], []) if index is None else (rows[index], [r for r in rows[index + 1 :] if "".join(r).strip()])
+        )
+        self._above = above + (0 if index is None else ends[index])
+        self.mark = layout.decimal_mark(body, self._separator)
+        super().__init__(content.label, self._measure(header, body))
+
+    def _top_lines(self, skip: int) -> list[str]:
+        with self._content.open() as file:
+            text = io.TextIOWrapper(file, self._encoding, errors="replace")
+            lines = list(itertools.islice(text, skip, skip + 2 * layout.TOP_ROWS))
+        return [lines[0].removeprefix("\ufeff"), *lines[1:]] if lines else []
+
+    def _measure(self, header: list[str], body: list[list[str]]) -> list[str]:
+        """Settle how many cells a row has, and return the names."""
+        self._width = statistics.mode(map(len, body)) if body else len(header)
+        firsts = [row[0] for row in body]
+        if self._width == len(header) + 1 and any(row[-1].strip() for row in body) and len(set(firsts)) == len(body):
+            # R's write.table leaves no place for the name of its row names. Decimal commas do not count up.
+            if header[0].strip() and not any(len(row) != self._width for row in body) and _like_row_names(firsts):
+                header = ["", *header]
+        while header and not header[-1].strip() and not any("".join(row[len(header) - 1 :]).strip() for row in body):
+            header = header[:-1]
+        # A spare separator at the end of a row is harmless, unless it may be a blank last cell pushed along.
+        self._last_is_filled = all(len(row) >= len(header) and row[len(header) - 1].strip() for row in body)
+        self._width = max(self._width, len(header))
+        return header
+
+    def _read(self, columns: Sequence[str], numbers: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+        marks = list(numbers.values())
+        mark = statistics.mode(marks) if marks else "."  # Polars takes one mark for all columns
+        floats = {name for name in numbers if numbers[name] == mark == "."}
+        yield from self._frames(columns, floats, BLOCK_BYTES)
+
+    def _read_head(self, columns: Sequence[str]) -> dict[str, pl.Series]:
+        with closing(self._frames(columns, set(), BLOCK_BYTES // 8)) as frames:
+            return next(frames, pl.DataFrame(schema=dict.fromkeys(columns, pl.String))).head(HEAD_ROWS).to_dict()
+
+    def _frames(self, columns: Sequence[str], floats: set[str], size: int) -> Generator[pl.DataFrame, None, None]:
+        def parse(block: bytes) -> pl.DataFrame:
+            frame = self._parse_regular(block, columns, floats) if len(block) > TINY_BYTES else None
+            return self._parse_any(block, columns) if frame is None else frame
+
+        rows = 0
+        try:
+            with closing(self._cut(size)) as blocks, closing(map_ordered(parse, blocks)) as frames:
+                for frame in frames:
+                    rows += frame.height
+                    yield frame
+        except _BadRow as bad:
+            raise DataError(f"Row {rows + bad.args[0] + 1} of {self.label} {bad.args[1]}") from None
+        except UnicodeError:
+            raise undecodable(self.label, self._encoding) from None
+
+    def _cut(self, size: int) -> Generator[bytes, None, None]:
+        """Blocks of whole rows, from below the header."""
+        with self._content.open() as raw:
+            file: IO[Any] = io.TextIOWrapper(raw, self._encoding) if self._transcode else raw
+            for _ in range(self._above):
+                file.readline()
+            while block := _as_bytes(file.read(size) + file.readline()):
+                if b'"' in block and _count(block, _QUOTE) % 2:
+                    block += _rest_of_quote(file)
+                self._content.check()
+                yield block
+
+    def _parse_regular(self, block: bytes, columns: Sequence[str], floats: set[str]) -> pl.DataFrame | None:
+        if self._padded_quotes or self._width > len(self.schema) + 1:
+            return None
+        if self._separator == " " and (b"  " in block or b"\t" in block):
+            return None
+        names = [*self.schema, ""][: self._width]  # the nameless one follows a trailing separator
+        wanted = [index for index, name in enumerate(names) if name in columns or not name]
+        try:
+            frame = pl.read_csv(
+                block,
+                has_header=False,
+                separator=self._separator,
+                schema={name: pl.Float64 if name in floats else pl.String for name in names},
+                columns=wanted,
+            )
+        except pl.exceptions.PolarsError:
+            if not floats:
+                return None
+            floats.clear()  # one such cell foretells more, so the rest of the pass reads text
+            return self._parse_regular(block, columns, floats)
+
+        if "" in frame.columns and frame[""].null_count() < frame.height:
+            return None
+        nulls = [column.null_count() for column in frame.get_columns()]
+        no_short_rows = wanted[-1] == self._width - 1 and not nulls[-1]
+        no_long_rows = len(wanted) == self._width
+        if not (no_short_rows and no_long_rows) and not self._is_even(
+            block, frame.height, no_short_rows or no_long_rows
+        ):
+            return None
+        if self._has_blank_row(block, frame):
+            return None
+        return pl.DataFrame([frame.get_column(name) for name in columns])
+
+    def _is_even(self, block: bytes, rows: int, one_sided: bool) -> bool:
+        """Whether every row has the same number of cells. If they can err on one side only, the total tells."""
+        separator = ord(self._separator)
+        if one_sided and b'"' not in block:
+            return _count(block, separator) == rows * (self._width - 1)
+        data = np.frombuffer(block, np.uint8)
+        signs = data[np.flatnonzero((data == separator) | (data == _NEWLINE) | (data == _QUOTE))]
+        if b'"' in block:
+            quotes = signs == _QUOTE
+            signs = signs[~(quotes | np.logical_xor.accumulate(quotes))]
+        row = bytes([separator] * (self._width - 1))
+        return signs.tobytes().removesuffix(b"\n") == b"\n".join([row] * rows)
+
+    def _has_blank_row(self, block: bytes, frame: pl.DataFrame) -> bool:
+        if any(column.dtype != pl.String and not column.null_count() for column in frame.get_columns()):
+            return False
+        blank = rf'[ \t\r"{re.escape(self._separator)}]*'.encode()
+        return bool(re.match(blank + rb"(?:\n|\Z)", block) or re.search(rb"\n(?!\Z)" + blank + rb"(?:\n|\Z)", block))
+
+    def _reader(self, text: str, *, strict: bool) -> Reader:
+        if self._separator == " ":
+            text = re.sub(r"(?m) +(?=\r?$)", "", text.replace("\t", " "))
+        elif '" ' in text:
+            text = re.sub(rf'(?m)" +(?={re.escape(self._separator)}|\r?$)', '"', text)
+        return csv.reader(
+            io.StringIO(text, newline=""), delimiter=self._separator, skipinitialspace=True, strict=strict
+        )
+
+    def _parse_any(self, block: bytes, columns: Sequence[str]) -> pl.DataFrame:
+        # The first accent of a long file may come after the part from which its encoding was judged.
+        text = block.decode("utf-8" if self._transcode or self._forced else encoding_of(block, self.label))
+        named = len(self.schema)
+        rows: list[list[str]] = []
+        try:
+            for row in self._reader(text, strict=True):
+                if not "".join(row).strip():
+                    continue
+                if len(row) != named and (
+                    len(row) < named
+                    or "".join(row[named:]).strip()
+                    or not (len(row) == self._width or self._last_is_filled)
+                ):
+                    raise _BadRow(len(rows), self._ragged(row))
+                rows.append(row)
+        except csv.Error as error:
+            raise _BadRow(
+                len(rows),
+                f"has a quotation mark that is never closed or is misplaced ({error}). Correct the row, "
+                "or, if the file was cut short, copy it again.",
+            ) from None
+        indexes = {name: index for index, name in enumerate(self.schema)}
+        return pl.DataFrame(
+            [pl.Series(name, [row[indexes[name]] or None for row in rows], pl.String) for name in columns]
+        )
+
+    def _ragged(self, row: list[str]) -> str:
+        remedy = (
+            "Give every row a cell for each column, or, if the file was cut short, copy it again."
+            if len(row) < len(self.schema)
+            else "Put quotes around any cell that contains the separator."
+        )
+        return (
+            f"has {len(row)} cell{'s' * (len(row) != 1)}, but there are {len(self.schema)} column names: "
+            f"{quoted(self._separator.join(row))}. {remedy} If the names were misread, see the options `skip` and "
+            "`separator`."
+        )
+
+
+def _like_row_names(cells: list[str]) -> bool:
+    if not all(cell.isdecimal() for cell in cells):
+        return not any(map(is_number, cells))
+    return len(cells) > 1 and all(float(one) < float(following) for one, following in itertools.pairwise(cells))
+
+
+def _as_bytes(text: AnyStr) -> bytes:
+    return text.encode() if isinstance(text, str) else text
+
+
+def _count(block: bytes, byte: int) -> int:
+    """Ten times as fast as `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == byte))
+
+
+def _rest_of_quote(file: IO[Any]) -> bytes:
+    """The lines up to the end of a quoted cell. If there is no end nearby, the mark was just a character."""
+    rest = bytearray()
+    while len(rest) < _LONGEST_CELL and (line := _as_bytes(file.readline())):
+        rest += line
+        if line.count(b'"') % 2:
+            break
+    return bytes(rest)

@@ -1,0 +1,90 @@
+"""Where the table lies in a text file or a sheet, and how its cells are separated."""
+
+from __future__ import annotations
+
+import csv
+import re
+import statistics
+from collections.abc import Sequence
+
+from linmod.errors import DataError
+from linmod.sources.files.cells import is_missing, is_number, quoted
+
+TOP_ROWS = 100  # that are looked at
+
+_SEPARATORS = ["\t", ";", "|", ","]  # the comma last, since it has other uses
+_QUOTED = re.compile(r'"[^"]*"')
+_DECIMAL_COMMA = re.compile(r"(?<![^\s])([-+]?[0-9]+),(?=[0-9]+(?![^\s]))")
+
+
+def find_separator(text: str) -> str:
+    """A space stands for any run of white space."""
+    lines = [line for line in _QUOTED.sub("q", text[: 1 << 17]).splitlines() if line.strip()][:TOP_ROWS]
+    lines = [line for line in lines if line[0] != "#"] or lines
+    presence = {separator: sum(separator in line for line in lines) for separator in _SEPARATORS}
+    if not any("," in _DECIMAL_COMMA.sub("", line) for line in lines):
+        presence[","] = 0
+    most = max(presence.values())
+    if 2 * most <= len(lines) and not any(separator in lines[0] for separator in _SEPARATORS if presence[separator]):
+        spaced = [line.split() for line in lines if len(line.split()) > 1]
+        return " " if 2 * len(spaced) > len(lines) else ";"  # a single column may have decimal commas
+
+    # The sniffer gives up on titles and ragged rows, so it is shown only lines of the usual width.
+    candidates = [separator for separator in _SEPARATORS if presence[separator] >= max(most - 1, 1)]
+    if len(candidates) > 1 and len(headed := [s for s in candidates if presence[s] == most and s != ","]):
+        candidates = [*headed, *(s for s in candidates if s == "," and presence[s] == most)]
+    usual = statistics.mode(line.count(candidates[0]) for line in lines if candidates[0] in line)
+    sniffer = csv.Sniffer()
+    sniffer.preferred = sorted(candidates, key=lambda separator: -presence[separator])
+    sample = [line.replace("'", "").replace('"', "") for line in lines if line.count(candidates[0]) == usual][:4]
+    return sniffer.sniff("\n".join(sample), "".join(candidates)).delimiter
+
+
+def filled(row: Sequence[str]) -> int:
+    return sum(1 for cell in row if cell.strip())
+
+
+def find_header(rows: Sequence[Sequence[str]], label: str, *, titles: bool = True) -> int | None:
+    """Which row has the column names; None if all are blank. With `titles`, other text may stand above it."""
+    used = [index for index, row in enumerate(rows) if "".join(row).strip()]
+    if not used:
+        return None
+    header = used[0]
+    if titles:
+        width = statistics.median_high(filled(rows[index]) for index in used[-9:])
+        header = next(index for index in used if 2 * (filled(rows[index]) + (not rows[index][0].strip())) > width)
+        for index in used[used.index(header) + 1 : -1]:
+            row, above = rows[index], rows[header]
+            if _words(row) < filled(row) or not (
+                _words(row) > _words(above) + _room(above, row) or above[0][:1] == "#"
+            ):
+                break
+            header = index
+    if all(is_number(cell.strip()) for cell in rows[header] if cell.strip()):
+        raise DataError(
+            f"{label} has no column names: its first row is {quoted(', '.join(rows[header]))}. Add a row of names."
+        )
+    return header
+
+
+def _words(row: Sequence[str]) -> int:
+    return sum(1 for cell in row if not is_missing(cell.strip()) and not is_number(cell.strip()))
+
+
+def _room(names: Sequence[str], row: Sequence[str]) -> bool:
+    """Whether `names` could leave a first column of row names unnamed."""
+    return not names[0].strip() and filled(names) == filled(row) - 1
+
+
+def decimal_mark(rows: Sequence[Sequence[str]], separator: str) -> str | None:
+    """The mark that the file's clear numbers use. Where none is clear, semicolons hint that it may be a comma."""
+    if separator == ",":
+        return "."
+    cells = "\n".join("\n".join(row) for row in rows)
+    clear = (
+        r"(?m)^\s*[-+−]?(?:0{mark}[0-9]+|[0-9]{{4,}}{mark}[0-9]+|[0-9{other}]+{mark}(?:[0-9]{{1,2}}|[0-9]{{4,}}))\s*$"
+    )
+    marks = [mark for mark, other in (".,", ",.") if re.search(clear.format(mark=f"[{mark}]", other=other), cells)]
+    if marks == [","]:
+        return ","
+    return "." if marks or separator != ";" else None

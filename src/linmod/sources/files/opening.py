@@ -1,0 +1,102 @@
+"""Opening files of any format."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import polars as pl
+
+from linmod.errors import DataError
+from linmod.sources.files import content as contents
+from linmod.sources.files.columnar import ColumnarTable
+from linmod.sources.files.combined import CombinedTable
+from linmod.sources.files.content import Content
+from linmod.sources.files.dataset import FileDataset
+from linmod.sources.files.delimited import DelimitedTable
+from linmod.sources.files.options import Markers, Options, checked_options
+from linmod.sources.files.paths import find_files, form_of
+from linmod.sources.files.table import HeldTable, Table
+
+Paths: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+
+def open_files(
+    path: Paths,
+    *,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    skip: int | None = None,
+    sheet: str | int | None = None,
+    na: Markers | None = None,
+) -> FileDataset:
+    """Open a file, a list of files, a pattern, a folder, or "-" for standard input. The options are those of `read`."""
+    options = checked_options(separator, decimal, encoding, skip, sheet, na)
+    paths = path if isinstance(path, list | tuple) else [path]
+    if not paths or not all(isinstance(one, str | os.PathLike) for one in paths):
+        raise DataError("Expected the path of a file or folder, or a list of such paths.")
+    given = [os.fspath(one) for one in paths]
+    name = ", ".join(given)
+    if given == ["-"]:
+        return FileDataset(name, _open_table(Content("standard input", sys.stdin.buffer), options), options)
+
+    files = [found for one in given for found in find_files(one)]
+    hold = len(files) == 1 or sum(map(_size, (found.path for found in files))) <= contents.SMALL_BYTES
+    parts = [(_open_table(Content(str(file), file, hold=hold), options), keys) for file, keys in files]
+    table = parts[0][0] if len(parts) == 1 and not parts[0][1] else CombinedTable(name, parts)
+    return FileDataset(name, table, options)
+
+
+def read(
+    path: Paths,
+    *,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    skip: int | None = None,
+    sheet: str | int | None = None,
+    na: Markers | None = None,
+) -> pl.DataFrame:
+    """Read a file, a list of files, a pattern or a folder into memory, as `lm` would see it.
+
+    A column that `lm` would refuse stays text, with a warning that says why.
+
+    Args:
+        separator: The character between cells; "tab", or " " for any white space.
+        decimal: "." or ",". The other one may then separate thousands.
+        encoding: For text that is not in UTF-8, UTF-16 or Windows-1252.
+        skip: The number of lines above the column names.
+        sheet: The name of a sheet of a workbook, or its number from 1.
+        na: More values that mean missing, such as -999. With `na=""`, the text "NA" is not missing.
+    """
+    return open_files(
+        path, separator=separator, decimal=decimal, encoding=encoding, skip=skip, sheet=sheet, na=na
+    ).read()
+
+
+def _size(path: os.PathLike[str]) -> int:
+    try:
+        return os.stat(path).st_size  # noqa: PTH116
+    except OSError:
+        return 0  # to be explained when the file is opened
+
+
+def _open_table(content: Content, options: Options) -> Table:
+    first_bytes = content.head(256)
+    if not first_bytes:
+        return HeldTable(content.label, [], [], typed=False)
+    form = form_of(content.label, first_bytes)
+    if options.sheet is not None and form != "sheet":
+        raise DataError(f"{content.label} is not a workbook, so it has no sheets. Leave out the option `sheet`.")
+    if form == "text":
+        return DelimitedTable(content, options)
+    if form in ("parquet", "arrow"):
+        return ColumnarTable(content, form)
+    if form == "sheet":
+        return open_sheet(content, options)
+    if form == "json":
+        return open_json(content, options)
+    return open_labelled(content, form, options)

@@ -1,0 +1,205 @@
+"""The rules that decide what a column of cells holds. Evidence is gathered piece by piece, in bounded memory."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from linmod.arrays import Integers
+from linmod.errors import DataError
+from linmod.sources.batch import Factor
+from linmod.sources.files import cells as rules
+from linmod.sources.files.cells import Cell, or_as_factor, quoted
+from linmod.sources.files.reading import Reading, blank_out, exactly, plain_numbers, tidy_factor
+from linmod.sources.files.spellings import SPELLINGS, Family, might_be_date, might_be_value
+from linmod.sources.text import encode_series
+
+_MOST_LEVELS = 100_000  # remembered, to find look-alikes; no model has nearly so many
+_PEEK = 32
+_OTHER_MARK = {".": ",", ",": "."}
+
+
+@dataclass
+class Tally:
+    """What the cells of one column have shown so far."""
+
+    name: str
+    na: Collection[str]  # missing in any column
+    mark: str | None  # the decimal mark of the rest of the file, if that is clear
+    marks: Collection[str] = ".,"  # those that the user allows
+    typed: bool = False  # the file has types, and calls this column text
+
+    values: int = 0  # cells that are not missing
+    fits: Counter[str] = field(default_factory=Counter)  # cells of each family, and amounts
+    misses: dict[str, Cell] = field(default_factory=dict)  # the first that each spelling, or whole family, fails on
+    doubts: dict[Family, Cell] = field(default_factory=dict)  # the first that two spellings read differently
+    amount: Cell | None = None
+    whole: bool = True  # nothing but digits that fit 64 bits
+    digits: bool = True  # nothing but digits
+    timed: bool = False
+    levels: dict[str, str] = field(default_factory=dict)  # by likeness
+    look_alike: Cell | None = None
+
+    def add(self, cells: pl.Series, start: int) -> None:
+        """Take in the cells from row `start` on."""
+        peek = [cell.strip() for cell in cells.slice(0, _PEEK).to_list() if cell]
+        if all(rules.is_number(cell) or rules.is_missing(cell) for cell in peek) and (
+            self._add_plain(cells, start) or self._add_plain(blank_out(cells, self.na), start)
+        ):
+            return
+        self.add_factor(tidy_factor(encode_series(cells), self.na), start)
+
+    def _add_plain(self, cells: pl.Series, start: int) -> bool:
+        """A short cut for bare numbers that leave no doubt about their decimal mark."""
+        if exactly(cells, pl.Int64) is None:
+            mark = next((mark for mark in self.marks if plain_numbers(cells, mark) is not None), None)
+            if mark is None:
+                return False
+            other = _OTHER_MARK[mark]
+            if other not in self.misses:
+                peek = (Cell(*cell) for cell in enumerate(cells.slice(0, _PEEK).to_list(), start))
+                proofs = (
+                    c for c in peek if c.text and mark in c.text and not re.fullmatch(rules.NUMBERS[other], c.text)
+                )
+                if (proof := next(proofs, None)) is None:
+                    return False
+                self.misses[other] = proof
+            self.whole = self.digits = False
+        count = len(cells) - cells.null_count()
+        self.values += count
+        self.fits["number"] += count
+        return True
+
+    def add_factor(self, factor: Factor, start: int) -> None:
+        """The same for tidy levels, which are in the order of their first appearance."""
+
+        def first(code: int) -> Cell:
+            return Cell(start + int((factor.codes == code).argmax()), factor.levels[code])
+
+        for code, level in enumerate(factor.levels):
+            if self.look_alike or len(self.levels) >= _MOST_LEVELS:
+                break
+            if self.levels.setdefault(rules.likeness(level), level) != level:
+                self.look_alike = first(code)
+
+        codes = [code for code, level in enumerate(factor.levels) if not rules.is_missing(level)]
+        if not codes:
+            return
+        counts = np.bincount(factor.codes + 1)[1:][codes]
+        cells = [factor.levels[code] for code in codes]
+        self.values += int(counts.sum())
+        if any(map(might_be_value, cells)):
+            self._try_spellings(pl.Series(cells), counts, lambda index: first(codes[index]))
+        else:
+            self._miss([*SPELLINGS, *itertools.chain(*SPELLINGS.values())], lambda: first(codes[0]))
+
+    def _miss(self, keys: Collection[str], cell: Callable[[], Cell]) -> None:
+        if fresh := [key for key in keys if key not in self.misses]:
+            self.misses.update(dict.fromkeys(fresh, cell()))
+
+    def _try_spellings(self, cells: pl.Series, counts: Integers, first: Callable[[int], Cell]) -> None:
+        def note_misses(keys: Collection[str], read: np.ndarray[tuple[int], np.dtype[np.bool_]]) -> None:
+            if not read.all():
+                self._miss(keys, lambda: first(int(read.argmin())))
+
+        unread = np.ones(len(cells), bool)
+        for family, spellings in SPELLINGS.items():
+            if family == "date" and not (unread & cells.str.contains(might_be_date).to_numpy()).any():
+                self._miss([family, *spellings], lambda: first(0))
+                continue
+            parsed = {key: parse(cells) for key, parse in spellings.items() if family != "number" or key in self.marks}
+            known = {key: values.is_not_null().to_numpy() for key, values in parsed.items()}
+            for key, read in known.items():
+                note_misses([key], read)
+            read = np.logical_or.reduce(list(known.values()))
+            note_misses([family], read)
+            self.fits[family] += int(counts[read].sum())
+            unread &= ~read
+            for one, another in itertools.combinations([parsed[key] for key in parsed if key not in self.misses], 2):
+                if len(differing := (one != another).arg_true()):
+                    self.doubts.setdefault(family, first(differing[0]))
+            if family == "date":
+                self.timed |= bool(cells.str.contains(":", literal=True).any())
+
+        self.whole &= exactly(cells, pl.Int64) is not None
+        self.digits &= bool(cells.str.contains("^[-+]?[0-9]+$").all())
+        amounts = cells.str.contains(f"^(?:{rules.AMOUNT})$").to_numpy()
+        if amounts.any():
+            self.fits["amount"] += int(counts[amounts].sum())
+            self.amount = self.amount or first(int(amounts.argmax()))
+
+    def verdict(self, declared: bool, place: Callable[[int], str]) -> Reading | None:
+        """How to read the column, or None to leave it as text. What the user `declared` a factor is never refused."""
+        if not self.values:
+            return None if self.typed or (declared and self.levels) else Reading("number", ".", pl.Float64)
+        for family in SPELLINGS:
+            if self.fits[family] == self.values:
+                try:
+                    return self._reading(family, declared, place)
+                except DataError:
+                    if not declared:
+                        raise
+        if not declared:
+            self._refuse_text(place)
+        return None
+
+    def _reading(self, family: Family, declared: bool, place: Callable[[int], str]) -> Reading | None:
+        spellings = [key for key in SPELLINGS[family] if family != "number" or key in self.marks]
+        possible = [key for key in spellings if key not in self.misses]
+        if not possible:
+            one, another = sorted(self.misses[key] for key in spellings[:2])
+            raise DataError(
+                f'Column "{self.name}" writes its {family}s in two ways: {quoted(one.text)} {place(one.row)}, and '
+                f"{quoted(another.text)} {place(another.row)}. Write them all in one way. {or_as_factor(self.name)}"
+            )
+        if len(possible) > 1 and (doubt := self.doubts.get(family)):
+            # The rest of the file may show that a mark is a decimal mark. It is no proof of a thousands separator.
+            if family == "date" or self.mark is None or self.mark not in doubt.text:
+                raise DataError(self._in_doubt(family, doubt, place(doubt.row)))
+            possible = [self.mark]
+
+        if family == "logical":
+            letter_alone = len(self.levels) == 1 and len(next(iter(self.levels))) == 1  # "F" is more likely a sex
+            return None if letter_alone or self.typed else Reading(family, family, pl.Boolean)
+        if family == "date":
+            return Reading(family, possible[0], pl.Datetime if self.timed else pl.Date)
+        if self.digits and (self.typed or (declared and not self.whole)):
+            return None  # codes, which were text on purpose or would lose digits as numbers
+        return Reading(
+            family, self.mark if self.mark in possible else possible[0], pl.Int64 if self.whole else pl.Float64
+        )
+
+    def _in_doubt(self, family: Family, cell: Cell, place: str) -> str:
+        found = f'Column "{self.name}" has {quoted(cell.text)} {place}, and no cell of it shows whether'
+        if family == "date":
+            return f"{found} the day or the month comes first. Write dates like 2024-01-31. {or_as_factor(self.name)}"
+        mark, word = (",", "comma") if "," in cell.text else (".", "point")
+        return (
+            f'{found} the {word} marks decimals or thousands. Set the option `decimal` to "{mark}" for decimals, '
+            f'or to "{_OTHER_MARK[mark]}" for thousands. {or_as_factor(self.name)}'
+        )
+
+    def _refuse_text(self, place: Callable[[int], str]) -> None:
+        for family in ("number", "date"):
+            if 2 * self.fits[family] > self.values:
+                row, text = self.misses[family]
+                raise DataError(rules.stray_cell(self.name, f"{family}s", place(row), text, in_file=True))
+        if self.amount and 2 * (self.fits["amount"] + self.fits["number"]) > self.values:
+            raise DataError(
+                f'Column "{self.name}" holds amounts such as {quoted(self.amount.text)} {place(self.amount.row)}. '
+                f"Save them as plain numbers, without currency signs, percent signs or brackets. "
+                f"{or_as_factor(self.name)}"
+            )
+        if self.look_alike:
+            row, text = self.look_alike
+            raise DataError(
+                f'Column "{self.name}" has {quoted(text)} {place(row)}, and {quoted(self.levels[rules.likeness(text)])} '
+                "before it. They differ only in letter case, character width or a final period: spell them alike. "
+                + or_as_factor(self.name).replace("the values are categories", "they are different levels")
+            )

@@ -83,3 +83,8 @@ def test_arrow_types_that_polars_lacks_matter_only_if_used():
         assert next(dataset.frames()).shape == (1, 2)
         with pytest.raises(DataError, match="'span' holds"):
             select(dataset, "span")
+
+
+def test_a_late_stray_cell_can_be_found():
+    with pytest.raises(DataError, match=r"after the first 64: .*row 36"):
+        contents(select(pl.LazyFrame({"x": [*map(str, range(99)), "12 kg"]})))

@@ -70,3 +70,10 @@ def test_the_owner_may_edit_a_pandas_frame():
     frame.loc[0] = [9.0, "z"]
     for dataset in datasets:
         assert contents(select(dataset)) == {"x": [1, 2], "g": ["a", "b"]}
+
+
+def test_frames_do_not_lie_in_the_owners_memory(share):
+    x = np.arange(200_000.0)
+    pieces = list(open_data(share({"x": x})).frames())
+    x += 1
+    assert (pl.concat(pieces)["x"].to_numpy() == x - 1).all()

@@ -61,16 +61,24 @@ class MemoryDataset(Dataset):
     def frames(self) -> Iterator[pl.DataFrame]:
         import polars as pl
 
-        chosen = []
+        chosen, borrowed = [], set()
         for column in self.columns:
             values, watch = self._kept.get(column) or self._keep(column)
             if watch is not None:
                 watch.check()
+                borrowed.add(column)
             chosen.append((column, values))
         rows = self._height(chosen)
-        frame = pl.DataFrame([to_series(column, values) for column, values in chosen])
+        whole = [self._to_series(column, values) for column, values in chosen]
         for start in range(0, max(rows, 1), memory.BATCH_ROWS):
-            yield frame.slice(start, memory.BATCH_ROWS)
+            stop = min(start + memory.BATCH_ROWS, rows)
+            # Indexing by an array copies, so that a result never lies in the caller's memory.
+            yield pl.DataFrame(
+                [series[np.arange(start, stop) if series.name in borrowed else slice(start, stop)] for series in whole]
+            )
+
+    def _to_series(self, column: str, values: Any) -> pl.Series:
+        return to_series(column, values)
 
     def _keep(self, column: str) -> tuple[Any, Watch | None]:
         """The snapshot of a column that has none yet."""

@@ -72,6 +72,11 @@ class PolarsDataset(_FrameDataset):
     def _values(self, frame: pl.DataFrame, position: int) -> pl.Series:
         return frame.to_series(position)
 
+    def _to_series(self, column: str, values: Any) -> pl.Series:
+        import polars as pl
+
+        return pl.Series(column, values)  # here NaN is not another spelling of null
+
     def _numbers_at(self, rows: list[int], positions: Sequence[int]) -> dict[int, Sequence[object]]:
         frame = self._frame if len(positions) > 1 else self._frame[[self.columns[positions[0]]]]
         types = zip(positions, map(type, frame.dtypes), strict=True)

@@ -73,8 +73,14 @@ class _QuestioningSource(StreamSource):
     def _convert(self, frame: pl.DataFrame, start: int) -> Batch:
         batch = super()._convert(frame, start)
         for name, column in self._questioned.items():
-            if isinstance(factor := batch.columns[name], Factor):
+            factor = batch.columns[name]
+            assert isinstance(factor, Factor)
+            try:
                 stray_cell_check()(column, factor)
+            except DataError as error:
+                if start == 0:
+                    raise
+                raise DataError(f"Counting rows after the first {start:,}: {error}") from None
         return batch
 
 

@@ -18,13 +18,16 @@ def snapshot(name: str, values: Any, copy: bool) -> tuple[Any, Watch | None]:
     """Values that stay as they are, or else a watch over them. Lists are copied whatever `copy` says."""
     if type(values) is list:
         return values.copy(), None
+    if copy and type(values) is np.ndarray:
+        return values.copy(), None
     library = origin(type(values))[0]
     if library == "polars":
         type_name = type(values.dtype).__name__
-        if type_name in NUMPY_TYPES and not values.null_count() and values.n_chunks() == 1:
+        if type_name in NUMPY_TYPES and not values.null_count():
             if copy:
                 return values.to_numpy(writable=True), None
-            values = values.to_numpy()
+            if values.n_chunks() == 1:
+                values = values.to_numpy()
         elif type_name not in NUMPY_TYPES and type_name not in TIME_TYPES:
             return values, None  # no other type can lie in a NumPy array's memory
         elif copy:

@@ -14,6 +14,7 @@ from linmod.sources import from_numpy, from_pandas, from_polars, from_python
 from linmod.sources.batch import Kind
 from linmod.sources.libraries import origin
 from linmod.sources.memory import Stored, defer
+from linmod.sources.text import encode_series
 
 if TYPE_CHECKING:
     import polars as pl
@@ -62,7 +63,7 @@ def read_values(name: str, values: Any) -> tuple[Kind, Stored]:
     library = origin(type(values))[0]
     if library == "polars":
         kind = from_polars.kind_of(name, values.dtype)
-        return kind, from_polars.to_column(values) if kind == "text" else defer(values, from_polars.to_column)
+        return kind, encode_series(values) if kind == "text" else defer(values, from_polars.to_column)
     if library == "pandas":
         return from_pandas.read(name, values)
     if library == "pyarrow":

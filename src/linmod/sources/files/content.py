@@ -15,6 +15,7 @@ from typing import IO, cast
 from linmod.errors import DataError
 
 SMALL_BYTES = 16 << 20  # up to here, data is read once and kept
+TOP_BYTES = 1 << 16
 
 _GZIP, _BZIP2, _XZ = b"\x1f\x8b", b"1AY&SY", b"\xfd7zXZ\0"
 
@@ -100,6 +101,13 @@ class Content:
         with self.open() as file:
             return file.read(size)
 
+    def encoding(self) -> str:
+        """As judged from the beginning."""
+        top = self.head(TOP_BYTES)
+        if len(top) == TOP_BYTES and b"\0" not in top:
+            top = top.rstrip(bytes(range(128, 256)))  # perhaps half a character
+        return encoding_of(top, self.label)
+
     def for_library(self) -> Path | bytes:
         """What another library's reader can take."""
         self.check()
@@ -123,7 +131,7 @@ def damaged(label: str, form: str, error: BaseException) -> DataError:
 
 
 def encoding_of(sample: bytes, label: str) -> str:
-    """One of the encodings that spreadsheets save in. `sample` ends where a line does, or is UTF-16."""
+    """One of the encodings that spreadsheets save in."""
     wide = b"\0" in sample
     if sample.isascii() and not wide:
         return "utf-8"

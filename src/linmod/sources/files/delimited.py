@@ -21,7 +21,7 @@ import polars as pl
 from linmod.errors import DataError
 from linmod.sources.files import layout
 from linmod.sources.files.cells import is_number, quoted
-from linmod.sources.files.content import Content, encoding_of, undecodable
+from linmod.sources.files.content import TOP_BYTES, Content, encoding_of, undecodable
 from linmod.sources.files.options import Options
 from linmod.sources.files.table import HEAD_ROWS, Table
 from linmod.sources.parallel import map_ordered
@@ -31,7 +31,6 @@ if TYPE_CHECKING:
 
 BLOCK_BYTES = 4 << 20
 TINY_BYTES = 8 << 10  # up to here the csv module is the faster
-_TOP_BYTES = 1 << 16
 _LONGEST_CELL = 1 << 20
 _QUOTE, _NEWLINE = ord('"'), ord("\n")
 
@@ -45,9 +44,8 @@ class DelimitedTable(Table):
         self._content = content
         self._forced = options.encoding
         self.small = content.small
-        top = content.head(_TOP_BYTES)
-        whole_lines = top if len(top) < _TOP_BYTES or b"\0" in top else top.rstrip(bytes(range(128, 256)))
-        self._encoding = options.encoding or encoding_of(whole_lines, content.label)
+        top = content.head(TOP_BYTES)
+        self._encoding = options.encoding or content.encoding()
         self._transcode = self._encoding != "utf-8" or re.search(rb"\r(?!\n|$)", top) is not None
 
         lines = self._top_lines(options.skip or 0)
@@ -84,11 +82,8 @@ class DelimitedTable(Table):
     def _measure(self, header: list[str], body: list[list[str]]) -> list[str]:
         """Settle how many cells a row has, and return the names."""
         self._width = statistics.mode(map(len, body)) if body else len(header)
-        firsts = [row[0] for row in body]
-        if self._width == len(header) + 1 and any(row[-1].strip() for row in body) and len(set(firsts)) == len(body):
-            # R's write.table leaves no place for the name of its row names. Decimal commas do not count up.
-            if header[0].strip() and not any(len(row) != self._width for row in body) and _like_row_names(firsts):
-                header = ["", *header]
+        if _has_unnamed_first_column(header, body):
+            header = ["", *header]
         while header and not header[-1].strip() and not any("".join(row[len(header) - 1 :]).strip() for row in body):
             header = header[:-1]
         # A spare separator at the end of a row is harmless, unless it may be a blank last cell pushed along.
@@ -97,9 +92,7 @@ class DelimitedTable(Table):
         return header
 
     def _read(self, columns: Sequence[str], numbers: Mapping[str, str]) -> Iterator[pl.DataFrame]:
-        marks = list(numbers.values())
-        mark = statistics.mode(marks) if marks else "."  # Polars takes one mark for all columns
-        floats = {name for name in numbers if numbers[name] == mark == "."}
+        floats = {name for name, mark in numbers.items() if mark == "."}
         yield from self._frames(columns, floats, BLOCK_BYTES)
 
     def _read_head(self, columns: Sequence[str]) -> dict[str, pl.Series]:
@@ -236,9 +229,13 @@ class DelimitedTable(Table):
         )
 
 
-def _like_row_names(cells: list[str]) -> bool:
+def _has_unnamed_first_column(header: list[str], body: list[list[str]]) -> bool:
+    """R's write.table leaves no place in the header for its row names, which are distinct words or rising numbers."""
+    if not body or any(len(row) != len(header) + 1 for row in body) or not any(row[-1].strip() for row in body):
+        return False
+    cells = [row[0] for row in body]
     if not all(cell.isdecimal() for cell in cells):
-        return not any(map(is_number, cells))
+        return len(set(cells)) == len(cells) and not any(map(is_number, cells))
     return len(cells) > 1 and all(float(one) < float(following) for one, following in itertools.pairwise(cells))
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import polars as pl
 
@@ -16,8 +16,11 @@ from linmod.sources.files.combined import CombinedTable
 from linmod.sources.files.content import Content
 from linmod.sources.files.dataset import FileDataset
 from linmod.sources.files.delimited import DelimitedTable
+from linmod.sources.files.labelled import open_labelled
 from linmod.sources.files.options import Markers, Options, checked_options
 from linmod.sources.files.paths import find_files, form_of
+from linmod.sources.files.records import open_json
+from linmod.sources.files.sheets import open_sheet
 from linmod.sources.files.table import HeldTable, Table
 
 Paths: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
@@ -35,7 +38,7 @@ def open_files(
 ) -> FileDataset:
     """Open a file, a list of files, a pattern, a folder, or "-" for standard input. The options are those of `read`."""
     options = checked_options(separator, decimal, encoding, skip, sheet, na)
-    paths = path if isinstance(path, list | tuple) else [path]
+    paths: Sequence[Any] = path if isinstance(path, list | tuple) else [path]
     if not paths or not all(isinstance(one, str | os.PathLike) for one in paths):
         raise DataError("Expected the path of a file or folder, or a list of such paths.")
     given = [os.fspath(one) for one in paths]

@@ -18,21 +18,21 @@ _SUFFIXES = {
     "parquet": ".parquet .parq .pq",
     "arrow": ".arrow .arrows .feather .ipc",
     "json": ".json .jsonl .ndjson",
-    "stata": ".dta",
-    "spss": ".sav .zsav",
-    "spss portable": ".por",
-    "sas": ".sas7bdat",
-    "sas transport": ".xpt",
-    "r": ".rds",
+    "Stata": ".dta",
+    "SPSS": ".sav .zsav",
+    "SPSS portable": ".por",
+    "SAS": ".sas7bdat",
+    "SAS transport": ".xpt",
+    "R": ".rds",
 }
 _FORMS = {suffix: form for form, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 _SIGNATURES = {
     "parquet": rb"PAR1[\0-\x1f]",
     "arrow": rb"ARROW1\0|\xff\xff\xff\xff",
     "sheet": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
-    "stata": rb"<stata_dta>",
-    "spss": rb"\$FL[23]",
-    "r": rb"X\n\0\0\0",
+    "Stata": rb"<stata_dta>",
+    "SPSS": rb"\$FL[23]",
+    "R": rb"X\n\0\0\0",
 }
 _JSON = rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*"'
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"

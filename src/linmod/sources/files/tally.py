@@ -198,8 +198,9 @@ class Tally:
             )
         if self.look_alike:
             row, text = self.look_alike
+            earlier = self.levels[rules.likeness(text)]
             raise DataError(
-                f'Column "{self.name}" has {quoted(text)} {place(row)}, and {quoted(self.levels[rules.likeness(text)])} '
-                "before it. They differ only in letter case, character width or a final period: spell them alike. "
+                f'Column "{self.name}" has {quoted(text)} {place(row)}, and {quoted(earlier)} before it. '
+                "They differ only in letter case, character width or a final period: spell them alike. "
                 + or_as_factor(self.name).replace("the values are categories", "they are different levels")
             )

@@ -4,7 +4,7 @@ A tree is checked against the kinds of the columns, frozen over all the rows, an
 """
 
 # Importing these fills the table of functions.
-from linmod.expressions import arithmetic, factors, intervals, logic, polynomials, splines, summaries  # noqa: F401
+from linmod.expressions import arithmetic, factors, intervals, levels, logic, polynomials, splines, summaries  # noqa: F401
 from linmod.expressions.labels import label_of, sort_levels
 from linmod.expressions.quantiles import exact_quantiles
 from linmod.expressions.scope import CONSTANTS, evaluate

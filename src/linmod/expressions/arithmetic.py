@@ -17,7 +17,7 @@ from linmod.formula.syntax import Node
 
 _LONGEST_SEQUENCE = 100_000
 _STAND_IN = 0.7310585786300049  # Inside every function's domain, and unlikely to cancel with anything.
-_PARTIAL = frozenset({"log", "log2", "log10", "log1p", "sqrt", "^", "**", "asin", "acos"})
+_PARTIAL = frozenset({"log", "log2", "log10", "log1p", "sqrt", "^", "asin", "acos"})
 
 
 def _power(base: Floats, exponent: Floats) -> Floats:
@@ -47,15 +47,14 @@ def _round(x: Floats, digits: Floats) -> Floats:
 
 
 _OPERATORS: dict[str, Callable[[Floats, Floats], Floats]] = {
-    **{"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide},
-    **{"^": _power, "**": _power, "%%": np.mod, "%/%": _quotient},
-}
+    "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": _power, "%%": np.mod, "%/%": _quotient,
+}  # fmt: skip
 _UNARY: dict[str, Callable[[Floats], Floats]] = {
-    **{"log2": np.log2, "log10": np.log10, "log1p": np.log1p, "exp": np.exp, "expm1": np.expm1, "sqrt": np.sqrt},
-    **{"abs": np.abs, "sign": np.sign, "floor": np.floor, "ceiling": np.ceil, "trunc": np.trunc},
-    **{"sin": np.sin, "cos": np.cos, "tan": np.tan, "asin": np.arcsin, "acos": np.arccos, "atan": np.arctan},
-    **{"sinh": np.sinh, "cosh": np.cosh, "tanh": np.tanh, "asinh": np.arcsinh},
-}
+    "log2": np.log2, "log10": np.log10, "log1p": np.log1p, "exp": np.exp, "expm1": np.expm1, "sqrt": np.sqrt,
+    "abs": np.abs, "sign": np.sign, "floor": np.floor, "ceiling": np.ceil, "trunc": np.trunc,
+    "sin": np.sin, "cos": np.cos, "tan": np.tan, "asin": np.arcsin, "acos": np.arccos, "atan": np.arctan,
+    "sinh": np.sinh, "cosh": np.cosh, "tanh": np.tanh, "asinh": np.arcsinh,
+}  # fmt: skip
 
 
 def require_conformable(call: Arguments, values: Sequence[Value]) -> None:

@@ -8,10 +8,10 @@ import math
 import numpy as np
 
 from linmod.expressions.passes import Plan
-from linmod.expressions.scope import Arguments, literals
+from linmod.expressions.scope import Arguments, Scope, literals
 from linmod.expressions.signatures import function, learner
 from linmod.expressions.summaries import plan_range
-from linmod.expressions.values import Value, relabel
+from linmod.expressions.values import Value, as_numbers, relabel
 from linmod.formula.syntax import Node
 from linmod.sources.batch import Factor
 
@@ -28,6 +28,8 @@ def _cut(call: Arguments) -> Value:
     count = len(breaks) - 1
     codes = np.searchsorted(breaks, x, "left" if right else "right") - 1
     codes[codes == count] = -1  # NaN sorts last, so this takes in the missing values.
+    if call.scope.mending:  # The stand-in for an undefined value must not fall outside the breaks.
+        codes[np.isnan(as_numbers(Scope(call.scope.batch).value(call["x"]))) & ~np.isnan(x)] = 0
     if closed:
         codes[x == breaks[0 if right else -1]] = 0 if right else count - 1
     if "labels" not in call:

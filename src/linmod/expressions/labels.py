@@ -11,6 +11,7 @@ from typing import Any, Literal
 import numpy as np
 
 from linmod.errors import DataError
+from linmod.formula import Constant, deparse
 
 _EPOCH = datetime(1970, 1, 1)
 SECONDS_PER_DAY = 86_400
@@ -64,13 +65,7 @@ def label_of(value: object) -> str:
 
 @functools.lru_cache(maxsize=1 << 16)
 def _number_label(number: float) -> str:
-    if not math.isfinite(number):
-        return "NaN" if math.isnan(number) else "Inf" if number > 0 else "-Inf"
-    number += 0.0  # No sign on zero.
-    mantissa, exponent = f"{number:.14e}".split("e")
-    mantissa = mantissa.rstrip("0").rstrip(".")
-    decimals = len(mantissa.partition(".")[2]) - int(exponent)
-    return min(f"{number:.{max(decimals, 0)}f}", f"{mantissa}e{exponent}", key=len)
+    return deparse(Constant(number + 0.0))  # Adding zero takes the sign off -0.
 
 
 def stored_label(number: float, kind: str) -> str:

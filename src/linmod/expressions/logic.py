@@ -28,9 +28,8 @@ from linmod.formula.syntax import Node
 from linmod.sources.batch import LOGICAL_LEVELS, Factor
 
 COMPARISONS: dict[str, Callable[[Floats, Floats], Mask]] = {
-    **{"==": np.equal, "!=": np.not_equal},
-    **{"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal},
-}
+    "==": np.equal, "!=": np.not_equal, "<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal,
+}  # fmt: skip
 
 
 @function(" ".join(COMPARISONS), "left right")
@@ -63,13 +62,10 @@ def _ranks(call: Arguments, left: Factor, right: Factor) -> tuple[Floats, Floats
     if scale.ordered and scale.order == "declared":
         ranks = []
         for name, side in sides.items():
-            positions = positions_in(side, scale.levels)
-            if not call.scope.probing and (strays := np.flatnonzero(recode(side.codes, positions) < 0)).size:
-                codes = side.codes[strays]
-                if (codes >= 0).any():
-                    label = side.levels[codes.max()]
-                    raise call.error(f'"{label}" is not one of the ordered levels {listed(scale.levels)}.', name)
-            ranks.append(per_level(side, positions))
+            ranks.append(per_level(side, positions_in(side, scale.levels)))
+            if not call.scope.probing and (strays := side.codes[ranks[-1] < 0]).size:
+                label = side.levels[strays[0]]
+                raise call.error(f'"{label}" is not one of the ordered levels {listed(scale.levels)}.', name)
         return ranks[0], ranks[1]
     labels = {*left.levels, *right.levels}
     if scale.ordered and scale.order == "number" and all(number_in(label) is not None for label in labels):

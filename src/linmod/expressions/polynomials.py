@@ -17,11 +17,11 @@ import numpy as np
 from linmod.arrays import Floats
 from linmod.expressions.passes import Pass, Plan, together
 from linmod.expressions.quantiles import Reader
-from linmod.expressions.scope import Arguments, literal, literals, shown
+from linmod.expressions.scope import Arguments, literals, shown
 from linmod.expressions.signatures import function, learner
 from linmod.expressions.summaries import binary_unit, finite
 from linmod.expressions.values import Matrix, Value, columns
-from linmod.formula.syntax import Call, Name, Node
+from linmod.formula.syntax import Constant, Node, names_in
 from linmod.sources.batch import Batch
 
 _HIGHEST_DEGREE = 100
@@ -96,20 +96,16 @@ def _merge(size: int, left: _Recurrence | None, right: _Recurrence | None) -> _R
 def variables_and_degree(call: Arguments) -> tuple[tuple[Node, ...], int]:
     """In `poly(x, 2)` the degree is a second variable that turns out to be a constant."""
     variables = (call["x"], *call.dots)
-    if len(call.dots) == 1 and not _mentions_column(call.dots[0]) and "degree" not in call:
+    if len(call.dots) == 1 and not names_in(call.dots[0]) and "degree" not in call:
         call = Arguments(call.rewritten("poly", call["x"], degree=call.dots[0]), call.scope)
         variables = variables[:1]
     for node in variables[1:]:
-        if not _mentions_column(node):
+        if not names_in(node):
             raise node.span.error("Name the degree and any other options, as in poly(x, z, degree = 2, raw = TRUE).")
     degree = call.whole("degree", 1, 1, _HIGHEST_DEGREE)
     if math.comb(degree + len(variables), degree) > _MOST_COLUMNS:
         raise call.error(f"This polynomial has more than {_MOST_COLUMNS:,} columns. Lower its degree.")
     return variables, degree
-
-
-def _mentions_column(node: Node) -> bool:
-    return any(map(_mentions_column, node.arguments)) if isinstance(node, Call) else isinstance(node, Name)
 
 
 def _exponents(variables: int, degree: int) -> Iterator[tuple[int, ...]]:
@@ -157,7 +153,7 @@ def _plan_basis(call: Arguments, node: Node, degree: int) -> Plan[Node]:
             f"but {shown(node)} has {count}. Lower the degree."
         )
     shifts, norms = literals(learned.shifts[:degree].tolist()), literals(learned.norms.tolist())
-    return call.rewritten(".poly", node, centre=literal(learned.centre), shifts=shifts, norms=norms)
+    return call.rewritten(".poly", node, centre=Constant(learned.centre), shifts=shifts, norms=norms)
 
 
 @function(".poly", "x centre shifts norms")

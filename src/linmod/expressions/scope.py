@@ -23,7 +23,7 @@ from linmod.formula.syntax import Call, Constant, Name, Node
 from linmod.sources.batch import FACTOR_KINDS, LOGICAL_LEVELS, Batch, Factor, Kind
 
 # What these names mean when no column has them.
-CONSTANTS: Mapping[str, Scalar] = {"pi": math.pi, "T": True, "F": False, "Inf": math.inf, "NaN": math.nan}
+CONSTANTS: Mapping[str, Scalar] = {"pi": math.pi, "T": True, "F": False}
 
 
 class _UnlearnedError(Exception):
@@ -60,7 +60,7 @@ class Scope:
         except _UnlearnedError:
             if self.batch is None:
                 raise
-        return _EMPTY["text" if call.function.gives_factor else "float"]
+        return _EMPTY["categorical" if call.function.gives_factor else "float"]
 
     def rows(self, node: Node) -> Value:
         """The value with an entry for every row."""
@@ -99,8 +99,7 @@ class Arguments:
         self.named, self.dots = match_arguments(node, self.function.parameters)
 
     def __contains__(self, parameter: str) -> bool:
-        node = self.named.get(parameter)
-        return node is not None and not (isinstance(node, Name) and node.name == "NULL")
+        return parameter in self.named
 
     def __getitem__(self, parameter: str) -> Node:
         if parameter not in self.named:
@@ -139,8 +138,9 @@ class Arguments:
         """An argument that must be one column of numbers, perhaps evaluated already."""
         value = self.single(node) if value is None else value
         if is_labelled(value):
+            found = "text" if value.order == "text" else "a factor"
             raise node.span.error(
-                f"{self._title()} needs numbers, but {shown(node)} is {'text' if value.order == 'text' else 'a factor'}. "
+                f"{self._title()} needs numbers, but {shown(node)} is {found}. "
                 "Use it as a term of its own, compare it with a level, or convert it with as.numeric()."
             )
         return as_numbers(value)
@@ -242,14 +242,5 @@ def scalars(value: Floats | Factor) -> list[Scalar]:
     return [None if code < 0 else levels[code] for code in value.codes.tolist()]
 
 
-def literal(value: Scalar) -> Node:
-    """A learned value as a node that strict JSON can hold."""
-    if not isinstance(value, float):
-        return Constant(value)
-    if math.isinf(value):
-        return Call("/", (Constant(math.copysign(1.0, value)), Constant(0.0)))
-    return Call("/", (Constant(0.0), Constant(0.0))) if math.isnan(value) else Constant(float(value))
-
-
 def literals(values: Iterable[Scalar]) -> Node:
-    return Call("c", tuple(map(literal, values)))
+    return Call("c", tuple(map(Constant, values)))

@@ -9,7 +9,7 @@ from linmod.errors import DataError
 from linmod.expressions.labels import label_of
 from linmod.expressions.polynomials import variables_and_degree
 from linmod.expressions.scope import Arguments, Scope, literals
-from linmod.formula.syntax import Call, Constant, Name, Node
+from linmod.formula.syntax import Call, Constant, Name, Node, names_in
 
 _HIGHEST_POWER = 100
 
@@ -50,7 +50,7 @@ def monomial(node: Node) -> tuple[tuple[Node, int], ...] | None:
     powers: dict[Node, int] = {}
     for base, power in _factors(node.arguments[0], 1):
         powers[base] = powers.get(base, 0) + power
-    if any(isinstance(base, Constant) for base in powers) or not 2 <= sum(powers.values()) <= _HIGHEST_POWER:
+    if not all(map(names_in, powers)) or not 2 <= sum(powers.values()) <= _HIGHEST_POWER:
         return None
     return tuple(powers.items())
 
@@ -59,9 +59,7 @@ def _factors(node: Node, power: int) -> list[tuple[Node, int]]:
     match node:
         case Call("(" | "I" | "*", arguments):
             return [factor for argument in arguments for factor in _factors(argument, power)]
-        case Call("^" | "**", (base, Constant(int() | float() as exponent))) if exponent in range(
-            1, _HIGHEST_POWER + 1
-        ):
+        case Call("^", (base, Constant(int() | float() as exponent))) if exponent in range(1, _HIGHEST_POWER + 1):
             return _factors(base, power * int(exponent))
     return [(node, power)]
 

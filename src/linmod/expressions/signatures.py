@@ -21,24 +21,18 @@ _E = TypeVar("_E", bound="Evaluator")
 _L = TypeVar("_L", bound="Learner")
 
 _OTHER_SPELLINGS = {
-    "C": "Write factor(x) for a categorical variable; the contrasts and baseline options choose its coding.",
-    "Q": "Put a column name with spaces or symbols in backticks, as in `body mass`.",
-    "center": "Write scale(x, scale = FALSE).",
-    "standardize": "Write scale(x).",
     "cr": "Write ns(x, df = 4) for a natural cubic spline.",
     "s": "Write ns(x, df = 4) for a smooth curve.",
     "pow": "Write I(x^2) for a power.",
-    "power": "Write I(x^2) for a power.",
     "square": "Write I(x^2) for a square.",
     "cbind": "A model has one response; lm_many() fits several.",
 }
-_SYNONYMS = {"ln": "log", "ceil": "ceiling", "where": "ifelse", "isnan": "is.na", "std": "sd"}
-_SYNONYMS |= {"minimum": "pmin", "maximum": "pmax", "absolute": "abs", "float": "as.numeric"}
+_SYNONYMS = {"ln": "log", "ceil": "ceiling", "std": "sd", "avg": "mean", "isnan": "is.na", "float": "as.numeric"}
 
 
 @dataclass(slots=True)
 class Function:
-    """A call for which `pending` holds depends on all the rows: `learn` must first rewrite it into one that does not."""
+    """A call that is `pending` depends on all the rows: `learn` must first rewrite it into one that does not."""
 
     parameters: tuple[str, ...]
     evaluate: Evaluator | None = None
@@ -47,7 +41,7 @@ class Function:
     gives_factor: bool = False
 
 
-# Names that begin with a dot are written by `freeze` and `declare`. They appear in saved models, so they must not change.
+# Names that begin with a dot are written by `freeze` and `declare`. Saved models hold them, so they must stay.
 FUNCTIONS: dict[str, Function] = {}
 
 
@@ -87,13 +81,10 @@ def _unknown(name: str) -> str:
     if not (name[:1].isalpha() or name[:1] in "._"):
         return f"The operator {name} cannot be used here."
     known = sorted((function for function in FUNCTIONS if function[0].isalpha()), key=str.lower)
-    prefix, _, rest = name.replace("::", ".").partition(".")
-    bare = rest if prefix in ("np", "numpy", "math", "pd", "base", "stats", "splines") else name
-    close = difflib.get_close_matches(_SYNONYMS.get(bare, bare if bare in known else bare.lower()), known, 1, 0.7)
-    if bare in _OTHER_SPELLINGS:
-        advice = _OTHER_SPELLINGS[bare]
-    elif close:
-        advice = f"Did you mean {close[0]}()?" if bare == name else f"Write {close[0]}(x), as in R."
+    if name in _OTHER_SPELLINGS:
+        advice = _OTHER_SPELLINGS[name]
+    elif close := difflib.get_close_matches(_SYNONYMS.get(name, name.lower()), known, 1, 0.7):
+        advice = f"Did you mean {close[0]}()?"
     else:
         advice = f"A formula can call: {', '.join(known)}."
     return f"Unknown function {name}(). {advice}"

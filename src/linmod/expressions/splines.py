@@ -12,11 +12,11 @@ import numpy as np
 from linmod.expressions.passes import Plan
 from linmod.expressions.polynomials import keep_infinite
 from linmod.expressions.quantiles import plan_quantiles
-from linmod.expressions.scope import Arguments, literal, literals, shown
+from linmod.expressions.scope import Arguments, literals, shown
 from linmod.expressions.signatures import function, learner
 from linmod.expressions.summaries import no_values, plan_range, read_between
 from linmod.expressions.values import Value, columns
-from linmod.formula.syntax import Node
+from linmod.formula.syntax import Constant, Node
 
 _HIGHEST_DEGREE = 20
 _MOST_COLUMNS = 1000
@@ -94,7 +94,7 @@ def _learn(call: Arguments) -> Plan[Node]:
         )
     if count:
         knots = _off_the_boundary(call, knots, low, high)
-    options = {"knots": literals(knots), "Boundary.knots": literals((low, high)), "intercept": literal(intercept)}
+    options = {"knots": literals(knots), "Boundary.knots": literals((low, high)), "intercept": Constant(intercept)}
     if "degree" in call:
         options["degree"] = call["degree"]
     return call.rewritten(call.node.function, call["x"], **options)

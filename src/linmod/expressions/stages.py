@@ -28,7 +28,10 @@ def needs_learning(node: Node) -> bool:
     """Whether freezing the tree may take a pass over the rows. Freeze it regardless, as that also resolves dates."""
     if not isinstance(node, Call):
         return False
-    return any(map(needs_learning, node.arguments)) or Arguments(node, Scope(None)).is_pending()
+    if any(map(needs_learning, node.arguments)):
+        return True
+    with np.errstate(all="ignore"):
+        return Arguments(node, Scope(None)).is_pending()
 
 
 def freeze(nodes: Sequence[Node], source: Source) -> tuple[Node, ...]:

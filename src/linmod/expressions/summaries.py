@@ -14,10 +14,10 @@ from linmod.arrays import Floats
 from linmod.errors import DataError, FormulaError
 from linmod.expressions.passes import Pass, Plan, together
 from linmod.expressions.quantiles import Reader, plan_quantiles
-from linmod.expressions.scope import Arguments, evaluate, literal, literals, shown
+from linmod.expressions.scope import Arguments, evaluate, literals, shown
 from linmod.expressions.signatures import function, learner
 from linmod.expressions.values import Matrix, Value, as_numbers
-from linmod.formula.syntax import Node
+from linmod.formula.syntax import Constant, Node
 from linmod.sources.batch import Batch
 
 
@@ -57,8 +57,9 @@ class _Sums(NamedTuple):
 def _sums(read: Reader, with_squares: bool, batch: Batch) -> _Sums:
     everything = read(batch)
     numbers = finite(everything)
-    infinite = np.flatnonzero(np.isinf(everything)) if len(numbers) < len(everything) else ()
-    place = batch.place(int(infinite[0])) if len(infinite) else ""
+    place = ""
+    if len(numbers) < len(everything) and (infinite := np.isinf(everything)).any():
+        place = batch.place(int(infinite.argmax()))
     if not (size := len(numbers)):
         return _Sums(infinite=place)
     unit = binary_unit(numbers)
@@ -107,7 +108,7 @@ def _learn_moment(call: Arguments) -> Plan[Node]:
         raise call.error(f"{name}() needs at least two values.")
     exact = sums.mean() if name == "mean" else sums.total if name == "sum" else sums.variance(sums.mean())
     try:
-        return literal(_root(exact) if name == "sd" else float(exact))
+        return Constant(_root(exact) if name == "sd" else float(exact))
     except OverflowError:
         raise call.error(f"This {name}() is too large to represent. Rescale {shown(call['x'])}.") from None
 
@@ -142,7 +143,7 @@ def _learn_extreme(call: Arguments) -> Plan[Node]:
     lows, highs = zip(*(yield from together(plan_range(call, node) for node in call.some_dots())), strict=True)
     if call.node.function == "range":
         return literals((min(lows), max(highs)))
-    return literal(min(lows) if call.node.function == "min" else max(highs))
+    return Constant(min(lows) if call.node.function == "min" else max(highs))
 
 
 @learner("median", "x na.rm")
@@ -157,7 +158,9 @@ def _learn_quantiles(call: Arguments) -> Plan[Node]:
     if np.isnan(quantiles).any():
         raise no_values(call, call["x"])
     return (
-        literal(float(quantiles[0])) if len(quantiles) == 1 else call.rewritten("c", *map(literal, quantiles.tolist()))
+        Constant(float(quantiles[0]))
+        if len(quantiles) == 1
+        else call.rewritten("c", *map(Constant, quantiles.tolist()))
     )
 
 

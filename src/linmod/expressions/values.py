@@ -82,8 +82,7 @@ def relabel(codes: Integers, labels: Sequence[str]) -> tuple[Integers, tuple[str
 def is_missing(value: Value) -> Mask:
     if isinstance(value, Factor):
         return value.codes < 0
-    missing: Mask = np.isnan(value.values).any(axis=0) if isinstance(value, Matrix) else np.isnan(value)
-    return missing
+    return np.asarray(np.isnan(value.values).any(axis=0) if isinstance(value, Matrix) else np.isnan(value))
 
 
 def length(value: Value) -> int:

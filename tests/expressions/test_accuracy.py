@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from expression_cases import Batches, computed
 
+from linmod.errors import LinmodError
+
 pytestmark = pytest.mark.filterwarnings("error")
 
 NOISE = np.random.default_rng(5).normal(size=1500)
@@ -62,3 +64,13 @@ def test_units_do_not_matter(text, unit):
 def test_arithmetic_is_float64(dtype):
     source = Batches({"x": np.array([100, 127], dtype)})
     assert computed("-x * x / 3", source).tolist() == [-10000 / 3, -16129 / 3]
+
+
+@pytest.mark.parametrize("size", [None, 100])
+def test_a_polynomial_that_rounding_would_ruin_is_refused(size):
+    source = Batches({"x": np.append(NOISE, 1e6)}, size)
+    basis = computed("poly(x, 3)", source)
+    np.testing.assert_allclose(basis @ basis.T, np.eye(3), atol=1e-4)
+    for degree in (5, 8):
+        with pytest.raises(LinmodError, match="spread too unevenly"):
+            computed(f"poly(x, {degree})", source)

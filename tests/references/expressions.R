@@ -88,6 +88,8 @@ day > "2024-02-28"
 day >= as.Date("2024-02-29")
 day + 1 < "2024-03-01"
 day > min(day)
+as.Date(day) > "2024-02-28"
+factor(as.Date(time))
 as.numeric(day - as.Date("2024-01-01"))
 time < "2024-02-28 12:00:00"
 time >= "2024-02-29"

@@ -13,7 +13,7 @@ from linmod.expressions.labels import SECONDS_PER_DAY, seconds_of
 from linmod.expressions.scope import Arguments, vector
 from linmod.expressions.signatures import function
 from linmod.expressions.values import Matrix, Value, length
-from linmod.formula.syntax import Node
+from linmod.formula.syntax import Node, names_in
 
 _LONGEST_SEQUENCE = 100_000
 _STAND_IN = 0.7310585786300049  # Inside every function's domain, and unlikely to cancel with anything.
@@ -120,11 +120,17 @@ def _parallel_extreme(call: Arguments) -> Value:
     return _fold(call, np.minimum if call.node.function == "pmin" else np.maximum)
 
 
-@function("as.Date as.POSIXct", "x")
+@function("as.Date as.POSIXct", "x .unit")
 def _moment(call: Arguments) -> Value:
     unit = SECONDS_PER_DAY if call.node.function == "as.Date" else 1
-    seconds = np.array([moment_in(call["x"], text) for text in call.labels("x")])
-    return _vector_or_scalar(call, seconds // unit if unit > 1 else seconds)
+    if ".unit" in call:  # The argument is a time already, counted in units of so many seconds.
+        seconds = call.numbers(call["x"]) * call.whole(".unit", 1, 1, SECONDS_PER_DAY)
+    elif names_in(call["x"]):
+        raise call.error(f"{call.node.function}() takes a date column, or a date in quotes.", "x")
+    else:
+        seconds = np.array([moment_in(call["x"], text) for text in call.labels("x")])
+        _vector_or_scalar(call, seconds)
+    return seconds // unit if unit > 1 else seconds
 
 
 def moment_in(node: Node, text: str) -> float:

@@ -33,6 +33,9 @@ def resolve(node: Node, kinds: Mapping[str, Kind]) -> Node:
                     node = _swap(node, named["levels"], _moments(named["levels"], _iso_label))
     elif node.function in COMPARISONS or node.function in ("%in%", "-", "pmin", "pmax"):
         return _on_one_clock(node, kinds)
+    elif node.function in ("as.Date", "as.POSIXct") and len(node.arguments) == 1:
+        unit = _SECONDS_IN.get(_kind_of(node.arguments[0], kinds))
+        return replace(node, arguments=(*node.arguments, Constant(float(unit))), keywords=()) if unit else node
     return node
 
 

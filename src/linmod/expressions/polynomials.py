@@ -8,7 +8,7 @@ pooling their points and reducing again. No power sums are formed, so a high deg
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -27,6 +27,7 @@ from linmod.sources.batch import Batch
 _HIGHEST_DEGREE = 100
 _MOST_COLUMNS = 10_000
 _FEW_POINTS = 1024
+_WORST_OVERLAP = 0.01
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +43,12 @@ class _Recurrence:
         """The points, less the centre, and the square roots of their weights."""
         points, vectors = np.linalg.eigh(np.diag(self.shifts) + np.diag(self.norms[1:], -1))
         return points, self.norms[0] * np.abs(vectors[0])
+
+    def is_stable(self) -> bool:
+        """Whether the polynomials come out orthonormal. At a far outlier, each step multiplies the rounding error."""
+        points, roots = self.quadrature()
+        values = _recur(points, self.shifts[:-1].tolist(), self.norms.tolist()) * roots
+        return bool(np.abs(values @ values.T - np.eye(len(values))).max() < _WORST_OVERLAP)
 
 
 def _lanczos(points: Floats, roots: Floats, steps: int) -> tuple[Floats, Floats]:
@@ -152,6 +159,11 @@ def _plan_basis(call: Arguments, node: Node, degree: int) -> Plan[Node]:
             f"A polynomial of degree {degree} needs at least {degree + 1} different values, "
             f"but {shown(node)} has {count}. Lower the degree."
         )
+    if degree > 2 and not learned.is_stable():
+        raise call.error(
+            f"The values of {shown(node)} are spread too unevenly for a polynomial of degree {degree}. "
+            "Lower the degree, take logarithms, or look for an outlier."
+        )
     shifts, norms = literals(learned.shifts[:degree].tolist()), literals(learned.norms.tolist())
     return call.rewritten(".poly", node, centre=Constant(learned.centre), shifts=shifts, norms=norms)
 
@@ -161,8 +173,12 @@ def _orthonormal(call: Arguments) -> Value:
     x, shifts, norms = call.numbers(call["x"]), call.number_list("shifts"), call.number_list("norms")
     if not shifts or len(norms) != len(shifts) + 1 or len(call.option("centre")) != 1:
         raise call.error("This polynomial's learned coefficients are incomplete.")
-    centred = x - call.number_list("centre")[0]
-    values = np.empty((len(shifts), len(x)))
+    return columns(keep_infinite(_recur(x - call.number_list("centre")[0], shifts, norms), x))
+
+
+def _recur(centred: Floats, shifts: Sequence[float], norms: Sequence[float]) -> Floats:
+    """The polynomials of degree 1 and up, one per shift."""
+    values = np.empty((len(shifts), len(centred)))
     before: Floats | float = 0.0
     current: Floats | float = 1 / norms[0]
     for step, following in enumerate(values):
@@ -171,7 +187,7 @@ def _orthonormal(call: Arguments) -> Value:
         following -= norms[step] * before
         following /= norms[step + 1]
         before, current = current, following
-    return columns(keep_infinite(values, x))
+    return values
 
 
 def keep_infinite(values: Floats, x: Floats) -> Floats:

@@ -61,7 +61,7 @@ def test_the_dot_knows_decomposed_columns():
         ("'y' ~ x", "'y'", "names no column"),
         (". ~ x", ".", "cannot be the response"),
         ("y ~ log(.)", ".", "inside a function"),
-        ("y ~ x + (1 | g)", "1 | g", "Mixed models are not fitted"),
+        ("y ~ x + (1 | g)", "1 | g", "does not fit mixed models"),
         ("y ~ x + x^2", "x^2", "I(x^2)"),
         ("y ~ x + (log(x))**2", "(log(x))**2", "I((log(x))^2)"),
         ("y ~ (a + b)^1.5", "1.5", "whole number"),

@@ -68,7 +68,7 @@ def test_every_mention_of_a_column_knows_its_place():
         ("not a", "not", "Write !"),
         ("a in c(1)", "in", "%in%"),
         ("a && b", "&&", "Write &"),
-        ("y ~ (x || g)", "||", "Mixed models are not fitted"),
+        ("y ~ (x || g)", "||", "does not fit mixed models"),
         ("a == True", "True", "Write TRUE"),
         ("1 < x < 5", "<", "cannot be chained"),
         ("y ~ body mass index + x", "body mass index", "`body mass index`"),

@@ -3,7 +3,7 @@
 import unicodedata
 
 _BACKTICKS = "If it is part of a column's name, put the name in backticks: `body mass (g)`."
-_MIXED_MODELS = "Mixed models are not fitted: linmod has no random effects such as (1 | group)."
+_MIXED_MODELS = "linmod does not fit mixed models, so it has no random effects such as (1 | group)."
 
 MIXED_MODEL = (
     f"{_MIXED_MODELS} Add the group as a fixed effect (y ~ x + group), or allow for it in the standard errors "

@@ -1,0 +1,206 @@
+"""The levels of each factor, and the contrasts that turn them into columns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from linmod.arrays import Floats, Integers
+from linmod.design.frame import Categorical, Framer
+from linmod.design.options import Contrast
+from linmod.design.specification import names_variable
+from linmod.errors import DataError, LinmodError
+from linmod.expressions import Matrix, Value, evaluate, sort_levels
+from linmod.formula import Variable, names_in
+from linmod.sources import LOGICAL_LEVELS, Batch, Factor, Source
+
+MOST_COLUMNS = 10_000
+_MOST_POLYNOMIAL_LEVELS = 95
+_MOST_LEVELS_SHOWN = 12
+
+
+@dataclass(frozen=True)
+class Coding:
+    """A factor as the model holds it."""
+
+    label: str
+    levels: tuple[str, ...]
+    contrast: Contrast  # the name of a scheme, or a matrix
+
+    @cached_property
+    def matrix(self) -> Floats:
+        """The contrasts, with a row per level."""
+        size = len(self.levels)
+        if self.contrast == "treatment":
+            return np.eye(size, size - 1, -1)
+        if self.contrast == "sum":
+            return np.vstack([np.eye(size - 1), -np.ones(size - 1)])
+        if self.contrast == "helmert":
+            return np.eye(size, size - 1, -1) * np.arange(1, size) - np.triu(np.ones((size, size - 1)))
+        return _orthonormal_polynomials(size) if self.contrast == "poly" else np.array(self.contrast)
+
+    @cached_property
+    def suffixes(self) -> tuple[str, ...]:
+        if self.contrast == "treatment":
+            return self.levels[1:]
+        if self.contrast == "poly":
+            return (".L", ".Q", ".C", *(f"^{degree}" for degree in range(4, len(self.levels))))[: len(self.levels) - 1]
+        return tuple(str(number + 1) for number in range(self.matrix.shape[1]))
+
+    @cached_property
+    def dummies_from_contrasts(self) -> Floats | None:
+        """The matrix that turns [constant, contrasts] into a dummy per level, if these contrasts are complete."""
+        basis = np.column_stack([np.ones(len(self.levels)), self.matrix])
+        if not isinstance(self.contrast, str) and np.linalg.matrix_rank(basis) < len(self.levels):
+            return None
+        return np.linalg.inv(basis).astype(np.float64)
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {level: position for position, level in enumerate(self.levels)}
+
+    def codes(self, factor: Factor) -> Integers:
+        """Positions in `levels`, with -1 for a missing value or an unknown level."""
+        if factor.levels == self.levels:
+            return factor.codes.astype(np.intp)
+        return np.array([*(self._positions.get(level, -1) for level in factor.levels), -1]).take(factor.codes)
+
+    def listing(self) -> str:
+        more = ", ..." if len(self.levels) > _MOST_LEVELS_SHOWN else ""
+        return ", ".join(self.levels[:_MOST_LEVELS_SHOWN]) + more
+
+
+def _orthonormal_polynomials(size: int) -> Floats:
+    points = np.arange(size) - (size - 1) / 2
+    basis = np.full((size, size), size**-0.5)
+    for degree in range(1, size):
+        column = points * basis[:, degree - 1]
+        for _ in range(2):  # twice is enough for orthogonality to rounding
+            column -= basis[:, :degree] @ (column @ basis[:, :degree])
+        column = (column + (-1) ** degree * column[::-1]) / 2  # exactly odd or even
+        basis[:, degree] = column / np.linalg.norm(column)
+    return basis[:, 1:]
+
+
+def learn_codings(framer: Framer, source: Source) -> tuple[Coding, ...]:
+    """A coding for each of `framer.factors`, from the levels in the rows that are used."""
+    _refuse_coding_of_numbers(framer)
+    if not framer.factors:
+        return ()
+    seen = source.reduce(partial(_levels_in_use, framer), partial(_merge_levels, framer))
+    if not all(found.levels for found in seen):
+        raise no_rows_error(framer, source)
+    variables = framer.specification.variables
+    return tuple(_code(framer, variables[index], found) for index, found in zip(framer.factors, seen, strict=True))
+
+
+@dataclass
+class _Seen:
+    levels: frozenset[str]
+    like: Factor  # without its codes
+
+
+def _levels_in_use(framer: Framer, batch: Batch) -> list[_Seen]:
+    frame, seen = framer.frame(batch), []
+    for variable in framer.factors.values():
+        factor = frame.inputs[variable.input]
+        assert isinstance(factor, Factor)
+        codes = factor.codes if frame.used is None else factor.codes[frame.used]
+        present = np.bincount(codes).nonzero()[0].tolist()
+        declared = factor.levels if factor.order in ("declared", "logical") else ()
+        like = Factor(variable.empty.codes, declared, factor.order, factor.ordered)
+        seen.append(_Seen(frozenset(map(factor.levels.__getitem__, present)), like))
+    return _within_limit(framer, seen)
+
+
+def _merge_levels(framer: Framer, left: list[_Seen], right: list[_Seen]) -> list[_Seen]:
+    merged = [_Seen(a.levels | b.levels, a.like if a.levels else b.like) for a, b in zip(left, right, strict=True)]
+    return _within_limit(framer, merged)
+
+
+def _within_limit(framer: Framer, seen: list[_Seen]) -> list[_Seen]:
+    for index, found in zip(framer.factors, seen, strict=True):
+        if len(found.levels) > MOST_COLUMNS:
+            raise DataError(
+                f"{framer.specification.variables[index].label} has more than {MOST_COLUMNS:,} levels, and a model "
+                f"may have {MOST_COLUMNS:,} columns. If it is an ID, leave it out, or use it as the cluster."
+            )
+    return seen
+
+
+def _code(framer: Framer, variable: Variable, seen: _Seen) -> Coding:
+    order, options = seen.like.order, framer.specification.options
+    if order == "logical":
+        levels: tuple[str, ...] = LOGICAL_LEVELS
+    elif order == "declared":
+        levels = tuple(level for level in seen.like.levels if level in seen.levels)
+        levels += sort_levels(seen.levels.difference(levels), "text")
+    else:
+        levels = sort_levels(seen.levels, order)
+    if len(levels) < 2:
+        raise variable.node.span.error(
+            f"{variable.label} has only one level, '{levels[0]}', in the rows that are used, "
+            "so it cannot explain anything. Take it out of the formula."
+        )
+    contrast: Contrast = "poly" if seen.like.ordered else "treatment"
+    for given, baseline in options.baseline:
+        if refers_to(given, variable):
+            if baseline not in levels:
+                listing = Coding(variable.label, levels, contrast).listing()
+                raise LinmodError(f"The baseline '{baseline}' is not a level of {variable.label} in use: {listing}.")
+            if seen.like.ordered:
+                raise LinmodError(f"{variable.label} is ordered, so it has no baseline. Give its levels with levels=.")
+            levels = (baseline, *(level for level in levels if level != baseline))
+    contrast = next((chosen for given, chosen in options.contrasts if refers_to(given, variable)), contrast)
+    if not isinstance(contrast, str):
+        if len(contrast) != len(levels):
+            raise LinmodError(f"The contrasts of {variable.label} need {len(levels)} rows, one per level in use.")
+        contrast = tuple(row[: len(levels) - 1] for row in contrast)
+    if contrast == "poly" and len(levels) > _MOST_POLYNOMIAL_LEVELS:
+        raise LinmodError(
+            f"{variable.label} has too many levels for polynomial contrasts ({len(levels)}; at most "
+            f"{_MOST_POLYNOMIAL_LEVELS}). Use contrasts={{'{variable.label}': 'treatment'}}."
+        )
+    return Coding(variable.label, levels, contrast)
+
+
+def refers_to(given: str, variable: Variable) -> bool:
+    """An option may name a factor by its label, or by the column that `factor()` wraps."""
+    column = {name.name.casefold() for name in names_in(variable.node)} == {given.casefold()}
+    plain = "(" not in variable.label or variable.label.startswith(("factor(", "as.factor(", "ordered(", "`"))
+    return names_variable(given, variable) or (column and plain)
+
+
+def _refuse_coding_of_numbers(framer: Framer) -> None:
+    specification = framer.specification
+    for given, _ in (*specification.options.baseline, *specification.options.contrasts):
+        matches = [index for index, variable in enumerate(specification.variables) if refers_to(given, variable)]
+        if matches and not any(isinstance(framer.variables[index], Categorical) for index in matches):
+            raise LinmodError(f"{given} is numeric, so it has no baseline or contrasts. Write factor({given}).")
+
+
+def no_rows_error(framer: Framer, source: Source) -> DataError:
+    """Say why nothing is left to fit."""
+    specification = framer.specification
+    variables = [variable for variable in specification.expressions() if variable is not specification.subset]
+    counts = source.reduce(partial(_count_present, variables), np.add)
+    empty = [variable.label for variable, count in zip(variables, counts[1:], strict=True) if not count]
+    if not counts[0]:
+        return DataError("The data has no rows.")
+    if empty:
+        return DataError(f"No rows are left to fit: {empty[0]} is missing in every row. Take it out of the model.")
+    causes = ["has a missing value"]
+    causes += ["is outside the subset"] if specification.subset else []
+    causes += ["has a weight of zero"] if specification.weights else []
+    return DataError(f"No rows are left to fit: each one {' or '.join(causes)}.")
+
+
+def _count_present(variables: list[Variable], batch: Batch) -> Integers:
+    def present(value: Value) -> int:
+        if isinstance(value, Factor):
+            return int(np.count_nonzero(value.codes >= 0))
+        return int(np.count_nonzero(~np.isnan(value.values if isinstance(value, Matrix) else value)))
+
+    return np.array([batch.rows, *(present(evaluate(variable.node, batch)) for variable in variables)])

@@ -1,0 +1,254 @@
+"""R's model frame: the variables evaluated on a batch, and which of its rows can be used."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from linmod.arrays import Floats, Mask, Numbers
+from linmod.design.specification import Specification
+from linmod.errors import DataError
+from linmod.expressions import (
+    Matrix,
+    Value,
+    as_numbers,
+    check,
+    domain_errors,
+    evaluate,
+    freeze,
+    monomial,
+    raw_polynomial,
+)
+from linmod.formula import Name, Node, Variable, names_in
+from linmod.sources import FACTOR_KINDS, LOGICAL_LEVELS, Batch, Column, Factor, Kind, Source
+from linmod.sources.memory import MemorySource, cut
+
+# One column of numbers: an input, and the row of it if it is a matrix.
+Atom: TypeAlias = tuple[int, int | None]
+Monomial: TypeAlias = tuple[tuple[Atom, int], ...]
+
+
+class Numeric(NamedTuple):
+    """A numeric variable's columns, as products of powers so that the bases can be shifted first."""
+
+    monomials: tuple[Monomial, ...]
+    suffixes: tuple[str, ...]
+
+
+class Categorical(NamedTuple):
+    input: int
+    empty: Factor  # its value on no rows, which tells how its levels are ordered
+
+
+@dataclass(slots=True)
+class Frame:
+    batch: Batch
+    inputs: list[Value]
+    response: Numbers | None = None  # None in new data
+    offset: Floats | None = None
+    weights: Floats | None = None
+    cluster: Value | None = None
+    used: Mask | None = None  # None if all rows are
+    missing: int = 0  # rows dropped for a missing value, rather than by the subset
+
+    def used_weights(self) -> Floats:
+        """A weight for each row, which is zero if the row is not used."""
+        weights = np.ones(self.batch.rows) if self.weights is None else self.weights
+        return weights if self.used is None else np.where(self.used, weights, 0.0)
+
+    def atom(self, atom: Atom) -> Numbers:
+        value = self.inputs[atom[0]]
+        if isinstance(value, Matrix):
+            row: Floats = value.values[atom[1]]
+            return row
+        return as_numbers(value) if isinstance(value, Factor) else value
+
+
+class Framer:
+    """Makes the frame of any batch, from a specification in which nothing is left to learn."""
+
+    def __init__(self, specification: Specification, kinds: Mapping[str, Kind]) -> None:
+        self.specification, self.kinds = specification, dict(kinds)
+        self._positions: dict[Node, int] = {}
+        self.inputs: list[Variable] = []  # the distinct expressions that the right-hand variables are made from
+        empty = empty_batch(kinds)
+        self._check_roles(empty)
+        self.variables = [self._classify(variable, empty) for variable in specification.variables]
+        in_terms = {index for term in specification.terms.terms for index in term.variables}
+        self.factors = {i: v for i, v in enumerate(self.variables) if i in in_terms and isinstance(v, Categorical)}
+        # Whether any unusable value would show in the cross-products, so that no scan for one is needed first.
+        self.transparent = len(in_terms) == len(self.variables) and not (
+            self.factors or specification.subset or specification.cluster
+        )
+
+    @classmethod
+    def learn(cls, specification: Specification, source: Source) -> Framer:
+        if not specification.learns:
+            return _framer_without_data(specification, tuple(source.kinds.items()))
+        return cls(specification.with_nodes(_frozen(specification, source)), source.kinds)
+
+    def _check_roles(self, empty: Batch) -> None:
+        specification = self.specification
+        roles = [("response", specification.response), ("weights", specification.weights)]
+        for role, variable in (*roles, *(("offset", offset) for offset in specification.offsets)):
+            value = variable and evaluate(variable.node, empty)
+            if variable and (isinstance(value, Matrix) or (isinstance(value, Factor) and value.order != "logical")):
+                what = "has several columns" if isinstance(value, Matrix) else "is text or a factor"
+                raise variable.node.span.error(
+                    f"The {role} must be one column of numbers, but {variable.label} {what}."
+                )
+        if subset := specification.subset:
+            value = evaluate(subset.node, empty)
+            if not isinstance(value, Factor) or value.order != "logical":
+                raise subset.node.span.error("The subset must be TRUE or FALSE for each row, such as 'x > 0'.")
+
+    def _input(self, label: str, node: Node) -> int:
+        if node not in self._positions:
+            self._positions[node] = len(self.inputs)
+            self.inputs.append(Variable(label, node))
+        return self._positions[node]
+
+    def _classify(self, variable: Variable, empty: Batch) -> Numeric | Categorical:
+        value = evaluate(variable.node, empty)
+        if isinstance(value, Factor):
+            return Categorical(self._input(variable.label, variable.node), value)
+        suffixes = value.suffixes if isinstance(value, Matrix) else ("",)
+        if polynomial := raw_polynomial(variable.node):
+            base = self._input(variable.label, polynomial[0])
+            return Numeric(tuple((((base, None), power + 1),) for power in range(polynomial[1])), suffixes)
+        if isinstance(value, Matrix):
+            index = self._input(variable.label, variable.node)
+            return Numeric(tuple((((index, row), 1),) for row in range(len(suffixes))), suffixes)
+        powers = monomial(variable.node) or ((variable.node, 1),)
+        return Numeric((tuple(((self._input(variable.label, base), None), power) for base, power in powers),), suffixes)
+
+    def new_frame(self, batch: Batch) -> Frame:
+        """The frame of rows to predict: it has no response, and a row is used if nothing in it is missing."""
+        frame, offsets = self._evaluate(batch)
+        _screen(frame, [*zip(self.inputs, frame.inputs, strict=True), *offsets], None)
+        return frame
+
+    def frame(self, batch: Batch, screened: bool = True) -> Frame:
+        """The frame of rows to fit. Unless `screened`, it counts every row as used."""
+        specification = self.specification
+        frame, values = self._evaluate(batch)
+        response = evaluate(specification.response.node, batch)
+        frame.response = response if isinstance(response, np.ndarray) else as_numbers(response)
+        if specification.weights:
+            frame.weights = as_numbers(evaluate(specification.weights.node, batch))
+        if not screened:
+            return frame
+        values += [(specification.response, frame.response), *zip(self.inputs, frame.inputs, strict=True)]
+        if specification.cluster:
+            frame.cluster = evaluate(specification.cluster.node, batch)
+            values.append((specification.cluster, frame.cluster))
+        if specification.weights and frame.weights is not None:
+            values.append((specification.weights, frame.weights))
+        _screen(frame, values, specification.subset and as_numbers(evaluate(specification.subset.node, batch)))
+        if frame.weights is not None:
+            _refuse(frame, frame.weights < 0, "The weight is negative", "Weights must be zero or more.")
+        return frame
+
+    def _evaluate(self, batch: Batch) -> tuple[Frame, list[tuple[Variable, Value]]]:
+        frame = Frame(batch, [evaluate(variable.node, batch) for variable in self.inputs])
+        offsets: list[tuple[Variable, Value]] = []
+        for variable in self.specification.offsets:
+            offset = as_numbers(evaluate(variable.node, batch))
+            frame.offset = offset if frame.offset is None else frame.offset + offset
+            offsets.append((variable, offset))
+        return frame, offsets
+
+    @cached_property
+    def predictor_columns(self) -> list[str]:
+        """The columns that a prediction needs."""
+        nodes = [variable.node for variable in (*self.inputs, *self.specification.offsets)]
+        return list(dict.fromkeys(name.name for node in nodes for name in names_in(node) if name.name in self.kinds))
+
+    @cached_property
+    def known_factors(self) -> frozenset[str]:
+        """The columns that are factors here, whatever their text looks like in other data."""
+        return self.specification.factors | {name for name, kind in self.kinds.items() if kind in FACTOR_KINDS}
+
+    def rounding(self, atom: Atom) -> float:
+        """The relative precision to which an atom's values were stored."""
+        node = self.inputs[atom[0]].node
+        if isinstance(node, Name) and self.kinds.get(node.name) in ("integer", "date"):
+            return 0.0
+        single = any(self.kinds.get(name.name) == "float32" for name in names_in(node))
+        return float(np.finfo(np.float32 if single else np.float64).eps)
+
+
+def _frozen(specification: Specification, source: Source) -> tuple[Node, ...]:
+    nodes = [variable.node for variable in specification.expressions()]
+    for node in nodes:
+        check(node, source.kinds)
+    return freeze(nodes, source)
+
+
+@lru_cache(maxsize=256)
+def _framer_without_data(specification: Specification, kinds: tuple[tuple[str, Kind], ...]) -> Framer:
+    nodes = _frozen(specification, MemorySource({}, dict(kinds), 0))
+    return Framer(specification.with_nodes(nodes), dict(kinds))
+
+
+def empty_batch(kinds: Mapping[str, Kind]) -> Batch:
+    def column(kind: Kind) -> Column:
+        if kind not in FACTOR_KINDS:
+            return np.empty(0)
+        if kind == "logical":
+            return Factor(np.empty(0, np.intp), LOGICAL_LEVELS, "logical")
+        return Factor(np.empty(0, np.intp), (), "text" if kind == "text" else "declared", kind == "ordered")
+
+    return Batch({name: column(kind) for name, kind in kinds.items()}, 0)
+
+
+def _screen(frame: Frame, values: list[tuple[Variable, Value]], subset: Floats | None) -> None:
+    """Drop the rows that the subset leaves out or that lack a value, then refuse infinities in the rest."""
+    dropped = None if subset is None else subset != 1
+    faults: list[tuple[Variable, Mask, str]] = []
+    for variable, value in values:
+        if isinstance(value, Factor):
+            if not value.codes.size or value.codes.min() >= 0:
+                continue
+            absent = value.codes < 0
+        else:
+            numbers = value.values if isinstance(value, Matrix) else value
+            if numbers.dtype.kind != "f" or np.count_nonzero(np.isfinite(numbers)) == numbers.size:
+                continue
+            absent, infinite = np.isnan(numbers), np.isinf(numbers)
+            if numbers.ndim > 1:
+                absent, infinite = absent.any(axis=0), infinite.any(axis=0)
+            faults.append((variable, infinite, "is infinite"))
+            if not isinstance(variable.node, Name) and absent.any():
+                undefined = domain_errors(variable.node, frame.batch)
+                faults.append((variable, undefined, "is undefined, for it takes the log or root of a negative value,"))
+                absent &= ~undefined
+        dropped = absent if dropped is None else dropped | absent
+    if dropped is not None and (count := np.count_nonzero(dropped)):
+        frame.used = ~dropped
+        frame.missing = int(count - (0 if subset is None else np.count_nonzero(subset == 0)))
+    for variable, rows, fault in faults:
+        _refuse(frame, rows, f"{variable.label} {fault}", "Correct the data, change the term or leave such rows out.")
+
+
+def _refuse(frame: Frame, rows: Mask, fault: str, remedy: str) -> None:
+    if frame.used is not None:
+        rows = rows & frame.used
+    if rows.any():
+        raise DataError(f"{fault} {frame.batch.place(int(rows.argmax()))}. {remedy}")
+
+
+def split(batch: Batch, rows: int) -> Iterator[Batch]:
+    """Views of about equal parts, with at most `rows` rows each."""
+    if batch.rows <= rows:
+        yield batch
+        return
+    rows = -(-batch.rows // -(-batch.rows // rows))
+    for start in range(0, batch.rows, rows):
+        part = slice(start, start + rows)
+        columns = {name: cut(column, part) for name, column in batch.columns.items()}
+        yield Batch(columns, min(rows, batch.rows - start), None if batch.start is None else batch.start + start)

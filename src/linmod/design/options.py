@@ -1,0 +1,146 @@
+"""The arguments of `lm` other than the formula and the data."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from numbers import Real
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from linmod.errors import LinmodError
+from linmod.expressions import label_of
+
+ROW_OPTIONS = ("weights", "offset", "subset")
+STANDARD_ERRORS = ("classical", "HC0", "HC1", "HC2", "HC3")
+CONTRASTS = ("treatment", "sum", "helmert", "poly")
+
+Levels: TypeAlias = tuple[tuple[str, tuple[str, ...]], ...]
+Contrast: TypeAlias = str | tuple[tuple[float, ...], ...]
+StandardErrors: TypeAlias = Literal["classical", "HC0", "HC1", "HC2", "HC3"]
+
+
+@dataclass(frozen=True)
+class Options:
+    """Checked and hashable. Where a row option was an array, it is the name of the column that holds it."""
+
+    weights: str | None = None
+    offset: str | None = None
+    subset: str | None = None
+    levels: Levels = ()
+    ordered: Levels = ()
+    baseline: tuple[tuple[str, str], ...] = ()
+    contrasts: tuple[tuple[str, Contrast], ...] = ()
+    se: str = "classical"
+    cluster: str | None = None
+    tol: float = 1e-7
+    arrays: Mapping[str, Any] = field(default_factory=dict, compare=False)
+
+    def with_changes(self, changes: Mapping[str, Any]) -> Options:
+        """These options with some given anew, as `lm` takes them. None restores a default."""
+        if not changes:
+            return self
+        values = {option.name: getattr(self, option.name) for option in fields(self)}
+        arrays = values["arrays"] = dict(self.arrays)
+        for name, value in changes.items():
+            if name not in _CHECKS and name not in ROW_OPTIONS:
+                raise LinmodError(
+                    f"There is no option '{name}'. The options are {', '.join([*ROW_OPTIONS, *_CHECKS])}."
+                )
+            arrays.pop(array_column(name), None)
+            if value is None:
+                values[name] = getattr(DEFAULTS, name)
+            elif name in _CHECKS:
+                values[name] = _CHECKS[name](name, value)
+            elif isinstance(value, str):
+                values[name] = value
+            else:
+                arrays[array_column(name)], values[name] = copy.copy(value), f"`{array_column(name)}`"
+        options = Options(**values)
+        if options.cluster and options.se not in ("classical", "HC1"):
+            raise LinmodError(
+                f"Clustered errors are always CR1, so se='{options.se}' cannot go with cluster. Drop one."
+            )
+        if both := dict(options.levels).keys() & dict(options.ordered).keys():
+            raise LinmodError(f"'{min(both)}' is in both levels and ordered. Keep it in one.")
+        return options
+
+
+DEFAULTS = Options()
+
+
+def array_column(option: str) -> str:
+    """The name of the column that holds an option given as an array."""
+    return f"({option})"
+
+
+def _by_column(name: str, value: Any, example: str) -> Iterable[tuple[str, Any]]:
+    if not isinstance(value, Mapping) or not all(isinstance(key, str) for key in value):
+        raise LinmodError(f"{name} takes a dict by column name, such as {name}={{'dose': {example}}}.")
+    return value.items()
+
+
+def _levels(name: str, value: Any) -> Levels:
+    checked = []
+    for column, levels in _by_column(name, value, "['low', 'high']"):
+        if isinstance(levels, str | set) or not isinstance(levels, Iterable):
+            raise LinmodError(f"{name} needs a list of the levels of '{column}', in order.")
+        labels = tuple(map(label_of, levels))
+        if len(set(labels)) < len(labels):
+            raise LinmodError(f"{name} lists a level of '{column}' twice. Give each once.")
+        checked.append((column, labels))
+    return tuple(checked)
+
+
+def _baseline(name: str, value: Any) -> tuple[tuple[str, str], ...]:
+    return tuple((column, label_of(level)) for column, level in _by_column(name, value, "'low'"))
+
+
+def _contrasts(name: str, value: Any) -> tuple[tuple[str, Contrast], ...]:
+    return tuple((column, _contrast(column, given)) for column, given in _by_column(name, value, "'sum'"))
+
+
+def _contrast(column: str, given: Any) -> Contrast:
+    if isinstance(given, str) and (scheme := given.removeprefix("contr.")) in CONTRASTS:
+        return scheme
+    try:
+        matrix = np.array(given, np.float64)
+    except (TypeError, ValueError):
+        matrix = np.empty(0)
+    if matrix.ndim not in (1, 2) or not matrix.size or not np.isfinite(matrix).all():
+        raise LinmodError(
+            f"The contrasts of '{column}' must be one of {', '.join(CONTRASTS)}, or a matrix with a row per level."
+        )
+    return tuple(map(tuple, matrix.reshape(len(matrix), -1).tolist()))
+
+
+def _se(name: str, value: Any) -> str:
+    for known in STANDARD_ERRORS:
+        if isinstance(value, str) and value.lower() == known.lower():
+            return known
+    raise LinmodError(f"se must be one of {', '.join(STANDARD_ERRORS)}, not {value!r}. For clusters, use cluster=.")
+
+
+def _cluster(name: str, value: Any) -> str:
+    if not isinstance(value, str):
+        raise LinmodError("cluster takes the name of one column.")
+    return value
+
+
+def _tol(name: str, value: Any) -> float:
+    if not isinstance(value, Real) or not 0 <= float(value) < 1:
+        raise LinmodError(f"tol must be a number from 0 up to 1, such as the default 1e-7, not {value!r}.")
+    return float(value)
+
+
+_CHECKS = {
+    "levels": _levels,
+    "ordered": _levels,
+    "baseline": _baseline,
+    "contrasts": _contrasts,
+    "se": _se,
+    "cluster": _cluster,
+    "tol": _tol,
+}

@@ -1,0 +1,145 @@
+"""A formula and its options, matched to the names of the data's columns. No rows are read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from linmod.design.options import ROW_OPTIONS, Options, array_column
+from linmod.errors import LinmodError
+from linmod.expressions import CONSTANTS, declare, declared_factors, needs_learning
+from linmod.formula import Name, Node, Terms, Variable, expand, names_in, parse, quote_name
+from linmod.sources import Dataset, Source, attach, match_column, suggest_column
+
+_ARRAY_COLUMNS = tuple(map(array_column, ROW_OPTIONS))
+_MOST_NAMES_SHOWN = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Specification:
+    """Everything that is evaluated on the rows, by role."""
+
+    formula: str
+    options: Options
+    terms: Terms
+    columns: dict[str, str]  # each name as the user wrote it, to the data's own
+    factors: frozenset[str]  # those that the user declared to be factors
+    response: Variable
+    variables: tuple[Variable, ...]  # in step with `terms.variables`
+    offsets: tuple[Variable, ...]
+    weights: Variable | None
+    subset: Variable | None
+    cluster: Variable | None
+    learns: bool
+
+    def expressions(self) -> list[Variable]:
+        optional = (self.weights, self.subset, self.cluster)
+        return [self.response, *self.variables, *self.offsets, *(variable for variable in optional if variable)]
+
+    def with_nodes(self, nodes: Iterable[Node]) -> Specification:
+        """The same, with a new tree for each of `expressions()`."""
+        remaining = iter(nodes)
+
+        def renewed(variable: Variable) -> Variable:
+            return Variable(variable.label, next(remaining))
+
+        return replace(
+            self,
+            response=renewed(self.response),
+            variables=tuple(map(renewed, self.variables)),
+            offsets=tuple(map(renewed, self.offsets)),
+            weights=self.weights and renewed(self.weights),
+            subset=self.subset and renewed(self.subset),
+            cluster=self.cluster and renewed(self.cluster),
+        )
+
+
+def specify(formula: str, dataset: Dataset, options: Options) -> tuple[Specification, Source]:
+    """Read the formula, and select from the data the columns that it and the options name."""
+    if not isinstance(formula, str):
+        raise LinmodError("The formula comes first, as text: lm('y ~ x', data).")
+    dot = dataset.predictors() if _has_dot(formula) else ()
+    specification = read_specification(formula, dataset.columns, dot, _without_arrays(options))
+    source = dataset.select(specification.columns, specification.factors)
+    for name, values in options.arrays.items():
+        source = attach(source, name, values)
+    return specification, source
+
+
+def _without_arrays(options: Options) -> Options:
+    """The cache of specifications must not keep anyone's rows alive."""
+    return replace(options, arrays={}) if options.arrays else options
+
+
+@lru_cache(maxsize=256)
+def _has_dot(formula: str) -> bool:
+    return any(name.name == "." for name in names_in(parse(formula)))
+
+
+@lru_cache(maxsize=256)
+def read_specification(
+    formula: str, available: tuple[str, ...], dot: tuple[str, ...], options: Options
+) -> Specification:
+    """`available` is every column of the data, and `dot` those that `.` stands for."""
+    tree, known = parse(formula), frozenset(available)
+
+    def find(name: str) -> str | None:
+        return name if name in known else match_column(name, available)
+
+    terms = expand(tree, dot)
+    weights, offset, subset = (_expression(getattr(options, name)) for name in ROW_OPTIONS)
+    cluster = Variable(quote_name(options.cluster), Name(options.cluster)) if options.cluster else None
+    offsets = (*terms.offsets, offset) if offset else terms.offsets
+    draft = Specification(
+        formula,
+        options,
+        terms,
+        {},
+        frozenset(),
+        terms.response,
+        terms.variables,
+        offsets,
+        weights,
+        subset,
+        cluster,
+        False,
+    )
+
+    nodes = [variable.node for variable in draft.expressions()]
+    columns = {}
+    for name in (name for node in nodes for name in names_in(node)):
+        if name.name in known or name.name not in (*CONSTANTS, *_ARRAY_COLUMNS):
+            if (column := find(name.name)) is None:
+                raise name.span.error(unknown_column(name.name, available))
+            columns[name.name] = column
+
+    factors = {name for node in nodes for name in declared_factors(node)} | ({options.cluster or ""} & columns.keys())
+    for declarations, ordered in ((options.levels, False), (options.ordered, True)):
+        for given, levels in declarations:
+            if (column := find(given)) is None:
+                raise LinmodError(f"{'ordered' if ordered else 'levels'}: {unknown_column(given, available)}")
+            for written in (written for written in columns if columns[written] == column):
+                factors.add(written)
+                nodes = [declare(node, written, levels, ordered) for node in nodes]
+    for given, _ in (*options.baseline, *options.contrasts):
+        if find(given) is None and not any(names_variable(given, variable) for variable in terms.variables):
+            raise LinmodError(f"baseline or contrasts: {unknown_column(given, available)}")
+    learns = any(map(needs_learning, nodes))
+    return replace(draft.with_nodes(nodes), columns=columns, factors=frozenset(factors), learns=learns)
+
+
+def _expression(text: str | None) -> Variable | None:
+    return None if text is None else Variable(text, parse(text))
+
+
+def names_variable(given: str, variable: Variable) -> bool:
+    """Whether a user's name is this variable's label, give or take backticks and spaces."""
+    return given.replace("`", "").replace(" ", "") == variable.label.replace("`", "").replace(" ", "")
+
+
+def unknown_column(name: str, available: Sequence[str]) -> str:
+    if likely := suggest_column(name, available):
+        return f"The data has no column '{name}'. Did you mean {quote_name(likely)}?"
+    more = ", ..." if len(available) > _MOST_NAMES_SHOWN else ""
+    return f"The data has no column '{name}'. Its columns are: {', '.join(available[:_MOST_NAMES_SHOWN])}{more}."

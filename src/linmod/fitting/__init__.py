@@ -1,0 +1,1 @@
+"""The passes over the rows that make a fit, and those that its per-row results need."""

@@ -1,0 +1,144 @@
+"""The fit itself: one fast pass, and further ones only if the guard cannot vouch for the result."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from linmod.arrays import Floats
+from linmod.design.coding import no_rows_error
+from linmod.design.design import Design
+from linmod.errors import DataError
+from linmod.fitting.moments import Counts, Moments, accumulate
+from linmod.solver.doubled import Doubled, Real, rounded
+from linmod.solver.problem import Problem
+from linmod.solver.solution import Solution, solve
+from linmod.sources import Batch, Source
+
+_LOOSEST, _STRICTEST, _STRICTEST_FOR_VARIANCES = 1e-10, 3e-14, 1e-12
+_PROBES, _PROBE_MARGIN = 2, 1e-4
+
+
+class Estimate(NamedTuple):
+    design: Design
+    solution: Solution
+    counts: Counts
+
+
+@np.errstate(all="ignore")
+def estimate(design: Design, source: Source, moments: Moments | None = None) -> Estimate:
+    """Fit the design to the source, starting from the `moments` of a first pass if it has been made."""
+    moments = moments or accumulate(design, source)
+    if not moments.counts.observations:
+        raise no_rows_error(design.structure.framer, source)
+    solution = solve(pose(design, moments))
+    if is_settled(solution):
+        return Estimate(design, solution, moments.counts)
+
+    if recentred := _recentred(design, moments):
+        design, moments = recentred, _again(recentred, source, moments)
+        solution = solve(pose(design, moments))
+    if not is_settled(solution) and not _confirmed_by_rows(design, source, solution):
+        moments = _again(design, source, moments, doubled=True)
+        solution = solve(pose(design, moments))
+        if solution.df_residual and solution.guard.rss_error(solution.rss) > _STRICTEST:
+            solution.rss = float(_sums_of_squares(design, source, solution.residual_recipe[:, None])[0])
+    return Estimate(design, solution, moments.counts)
+
+
+def pose(design: Design, moments: Moments) -> Problem:
+    """The least-squares problem that these sums define."""
+    structure, shifting = design.structure, design.structure.shifting
+    if not moments.is_finite():
+        raise DataError("Some values are too large to square in float64. Rescale the columns above 1e150.")
+    return Problem(
+        moments.gram(structure.layout),
+        shifting.from_model(design.shifts, isinstance(moments.dense, Doubled)),
+        shifting.degrees,
+        shifting.triangular,
+        structure.rounding,
+        design.units(),
+        moments.counts.observations,
+        structure.specification.options.tol,
+    )
+
+
+def is_settled(solution: Solution) -> bool:
+    """Whether the cross-products alone give this solution accurately."""
+    if solution.df_residual and solution.guard.rss_error(solution.rss) > _allowances(solution)[1]:
+        return False
+    return not _doubtful(solution).size and _estimates_hold(solution)
+
+
+def _allowances(solution: Solution) -> tuple[float, float]:
+    """The errors to accept in estimates and in variances: less where a further pass would cost little."""
+    allowance = min(_STRICTEST * max(solution.problem.rows / 100, 1) ** 1.5, _LOOSEST)
+    return allowance, max(allowance, _STRICTEST_FOR_VARIANCES)
+
+
+def _estimates_hold(solution: Solution) -> bool:
+    in_estimates, in_variances = _allowances(solution)
+    sigma = math.sqrt(solution.rss / max(solution.df_residual, 1))
+    return solution.guard.estimate_error(sigma) <= in_estimates and solution.guard.variance_error() <= in_variances
+
+
+def _doubtful(solution: Solution) -> Floats:
+    """The null vectors in units of their limits, but for those of columns that are plainly all zeros."""
+    if not solution.null_limits.size:
+        return solution.null_space
+    empty = np.diagonal(rounded(solution.problem.gram)) == 0
+    doubtful = solution.null_space[~empty].any(axis=0)
+    return solution.null_space[:, doubtful] / np.maximum(solution.null_limits[doubtful], 1e-300)
+
+
+def _confirmed_by_rows(design: Design, source: Source, solution: Solution) -> bool:
+    """Settle a small residual sum and the aliased columns with one cheap pass, if nothing else is in doubt."""
+    if not _estimates_hold(solution):
+        return False
+    # Random mixtures of the null vectors are tiny only if all of them are.
+    doubtful = _doubtful(solution)
+    probes = doubtful @ np.random.default_rng(0).standard_normal((doubtful.shape[1], _PROBES))
+    rss, *remainders = _sums_of_squares(design, source, np.column_stack([solution.residual_recipe, probes])).tolist()
+    if not all(remainder <= _PROBE_MARGIN**2 for remainder in remainders):
+        return False
+    if not solution.df_residual:
+        return True
+    solution.rss = rss
+    return solution.guard.measured_rss_error(rss) <= _allowances(solution)[1] and _estimates_hold(solution)
+
+
+def _recentred(design: Design, moments: Moments) -> Design | None:
+    """The design with each shift at its weighted mean, if the sample that gave the shifts was misleading."""
+    dense, shifts, misled = rounded(moments.dense), list(design.shifts), False
+    for row, product in enumerate(design.structure.layout.products):
+        if len(product) == 1 and product[0][1]:
+            mean, mean_square = float(dense[0, row] / dense[0, 0]), float(dense[row, row] / dense[0, 0])
+            shifts[product[0][0]] += mean
+            misled |= mean * mean > 0.8 * mean_square
+    return replace(design, shifts=shifts) if misled else None
+
+
+def _again(design: Design, source: Source, first: Moments, doubled: bool = False) -> Moments:
+    moments = accumulate(design, source, doubled)
+    if moments.counts[:-1] != first.counts[:-1]:
+        raise DataError("The data changed while it was being fitted. Fit it again once it is settled.")
+    return moments
+
+
+def _sums_of_squares(design: Design, source: Source, recipes: Real) -> Floats:
+    """The weighted sum of squares of each column of Z @ `recipes`, in the precision of the recipes."""
+    return source.reduce(partial(_batch_squares, design, design.structure.layout.expand(recipes)), np.add)
+
+
+@np.errstate(all="ignore")
+def _batch_squares(design: Design, expanded: Real, batch: Batch) -> Floats:
+    total = np.zeros(expanded.shape[1])
+    for part in design.parts(batch):
+        frame = design.structure.framer.frame(part)
+        values = design.block(frame, isinstance(expanded, Doubled)).times(expanded)
+        total += np.vecdot(values, values if frame.weights is None else values * frame.used_weights())
+    return total

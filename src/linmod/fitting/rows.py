@@ -1,0 +1,188 @@
+"""Passes over the rows of a finished fit, for residuals, leverage and all that is made from them."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial, reduce
+from typing import TypeVar
+
+import numpy as np
+
+from linmod.arrays import Floats, Mask
+from linmod.design.block import Block
+from linmod.design.design import Design
+from linmod.design.frame import Frame
+from linmod.errors import DataError
+from linmod.solver.doubled import Doubled, Real, rounded
+from linmod.solver.guard import ROUNDOFF
+from linmod.solver.solution import Solution
+from linmod.sources import Batch, Source
+
+T = TypeVar("T")
+
+_MOST_NUMBERS_AT_ONCE = 2**21
+
+
+class Evaluator:
+    """A solution in the form that multiplies blocks. It holds no rows, so it can be sent to a cluster."""
+
+    def __init__(self, design: Design, solution: Solution) -> None:
+        self.design, self.solution, self.layout = design, solution, design.structure.layout
+        cancels = ROUNDOFF * solution.guard.scale > 1e-12 * math.sqrt(solution.rss)
+        self.doubled = cancels and isinstance(solution.residual_recipe, Doubled)
+
+    def _expanded(self, recipe: Real) -> Real:
+        return self.layout.expand(recipe if self.doubled else rounded(recipe))
+
+    @cached_property
+    def residual(self) -> Real:
+        return self._expanded(self.solution.residual_recipe)
+
+    @cached_property
+    def prediction(self) -> Real:
+        return self._expanded(self.solution.prediction_recipe)
+
+    @cached_property
+    def leverage(self) -> Variance:
+        return Variance(self, self.solution.working_root)
+
+    @cached_property
+    def null_space(self) -> Floats:
+        """Scaled so that a row can be predicted if its product with each column is below 1 in size."""
+        problem, null_space = self.solution.problem, self.solution.null_space
+        norms = np.sqrt(np.abs(rounded(problem.gram).diagonal()))
+        slack = np.maximum(1e-7 * norms @ np.abs(null_space), self.solution.null_limits)
+        expanded: Floats = self.layout.expand(null_space / np.maximum(slack, 1e-8 * (slack == 0)))
+        return expanded
+
+    def rows(self, frame: Frame) -> Rows:
+        return Rows(self, self.design.block(frame, self.doubled))
+
+
+class Variance:
+    """The squared norm of each row of Z @ `root`."""
+
+    def __init__(self, evaluator: Evaluator, root: Floats) -> None:
+        self._root: Floats = evaluator.layout.expand(root)
+        # Squaring the root squares its conditioning, but a factor then costs the same with any number of levels.
+        by_square = evaluator.layout.strips and evaluator.solution.guard.conditioning * ROUNDOFF < 1e-10
+        self._square = self._root @ self._root.T if by_square else None
+
+    def __call__(self, block: Block) -> Floats:
+        if self._square is not None:
+            return np.maximum(block.quadratic_form(self._square), 0.0)
+        total = np.zeros(block.frame.batch.rows)
+        for product in _in_slices(block, self._root):
+            total += np.einsum("ij,ij->j", product, product)
+        return total
+
+
+def _in_slices(block: Block, expanded: Floats) -> Iterator[Floats]:
+    step = max(_MOST_NUMBERS_AT_ONCE // max(block.frame.batch.rows, 1), 1)
+    return (block.times(expanded[:, start : start + step]) for start in range(0, expanded.shape[1], step))
+
+
+class Rows:
+    """A block of rows under a fit. Every per-row value is zero where the row is not used; see `aligned`."""
+
+    def __init__(self, evaluator: Evaluator, block: Block) -> None:
+        self.evaluator, self.block, self.frame = evaluator, block, block.frame
+        self._residuals: Floats | None = None
+
+    @property
+    def residuals(self) -> Floats:
+        if self._residuals is None:
+            self._residuals = self.block.times(self.evaluator.residual)
+        return self._residuals
+
+    def weighted(self, values: Floats) -> Floats:
+        return values if self.frame.weights is None else values * self.frame.used_weights()
+
+    def weighted_residuals(self) -> Floats:
+        """The residuals times the square roots of the weights."""
+        return self.residuals if self.frame.weights is None else self.residuals * np.sqrt(self.frame.used_weights())
+
+    def fitted(self) -> Floats:
+        fitted = self.block.times(self.evaluator.prediction)
+        if self.frame.offset is not None:
+            np.add(fitted, self.frame.offset, out=fitted, where=True if self.frame.used is None else self.frame.used)
+        return fitted
+
+    def leverage(self) -> Floats:
+        return self.weighted(self.evaluator.leverage(self.block))
+
+    def inestimable(self) -> Mask:
+        """The rows whose prediction would depend on which of the aliased columns were dropped."""
+        outside = np.zeros(self.frame.batch.rows, bool)
+        for product in _in_slices(self.block, self.evaluator.null_space):
+            outside |= (np.abs(product) > 1).any(axis=0)
+        return outside
+
+    def aligned(self, values: Floats) -> Floats:
+        """`values`, whose last axis is the rows, with NaN for those not used."""
+        return values if self.frame.used is None else np.where(self.frame.used, values, np.nan)
+
+
+class Scanner:
+    """Applies functions to the fitted rows, block by block, and raises if they are no longer the same rows.
+
+    For a source on a cluster the functions are pickled, so they should not hold the fit or its source.
+    """
+
+    def __init__(self, evaluator: Evaluator, source: Source, rows: int) -> None:
+        self.evaluator, self.source, self.rows = evaluator, source, rows
+        self.in_memory = source.in_memory
+
+    def map(self, function: Callable[[Rows], T]) -> Iterator[T]:
+        """The result for each block, in row order."""
+        rss, rows = 0.0, 0
+        for results, batch_rss, batch_rows in self.source.map(partial(_visit, self.evaluator, function, None)):
+            rss, rows = rss + batch_rss, rows + batch_rows
+            self._verify(rss, rows, finished=False)
+            yield from results
+        self._verify(rss, rows)
+
+    def reduce(self, function: Callable[[Rows], T], merge: Callable[[T, T], T] = operator.add) -> T:
+        visit = partial(_visit, self.evaluator, function, merge)
+        (result,), rss, rows = self.source.reduce(visit, partial(_merge_visits, merge))
+        self._verify(rss, rows)
+        return result
+
+    def collect(self, function: Callable[[Rows], Floats]) -> Floats:
+        """Per-row values for all the input's rows, along the last axis, with NaN where a row is not used."""
+        result, start = np.empty(0), 0
+        for values in self.map(lambda rows: rows.aligned(function(rows))):
+            if not start:
+                result = np.empty((*values.shape[:-1], self.rows))
+            result[..., start : start + values.shape[-1]] = values
+            start += values.shape[-1]
+        return result
+
+    def _verify(self, rss: float, rows: int, finished: bool = True) -> None:
+        solution = self.evaluator.solution
+        noise = 100 * ROUNDOFF * solution.guard.scale
+        slack = 1e-8 * solution.rss + noise * math.sqrt(solution.rss) + noise * noise * solution.guard.conditioning
+        if rows > self.rows or (finished and (rows < self.rows or not abs(rss - solution.rss) <= slack)):
+            raise DataError("The data has changed since the model was fitted. Fit it again, or fit it to a copy.")
+
+
+def _visit(
+    evaluator: Evaluator, function: Callable[[Rows], T], merge: Callable[[T, T], T] | None, batch: Batch
+) -> tuple[list[T], float, int]:
+    design, results, rss = evaluator.design, [], 0.0
+    with np.errstate(all="ignore"):
+        for part in design.parts(batch):
+            rows = evaluator.rows(design.structure.framer.frame(part))
+            rss += float(rows.residuals @ rows.weighted(rows.residuals))
+            results.append(function(rows))
+            if merge:
+                results = [reduce(merge, results)]
+    return results, rss, batch.rows
+
+
+def _merge_visits(
+    merge: Callable[[T, T], T], left: tuple[list[T], float, int], right: tuple[list[T], float, int]
+) -> tuple[list[T], float, int]:
+    return [merge(left[0][0], right[0][0])], left[1] + right[1], left[2] + right[2]

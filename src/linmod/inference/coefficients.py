@@ -1,0 +1,56 @@
+"""The coefficients with their errors, tests and intervals."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+
+from linmod.arrays import Floats
+from linmod.fitting.fit import Fit
+from linmod.inference.distributions import t_multiplier, t_p_value
+from linmod.printing import Table, format_numbers
+from linmod.solver.solution import row_norms
+
+
+def standard_errors(fit: Fit) -> Floats:
+    if fit.covariance.robust:
+        return fit.solution.where_kept(row_norms(fit.covariance.root(fit.solution.root)))
+    return fit.solution.unscaled_errors * fit.covariance.sigma
+
+
+@np.errstate(all="ignore")
+def t_columns(estimates: Floats, errors: Floats, df: float, level: float) -> dict[str, Floats]:
+    """The columns that every table of estimates has."""
+    statistics, margins = estimates / errors, t_multiplier(level, df) * errors
+    return {
+        "estimate": estimates,
+        "std_error": errors,
+        "statistic": statistics,
+        "p_value": t_p_value(statistics, df),
+        "conf_low": estimates - margins,
+        "conf_high": estimates + margins,
+    }
+
+
+def tidy(fit: Fit, level: float = 0.95) -> Table:
+    columns = t_columns(fit.solution.coefficients.copy(), standard_errors(fit), fit.covariance.df, level)
+    return Table({"term": fit.names, **columns}, labels="term", notes=fit.notes)
+
+
+def confint(fit: Fit, level: float = 0.95) -> Table:
+    table = tidy(fit, level)
+    percentages = format_numbers(np.array([50 * (1 - level), 50 * (1 + level)]), digits=3)
+    headers = {"conf_low": f"{percentages[0].strip()} %", "conf_high": f"{percentages[1].strip()} %"}
+    columns = {name: table[name] for name in ("term", *headers)}
+    return Table(columns, labels="term", layout=partial(_renamed_matrix, headers), notes=fit.notes)
+
+
+def _renamed_matrix(headers: dict[str, str], table: Table) -> str:
+    return str(Table.from_matrix(np.asarray(table), headers.values(), table.row_names(), notes=table.notes))
+
+
+def vcov(fit: Fit) -> Table:
+    root = fit.covariance.root(fit.solution.root)
+    missing = fit.solution.where_kept(np.zeros(len(root)))
+    return Table.from_matrix(root @ root.T + missing + missing[:, None], fit.names, fit.names, notes=fit.notes)

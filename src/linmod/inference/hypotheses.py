@@ -1,0 +1,28 @@
+"""F tests of linear hypotheses, under the model's own kind of standard errors."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from linmod.arrays import Floats
+from linmod.fitting.covariance import Covariance
+
+_SINGULAR = 1e-7
+
+
+def wald_statistic(covariance: Covariance, directions: Floats | slice, departures: Floats) -> float:
+    """F for a hypothesis on `directions @ effects`, which lie at `departures` from the values that it gives them.
+
+    The directions are orthonormal rows, or a slice of the effects themselves. The result is NaN if a robust
+    covariance is too poor in rank to test them all, as with fewer clusters than hypotheses.
+    """
+    with np.errstate(all="ignore"):
+        if covariance.spread is None:
+            return float(np.sum(np.square(departures / covariance.sigma))) / len(departures)
+        root = covariance.spread[directions] if isinstance(directions, slice) else directions @ covariance.spread
+        axes, lengths, _ = np.linalg.svd(root, full_matrices=False)
+        if len(departures) > len(lengths) or not lengths[-1] > _SINGULAR * lengths[0]:
+            return math.nan
+        return float(np.sum(np.square(departures @ axes / lengths))) / len(departures)

@@ -1,0 +1,1 @@
+"""How much each row pulls on the fit."""

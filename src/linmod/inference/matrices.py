@@ -1,0 +1,44 @@
+"""The model matrix and the contrasts, for people to look at. No fit ever builds them."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+
+from linmod.arrays import Floats
+from linmod.design.coding import Coding, refers_to
+from linmod.design.design import Design
+from linmod.design.specification import names_variable
+from linmod.errors import LinmodError
+from linmod.fitting.fit import Fit
+from linmod.fitting.rows import Rows
+from linmod.printing import Table
+
+
+def model_matrix(fit: Fit) -> Table:
+    size = len(fit.names)
+    columns = partial(_columns, fit.design.unshifted(), fit.structure.layout.expand(np.eye(size + 1, size)))
+    return Table.from_matrix(fit.scanner("model_matrix()").collect(columns).T, fit.names)
+
+
+def _columns(design: Design, identity: Floats, rows: Rows) -> Floats:
+    return design.block(rows.frame).times(identity) + 0.0  # no negative zeros
+
+
+def find_factor(fit: Fit, name: str) -> tuple[int, Coding]:
+    """The index among the variables, and the coding, of the factor that a user names."""
+    variables, codings = fit.terms.variables, fit.structure.codings
+    for matches in (names_variable, refers_to):
+        for index, coding in codings.items():
+            if isinstance(name, str) and matches(name, variables[index]):
+                return index, coding
+    factors = ", ".join(coding.label for coding in codings.values())
+    raise LinmodError(
+        f"{name!r} is not a factor in the model. " + (f"Its factors are: {factors}." if factors else "It has none.")
+    )
+
+
+def contrasts(fit: Fit, factor: str) -> Table:
+    coding = find_factor(fit, factor)[1]
+    return Table.from_matrix(coding.matrix.copy(), coding.suffixes, coding.levels, labels="level")

@@ -1,0 +1,162 @@
+"""Predictions, with their standard errors and intervals."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from linmod.arrays import Floats
+from linmod.design.options import array_column
+from linmod.design.specification import unknown_column
+from linmod.errors import DataError, LinmodError, LinmodWarning
+from linmod.expressions import CONSTANTS, as_numbers, check, evaluate, freeze
+from linmod.fitting.fit import Fit
+from linmod.fitting.rows import Evaluator, Rows, Variance
+from linmod.formula import Constant, Name, Node, names_in, parse
+from linmod.inference.distributions import t_multiplier
+from linmod.printing import Table
+from linmod.sources import Batch, Dataset, Source, attach, convert, match_column, open_newdata
+
+_INTERVALS = (None, "confidence", "prediction")
+_WEIGHTS = array_column("weights")
+
+
+@dataclass(slots=True)
+class Predictor:
+    """Turns a batch into a row of values for each of `columns`. It holds no data, so it can be sent to a cluster."""
+
+    evaluator: Evaluator
+    columns: tuple[str, ...]
+    variance: Variance | None = None  # of the fitted value, in units of sigma
+    sigma: float = 1.0
+    multiplier: float = 0.0
+    weights: Node | None = None  # of a new observation, if the interval is for one
+
+    @np.errstate(all="ignore")
+    def __call__(self, batch: Batch) -> tuple[Floats, int]:
+        """The values, and the number of rows that the model cannot predict."""
+        design, parts, inestimable = self.evaluator.design, [], 0
+        for part in design.parts(batch):
+            rows = self.evaluator.rows(design.structure.framer.new_frame(part))
+            parts.append(values := rows.aligned(self.values(rows)))
+            if self.evaluator.solution.null_limits.size:
+                values[:, outside := rows.inestimable()] = np.nan
+                inestimable += int(np.count_nonzero(outside))
+        return parts[0] if len(parts) == 1 else np.hstack(parts), inestimable
+
+    def values(self, rows: Rows) -> Floats:
+        fitted = rows.fitted()
+        if self.variance is None:
+            return fitted[None]
+        variance = self.variance(rows.block)
+        errors = self.sigma * np.sqrt(variance)
+        if "lwr" not in self.columns:
+            return np.array([fitted, errors])
+        if self.weights is None:
+            margins = self.multiplier * errors
+        else:
+            weights = as_numbers(evaluate(self.weights, rows.frame.batch))
+            if (negative := rows.aligned(weights) < 0).any():
+                raise DataError(f"The weight is negative {rows.frame.batch.place(int(negative.argmax()))}.")
+            margins = self.multiplier * self.sigma * np.sqrt(variance + 1 / weights)
+        return np.array([fitted, fitted - margins, fitted + margins, errors])
+
+
+def make_predictor(fit: Fit, interval: str | None, level: float, se_fit: bool, weights: Node | None) -> Predictor:
+    if interval not in _INTERVALS:
+        raise LinmodError(f"interval must be 'confidence' or 'prediction', not {interval!r}.")
+    if not interval and not se_fit:
+        return Predictor(fit.evaluator, ("fit",))
+    covariance, columns = fit.covariance, ("fit", "lwr", "upr", "se_fit") if interval else ("fit", "se_fit")
+    multiplier = t_multiplier(level, covariance.df)
+    if not covariance.robust:
+        new_weights = (weights or Constant(1.0)) if interval == "prediction" else None
+        return Predictor(fit.evaluator, columns, fit.evaluator.leverage, covariance.sigma, multiplier, new_weights)
+    if interval == "prediction":
+        raise LinmodError(
+            "A prediction interval needs the variance of a new observation, which robust and clustered errors leave "
+            "unknown. Ask for interval='confidence', or refit with classical errors."
+        )
+    unit = covariance.sigma or 1.0
+    variance = Variance(fit.evaluator, covariance.root(fit.solution.working_root) / unit)
+    return Predictor(fit.evaluator, columns, variance, unit, multiplier)
+
+
+def select_like_fit(fit: Fit, dataset: Dataset, names: list[str]) -> Source:
+    """These columns of other data, in the types that they had in the fit."""
+    framer, columns = fit.structure.framer, {}
+    for name in names:
+        own = framer.specification.columns.get(name, name)
+        if (column := own if own in dataset.columns else match_column(own, dataset.columns)) is None:
+            raise DataError(f"The model needs '{name}'. {unknown_column(own, dataset.columns)}")
+        columns[name] = column
+    return convert(dataset.select(columns, framer.known_factors), framer.kinds)
+
+
+def prepare(
+    fit: Fit, dataset: Dataset, interval: str | None, level: float, se_fit: bool, weights: Any
+) -> tuple[Predictor, Source]:
+    """What predicts, and the columns of `dataset` that it reads."""
+    names, node = fit.structure.framer.predictor_columns, None
+    if interval == "prediction" and not fit.covariance.robust and (node := _weights_node(fit, weights)):
+        extra = [name.name for name in names_in(node) if name.name in dataset.columns or name.name not in CONSTANTS]
+        if weights is None and not all(match_column(name, dataset.columns) for name in extra):
+            raise LinmodError(
+                "The model is weighted, so a prediction interval needs each new row's weight. "
+                + ("Pass weights=." if extra == [_WEIGHTS] else f"Add {', '.join(extra)} to the data or pass weights=.")
+            )
+        names = [*names, *(name for name in extra if name != _WEIGHTS)]
+    source = select_like_fit(fit, dataset, names)
+    if node == Name(_WEIGHTS):
+        source = attach(source, _WEIGHTS, weights)
+    elif node and isinstance(weights, str):
+        node = _frozen(node, source)
+    return make_predictor(fit, interval, level, se_fit, node), source
+
+
+def _weights_node(fit: Fit, weights: Any) -> Node | None:
+    if weights is None:
+        own = fit.structure.specification.weights
+        return own and own.node
+    if isinstance(weights, str):
+        return parse(weights)
+    return Constant(float(weights)) if isinstance(weights, Real) else Name(_WEIGHTS)
+
+
+def _frozen(node: Node, source: Source) -> Node:
+    check(node, source.kinds)
+    return freeze([node], source)[0]
+
+
+def warn_of_inestimable(count: int) -> None:
+    if count:
+        message = f"The model is rank-deficient and cannot predict {count:,} of these rows, so they are NaN."
+        warnings.warn(message, LinmodWarning, stacklevel=4)
+
+
+def predict(
+    fit: Fit,
+    newdata: Any = None,
+    interval: str | None = None,
+    level: float = 0.95,
+    se_fit: bool = False,
+    weights: Any = None,
+) -> Floats | Table:
+    if newdata is None:
+        if weights is not None:
+            raise LinmodError("weights= is for new data. The fitted rows keep their own weights.")
+        predictor = make_predictor(fit, interval, level, se_fit, _weights_node(fit, None))
+        values = fit.scanner("predict() without new data").collect(predictor.values)
+    else:
+        predictor, source = prepare(fit, open_newdata(newdata), interval, level, se_fit, weights)
+        parts, counts = zip(*source.map(predictor), strict=True)
+        values = parts[0] if len(parts) == 1 else np.hstack(parts)
+        warn_of_inestimable(sum(counts))
+    if len(predictor.columns) == 1:
+        fitted: Floats = values[0]
+        return fitted
+    return Table(dict(zip(predictor.columns, values, strict=True)), notes=fit.notes)

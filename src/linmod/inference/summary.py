@@ -1,0 +1,146 @@
+"""How well the model fits as a whole: `glance` and `summary`."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+
+from linmod.arrays import Floats
+from linmod.design.options import array_column
+from linmod.errors import LinmodWarning
+from linmod.expressions import exact_quantiles
+from linmod.fitting.fit import Fit
+from linmod.fitting.rows import Rows, Scanner
+from linmod.formula import Constant, Name, deparse, parse
+from linmod.inference.coefficients import tidy
+from linmod.inference.distributions import f_p_value
+from linmod.inference.hypotheses import wald_statistic
+from linmod.printing import FStatistic, Summary, Table
+
+_QUARTILES = (0, 0.25, 0.5, 0.75, 1)
+_MOST_DF_TO_LIST = 5
+_PERFECT = 1e-30  # residual variance over the mean square of the fitted values
+
+
+class Goodness(NamedTuple):
+    r_squared: float
+    adj_r_squared: float
+    f_statistic: FStatistic | None
+
+
+def goodness(fit: Fit) -> Goodness:
+    solution, intercept = fit.solution, int(fit.terms.intercept)
+    effects = solution.effects[intercept:]
+    if not effects.size:
+        return Goodness(0.0, 0.0, None)
+    explained = float(effects @ effects)
+    total = explained + solution.rss or math.nan
+    adjusted = 1 - solution.rss / total * (fit.counts.observations - intercept) / (solution.df_residual or math.nan)
+    statistic, df = wald_statistic(fit.covariance, slice(intercept, None), effects), fit.covariance.df
+    test = FStatistic(statistic, len(effects), df, float(f_p_value(statistic, len(effects), df or math.nan)))
+    return Goodness(explained / total, adjusted, test)
+
+
+def log_likelihood(fit: Fit) -> float:
+    rows, rss = fit.counts.observations, fit.solution.rss
+    return (fit.counts.log_weights - rows * (math.log(2 * math.pi * rss / rows) + 1)) / 2 if rss else math.inf
+
+
+def glance(fit: Fit) -> Table:
+    (r_squared, adjusted, test), solution, rows = goodness(fit), fit.solution, fit.counts.observations
+    log_lik, parameters = log_likelihood(fit), solution.rank + 1
+    aic, spare = 2 * parameters - 2 * log_lik, rows - parameters - 1
+    values = {
+        "r_squared": r_squared,
+        "adj_r_squared": adjusted,
+        "sigma": fit.covariance.sigma,
+        "statistic": test.value if test else math.nan,
+        "p_value": test.p_value if test else math.nan,
+        "df": test.df_model if test else math.nan,
+        "log_lik": log_lik,
+        "aic": aic,
+        "aicc": aic + 2 * parameters * (parameters + 1) / spare if spare > 0 else math.nan,
+        "bic": math.log(rows) * parameters - 2 * log_lik,
+        "deviance": solution.rss,
+        "df_residual": solution.df_residual,
+        "nobs": rows,
+    }
+    return Table({name: (value,) for name, value in values.items()}, notes=fit.notes)
+
+
+class ResidualSummary(NamedTuple):
+    """The weighted residuals as the summary shows them: their quartiles, or each with its row number."""
+
+    values: Floats
+    rows: tuple[int, ...]
+    weighted: bool  # whether the weights differ
+
+
+def residual_summary(fit: Fit) -> ResidualSummary:
+    if "residual_summary" not in fit.cache:
+        fit.cache["residual_summary"] = _summarise_residuals(fit)
+    found: ResidualSummary = fit.cache["residual_summary"]
+    return found
+
+
+def _summarise_residuals(fit: Fit) -> ResidualSummary:
+    scanner = fit.scanner("The summary")
+    weighted = fit.options.weights is not None and _weights_differ(scanner)
+    if fit.solution.df_residual > _MOST_DF_TO_LIST:
+        return ResidualSummary(exact_quantiles(scanner, _weighted_residuals, _QUARTILES), (), weighted)
+    values = scanner.collect(Rows.weighted_residuals)
+    rows = np.flatnonzero(~np.isnan(values))
+    return ResidualSummary(values[rows], tuple((rows + 1).tolist()), weighted)
+
+
+def _weighted_residuals(rows: Rows) -> Floats:
+    return rows.aligned(rows.weighted_residuals())
+
+
+def _weights_differ(scanner: Scanner) -> bool:
+    seen: set[float] = set()
+    for extremes in scanner.map(_extreme_weights):
+        seen.update(extremes)
+        if len(seen) > 1:
+            return True
+    return False
+
+
+def _extreme_weights(rows: Rows) -> tuple[float, ...]:
+    weights = rows.frame.used_weights()[slice(None) if rows.frame.used is None else rows.frame.used]
+    return (weights.min(), weights.max()) if weights.size else ()
+
+
+def call_text(fit: Fit) -> str:
+    """The call as R would show it."""
+    arguments = {"formula": deparse(parse(fit.structure.specification.formula))}
+    if fit.data_name is not None:
+        arguments["data"] = deparse(Constant(fit.data_name))
+    for name in ("subset", "weights", "offset"):
+        if (text := getattr(fit.options, name)) is not None:
+            arguments[name] = "<array>" if parse(text) == Name(array_column(name)) else deparse(parse(text))
+    return f"lm({', '.join(f'{name} = {text}' for name, text in arguments.items())})"
+
+
+def summary(fit: Fit) -> Summary:
+    solution, (r_squared, adjusted, test), residuals = fit.solution, goodness(fit), residual_summary(fit)
+    if fit.covariance.sigma**2 <= _PERFECT * float(solution.effects @ solution.effects) / fit.counts.observations:
+        message = "This is an essentially perfect fit, so the standard errors and tests may be unreliable."
+        warnings.warn(message, LinmodWarning, stacklevel=3)
+    return Summary(
+        call=call_text(fit),
+        coefficients=tidy(fit),
+        sigma=fit.covariance.sigma,
+        r_squared=r_squared,
+        adj_r_squared=adjusted,
+        f_statistic=test,
+        df_residual=solution.df_residual,
+        residuals=residuals.values.copy(),
+        residual_rows=residuals.rows,
+        weighted=residuals.weighted,
+        deleted=fit.counts.missing,
+        notes=fit.notes + (("The F-statistic is a Wald test.",) if test and fit.covariance.robust else ()),
+    )

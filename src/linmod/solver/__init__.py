@@ -1,0 +1,1 @@
+"""Least squares on arrays. Nothing here has heard of formulas, levels or files."""

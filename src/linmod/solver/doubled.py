@@ -1,0 +1,190 @@
+"""Arrays with 32 significant digits, each number the unevaluated sum of two float64s.
+
+`longdouble` would be simpler, but it is plain double on Windows and on Apple silicon, and has no BLAS.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from linmod.arrays import Floats
+
+_SPLITTER = 2.0**27 + 1
+_EXACT_SLICES = 3
+
+
+def two_sum(a: Any, b: Any) -> tuple[Floats, Floats]:
+    """The rounded sum and its rounding error (Knuth)."""
+    total = a + b
+    b_part = total - a
+    return total, (a - (total - b_part)) + (b - b_part)
+
+
+def _halves(a: Any) -> tuple[Floats, Floats]:
+    stretched = _SPLITTER * a
+    head = stretched - (stretched - a)
+    return head, a - head
+
+
+def _two_product(a: Any, b: Any) -> tuple[Floats, Floats]:
+    """The rounded product and its rounding error (Dekker)."""
+    product = a * b
+    (a1, a2), (b1, b2) = _halves(a), _halves(b)
+    return product, ((a1 * b1 - product) + a1 * b2 + a2 * b1) + a2 * b2
+
+
+class Doubled:
+    """The part of `ndarray` that the solver uses, so that one algorithm serves both precisions."""
+
+    __slots__ = ("high", "low")
+    __array_ufunc__ = None  # makes `array + doubled` come here
+
+    def __init__(self, high: Any, low: Any = None) -> None:
+        self.high: Floats = np.asarray(high, np.float64)
+        self.low: Floats = np.zeros_like(self.high) if low is None else np.asarray(low)
+
+    @classmethod
+    def from_fractions(cls, values: Sequence[Fraction]) -> Doubled:
+        return cls([float(value) for value in values], [float(value - Fraction(float(value))) for value in values])
+
+    @classmethod
+    def _normalised(cls, high: Floats, low: Floats) -> Doubled:
+        total = high + low
+        return cls(total, low - (total - high))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.high.shape
+
+    @property
+    def T(self) -> Doubled:
+        return Doubled(self.high.T, self.low.T)
+
+    def copy(self) -> Doubled:
+        return Doubled(self.high.copy(), self.low.copy())
+
+    def __len__(self) -> int:
+        return len(self.high)
+
+    def __getitem__(self, index: Any) -> Doubled:
+        return Doubled(self.high[index], self.low[index])
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        self.high[index], self.low[index] = _parts(value)
+
+    def __neg__(self) -> Doubled:
+        return Doubled(-self.high, -self.low)
+
+    def __add__(self, other: Any) -> Doubled:
+        other_high, other_low = _parts(other)
+        high, error = two_sum(self.high, other_high)
+        return Doubled(*two_sum(high, error + (self.low + other_low)))
+
+    def __sub__(self, other: Any) -> Doubled:
+        return self + -other
+
+    def __rsub__(self, other: Any) -> Doubled:
+        return -self + other
+
+    def __mul__(self, other: Any) -> Doubled:
+        other_high, other_low = _parts(other)
+        high, error = _two_product(self.high, other_high)
+        return self._normalised(high, error + (self.high * other_low + self.low * other_high))
+
+    def __truediv__(self, other: Doubled) -> Doubled:
+        quotient = self.high / other.high
+        return self._normalised(quotient, (self - other * quotient).high / other.high)
+
+    def __matmul__(self, other: Any) -> Doubled:
+        return _matmul(self, other if isinstance(other, Doubled) else Doubled(other))
+
+    def __rmatmul__(self, other: Any) -> Doubled:
+        return _matmul(Doubled(other), self)
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def sqrt(self) -> Doubled:
+        root = np.sqrt(self.high)
+        return self._normalised(root, (self - Doubled(root) * root).high / np.where(root > 0, 2 * root, 1))
+
+    def slices(self, bits: int, axis: int, count: int = _EXACT_SLICES) -> Floats:
+        """`count` arrays of whole `bits`-bit multiples of a unit that is fixed along `axis`, and what they leave.
+
+        Sums of such numbers, and of their products, have no rounding error while they fit in 53 bits (Ozaki).
+        """
+        pieces = np.empty((count + 1, *self.shape))
+        rest = pieces[count]
+        rest[...] = self.high
+        # Adding and removing a large number rounds away all that lies below its last bit.
+        rounder = 1.5 * 2.0**52 * _power_of_two_above(self.high, axis)
+        for piece in pieces[:count]:
+            rounder = rounder * 2.0**-bits
+            np.add(rest, rounder, out=piece)
+            piece -= rounder
+            rest -= piece
+        rest += self.low
+        return pieces
+
+
+# An array in either precision. The two mix freely, which NumPy's annotations cannot express.
+Real: TypeAlias = Any
+
+
+def _parts(value: Any) -> tuple[Any, Any]:
+    return (value.high, value.low) if isinstance(value, Doubled) else (value, 0.0)
+
+
+def _power_of_two_above(values: Floats, axis: int) -> Floats:
+    powers: Floats = np.ldexp(1.0, np.frexp(np.abs(values).max(axis, keepdims=True, initial=0))[1])
+    return powers
+
+
+def product_bits(terms: int) -> int:
+    """How wide slices may be, for a sum of `terms` products of them to be exact."""
+    return (53 - terms.bit_length()) // 2
+
+
+def sum_slice_products(products: Any) -> Doubled:
+    """Add up `products(i, j)`, the product of one operand's slice i and the other's slice j."""
+    pairs = [(i, j) for i in range(_EXACT_SLICES + 1) for j in range(_EXACT_SLICES + 1)]
+    total = Doubled(sum(products(i, j) for i, j in pairs if i + j >= _EXACT_SLICES))
+    for i, j in pairs:
+        if i + j < _EXACT_SLICES:
+            total += products(i, j)
+    return total
+
+
+def _matmul(left: Doubled, right: Doubled) -> Doubled:
+    """Good to 32 digits of the largest entry in the row of `left` times the largest in the column of `right`."""
+    bits = product_bits(len(right))
+    left_slices, right_slices = left.slices(bits, axis=-1), right.slices(bits, axis=0)
+    return sum_slice_products(lambda i, j: left_slices[i] @ right_slices[j])
+
+
+def combine(matrix: Real, rows: Real) -> Real:
+    """`matrix @ rows`, where the rows may be in very different units."""
+    if not isinstance(rows, Doubled):
+        return matrix @ rows
+    if len(rows.shape) == 1:
+        return combine(matrix, rows[:, None])[..., 0]
+    unit = _power_of_two_above(rows.high, axis=1)
+    return (matrix * unit[:, 0]) @ Doubled(rows.high / unit, rows.low / unit)
+
+
+def rounded(values: Real) -> Floats:
+    """The nearest float64s."""
+    nearest: Floats = values.high if isinstance(values, Doubled) else values
+    return nearest
+
+
+def like(model: Real, values: Floats) -> Real:
+    """`values` in the precision of `model`."""
+    return Doubled(values) if isinstance(model, Doubled) else values
+
+
+def sqrt(values: Real) -> Real:
+    return values.sqrt() if isinstance(values, Doubled) else np.sqrt(values)

@@ -1,0 +1,64 @@
+"""How far the rounding of the cross-products can have moved a solution.
+
+Entry (i, j) is off by about u·dᵢ·dⱼ, where u is the unit roundoff and d holds the column norms. The estimates
+here carry that through to first order, taking the errors as independent.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from linmod.arrays import Floats
+from linmod.solver.doubled import Doubled
+from linmod.solver.problem import Problem
+
+ROUNDOFF = 2.0**-52
+_TINY = 1e-300
+
+
+class Guard(NamedTuple):
+    """Error estimates. Those that depend on the residual variance take it as an argument, since it may be refined."""
+
+    roundoff: float
+    scale: float  # the norm of the terms that cancel to give the residuals
+    conditioning: float  # about the square of the scaled condition number
+    sensitivities: Floats  # of the coefficients and then of the effects
+    sizes: Floats
+    unscaled_errors: Floats
+
+    def estimate_error(self, sigma: float) -> float:
+        """The worst error in a coefficient or effect, relative to the larger of itself and its standard error."""
+        yardsticks = np.maximum(self.sizes, sigma * self.unscaled_errors + _TINY)
+        return self.roundoff * self.scale * float(np.maximum.reduce(self.sensitivities / yardsticks, initial=0.0))
+
+    def variance_error(self) -> float:
+        """The worst relative error in an unscaled variance."""
+        return self.roundoff * self.conditioning
+
+    def rss_error(self, rss: float) -> float:
+        """The relative error in a residual sum of squares that came from the cross-products."""
+        return self.roundoff * self.scale * self.scale / (rss + _TINY)
+
+    def measured_rss_error(self, rss: float) -> float:
+        """The same for one summed over the rows: each residual is rounded, and the coefficients are a little off."""
+        cancellation = self.roundoff * self.scale / (math.sqrt(rss) + _TINY)
+        return cancellation + cancellation * cancellation * self.conditioning
+
+
+def assess(
+    problem: Problem, norms: Floats, recipe: Floats, inverse: Floats, root: Floats, estimates: Floats, effects: Floats
+) -> Guard:
+    """`recipe` and `inverse` are in the basis that has the column `norms`; `root` and `estimates` in the model's."""
+    # Blocks are added in sequence, so their errors grow as a random walk.
+    roundoff = ROUNDOFF**2 if isinstance(problem.gram, Doubled) else ROUNDOFF
+    roundoff *= 1 + math.sqrt(problem.rows) / 2000
+    roots = np.concatenate([root, np.eye(len(effects))])
+    influence = roots @ (inverse.T * norms[:-1])
+    sensitivities, errors = np.sqrt(np.vecdot(influence, influence)), np.sqrt(np.vecdot(roots, roots))
+    conditioning = float(np.maximum.reduce(sensitivities / (errors + _TINY), initial=1.0)) ** 2
+    terms = norms * recipe
+    sizes = np.abs(np.concatenate([estimates, effects]))
+    return Guard(roundoff, math.sqrt(terms.dot(terms)), conditioning, sensitivities, sizes, errors)

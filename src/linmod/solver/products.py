@@ -1,0 +1,48 @@
+"""The two sums over rows that a fit needs: products of numeric columns, and totals by cell."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from linmod.arrays import Floats, Integers
+from linmod.solver.doubled import Doubled, Real, product_bits, sum_slice_products
+
+_RUN = 256  # rows added one after another, before such subtotals are added
+_NARROW = 32
+_MOST_SUBTOTALS = 4096
+
+
+def gram(columns: Real) -> Real:
+    """`columns @ columns.T`, with a variable in each row of `columns`."""
+    width, rows = columns.shape
+    if isinstance(columns, Doubled):
+        slices = columns.slices(product_bits(rows), axis=1)
+        blocks = gram(slices.reshape(len(slices) * width, rows)).reshape(len(slices), width, len(slices), width)
+        return sum_slice_products(lambda i, j: blocks[i, :, j])
+    if width > _NARROW or rows < 4 * _RUN:
+        return columns @ columns.T
+    # BLAS is slow on a long thin matrix. A stack of short ones stays in the first-level cache.
+    whole = rows - rows % _RUN
+    runs = columns[:, :whole].reshape(width, -1, _RUN).transpose(1, 0, 2)
+    total = np.matmul(runs, runs.transpose(0, 2, 1)).sum(axis=0)
+    return total if whole == rows else total + gram(columns[:, whole:])
+
+
+def totals_by_cell(cells: Integers, size: int, columns: Sequence[Real]) -> Real:
+    """For each column, its sum over the rows of each of `size` cells."""
+    if isinstance(columns[0], Doubled):
+        totals = Doubled(np.empty((len(columns), size)))
+        for index, column in enumerate(columns):
+            slices = column.slices(52 - len(cells).bit_length(), axis=0, count=2)
+            first, second, rest = totals_by_cell(cells, size, list(slices))
+            totals[index] = Doubled(first) + second + rest
+        return totals
+    # bincount adds in sequence. Dealing the rows out to lanes keeps its sums short, and so accurate.
+    lanes = min(len(cells) // _RUN, _MOST_SUBTOTALS // size)
+    if lanes < 2:
+        return np.array([np.bincount(cells, column, size) for column in columns], np.float64)
+    dealt = cells + np.tile(np.arange(0, lanes * size, size), len(cells) // lanes + 1)[: len(cells)]
+    subtotals: Floats = np.array([np.bincount(dealt, column, lanes * size) for column in columns])
+    return subtotals.reshape(len(columns), lanes, size).sum(axis=1)

@@ -1,0 +1,150 @@
+"""Least squares from cross-products, with R's rule for dependent columns."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from linmod.arrays import Floats, Integers
+from linmod.solver.cholesky import Factorisation, factorise
+from linmod.solver.doubled import Doubled, Real, combine, like, rounded
+from linmod.solver.guard import Guard, assess
+from linmod.solver.problem import Nested, Problem
+
+# A remainder below this share of a column's norm is lost in the rounding of the cross-products.
+_RESOLUTION = 1e-6
+_DOUBLED_RESOLUTION = 1e-14
+
+
+@dataclass
+class Solution:
+    """The fit of y on `columns` of X. Arrays over columns follow that order; Q's columns are those of `kept`."""
+
+    problem: Problem
+    columns: Integers
+    kept: Integers  # positions in `columns` of those that are not aliased
+    coefficients: Floats  # NaN where aliased
+    root: Floats  # Q = X @ root, so root @ root.T is the inverse of X'X; zero where aliased
+    effects: Floats  # Q'y, whose squares are the sequential sums of squares
+    rss: float
+    residual_recipe: Real  # the residuals are Z @ residual_recipe
+    working_root: Floats  # Q = Z @ working_root
+    null_space: Floats  # Z @ null_space is what the earlier columns leave of each aliased one
+    null_limits: Floats  # and these are the norms under which they count as nothing
+    guard: Guard
+
+    @property
+    def rank(self) -> int:
+        return len(self.kept)
+
+    @property
+    def df_residual(self) -> int:
+        return self.problem.rows - len(self.kept)
+
+    @cached_property
+    def prediction_recipe(self) -> Real:
+        """The fitted values, less any offset, are Z @ prediction_recipe. The response's own entry is zero."""
+        return -(self.problem.from_model[:, -1] + self.residual_recipe) * (np.arange(len(self.problem.gram))[::-1] > 0)
+
+    @cached_property
+    def unscaled_errors(self) -> Floats:
+        """The standard errors if sigma were 1."""
+        return row_norms(self.root) if self.rank == len(self.columns) else self.where_kept(row_norms(self.root))
+
+    def where_kept(self, values: Floats) -> Floats:
+        """`values`, which has an entry per column, with NaN for the aliased ones."""
+        return np.where(np.isnan(self.coefficients), np.nan, values)
+
+
+def row_norms(matrix: Floats) -> Floats:
+    """Euclidean norms that hold even where the squares would overflow."""
+    norms: Floats = np.hypot.reduce(matrix, axis=1, initial=0.0)
+    return norms
+
+
+def solve(problem: Problem, columns: Sequence[int] | Integers | None = None) -> Solution:
+    """Fit y on all of X, or on some columns in any order. No rows are read."""
+    basis = problem.nested(columns)
+    chosen = np.arange(len(problem.gram) - 1) if columns is None else np.asarray(columns, np.intp)
+    norms = np.sqrt(np.abs(rounded(basis.gram).diagonal()))
+    working_norms = norms if basis.from_working is None else np.sqrt(np.abs(rounded(problem.gram).diagonal()))
+    noise = problem.rounding * (working_norms @ np.abs(rounded(problem.from_model)))
+    factors, working_root = _decide_rank(problem, basis, norms[:-1], noise)
+    kept = factors.kept
+    null_space, null_limits = working_root[:, :0], noise[:0]
+
+    if len(kept) < len(chosen):
+        aliased = np.delete(np.arange(len(chosen)), kept)
+        null_space, null_limits = _null_space(problem, basis, factors, aliased, norms, noise)
+        if rounded(basis.from_model)[aliased][:, [*kept, -1]].any():
+            # A retained column was shifted by way of an aliased one, which is no longer in the model.
+            return _with_gaps(solve(problem, chosen[kept]), chosen, kept, null_space, null_limits)
+
+    working = factors.inverse @ factors.upper[:, -1]
+    recipe = like(problem.gram, np.empty(len(chosen) + 1))
+    recipe[:-1], recipe[-1] = -working, 1.0
+    coefficients = -rounded(combine(basis.from_model[:-1], recipe))
+    root = _map_back(basis.from_model[:-1, :-1], factors.inverse)
+    effects = rounded(factors.upper[:, -1] + combine(factors.upper[:, :-1], basis.response_shift))
+    guard = assess(problem, norms, rounded(recipe), rounded(factors.inverse), root, coefficients, effects)
+    if problem.units is not None:
+        coefficients, root = coefficients * problem.units[chosen], root * problem.units[chosen, None]
+    if len(kept) < len(chosen):
+        coefficients[aliased] = np.nan
+    rss = factors.rss if problem.rows > len(kept) else 0.0
+    recipe = _in_working_basis(basis, recipe)
+    return Solution(
+        problem, chosen, kept, coefficients, root, effects, rss, recipe, working_root, null_space, null_limits, guard
+    )
+
+
+def _decide_rank(problem: Problem, basis: Nested, norms: Floats, noise: Floats) -> tuple[Factorisation, Floats]:
+    resolution = _DOUBLED_RESOLUTION if isinstance(problem.gram, Doubled) else _RESOLUTION
+    floor = max(problem.tolerance, resolution) * norms
+    while True:
+        factors = factorise(basis.gram, floor)
+        padded = like(problem.gram, np.zeros((len(norms) + 1, len(factors.kept))))
+        padded[:-1] = factors.inverse
+        working_root = rounded(_in_working_basis(basis, padded))
+        # How much of each unit column of Q the rounding of the stored values could account for.
+        spurious = (noise * noise) @ (working_root * working_root) >= 1
+        spurious[problem.rows :] = True
+        if not np.count_nonzero(spurious):
+            return factors, working_root
+        floor[factors.kept[spurious.argmax()]] = np.inf
+
+
+def _in_working_basis(basis: Nested, vectors: Real) -> Real:
+    return vectors if basis.from_working is None else combine(basis.from_working, vectors)
+
+
+def _map_back(from_model: Real, inverse: Real) -> Floats:
+    if len(from_model) < 100:
+        return rounded(combine(from_model, inverse))
+    # Most rows are those of the identity.
+    mixed = np.flatnonzero(np.count_nonzero(rounded(from_model), axis=1) > 1)
+    root = rounded(inverse).copy()
+    root[mixed] = rounded(combine(from_model[mixed], inverse))
+    return root
+
+
+def _null_space(
+    problem: Problem, basis: Nested, factors: Factorisation, aliased: Integers, norms: Floats, noise: Floats
+) -> tuple[Floats, Floats]:
+    vectors = like(problem.gram, np.zeros((len(norms), len(aliased))))
+    vectors[:-1] = -(factors.inverse @ factors.upper[:, aliased])
+    vectors[aliased, np.arange(len(aliased))] = 1.0
+    null_space = rounded(_in_working_basis(basis, vectors))
+    return null_space, np.maximum(problem.tolerance * norms[aliased], row_norms(null_space.T * noise))
+
+
+def _with_gaps(fit: Solution, columns: Integers, present: Integers, null_space: Floats, limits: Floats) -> Solution:
+    """Turn the fit on the `present` ones of `columns` into one on all of them."""
+    coefficients, root = np.full(len(columns), np.nan), np.zeros((len(columns), fit.rank))
+    coefficients[present], root[present] = fit.coefficients, fit.root
+    fit.columns, fit.kept, fit.coefficients, fit.root = columns, present[fit.kept], coefficients, root
+    fit.null_space, fit.null_limits = np.hstack([null_space, fit.null_space]), np.hstack([limits, fit.null_limits])
+    return fit

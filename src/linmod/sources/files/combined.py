@@ -72,6 +72,8 @@ class CombinedTable(Table):
         if name in keys:
             return pl.Series(name, [keys[name]], pl.String).cast(self.schema[name]).new_from_index(0, block.height)
         column = block.get_column(name)
+        if name in self.problems and (column.dtype.is_nested() or column.dtype in (pl.Duration, pl.Binary)):
+            return pl.Series(name, [None if value is None else str(value) for value in column.to_list()], pl.String)
         return column if number and column.dtype == pl.Float64 else column.cast(self.schema[name])
 
     def _read_head(self, columns: Sequence[str]) -> dict[str, pl.Series]:
@@ -79,7 +81,7 @@ class CombinedTable(Table):
         for table, keys in self._parts:
             wanted = [name for name in columns if name not in keys and len(cells[name]) < HEAD_ROWS]
             for name, column in (table.head(wanted) if wanted else {}).items():
-                cells[name].append(column.cast(self.schema[name]))
+                cells[name].append(self._column(name, column.to_frame(), {}, False))
             for name in keys.keys() & cells.keys():
                 cells[name].append(pl.Series([keys[name]], dtype=pl.String).cast(self.schema[name]))
         return cells

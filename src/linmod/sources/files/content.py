@@ -104,7 +104,7 @@ class Content:
     def encoding(self) -> str:
         """As judged from the beginning."""
         top = self.head(TOP_BYTES)
-        if len(top) == TOP_BYTES and b"\0" not in top:
+        if len(top) == TOP_BYTES and not _is_wide(top):
             top = top.rstrip(bytes(range(128, 256)))  # perhaps half a character
         return encoding_of(top, self.label)
 
@@ -132,7 +132,7 @@ def damaged(label: str, form: str, error: BaseException) -> DataError:
 
 def encoding_of(sample: bytes, label: str) -> str:
     """One of the encodings that spreadsheets save in."""
-    wide = b"\0" in sample
+    wide = _is_wide(sample)
     if sample.isascii() and not wide:
         return "utf-8"
     from charset_normalizer import from_bytes
@@ -144,6 +144,11 @@ def encoding_of(sample: bytes, label: str) -> str:
     if best is None:
         raise undecodable(label, "UTF-8, UTF-16 or Windows-1252")
     return best.encoding.replace("_", "-")
+
+
+def _is_wide(sample: bytes) -> bool:
+    """In UTF-16 every digit and separator has a zero byte."""
+    return b"\0" in sample and 20 * sample.count(0) > len(sample)
 
 
 def undecodable(label: str, encoding: str) -> DataError:

@@ -19,7 +19,7 @@ from linmod.sources.from_polars import to_column
 from linmod.sources.memory import MemorySource
 from linmod.sources.source import Dataset, Source
 
-_CODE = r"^\s*[-+]?(?:0[0-9]|[0-9]{19})"  # leading zeros, or more digits than a number keeps
+_CODE = r"^\s*[-+]?(?:0[0-9]+|[0-9]{19,})\s*$"  # leading zeros, or more digits than a number keeps
 
 
 class FileDataset(Dataset):

@@ -55,7 +55,7 @@ class DelimitedTable(Table):
             separator, lines, above = separator or declared[1], lines[1:], above + 1
         text = "".join(lines)
         if "\0" in text:
-            raise undecodable(content.label, self._encoding)
+            raise DataError(f"{content.label} is not text, or is damaged: it has zero bytes. Export it again as CSV.")
         self._separator = separator or (layout.find_separator(text) if text.strip() else ",")
         self._padded_quotes = f'{self._separator} "' in text
 
@@ -184,7 +184,7 @@ class DelimitedTable(Table):
         if self._separator == " ":
             text = re.sub(r"(?m) +(?=\r?$)", "", text.replace("\t", " "))
         elif '" ' in text:
-            text = re.sub(rf'(?m)" +(?={re.escape(self._separator)}|\r?$)', '"', text)
+            text = re.sub(rf'(?m)("[^"]*")(?: +(?={re.escape(self._separator)}|\r?$))?', r"\1", text)
         return csv.reader(
             io.StringIO(text, newline=""), delimiter=self._separator, skipinitialspace=True, strict=strict
         )

@@ -20,6 +20,7 @@ class Reading:
     family: Family
     spelling: str
     dtype: type[pl.DataType]
+    tentative: bool = False  # other spellings fit as well so far, so take only cells on which they agree
 
     def parse(self, cells: pl.Series, na: Collection[str]) -> pl.Series | None:
         """The values, or None if some cell is not written this way."""
@@ -30,7 +31,7 @@ class Reading:
             cells = blank_out(cells, na)
             values = self._parse_tidy(cells)
         if values is None:
-            if self.dtype == pl.Date and cells.str.contains(":", literal=True).any():
+            if self.tentative or (self.dtype == pl.Date and cells.str.contains(":", literal=True).any()):
                 return None
             values = SPELLINGS[self.family][self.spelling](cells).cast(self.dtype).alias(cells.name)
         return values if values.null_count() == cells.null_count() else None
@@ -58,7 +59,10 @@ def exactly(cells: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:
 
 
 def plain_numbers(cells: pl.Series, mark: str) -> pl.Series | None:
-    """The values, if every cell is a number with this decimal mark and no other ornament."""
+    """The values, if every cell is a number with this decimal mark, if any, and no other ornament."""
+    if not mark:
+        whole = exactly(cells, pl.Int64)
+        return None if whole is None else whole.cast(pl.Float64)
     if mark == ",":
         if cells.str.contains(".", literal=True).any():
             return None

@@ -22,6 +22,7 @@ _TRUTH = {
     **dict.fromkeys(["TRUE", "True", "true", "T"], True),
     **dict.fromkeys(["FALSE", "False", "false", "F"], False),
 }
+_FULL_WIDTH = {chr(ord(sign) + 0xFEE0): sign for sign in "0123456789+-.,"}
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:end]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for end in (3, 4, 9)}
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
@@ -46,7 +47,7 @@ _DAY_AND_TIME = (
 
 # Cells that fail this are words in every spelling, which spares ordinary factors all of the work below.
 might_be_value = re.compile(
-    r"(?i)[^a-z]*[0-9]|[-+−]?inf|(?:true|false|t|f)$|[a-z]{0,2}[$€£¥]|usd|eur|gbp|chf"
+    r"(?i)[^a-z]*[0-9０-９]|[-+−]?inf|(?:true|false|t|f)$|[a-z]{0,2}[$€£¥]|usd|eur|gbp|chf"
     rf"|{_WEEKDAY}(?:[0-9]|(?:{'|'.join(_MONTHS)})\.?[- /][0-9])"
 ).match
 might_be_date = "[0-9].*[-/. 年a-zA-Z].*[0-9]"
@@ -57,7 +58,7 @@ def _logical(cells: pl.Series) -> pl.Series:
 
 
 def _number(mark: str, cells: pl.Series) -> pl.Series:
-    cell = pl.first()
+    cell = pl.first().str.replace_many(_FULL_WIDTH)
     grouping = "," if mark == "." else r"\."
     plain = cell.str.replace_all(f"{grouping}|{GROUPING}", "").str.replace_many([",", "−"], [".", "-"])
     value = pl.when(cell.str.contains(f"^(?:{NUMBERS[mark]})$")).then(plain.cast(pl.Float64, strict=False))

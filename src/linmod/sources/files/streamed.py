@@ -59,11 +59,15 @@ class FileSource(Source):
             return None
         if reading is None or declared or not tally.values or reading.family == "logical":
             raise _Unsure
-        if reading.dtype != pl.Int64:
-            return reading
-        if (self._columns.convert_surveyed(cells, reading).cast(pl.Float64).abs() >= _EXACT).any():
-            raise _Unsure
-        return dataclasses.replace(reading, dtype=pl.Float64)  # the first decimal may be yet to come
+        if len(tally.possible(reading.family)) > 1:
+            reading = dataclasses.replace(reading, tentative=True)
+        if reading.dtype == pl.Int64:
+            if (self._columns.convert_surveyed(cells, reading).cast(pl.Float64).abs() >= _EXACT).any():
+                raise _Unsure
+            reading = dataclasses.replace(reading, dtype=pl.Float64)  # the first decimal may be yet to come
+        if reading.tentative and reading.family == "number" and tally.mark != ".":
+            reading = dataclasses.replace(reading, spelling="")
+        return reading
 
     def _frames(self) -> Iterator[pl.DataFrame]:
         table = self._columns.table
@@ -93,7 +97,8 @@ class FileSource(Source):
         column = cells.name
         reading = self._columns.reading(column)
         doubt = self._columns.surveyed[column].doubts.get(guess.family)
-        if reading and reading.dtype == guess.dtype and (doubt is None or doubt.row >= start):
+        unaffected = doubt is None or doubt.row >= start
+        if reading and reading.dtype == guess.dtype and (unaffected or reading.spelling == guess.spelling):
             return reading
         row = bisect.bisect(
             range(len(cells)), False, key=lambda row: self._columns.convert(cells[: row + 1], guess) is None

@@ -113,7 +113,7 @@ class Tally:
             if family == "date" and not (unread & cells.str.contains(might_be_date).to_numpy()).any():
                 self._miss([family, *spellings], lambda: first(0))
                 continue
-            parsed = {key: parse(cells) for key, parse in spellings.items() if family != "number" or key in self.marks}
+            parsed = {key: spellings[key](cells) for key in self._allowed(family)}
             known = {key: values.is_not_null().to_numpy() for key, values in parsed.items()}
             for key, read in known.items():
                 note_misses([key], read)
@@ -149,11 +149,17 @@ class Tally:
             self._refuse_text(place)
         return None
 
+    def _allowed(self, family: Family) -> list[str]:
+        return [key for key in SPELLINGS[family] if family != "number" or key in self.marks]
+
+    def possible(self, family: Family) -> list[str]:
+        """The spellings that fit every cell so far."""
+        return [key for key in self._allowed(family) if key not in self.misses]
+
     def _reading(self, family: Family, declared: bool, place: Callable[[int], str]) -> Reading | None:
-        spellings = [key for key in SPELLINGS[family] if family != "number" or key in self.marks]
-        possible = [key for key in spellings if key not in self.misses]
+        possible = self.possible(family)
         if not possible:
-            one, another = sorted(self.misses[key] for key in spellings[:2])
+            one, another = sorted(self.misses[key] for key in self._allowed(family)[:2])
             raise DataError(
                 f'Column "{self.name}" writes its {family}s in two ways: {quoted(one.text)} {place(one.row)}, and '
                 f"{quoted(another.text)} {place(another.row)}. Write them all in one way. {or_as_factor(self.name)}"

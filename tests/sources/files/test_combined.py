@@ -1,0 +1,71 @@
+import polars as pl
+import pytest
+
+from linmod.errors import DataError
+
+pytestmark = pytest.mark.usefixtures("_both_ways")
+
+
+def test_folder_list_and_pattern(write, seen, tmp_path):
+    files = [
+        write("", "part-1.csv"),
+        write("y,g\n1,a\n", "part-2.csv"),
+        write("y,g\n", "part-3.csv"),
+        write("g;y\nlast;2,5\n", "part-10.csv"),
+    ]
+    for other in ("_SUCCESS", "README.txt", ".part-2.csv.crc"):
+        write("ignored", other)
+    for path in (tmp_path, files, tmp_path / "part-*.csv"):
+        assert seen(path) == {"y": [1, 2.5], "g": ["a", "last"]}
+
+
+def test_types_that_differ_in_width(tmp_path, seen):
+    pl.DataFrame({"y": pl.Series([1], dtype=pl.Int8), "g": [None]}).write_parquet(tmp_path / "1.parquet")
+    pl.DataFrame().write_parquet(tmp_path / "2.parquet")
+    pl.DataFrame({"g": pl.Series(["a"], dtype=pl.Categorical), "y": [2**40]}).write_parquet(tmp_path / "3.parquet")
+    assert seen(tmp_path) == {"y": [1, 2**40], "g": [None, "a"]}
+
+
+@pytest.mark.parametrize("pattern", ["", "**/*.parquet", "year=*"])
+def test_hive_partitions(pattern, tmp_path, seen):
+    columns = {"y": [1, 2, 3], "year": [2023, 2024, 2024], "site": ["a b", None, "c/d"]}
+    for y, folder in enumerate(
+        ["year=2023/site=a%20b", "year=2024/site=__HIVE_DEFAULT_PARTITION__", "year=2024/site=c%2Fd"], 1
+    ):
+        (tmp_path / folder).mkdir(parents=True)
+        pl.DataFrame({"y": [y]}).write_parquet(tmp_path / folder / "0.parquet")
+    assert seen(tmp_path / pattern) == columns
+    assert seen(tmp_path / pattern, "year") == {"year": columns["year"]}
+
+
+def test_an_error_names_the_file_and_its_own_row(write, seen, tmp_path):
+    write("y,x\n" + "1,2\n" * 50, "a.csv")
+    write("y,x\n1,2\noops,3\n", "b.csv")
+    with pytest.raises(DataError, match=r'"oops" in row 2 of .*b\.csv'):
+        seen(tmp_path)
+
+
+def test_columns_that_disagree(write, seen, tmp_path):
+    write("y,x\n1,2\n", "a.csv")
+    write("y,z\n1,2\n", "b.csv")
+    with pytest.raises(DataError, match=r'a\.csv has "x", and .*b\.csv does not'):
+        seen(tmp_path)
+
+
+def test_types_that_disagree_matter_only_if_used(tmp_path, seen):
+    pl.DataFrame({"y": [1], "x": [1], "z": [[1]]}).write_parquet(tmp_path / "a.parquet")
+    pl.DataFrame({"y": [2], "x": ["b"], "z": [1]}).write_parquet(tmp_path / "b.parquet")
+    assert seen(tmp_path, "y") == {"y": [1, 2]}
+    with pytest.raises(DataError, match=r'"x" has the type Int64 in .*a\.parquet, but String in .*b\.parquet'):
+        seen(tmp_path, "x")
+
+
+def test_nothing_or_too_much_to_read(write, seen, tmp_path):
+    with pytest.raises(DataError, match="no data files"):
+        seen(tmp_path)
+    with pytest.raises(DataError, match="No file matches"):
+        seen(tmp_path / "*.csv")
+    write("y\n1\n", "a.csv")
+    write("{}", "b.json")
+    with pytest.raises(DataError, match="different formats"):
+        seen(tmp_path)

@@ -1,1 +1,142 @@
-"""How much each row pulls on the fit."""
+"""What each row does to the fit. Leaving a row out has a closed form, so nothing is refitted.
+
+As in R, all measures use the classical sigma, whatever the model's standard errors.
+"""
+
+from __future__ import annotations
+
+import math
+from functools import partial
+from operator import methodcaller
+
+import numpy as np
+
+from linmod.arrays import Floats
+from linmod.errors import DataError
+from linmod.fitting.fit import Fit
+from linmod.fitting.rows import Rows
+from linmod.printing import Table
+from linmod.solver.guard import ROUNDOFF, Guard
+from linmod.solver.solution import row_norms
+
+_AUGMENTED = ("fitted", "resid", "hat", "sigma", "cooksd", "std_resid", "stud_resid", "dffits")
+
+
+class Influence:
+    """The measures for one block of rows, which share its residuals and leverage.
+
+    They are NaN where a row is not used or has weight zero. A row of leverage 1 is fitted exactly whatever its
+    response, so it has no standardised residual, nor anything that is made from one.
+    """
+
+    def __init__(self, rows: Rows) -> None:
+        self.rows, self.solution = rows, rows.evaluator.solution
+        df = self.solution.df_residual
+        self.sigma = math.sqrt(self.solution.rss / df) if df else math.nan
+        self.leverage = rows.leverage()
+        self.alone = self.leverage >= 1 - _leverage_error(self.solution.guard)
+        self.leverage[self.alone] = 1.0
+        if rows.frame.used is not None or rows.frame.weights is not None:
+            self.leverage[rows.frame.used_weights() == 0] = np.nan
+        self.slack = 1 - self.leverage
+        self.slack[self.alone] = np.nan
+
+    def hatvalues(self) -> Floats:
+        return self.leverage
+
+    def deleted_residuals(self) -> Floats:
+        """The error in predicting each row from the others."""
+        return self.rows.residuals / self.slack
+
+    def deleted_sigma(self) -> Floats:
+        """Sigma as estimated without each row."""
+        removed = self.rows.weighted_residuals() ** 2 / self.slack
+        removed[self.alone] = 0.0
+        df = self.solution.df_residual - 1
+        return np.sqrt(np.maximum(self.solution.rss - removed, 0.0) / (df if df > 0 else math.nan))
+
+    def rstandard(self) -> Floats:
+        return self._residuals_over(self.sigma or math.nan)
+
+    def rstudent(self) -> Floats:
+        return self._residuals_over(self.deleted_sigma() if self.sigma else math.nan)
+
+    def cooks_distance(self) -> Floats:
+        return self.rstandard() ** 2 * self.leverage / (self.slack * self.solution.rank)
+
+    def dffits(self) -> Floats:
+        return self.rstudent() * np.sqrt(self.leverage / self.slack)
+
+    def _residuals_over(self, sigma: Floats | float) -> Floats:
+        return self.rows.weighted_residuals() / (sigma * np.sqrt(self.slack))
+
+
+def _leverage_error(guard: Guard) -> float:
+    """The rounding of the cross-products, of the root, and of its square where `Variance` uses that."""
+    in_square = min(ROUNDOFF * guard.conditioning, 1e-10)
+    return 16 * max(guard.variance_error(), ROUNDOFF * math.sqrt(guard.conditioning), in_square)
+
+
+def _measure(fit: Fit, name: str) -> Floats:
+    return fit.scanner(f"{name}()").collect(lambda rows: methodcaller(name)(Influence(rows)))
+
+
+def hatvalues(fit: Fit) -> Floats:
+    return _measure(fit, "hatvalues")
+
+
+def rstandard(fit: Fit) -> Floats:
+    return _measure(fit, "rstandard")
+
+
+def rstudent(fit: Fit) -> Floats:
+    return _measure(fit, "rstudent")
+
+
+def cooks_distance(fit: Fit) -> Floats:
+    return _measure(fit, "cooks_distance")
+
+
+def dffits(fit: Fit) -> Floats:
+    return _measure(fit, "dffits")
+
+
+def dfbetas(fit: Fit) -> Table:
+    """As in R, an aliased coefficient has no column."""
+    solution = fit.solution
+    root = solution.root[solution.kept]
+    # Row x of X moves the coefficients along (X'X)⁻¹x = root @ q, where q is its row of Q.
+    directions = fit.structure.layout.expand(solution.working_root @ (root.T / row_norms(root)))
+    values = fit.scanner("dfbetas()").collect(partial(_block_dfbetas, directions))
+    return Table.from_matrix(values.T, [fit.names[column] for column in solution.kept])
+
+
+def _block_dfbetas(directions: Floats, rows: Rows) -> Floats:
+    influence = Influence(rows)
+    pulls = rows.weighted(influence.deleted_residuals())
+    pulls[influence.alone] = 0.0
+    values = rows.block.times(directions)
+    values *= pulls / (influence.deleted_sigma() if influence.sigma else math.nan)
+    return values
+
+
+def augment(fit: Fit) -> Table:
+    """A measure whose name the data already has gains a leading full stop, as in broom."""
+    import polars as pl
+
+    data = pl.concat(fit.data("augment()")[0].frames(), how="vertical_relaxed", rechunk=False)
+    measures = fit.scanner("augment()").collect(_block_measures)
+    if data.width and data.height != measures.shape[1]:
+        raise DataError("The data has changed since the model was fitted. Fit it again, or fit it to a copy.")
+    columns: dict[str, pl.Series | Floats] = dict(data.to_dict())
+    for name, values in zip(_AUGMENTED, measures, strict=True):
+        while name in columns:
+            name = f".{name}"
+        columns[name] = values
+    return Table(columns)
+
+
+def _block_measures(rows: Rows) -> Floats:
+    each = Influence(rows)
+    sizes = [each.leverage, each.deleted_sigma(), each.cooks_distance()]
+    return np.array([rows.fitted(), rows.residuals, *sizes, each.rstandard(), each.rstudent(), each.dffits()])

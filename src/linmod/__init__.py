@@ -1,8 +1,50 @@
 """R's lm() for Python: the same numbers and printouts, more accurate, and fast at any size."""
 
-from linmod import datasets
+import importlib
+from typing import TYPE_CHECKING
+
 from linmod.errors import DataError, FormulaError, LinmodError, LinmodWarning
-from linmod.model import Model, anova, compare, lm, load
-from linmod.printing import Coefficients, Summary, Table
 
 __version__ = "0.1.0"
+
+__all__ = [
+    "Coefficients",
+    "DataError",
+    "FormulaError",
+    "LinmodError",
+    "LinmodWarning",
+    "Model",
+    "Summary",
+    "Table",
+    "anova",
+    "compare",
+    "datasets",
+    "lm",
+    "load",
+    "read",
+]
+
+# Each name is imported on first use, so that `linmod --help` does not wait for NumPy, nor a dict's fit for Polars.
+_HOMES = {
+    **dict.fromkeys(("Model", "anova", "compare", "lm", "load"), "linmod.model"),
+    **dict.fromkeys(("Coefficients", "Summary", "Table"), "linmod.printing"),
+    "read": "linmod.sources.files",
+}
+
+if TYPE_CHECKING:
+    from linmod import datasets
+    from linmod.model import Model, anova, compare, lm, load
+    from linmod.printing import Coefficients, Summary, Table
+    from linmod.sources.files import read
+else:
+
+    def __getattr__(name):
+        if name == "datasets":
+            return importlib.import_module("linmod.datasets")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'linmod' has no attribute {name!r}")
+        globals()[name] = value = getattr(importlib.import_module(_HOMES[name]), name)
+        return value
+
+    def __dir__():
+        return [*__all__, "__version__"]

@@ -1,0 +1,119 @@
+"""The flags that commands share, which are the options of `lm` and `read`."""
+
+from __future__ import annotations
+
+import csv
+import json
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import click
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+FORMATS = ("text", "json", "csv", "markdown", "latex")
+
+
+class Flag(click.Option):
+    """An option that `--help` lists under a heading, and that is collected with the others of that heading."""
+
+    def __init__(self, name: str, heading: str, help: str, **settings: Any) -> None:
+        super().__init__([f"--{name}"], help=help, **settings)
+        self.heading = heading
+
+
+def split_list(text: str) -> list[str]:
+    """Items between commas. One that holds a comma goes in double quotes."""
+    try:
+        return [item.strip() for item in next(csv.reader([text], skipinitialspace=True, strict=True))]
+    except csv.Error:
+        raise click.BadParameter(f'{text!r} is not a list such as low,high or "low, dry",high.') from None
+
+
+def _contrast(text: str) -> Any:
+    try:
+        return json.loads(text) if text.startswith("[") else text
+    except (ValueError, RecursionError):
+        raise click.BadParameter(f"{text!r} is not a matrix such as [[1,0],[0,1],[-1,-1]].") from None
+
+
+def _by_column(name: str, metavar: str, parse: Callable[[str], Any], help: str) -> Flag:
+    def collect(_context: click.Context, _flag: click.Parameter, given: Sequence[str]) -> dict[str, Any] | None:
+        values = {}
+        for each in given:
+            column, _, value = map(str.strip, each.partition("="))
+            if not column or not value:
+                raise click.BadParameter(f"write it as COLUMN={metavar}, not {each!r}.")
+            if column in values:
+                raise click.BadParameter(f"{column!r} is given twice.")
+            values[column] = parse(value)
+        return values or None
+
+    return Flag(name, "Model", help, metavar=f"COLUMN={metavar}", multiple=True, callback=collect)
+
+
+MODEL = (
+    Flag("weights", "Model", "Precision weights: a column, or an expression such as '1 / disp'.", metavar="EXPRESSION"),
+    Flag("subset", "Model", "The rows to use, such as 'year >= 2020'.", metavar="CONDITION"),
+    Flag("offset", "Model", "A term whose coefficient is fixed at 1.", metavar="EXPRESSION"),
+    _by_column("levels", "A,B,...", split_list, "A factor with its levels in this order. Repeat for more columns."),
+    _by_column("ordered", "A,B,...", split_list, "The same for an ordered factor."),
+    _by_column("baseline", "LEVEL", str, "The level that the others are compared with."),
+    _by_column("contrasts", "CODING", _contrast, "treatment, sum, helmert, poly, or a matrix: [[1,0],[0,1],[-1,-1]]."),
+    Flag("se", "Model", "Standard errors: classical, or HC0 to HC3 for unequal variances.", metavar="KIND"),
+    Flag("cluster", "Model", "Cluster the standard errors by this column.", metavar="COLUMN"),
+    Flag("tol", "Model", "The tolerance for aliased columns.  [default: 1e-7]", type=float, metavar="NUMBER"),
+)
+
+READING = (
+    Flag("separator", "Reading", "The character between cells, or 'tab' or 'space'.", metavar="CHARACTER"),
+    Flag("decimal", "Reading", "The decimal mark: '.' or ','.", metavar="MARK"),
+    Flag("encoding", "Reading", "For text that is not UTF-8, UTF-16 or Windows-1252.", metavar="NAME"),
+    Flag("skip", "Reading", "The number of lines above the column names.", type=int, metavar="N"),
+    Flag("sheet", "Reading", "A workbook's sheet, by name or by number from 1.", metavar="NAME"),
+    Flag(
+        "na",
+        "Reading",
+        "Another value that means missing, such as -999. Repeat for more.",
+        metavar="VALUE",
+        multiple=True,
+        callback=lambda _context, _flag, given: given or None,
+    ),
+)
+
+
+def given(flags: Sequence[Flag], values: dict[str, Any]) -> dict[str, Any]:
+    """The values of those of `flags` that were used, as keyword arguments."""
+    return {flag.name: values[flag.name] for flag in flags if flag.name and values[flag.name] is not None}
+
+
+def format_flag(choices: Sequence[str] = FORMATS, default: str | None = "text") -> Callable[[Command], Command]:
+    kind = click.Choice(choices, case_sensitive=False)
+    return click.option("--format", "form", type=kind, default=default, show_default=True, help="The form of output.")
+
+
+def level_flag(command: Command) -> Command:
+    return click.option("--level", default=0.95, show_default=True, help="The intervals' coverage.")(command)
+
+
+class Subcommand(click.Command):
+    """A command that also takes `flags`, and whose help ends in `examples`."""
+
+    def __init__(self, *arguments: Any, flags: Sequence[Flag], examples: Sequence[str], **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.params.extend(flags)
+        self.examples = examples
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {"Options": []}
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                heading = f"{parameter.heading} options" if isinstance(parameter, Flag) else "Options"
+                sections.setdefault(heading, []).append(record)
+        for heading, records in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(records)
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Examples"):
+            formatter.write("".join(f"  linmod {ctx.info_name} {example}\n" for example in self.examples))

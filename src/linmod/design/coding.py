@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -70,6 +71,14 @@ class Coding:
     def listing(self) -> str:
         more = ", ..." if len(self.levels) > _MOST_LEVELS_SHOWN else ""
         return ", ".join(self.levels[:_MOST_LEVELS_SHOWN]) + more
+
+
+def kronecker(matrices: list[Floats]) -> Floats:
+    """The coding of crossed factors from that of each, with the last varying fastest."""
+    product = np.ones((1, 1))
+    for matrix in matrices:
+        product = np.kron(product, matrix).astype(np.float64, copy=False)
+    return product
 
 
 def _orthonormal_polynomials(size: int) -> Floats:
@@ -185,7 +194,7 @@ def no_rows_error(framer: Framer, source: Source) -> DataError:
     """Say why nothing is left to fit."""
     specification = framer.specification
     variables = [variable for variable in specification.expressions() if variable is not specification.subset]
-    counts = source.reduce(partial(_count_present, variables), np.add)
+    counts = source.reduce(partial(_count_present, variables), operator.add)
     empty = [variable.label for variable, count in zip(variables, counts[1:], strict=True) if not count]
     if not counts[0]:
         return DataError("The data has no rows.")

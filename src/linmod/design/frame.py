@@ -148,7 +148,8 @@ class Framer:
             values.append((specification.cluster, frame.cluster))
         if specification.weights and frame.weights is not None:
             values.append((specification.weights, frame.weights))
-        _screen(frame, values, specification.subset and as_numbers(evaluate(specification.subset.node, batch)))
+        subset = as_numbers(evaluate(specification.subset.node, batch)) if specification.subset else None
+        _screen(frame, values, subset)
         if frame.weights is not None:
             _refuse(frame, frame.weights < 0, "The weight is negative", "Weights must be zero or more.")
         return frame
@@ -221,7 +222,7 @@ def _screen(frame: Frame, values: list[tuple[Variable, Value]], subset: Floats |
                 continue
             absent, infinite = np.isnan(numbers), np.isinf(numbers)
             if numbers.ndim > 1:
-                absent, infinite = absent.any(axis=0), infinite.any(axis=0)
+                absent, infinite = np.logical_or.reduce(absent), np.logical_or.reduce(infinite)
             faults.append((variable, infinite, "is infinite"))
             if not isinstance(variable.node, Name) and absent.any():
                 undefined = domain_errors(variable.node, frame.batch)

@@ -10,13 +10,13 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Mapping
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from linmod.arrays import Floats, Integers, Mask
-from linmod.design.coding import Coding
+from linmod.design.coding import Coding, kronecker
 from linmod.design.columns import Crossing
 from linmod.design.shifting import Shifting
 from linmod.solver.doubled import Real, combine, like
@@ -91,7 +91,7 @@ class Layout:
             for pair in pairs:
                 starts.setdefault(pair, []).append((factors, start))
                 start += self.cell_count(factors)
-        parts = []
+        parts: list[tuple[Integers, Integers, Integers]] = []
         for first, second in self._strip_pairs():
             needed = {*first.factors, *second.factors}
             host, start = next(found for found in starts[_ordered(first.dense, second.dense)] if needed <= {*found[0]})
@@ -136,7 +136,7 @@ class Layout:
         matrix = np.zeros((self.width, self.size))
         for crossing, columns, start in self._placed:
             parts = [self.codings[f].matrix if coded else np.eye(len(self.codings[f].levels)) for f, coded in crossing]
-            block = reduce(np.kron, parts, np.ones((1, 1)))
+            block = kronecker(parts)
             matrix[start : start + len(block), columns] = block
         return matrix
 

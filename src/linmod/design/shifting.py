@@ -11,13 +11,12 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from linmod.arrays import Floats, Integers
-from linmod.design.coding import Coding
+from linmod.design.coding import Coding, kronecker
 from linmod.design.columns import Columns, Crossing, Piece
 from linmod.design.frame import Atom, Monomial
 from linmod.solver.doubled import Doubled, Real
@@ -50,7 +49,7 @@ class Shifting:
         positions = {atom: position for position, atom in enumerate(self.atoms)}
         products: dict[tuple[tuple[int, int], ...], int] = {}
         nothing = np.empty(0, np.intp)
-        entries = [(nothing, nothing, np.empty(0), nothing)]
+        entries: list[tuple[Integers, Integers, Floats, Integers]] = [(nothing, nothing, np.empty(0), nothing)]
         for piece, shifted in zip(self.pieces, self.shifted, strict=True):
             self.degrees[piece.columns] = sum(power for _, power in piece.monomial)
             for lower, removed, binomial in _expansion(piece.monomial, shifted):
@@ -104,7 +103,7 @@ class Shifting:
 
     def _route(self, source: dict[int, bool], part: set[int], target: dict[int, bool]) -> Floats:
         """The matrix from the `source` columns, by way of the contrasts of `part`, to that share of the `target`."""
-        steps = [np.ones((1, 1))]
+        steps = []
         for factor in sorted(source.keys() | target.keys()):
             coding = self._codings[factor]
             if factor in part:
@@ -114,8 +113,7 @@ class Shifting:
             if target.get(factor) is False and (inverse := coding.dummies_from_contrasts) is not None:
                 step = step @ (inverse[1:] if factor in part else inverse[:1])
             steps.append(step)
-        route: Floats = reduce(np.kron, steps)
-        return route
+        return kronecker(steps)
 
 
 def _contains(crossing: Crossing, part: set[int]) -> bool:

@@ -7,12 +7,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterable, Sequence
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from linmod.sources.batch import Batch
-from linmod.sources.source import Source
 
 T = TypeVar("T")
+
+
+class Reducible(Protocol):
+    """A source of batches, or anything else that takes passes in the same way, such as the rows under a fit."""
+
+    in_memory: bool
+
+    def reduce(self, function: Callable[[Any], T], merge: Callable[[T, T], T]) -> T: ...
 
 
 class Pass(NamedTuple):
@@ -25,7 +32,7 @@ class Pass(NamedTuple):
 Plan: TypeAlias = Generator[Pass, Any, T]
 
 
-def run(plan: Plan[T], source: Source) -> T:
+def run(plan: Plan[T], source: Reducible) -> T:
     result = None
     while True:
         try:

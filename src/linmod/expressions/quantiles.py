@@ -11,24 +11,23 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from linmod.arrays import Floats
-from linmod.expressions.passes import Pass, Plan, run
+from linmod.expressions.passes import Pass, Plan, Reducible, run
 from linmod.sources.batch import Batch
-from linmod.sources.source import Source
 
 _FIRST_CAPACITY = 1 << 14  # Every batch fills its first sketch, so that one is small.
 _LATER_CAPACITY = 1 << 20
 _SORT_BELOW = 1 << 11
 
-Reader: TypeAlias = Callable[[Batch], Floats]
+Reader: TypeAlias = Callable[[Any], Floats]
 _Interval: TypeAlias = tuple[float, float]
 
 
-def exact_quantiles(source: Source, values: Reader, probabilities: Sequence[float] | Floats) -> Floats:
+def exact_quantiles(source: Reducible, values: Reader, probabilities: Sequence[float] | Floats) -> Floats:
     """R's default (type 7) quantiles of `values` over all batches, ignoring NaN. All NaN if no value is left."""
     return run(plan_quantiles(values, probabilities, source.in_memory), source)
 

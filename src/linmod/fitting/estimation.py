@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -20,6 +21,7 @@ from linmod.solver.solution import Solution, solve
 from linmod.sources import Batch, Source
 
 _LOOSEST, _STRICTEST, _STRICTEST_FOR_VARIANCES = 1e-10, 3e-14, 1e-12
+_LEEWAY = 1e4
 _PROBES, _PROBE_MARGIN = 2, 1e-4
 
 
@@ -83,7 +85,9 @@ def _allowances(solution: Solution) -> tuple[float, float]:
 def _estimates_hold(solution: Solution) -> bool:
     in_estimates, in_variances = _allowances(solution)
     sigma = math.sqrt(solution.rss / max(solution.df_residual, 1))
-    return solution.guard.estimate_error(sigma) <= in_estimates and solution.guard.variance_error() <= in_variances
+    # In a small fit, even an estimate that its standard error dwarfs is worth having right.
+    leeway = _LEEWAY if in_estimates < _STRICTEST_FOR_VARIANCES else None
+    return solution.guard.estimate_error(sigma, leeway) <= in_estimates and solution.guard.variance_error() <= in_variances
 
 
 def _doubtful(solution: Solution) -> Floats:
@@ -131,7 +135,9 @@ def _again(design: Design, source: Source, first: Moments, doubled: bool = False
 
 def _sums_of_squares(design: Design, source: Source, recipes: Real) -> Floats:
     """The weighted sum of squares of each column of Z @ `recipes`, in the precision of the recipes."""
-    return source.reduce(partial(_batch_squares, design, design.structure.layout.expand(recipes)), np.add)
+    expanded = design.structure.layout.expand(recipes)
+    sums: Floats = source.reduce(partial(_batch_squares, design, expanded), operator.add)
+    return sums
 
 
 @np.errstate(all="ignore")

@@ -66,7 +66,7 @@ class Moments:
 
 
 def accumulate(design: Design, source: Source, doubled: bool = False) -> Moments:
-    return source.reduce(partial(batch_moments, design, doubled), operator.add)
+    return source.reduce(partial(batch_moments, design, doubled), Moments.__add__)
 
 
 @np.errstate(all="ignore")

@@ -121,7 +121,7 @@ def prepare(
 def _weights_node(fit: Fit, weights: Any) -> Node | None:
     if weights is None:
         own = fit.structure.specification.weights
-        return own and own.node
+        return own.node if own else None
     if isinstance(weights, str):
         return parse(weights)
     return Constant(float(weights)) if isinstance(weights, Real) else Name(_WEIGHTS)

@@ -85,10 +85,10 @@ class Doubled:
         return Doubled(*two_sum(high, error + (self.low + other_low)))
 
     def __sub__(self, other: Any) -> Doubled:
-        return self + -other
+        return self.__add__(-other)
 
     def __rsub__(self, other: Any) -> Doubled:
-        return -self + other
+        return (-self).__add__(other)
 
     def __mul__(self, other: Any) -> Doubled:
         other_high, other_low = _parts(other)

@@ -29,9 +29,14 @@ class Guard(NamedTuple):
     sizes: Floats
     unscaled_errors: Floats
 
-    def estimate_error(self, sigma: float) -> float:
-        """The worst error in a coefficient or effect, relative to the larger of itself and its standard error."""
-        yardsticks = np.maximum(self.sizes, sigma * self.unscaled_errors + _TINY)
+    def estimate_error(self, sigma: float, leeway: float | None = None) -> float:
+        """The worst error in a coefficient or effect, relative to the larger of itself and its standard error.
+
+        With a `leeway`, the standard error counts for at most that many times the estimate.
+        """
+        errors = sigma * self.unscaled_errors
+        yardsticks = np.maximum(self.sizes, errors if leeway is None else np.minimum(errors, leeway * self.sizes))
+        yardsticks += _TINY
         return self.roundoff * self.scale * float(np.maximum.reduce(self.sensitivities / yardsticks, initial=0.0))
 
     def variance_error(self) -> float:

@@ -1,0 +1,289 @@
+"""The data's columns behind the predictors, as they were in the fitted rows, and new rows made to order from them."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from linmod.arrays import Floats, Integers, Mask, Numbers
+from linmod.design.design import Structure
+from linmod.errors import DataError, LinmodError
+from linmod.expressions import as_numbers, evaluate, label_of, sort_levels
+from linmod.expressions.factors import as_factor
+from linmod.expressions.labels import SECONDS_PER_DAY, listed, number_key, stored_label
+from linmod.fitting.fit import Fit
+from linmod.fitting.rows import Rows
+from linmod.formula import Call, Name, Node, names_in
+from linmod.sources import FACTOR_KINDS, Batch, Column, Factor, Kind, convert, open_newdata
+
+_FACTOR_MAKERS = frozenset({"factor", "as.factor", "ordered", "as.ordered", "as.character", ".declared", ".relevel"})
+
+
+@dataclass(frozen=True)
+class NumberProfile:
+    """A column of numbers. Dates count in days and timestamps in seconds. No statistic is weighted."""
+
+    name: str
+    kind: Kind
+    mean: float
+    sd: float
+    min: float
+    max: float
+    two_valued: bool  # whether it takes both `min` and `max`, and nothing else
+    # If a term such as cut(x, 3) or x > 0 makes a factor of it: that factor's label, and a value from each level.
+    steps: dict[str, dict[str, float]] = field(default_factory=dict)
+
+    @property
+    def typical(self) -> float:
+        return self.mean
+
+    def numbers(self, values: Any) -> Floats:
+        """A user's value or values, which may be dates or text, as the numbers that the model sees."""
+        given = np.atleast_1d(values)
+        if given.dtype.kind not in "fiu":
+            dataset = open_newdata({self.name: list(given) if given.dtype.kind == "M" else given.tolist()})
+            source = convert(dataset.select({self.name: self.name}), {self.name: self.kind})
+            given = np.concatenate(list(source.map(lambda batch: as_numbers(batch.columns[self.name]))))
+        return given.astype(np.float64)
+
+    def natural(self, numbers: Floats) -> Numbers:
+        """The reverse of `numbers`: dates and times as NumPy's."""
+        if self.kind == "date" and not (numbers % 1).any():
+            return numbers.astype(np.int64).astype("datetime64[D]")
+        if self.kind in ("date", "timestamp"):
+            microseconds = numbers * (1e6 * SECONDS_PER_DAY if self.kind == "date" else 1e6)
+            return np.rint(microseconds).astype(np.int64).astype("datetime64[us]")
+        return numbers
+
+    def spell(self, number: float, digits: int = 4) -> str:
+        """A value for people to read, with more digits if the column's spread is small beside its size."""
+        if self.kind in ("date", "timestamp"):
+            return stored_label(round(number), self.kind)
+        if 0 < (spread := self.max - self.min) < abs(number):
+            digits += int(math.log10(abs(number) / spread))
+        return label_of(float(f"{number:.{min(digits, 15)}g}"))
+
+    def column(self, values: Any) -> Column:
+        return self.numbers(values)
+
+
+@dataclass(frozen=True)
+class FactorProfile:
+    """Text, categories or logicals, or numbers that the formula makes a factor of. Levels are in the model's order."""
+
+    name: str
+    kind: Kind
+    levels: tuple[str, ...]
+    counts: tuple[int, ...]
+    values: Column  # each level as a batch holds it
+
+    @property
+    def typical(self) -> str:
+        """The commonest level."""
+        return self.levels[self.counts.index(max(self.counts))]
+
+    def positions(self, values: Any) -> Integers:
+        """Where a user's value or values are among the levels."""
+        key = str.upper if self.kind == "logical" else str if self.kind in FACTOR_KINDS else number_key
+        known = {key(level): position for position, level in enumerate(self.levels)}
+        labels = [label_of(value) for value in (values if np.ndim(values) else [values])]
+        for label in labels:
+            if key(label) not in known:
+                raise DataError(f"'{label}' is not a level of {self.name}, which has {listed(self.levels)}.")
+        return np.array([known[key(label)] for label in labels], np.intp)
+
+    def column(self, values: Any) -> Column:
+        return take(self.values, self.positions(values))
+
+
+@dataclass(frozen=True)
+class Profile:
+    """By the names in the formula and in its order. The columns that only an offset uses come last."""
+
+    columns: dict[str, NumberProfile | FactorProfile]
+    mean_offset: float = 0.0  # of the `offset` option, as opposed to an offset() term
+
+    def __getitem__(self, name: str) -> NumberProfile | FactorProfile:
+        return self.columns[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.columns)
+
+    def batch(self, values: Mapping[str, Any]) -> Batch:
+        """Rows to predict, from one value or one per row for some columns. The rest are at their typical values."""
+        columns = {name: each.column(values.get(name, each.typical)) for name, each in self.columns.items()}
+        sizes = {name: len(each.codes if isinstance(each, Factor) else each) for name, each in columns.items()}
+        rows = max(sizes.values(), default=1)
+        if not set(sizes.values()) <= {1, rows}:
+            raise LinmodError(f"Give each column one value or {rows}.")
+        first = np.zeros(rows, np.intp)
+        return Batch({name: take(each, first) if sizes[name] < rows else each for name, each in columns.items()}, rows)
+
+
+def take(column: Column, rows: Integers) -> Column:
+    if isinstance(column, Factor):
+        return Factor(column.codes[rows], column.levels, column.order, column.ordered)
+    return column[rows]
+
+
+def columns_in(node: Node, structure: Structure) -> tuple[str, ...]:
+    """The distinct columns that an expression reads."""
+    return tuple(dict.fromkeys(name.name for name in names_in(node) if name.name in structure.framer.kinds))
+
+
+def profile(fit: Fit) -> Profile:
+    """Takes one pass over the rows, the first time."""
+    if "profile" not in fit.cache:
+        fit.cache["profile"] = _profile(fit)
+    found: Profile = fit.cache["profile"]
+    return found
+
+
+@dataclass(slots=True)
+class _Spread:
+    count: int = 0
+    mean: float = 0.0
+    deviation: float = 0.0  # the root of the sum of squares about the mean
+    low: float = math.inf
+    high: float = -math.inf
+    few: frozenset[float] | None = frozenset()  # the distinct values, while there are at most two
+
+    @classmethod
+    def of(cls, numbers: Numbers) -> _Spread:
+        if not numbers.size:
+            return cls()
+        low, high = float(numbers.min()), float(numbers.max())
+        if not math.isfinite(low) or not math.isfinite(high):  # a term such as is.na(x) keeps these rows
+            return cls.of(numbers[np.isfinite(numbers)])
+        unit = 2.0 ** math.frexp(high - low)[1]
+        scaled = np.subtract(numbers, low, dtype=np.float64) / unit
+        scaled -= (middle := float(scaled.sum()) / numbers.size)
+        few = {*numbers[:8].tolist()} <= {low, high} and bool(((numbers == low) | (numbers == high)).all())
+        deviation = math.sqrt(scaled @ scaled) * unit
+        return cls(numbers.size, low + middle * unit, deviation, low, high, frozenset({low, high}) if few else None)
+
+    def __add__(self, other: _Spread) -> _Spread:
+        if not self.count or not other.count:
+            return self if self.count else other
+        count, gap = self.count + other.count, other.mean - self.mean
+        deviation = math.hypot(self.deviation, other.deviation, gap * math.sqrt(self.count * other.count / count))
+        few = self.few | other.few if self.few and other.few and len(self.few | other.few) <= 2 else None
+        low, high = min(self.low, other.low), max(self.high, other.high)
+        return _Spread(count, self.mean + gap * (other.count / count), deviation, low, high, few)
+
+
+@dataclass(slots=True)
+class _Tally:
+    """The rows at each level of a factor, and the least value there of the numbers that it was made from, if any."""
+
+    counts: Counter[str]
+    least: dict[str, float]
+    like: Factor  # without its codes
+
+    @classmethod
+    def of(cls, factor: Factor, numbers: Numbers | None, used: Mask | slice) -> _Tally:
+        slots = np.add(factor.codes[used], 1, dtype=np.intp)
+        counts, least = np.bincount(slots, minlength=1)[1:], {}
+        present = counts.nonzero()[0]
+        labels = [factor.levels[code] for code in present.tolist()]
+        if numbers is not None:
+            lows = np.full(len(counts) + 1, np.nan)
+            np.fmin.at(lows, slots, numbers[used].astype(np.float64, copy=False))
+            least = dict(zip(labels, lows[present + 1].tolist(), strict=True))
+        declared = factor.levels if factor.order in ("declared", "logical") else ()
+        like = Factor(np.empty(0, np.intp), declared, factor.order, factor.ordered)
+        return cls(Counter(dict(zip(labels, counts[present].tolist(), strict=True))), least, like)
+
+    def __add__(self, other: _Tally) -> _Tally:
+        lower = {label: low for label, low in other.least.items() if not self.least.get(label, math.inf) <= low}
+        return _Tally(self.counts + other.counts, self.least | lower, self.like if self.counts else other.like)
+
+
+def _describe(factors: set[str], steps: dict[int, str], rows: Rows) -> dict[Any, Any]:
+    """A spread or a tally by each column's name, a tally by each step's index, and the offset's spread by None."""
+    frame, framer = rows.frame, rows.evaluator.design.structure.framer
+    used: Mask | slice = slice(None) if frame.used is None else frame.used
+    found: dict[Any, Any] = {}
+    for name in framer.predictor_columns:
+        column = frame.batch.columns[name]
+        if isinstance(column, Factor):
+            found[name] = _Tally.of(column, None, used)
+        elif name in factors:
+            found[name] = _Tally.of(as_factor(column, framer.kinds[name]), column, used)
+        else:
+            found[name] = _Spread.of(column[used])
+    for index, name in steps.items():
+        factor = frame.inputs[framer.factors[index].input]
+        assert isinstance(factor, Factor)
+        found[index] = _Tally.of(factor, as_numbers(frame.batch.columns[name]), used)
+    if framer.specification.options.offset:
+        found[None] = _Spread.of(as_numbers(evaluate(framer.specification.offsets[-1].node, frame.batch))[used])
+    return found
+
+
+def _merge(left: dict[Any, Any], right: dict[Any, Any]) -> dict[Any, Any]:
+    return {key: value + right[key] for key, value in left.items()}
+
+
+def _made_factors(node: Node, inside: bool = False) -> set[str]:
+    """The columns whose every distinct value becomes a level."""
+    if not isinstance(node, Call):
+        return {node.name} if inside and isinstance(node, Name) else set()
+    inside = node.function in _FACTOR_MAKERS or (inside and node.function in (".spelt", "(", "I"))
+    return {name for argument in node.arguments for name in _made_factors(argument, inside)}
+
+
+def _profile(fit: Fit) -> Profile:
+    structure, framer = fit.structure, fit.structure.framer
+    factors = {name for name in framer.predictor_columns if framer.kinds[name] in FACTOR_KINDS}
+    factors.update(*(_made_factors(variable.node) for variable in framer.inputs))
+    sources = {index: columns_in(structure.specification.variables[index].node, structure) for index in framer.factors}
+    made_from = {index: names[0] for index, names in sources.items() if len(names) == 1}
+    steps = {index: name for index, name in made_from.items() if name not in factors}
+    found = fit.scanner("Describing the predictors").reduce(partial(_describe, factors, steps), _merge)
+
+    columns: dict[str, NumberProfile | FactorProfile] = {}
+    for name in framer.predictor_columns:
+        own = [index for index in made_from if made_from[index] == name]
+        if name in factors:
+            columns[name] = _factor_profile(structure, name, found[name], own)
+            continue
+        stepped = {}
+        for index in own:
+            coding, least = structure.codings[index], found[index].least
+            stepped[coding.label] = {level: least[level] for level in coding.levels if level in least}
+        spread = found[name]
+        sd = spread.deviation / math.sqrt(spread.count - 1) if spread.count > 1 else math.nan
+        statistics = (spread.mean, sd, spread.low, spread.high) if spread.count else (math.nan,) * 4
+        columns[name] = NumberProfile(name, framer.kinds[name], *statistics, len(spread.few or ()) == 2, stepped)
+    return Profile(columns, found[None].mean if None in found else 0.0)
+
+
+def _factor_profile(structure: Structure, name: str, tally: _Tally, variables: list[int]) -> FactorProfile:
+    """`variables` are the model's factors that are made from this column alone."""
+    like = tally.like
+    if tally.least:
+        levels = tuple(sorted(tally.counts, key=tally.least.__getitem__))
+        values: Column = np.array([tally.least[level] for level in levels])
+    else:
+        undeclared = sort_levels(tally.counts.keys() - set(like.levels), "text")
+        dictionary = like.levels + undeclared
+        levels = tuple(level for level in dictionary if level in tally.counts)
+        values = Factor(
+            np.flatnonzero([each in tally.counts for each in dictionary]), dictionary, like.order, like.ordered
+        )
+    for index in variables:
+        if len(structure.codings[index].levels) == len(levels):
+            coded = evaluate(structure.specification.variables[index].node, Batch({name: values}, len(levels)))
+            assert isinstance(coded, Factor)
+            order = np.argsort(structure.codings[index].codes(coded), kind="stable")
+            levels, values = tuple(levels[position] for position in order.tolist()), take(values, order)
+            break
+    counts = tuple(tally.counts[level] for level in levels)
+    return FactorProfile(name, structure.framer.kinds[name], levels, counts, values)

@@ -16,6 +16,11 @@ T = TypeVar("T")
 
 def attach(source: Source, name: str, values: Any) -> Source:
     """`source` with one more column. If only a pass tells the number of rows, each pass checks the length."""
+    if source.remote:
+        raise DataError(
+            f"An array cannot be lined up with the rows of data on a cluster. Make {name!r} a column of the data, "
+            "and give its name."
+        )
     extra = DictDataset({name: values}).select({name: name}, factors=(name,))
     if source.rows is not None and source.rows != extra.rows:
         raise _wrong_length(extra, f"{source.rows:,}")
@@ -50,11 +55,7 @@ class _Attached(Source):
         return self._extend(batch)
 
     def _extend(self, batch: Batch) -> Batch:
-        if batch.start is None:
-            raise DataError(
-                f"An array cannot be lined up with the rows of data on a cluster. Make {_label(self._extra)} a column "
-                "of the data, and give its name."
-            )
+        assert batch.start is not None
         stop = batch.start + batch.rows
         if stop > self._extra.rows:
             raise _wrong_length(self._extra, f"at least {stop:,}")

@@ -53,7 +53,7 @@ class _Converted(Source):
         self._changes = changes
         self.kinds = {**source.kinds, **{name: wanted for name, (_, wanted) in changes.items()}}
         self.rows = source.rows
-        self.in_memory = source.in_memory
+        self.in_memory, self.remote = source.in_memory, source.remote
 
     def map(self, function: Callable[[Batch], T]) -> Iterator[T]:
         return self._source.map(functools.partial(_apply, self._changes, function))

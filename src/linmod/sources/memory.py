@@ -14,6 +14,7 @@ from linmod.sources.batch import Batch, Column, Factor, Kind
 from linmod.sources.parallel import map_ordered
 from linmod.sources.progress import track
 from linmod.sources.source import Source
+from linmod.sources.text import recode
 
 if TYPE_CHECKING:
     from linmod.sources.snapshot import Watch
@@ -22,6 +23,7 @@ T = TypeVar("T")
 
 BATCH_ROWS = 1 << 17  # fixed, so that sums are grouped alike on any number of threads
 SAMPLE_ROWS = 512
+HELD_CELLS = 1 << 23
 _SAMPLE_RUNS = 32
 
 
@@ -51,6 +53,36 @@ def cut(stored: Stored, rows: slice | Integers) -> Column:
 
 def take(batch: Batch, rows: Integers) -> Batch:
     return Batch({name: cut(column, rows) for name, column in batch.columns.items()}, len(rows), batch.start)
+
+
+def concatenate(batches: Sequence[Batch], most: int | None = None) -> Batch:
+    """A copy of the batches' rows, or of the first `most`, one batch after another."""
+    columns = {name: _joined([cut(b.columns[name], slice(most)) for b in batches], most) for name in batches[0].columns}
+    rows = sum(batch.rows for batch in batches)
+    return Batch(columns, rows if most is None else min(rows, most), batches[0].start)
+
+
+def _joined(parts: Sequence[Any], most: int | None) -> Column:
+    first = parts[0]
+    if not isinstance(first, Factor):
+        return np.concatenate(parts)[:most]
+    if first.order in ("text", "number"):
+        parts = [_without_unused(part) for part in parts]
+    if all(part.levels == parts[0].levels for part in parts):
+        levels, codes = parts[0].levels, [part.codes for part in parts]
+    else:
+        levels = tuple(dict.fromkeys(level for part in parts for level in part.levels))
+        index = {level: code for code, level in enumerate(levels)}
+        codes = [recode(part.codes, map(index.__getitem__, part.levels)) for part in parts]
+    return Factor(np.concatenate(codes)[:most], levels, first.order, first.ordered)
+
+
+def _without_unused(factor: Factor) -> Factor:
+    """Worth doing only where a few rows would otherwise carry a long dictionary."""
+    if len(factor.levels) <= len(factor.codes):
+        return factor
+    used, codes = np.unique(np.append(factor.codes, -1), return_inverse=True)
+    return Factor(codes[:-1] - 1, tuple(map(factor.levels.__getitem__, used[1:].tolist())), factor.order)
 
 
 def _sample_runs(rows: int) -> list[slice]:
@@ -124,3 +156,16 @@ class MemorySource(Source):
 
         with closing(map_ordered(work, range(0, self.rows, height))) as results:
             yield from track(results, self.rows)
+
+
+def held_if_small(source: Source) -> Source:
+    """The rows of a stream in memory, or the stream itself if they are too many."""
+    most = HELD_CELLS // max(len(source.kinds), 1)
+    if isinstance(source, MemorySource) or source.remote or (source.rows or 0) > most:
+        return source
+    batches, rows = [], 0
+    for batch in source.map(lambda batch: batch):
+        batches.append(batch)
+        if (rows := rows + batch.rows) > most:
+            return source
+    return MemorySource(concatenate(batches).columns, source.kinds, rows)

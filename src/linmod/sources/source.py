@@ -21,6 +21,7 @@ class Source(ABC):
     kinds: Mapping[str, Kind]
     rows: int | None = None  # None if only a pass would tell
     in_memory: bool = False
+    remote: bool = False  # on a cluster: functions and results are pickled, and batches do not know their `start`
 
     @abstractmethod
     def map(self, function: Callable[[Batch], T]) -> Iterator[T]:

@@ -1,0 +1,96 @@
+"""A model for each group of rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+from linmod.design.options import DEFAULTS, Options
+from linmod.design.specification import Specification, specify
+from linmod.errors import DataError
+from linmod.groups.keys import Grouping, Key, as_given, in_order
+from linmod.groups.models import Models
+from linmod.groups.naming import Unread, find_column, listed
+from linmod.groups.sharing import Member, Outcome, fit_together
+from linmod.groups.views import Group, GroupSource, Reserved, first_rows, merge_first_rows
+from linmod.sources import Batch, Dataset, Source, open_data
+from linmod.sources.memory import MemorySource, cut, held_if_small
+
+
+def lm_by(formula: str, data: Any, by: str | Sequence[str], **options: Any) -> Models:
+    """Fit a model to each group of rows, as `lm` would fit that group alone, without a scan of the data for each.
+
+    Args:
+        formula: As for `lm`. A `.` leaves out the grouping columns.
+        data: Anything that `lm` takes.
+        by: The column whose values name the groups, or a list of several. A missing value names a group too: None.
+        **options: Those of `lm`. An array has a value for each row of all the data.
+
+    Returns:
+        A mapping from each value, or tuple of values, to its model. Groups that cannot be fitted are in `failures`.
+
+    Raises:
+        LinmodError: If the formula, the data or an option is at fault, or if no group can be fitted.
+    """
+    checked, whole = DEFAULTS.with_changes(options), open_data(data)
+    columns = [find_column("by", name, whole) for name in listed("by", by)]
+    dataset, checked = Reserved(whole, columns, checked.arrays), replace(checked, arrays={})
+    specification, _ = specify(formula, Unread(dataset), checked)
+    # Under names of their own, since the formula may read the same columns in another way.
+    names = {f"(by {column})": column for column in columns}
+    source = held_if_small(dataset.select(specification.columns | names, {*specification.factors, *names}))
+
+    task = _Task(specification, checked, dataset, names)
+    outcomes = task.in_memory(source) if isinstance(source, MemorySource) else task.streamed(source)
+    if not outcomes:
+        raise DataError("The data has no rows.")
+    sample = source.sample()
+    keys = in_order(list(outcomes), [sample.columns[name] for name in names])
+    values = map(as_given, zip(*keys, strict=True), map(source.kinds.__getitem__, names))
+    return Models(dict(zip(columns, values, strict=True)), [outcomes[key] for key in keys], "group")
+
+
+class _Task(NamedTuple):
+    specification: Specification
+    options: Options
+    dataset: Dataset
+    by: Mapping[str, str]
+
+    def member(self, key: Key, source: Source) -> Member:
+        return Member(self.specification, self.options, Group(self.dataset, self.by, key), source)
+
+    def in_memory(self, source: MemorySource) -> dict[Key, Outcome]:
+        kinds = {name: kind for name, kind in source.kinds.items() if name not in self.by}
+        return {
+            key: self.member(key, MemorySource(batch.columns, kinds, batch.rows)).fit_alone()
+            for key, batch in _divide(tuple(self.by), source.batch(0, source.rows))
+        }
+
+    def streamed(self, source: Source) -> dict[Key, Outcome]:
+        by = tuple(self.by)
+        census = source.reduce(partial(_count, by), _merge_counts)
+        members = {key: self.member(key, GroupSource(source, by, key, *found)) for key, found in census.items()}
+        return fit_together(members, source, partial(_divide, by))
+
+
+def _divide(by: Sequence[str], batch: Batch) -> Iterator[tuple[Key, Batch]]:
+    grouping = Grouping.of([batch.columns[name] for name in by])
+    columns = {name: cut(column, grouping.order) for name, column in batch.columns.items() if name not in by}
+    for key, rows in grouping.spans():
+        yield key, Batch({name: cut(column, rows) for name, column in columns.items()}, rows.stop - rows.start, None)
+
+
+_Census = dict[Key, tuple[int, Batch]]  # each group's number of rows, and the first few
+
+
+def _count(by: Sequence[str], batch: Batch) -> _Census:
+    return {key: (share.rows, first_rows(share)) for key, share in _divide(by, batch)}
+
+
+def _merge_counts(left: _Census, right: _Census) -> _Census:
+    merged = left | right
+    for key in left.keys() & right.keys():
+        merged[key] = left[key][0] + right[key][0], merge_first_rows(left[key][1], right[key][1])
+    return merged

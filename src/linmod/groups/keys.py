@@ -1,0 +1,114 @@
+"""Which group each row is in, and what the groups are called."""
+
+from __future__ import annotations
+
+import datetime as dt
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from linmod.arrays import Integers, Mask, Numbers
+from linmod.expressions import sort_levels
+from linmod.sources import Batch, Column, Factor, Kind
+from linmod.sources.memory import cut
+
+# A level or a number from each grouping column, as a batch holds it. None is a missing one.
+Key: TypeAlias = tuple[Any, ...]
+
+_EPOCH = dt.datetime(1970, 1, 1)
+
+
+class Grouping(NamedTuple):
+    """The rows `order[bounds[i] : bounds[i + 1]]` of a batch, which ascend, are those with `keys[i]`."""
+
+    keys: list[Key]
+    order: Integers
+    bounds: list[int]
+
+    @classmethod
+    def of(cls, columns: Sequence[Column]) -> Grouping:
+        codes, count = _codes(columns[0])
+        for column in columns[1:]:
+            more, size = _codes(column)
+            codes, count = _codes(codes.astype(np.int64) * size + more)
+        # NumPy sorts short integers by their digits, in linear time.
+        codes = codes.astype(np.min_scalar_type(count))
+        order = np.argsort(codes, kind="stable")
+        ordered = codes.take(order)
+        starts = np.flatnonzero(np.r_[len(codes) > 0, ordered[1:] != ordered[:-1]])
+        keys = zip(*(_values(cut(column, order[starts])) for column in columns), strict=True)
+        return cls(list(keys), order, [*starts.tolist(), len(codes)])
+
+    def spans(self) -> Iterator[tuple[Key, slice]]:
+        return zip(self.keys, map(slice, self.bounds, self.bounds[1:]), strict=True)
+
+
+def _codes(column: Column) -> tuple[Numbers, int]:
+    """A number for each row that only equal values share, and a bound on those numbers."""
+    if isinstance(column, Factor):
+        return np.add(column.codes, 1, dtype=np.int32), len(column.levels) + 1
+    if column.dtype.kind == "i" and column.size and (span := int(column.max()) - int(low := column.min())) < 2**16:
+        return np.subtract(column, low, dtype=np.int64), span + 1
+    distinct, codes = np.unique(column, return_inverse=True)
+    return codes, len(distinct)
+
+
+def _values(column: Column) -> list[Any]:
+    if isinstance(column, Factor):
+        return [None if code < 0 else column.levels[code] for code in column.codes.tolist()]
+    return [None if value != value else value for value in column.tolist()]
+
+
+def has_key(names: Sequence[str], key: Key, batch: Batch) -> Mask:
+    """The rows of one group."""
+    found = np.ones(batch.rows, bool)
+    for name, value in zip(names, key, strict=True):
+        column = batch.columns[name]
+        if not isinstance(column, Factor):
+            found &= np.isnan(column) if value is None else column == value
+        elif value is None:
+            found &= column.codes < 0
+        else:
+            found &= value in column.levels and column.codes == column.levels.index(value)
+    return found
+
+
+def in_order(keys: Sequence[Key], columns: Sequence[Column]) -> list[Key]:
+    """The keys in the order of each column's levels or numbers, with the missing ones last."""
+    ranks = [
+        _ranks({*values} - {None}, column) for values, column in zip(zip(*keys, strict=True), columns, strict=True)
+    ]
+    return sorted(keys, key=lambda key: [*map(dict.__getitem__, ranks, key)])
+
+
+def _ranks(values: set[Any], column: Column) -> dict[Any, int]:
+    if not isinstance(column, Factor):
+        ordered = sorted(values)
+    elif column.order in ("declared", "logical"):
+        ordered = [*column.levels, *sort_levels(values.difference(column.levels), "text")]
+    else:
+        ordered = list(sort_levels(values, column.order))
+    return {value: rank for rank, value in enumerate([*ordered, None])}
+
+
+def as_given(values: Sequence[Any], kind: Kind) -> list[Any]:
+    """One column's part of each key, as the user knows it."""
+    return [None if value is None else _as_given(value, kind) for value in values]
+
+
+def _as_given(value: Any, kind: Kind) -> Any:
+    match kind:
+        case "logical":
+            return value == "TRUE"
+        case "integer":
+            return int(value)
+        case "float32":
+            return float(str(np.float32(value)))
+        case "date":
+            return (_EPOCH + dt.timedelta(days=value)).date()
+        case "timestamp":
+            return _EPOCH + dt.timedelta(seconds=value)
+        case "duration":
+            return dt.timedelta(seconds=value)
+    return value

@@ -1,0 +1,121 @@
+"""What `lm_by` and `lm_many` return."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+from linmod.errors import LinmodError, LinmodWarning
+from linmod.fitting.fit import Fit
+from linmod.groups.sharing import Outcome
+from linmod.inference.coefficients import standard_errors, t_columns
+from linmod.inference.summary import glance
+from linmod.model import Model
+from linmod.printing import Table, preformatted_html
+from linmod.printing.table import UnknownNameError
+from linmod.sources.text import as_level
+
+_MOST_SHOWN = 6
+
+
+class Models(Mapping[Any, Model]):
+    """Fitted models by group or by response, in order. With several grouping columns, a key is a tuple."""
+
+    def __init__(self, labels: Mapping[str, Sequence[Any]], outcomes: Sequence[Outcome], noun: str) -> None:
+        """`labels` has columns with an entry for each of `outcomes`, and `noun` says what one of those stands for."""
+        keys = list(zip(*labels.values(), strict=True)) if len(labels) > 1 else next(iter(labels.values()))
+        self._columns, self._noun = tuple(labels), noun
+        self._fits: dict[Any, Fit] = {}
+        self._failures: dict[Any, str] = {}
+        for key, outcome in zip(keys, outcomes, strict=True):
+            if isinstance(outcome, LinmodError):
+                self._failures[key] = str(outcome)
+            else:
+                self._fits[key] = outcome
+        self._models: dict[Any, Model] = {}
+        if not self._fits:
+            if len(set(self._failures.values())) == 1 and isinstance(outcomes[0], LinmodError):
+                raise outcomes[0]
+            raise LinmodError(self._failure_text())
+        if self._failures:
+            warnings.warn(self._failure_text(), LinmodWarning, stacklevel=3)
+
+    @property
+    def failures(self) -> Mapping[Any, str]:
+        """Why each of the groups or responses that has no model could not be fitted."""
+        return MappingProxyType(self._failures)
+
+    def tidy(self, level: float = 0.95) -> Table:
+        """Every model's `tidy()`, stacked, after columns that say whose each row is."""
+        fits = self._fits.values()
+        sizes = [len(fit.names) for fit in fits]
+        estimates = np.concatenate([fit.solution.coefficients for fit in fits])
+        errors = np.concatenate([standard_errors(fit) for fit in fits])
+        df = np.repeat([fit.covariance.df for fit in fits], sizes)
+        columns = {name: np.empty(len(df)) for name in t_columns(estimates[:0], errors[:0], 1, level)}
+        for value in np.unique(df).tolist():
+            rows = np.flatnonzero(df == value)
+            for name, part in t_columns(estimates[rows], errors[rows], value, level).items():
+                columns[name][rows] = part
+        return self._labelled({"term": [name for fit in fits for name in fit.names], **columns}, sizes)
+
+    def glance(self) -> Table:
+        """Every model's `glance()`, stacked, after columns that say whose each row is."""
+        stacked = Table.stack(map(glance, self._fits.values()))
+        return self._labelled({name: stacked[name] for name in stacked}, [1] * len(self))
+
+    def _labelled(self, columns: Mapping[str, Any], sizes: Sequence[int]) -> Table:
+        parts = zip(*self, strict=True) if len(self._columns) > 1 else [self]
+        labels: dict[str, Any] = {}
+        for name, values in zip(self._columns, parts, strict=True):
+            while name in columns or name in labels:
+                name += "_"
+            labels[name] = [value for value, size in zip(values, sizes, strict=True) for _ in range(size)]
+        notes = [*dict.fromkeys(note for fit in self._fits.values() for note in fit.notes)]
+        return Table({**labels, **columns}, notes=notes + [self._failure_text()] * bool(self._failures))
+
+    def __getitem__(self, key: Any) -> Model:
+        if key in self._failures:
+            raise UnknownNameError(f"The {self._noun} {_spelt(key)} could not be fitted. {self._failures[key]}")
+        if key not in self._fits:
+            raise UnknownNameError(f"There is no {self._noun} {key!r}. There are: {_some([*map(repr, self)], ', ')}.")
+        if key not in self._models:
+            self._models[key] = Model(self._fits[key])
+        return self._models[key]
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._fits
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._fits)
+
+    def __len__(self) -> int:
+        return len(self._fits)
+
+    def __repr__(self) -> str:
+        count = f"{len(self):,} model{'s' * (len(self) > 1)} by {', '.join(self._columns)}"
+        lines = [f"{count}: {_some([*map(_spelt, self)], ', ')}"]
+        return "\n".join(lines + [self._failure_text()] * bool(self._failures))
+
+    def _repr_html_(self) -> str:
+        return preformatted_html(repr(self)) + self.tidy().to_html(elide=True)
+
+    def _failure_text(self) -> str:
+        reasons = [f"{_spelt(key)}: {reason.splitlines()[0]}" for key, reason in self._failures.items()]
+        total = len(self) + len(reasons)
+        return f"{len(reasons):,} of {total:,} {self._noun}s could not be fitted.\n  " + _some(reasons, "\n  ")
+
+
+def _spelt(key: Any) -> str:
+    if isinstance(key, tuple):
+        return f"({', '.join(map(_spelt, key))})"
+    return "NA" if key is None else as_level(key)
+
+
+def _some(items: Sequence[str], separator: str) -> str:
+    rest = len(items) - _MOST_SHOWN
+    return separator.join([*items[:_MOST_SHOWN], f"and {rest:,} more"] if rest > 1 else items)

@@ -1,0 +1,37 @@
+"""Checking the names that pick the groups or the responses."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+
+from linmod.design.specification import unknown_column
+from linmod.errors import LinmodError
+from linmod.groups.views import Reserved
+from linmod.sources import Dataset, Source, match_column
+from linmod.sources.memory import MemorySource
+
+
+def listed(argument: str, given: object) -> list[str]:
+    """One name or several, as a list."""
+    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not names or not all(isinstance(name, str) for name in names):
+        raise LinmodError(f"{argument} takes the name of a column, or a list of names.")
+    if len(set(names)) < len(names):
+        raise LinmodError(f"{argument} names a column twice. Give each once.")
+    return list(map(str, names))
+
+
+def find_column(argument: str, name: str, dataset: Dataset) -> str:
+    if (column := match_column(name, dataset.columns)) is None:
+        raise LinmodError(f"{argument}: {unknown_column(name, dataset.columns)}")
+    return column
+
+
+class Unread(Reserved):
+    """Lets a formula be matched to the columns while they are left to be selected later, with others."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        super().__init__(dataset, ())
+
+    def select(self, columns: Mapping[str, str], factors: Collection[str] = ()) -> Source:
+        return MemorySource({}, {}, 0)

@@ -1,0 +1,143 @@
+"""The data as one of the models sees it, so that its methods work as they would after a separate fit."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from linmod.groups.keys import Key, has_key
+from linmod.sources import Batch, Dataset, Source, attach
+from linmod.sources.memory import MemorySource, concatenate, cut
+
+if TYPE_CHECKING:
+    import polars as pl
+
+T = TypeVar("T")
+
+
+class Reserved(Dataset):
+    """A dataset in which `.` leaves out some columns. Arrays given beside it are columns too, to be split with it."""
+
+    def __init__(self, whole: Dataset, reserved: Collection[str], arrays: Mapping[str, Any] | None = None) -> None:
+        self._whole, self._reserved, self._arrays = whole, reserved, arrays or {}
+        self.columns, self.name = (*whole.columns, *self._arrays), whole.name
+
+    def predictors(self) -> tuple[str, ...]:
+        return tuple(column for column in self._whole.predictors() if column not in self._reserved)
+
+    def select(self, columns: Mapping[str, str], factors: Collection[str] = ()) -> Source:
+        source = self._whole.select({k: column for k, column in columns.items() if column not in self._arrays}, factors)
+        for name in filter(self._arrays.__contains__, columns):
+            source = attach(source, name, self._arrays[name])
+        return source
+
+    def frames(self) -> Iterator[pl.DataFrame]:
+        return self._whole.frames()
+
+
+class Group(Dataset):
+    """The rows with one key. `by` maps names for the batches to the grouping columns."""
+
+    def __init__(self, whole: Dataset, by: Mapping[str, str], key: Key) -> None:
+        self._whole, self._by, self._key = whole, by, key
+        self.columns, self.name = whole.columns, whole.name
+
+    def predictors(self) -> tuple[str, ...]:
+        return self._whole.predictors()
+
+    def select(self, columns: Mapping[str, str], factors: Collection[str] = ()) -> Source:
+        whole = self._whole.select({**columns, **self._by}, {*factors, *self._by})
+        source = GroupSource(whole, tuple(self._by), self._key)
+        if not whole.in_memory:
+            return source
+        batch = concatenate(list(source.map(lambda batch: batch)))
+        return MemorySource(batch.columns, source.kinds, batch.rows)
+
+    def frames(self) -> Iterator[pl.DataFrame]:
+        masks = self._whole.select(self._by, self._by).map(partial(has_key, tuple(self._by), self._key))
+        ahead = np.empty(0, bool)
+        for frame in self._whole.frames():
+            while len(ahead) < frame.height:
+                ahead = np.concatenate([ahead, next(masks)])
+            yield frame[np.flatnonzero(ahead[: frame.height])]
+            ahead = ahead[frame.height :]
+
+
+class GroupSource(Source):
+    """The rows of `whole` that have `key` in the columns `by`, without those columns."""
+
+    def __init__(
+        self, whole: Source, by: Sequence[str], key: Key, rows: int | None = None, sample: Batch | None = None
+    ) -> None:
+        self._whole, self._pick, self._sample = whole, partial(_pick, by, key), sample
+        self.kinds = {name: kind for name, kind in whole.kinds.items() if name not in by}
+        self.rows, self.remote = rows, whole.remote
+
+    def map(self, function: Callable[[Batch], T]) -> Iterator[T]:
+        if self.remote:
+            yield from self._whole.map(partial(_after, self._pick, function))
+            return
+        start = 0
+        for batch in self._whole.map(self._pick):
+            if batch.rows:
+                batch.start, start = start, start + batch.rows
+                yield function(batch)
+        if not start:
+            yield function(batch)
+
+    def reduce(self, function: Callable[[Batch], T], merge: Callable[[T, T], T]) -> T:
+        if self.remote:
+            return self._whole.reduce(partial(_after, self._pick, function), merge)
+        return super().reduce(function, merge)
+
+    def sample(self) -> Batch:
+        if self._sample is None:
+            self._sample = self.reduce(first_rows, merge_first_rows)
+        return self._sample
+
+
+def _pick(by: Sequence[str], key: Key, batch: Batch) -> Batch:
+    rows = np.flatnonzero(has_key(by, key, batch))
+    return Batch({name: cut(column, rows) for name, column in batch.columns.items() if name not in by}, len(rows), None)
+
+
+def _after(first: Callable[[Batch], Batch], second: Callable[[Batch], T], batch: Batch) -> T:
+    return second(first(batch))
+
+
+_SAMPLE_ROWS = 32  # enough to place the shifts, and few enough to hold for every group
+
+
+def first_rows(batch: Batch) -> Batch:
+    """A sample that keeps no more of the batch alive than itself."""
+    return concatenate([batch], _SAMPLE_ROWS)
+
+
+def merge_first_rows(left: Batch, right: Batch) -> Batch:
+    return left if left.rows >= _SAMPLE_ROWS else concatenate([left, right], _SAMPLE_ROWS)
+
+
+class Projection(Source):
+    """Some of the columns of a source that others read too."""
+
+    def __init__(self, whole: Source, names: Collection[str]) -> None:
+        self._whole = whole
+        self.kinds = {name: kind for name, kind in whole.kinds.items() if name in names}
+        self.rows, self.in_memory, self.remote = whole.rows, whole.in_memory, whole.remote
+        self._narrow = partial(narrow, tuple(self.kinds))
+
+    def map(self, function: Callable[[Batch], T]) -> Iterator[T]:
+        return self._whole.map(partial(_after, self._narrow, function))
+
+    def reduce(self, function: Callable[[Batch], T], merge: Callable[[T, T], T]) -> T:
+        return self._whole.reduce(partial(_after, self._narrow, function), merge)
+
+    def sample(self) -> Batch:
+        return self._narrow(self._whole.sample())
+
+
+def narrow(names: Sequence[str], batch: Batch) -> Batch:
+    return Batch({name: batch.columns[name] for name in names}, batch.rows, batch.start)

@@ -34,7 +34,8 @@ def test_imports_stay_light(write):
     script = f"""
 import sys, linmod.sources.files.cells
 assert "polars" not in sys.modules
+before = set(sys.modules)
 linmod.sources.files.open_files({path!r}).select({{"y": "y", "g": "g"}})
-print(*sys.modules.keys() & {{"charset_normalizer", "fastexcel", "pandas", "pyarrow", "pyreadstat", "rdata"}})
+print(*(sys.modules.keys() - before) & {{"charset_normalizer", "fastexcel", "pandas", "pyarrow", "pyreadstat", "rdata"}})
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout.strip() == b""

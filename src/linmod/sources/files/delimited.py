@@ -13,13 +13,13 @@ import re
 import statistics
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
-from typing import IO, TYPE_CHECKING, Any, AnyStr
+from typing import IO, TYPE_CHECKING, Any
 
-import numpy as np
 import polars as pl
 
 from linmod.errors import DataError
 from linmod.sources.files import layout
+from linmod.sources.files.blocks import count, cut_rows, is_even
 from linmod.sources.files.cells import is_number, quoted
 from linmod.sources.files.content import TOP_BYTES, Content, encoding_of, undecodable
 from linmod.sources.files.options import Options
@@ -31,8 +31,6 @@ if TYPE_CHECKING:
 
 BLOCK_BYTES = 4 << 20
 TINY_BYTES = 8 << 10  # up to here the csv module is the faster
-_LONGEST_CELL = 1 << 20
-_QUOTE, _NEWLINE = ord('"'), ord("\n")
 
 
 class _BadRow(Exception):
@@ -121,9 +119,7 @@ class DelimitedTable(Table):
             file: IO[Any] = io.TextIOWrapper(raw, self._encoding) if self._transcode else raw
             for _ in range(self._above):
                 file.readline()
-            while block := _as_bytes(file.read(size) + file.readline()):
-                if b'"' in block and _count(block, _QUOTE) % 2:
-                    block += _rest_of_quote(file)
+            for block in cut_rows(file, size):
                 self._content.check()
                 yield block
 
@@ -133,7 +129,7 @@ class DelimitedTable(Table):
         if self._separator == " " and (b"  " in block or b"\t" in block):
             return None
         names = [*self.schema, ""][: self._width]  # the nameless one follows a trailing separator
-        wanted = [index for index, name in enumerate(names) if name in columns or not name]
+        wanted = [index for index, name in enumerate(names) if name in columns or name == names[-1]]
         try:
             frame = pl.read_csv(
                 block,
@@ -150,35 +146,24 @@ class DelimitedTable(Table):
 
         if "" in frame.columns and frame[""].null_count() < frame.height:
             return None
-        nulls = [column.null_count() for column in frame.get_columns()]
-        no_short_rows = wanted[-1] == self._width - 1 and not nulls[-1]
-        no_long_rows = len(wanted) == self._width
-        if not (no_short_rows and no_long_rows) and not self._is_even(
-            block, frame.height, no_short_rows or no_long_rows
-        ):
-            return None
-        if self._has_blank_row(block, frame):
+        if not self._is_even(block, frame) or self._has_blank_row(block, frame):
             return None
         return pl.DataFrame([frame.get_column(name) for name in columns])
 
-    def _is_even(self, block: bytes, rows: int, one_sided: bool) -> bool:
-        """Whether every row has the same number of cells. If they can err on one side only, the total tells."""
-        separator = ord(self._separator)
-        if one_sided and b'"' not in block:
-            return _count(block, separator) == rows * (self._width - 1)
-        data = np.frombuffer(block, np.uint8)
-        signs = data[np.flatnonzero((data == separator) | (data == _NEWLINE) | (data == _QUOTE))]
-        if b'"' in block:
-            quotes = signs == _QUOTE
-            signs = signs[~(quotes | np.logical_xor.accumulate(quotes))]
-        row = bytes([separator] * (self._width - 1))
-        return signs.tobytes().removesuffix(b"\n") == b"\n".join([row] * rows)
+    def _is_even(self, block: bytes, frame: pl.DataFrame) -> bool:
+        """Polars leaves a null at the end of a short row, and refuses a long one if it reads every column."""
+        if frame.to_series(-1).null_count():
+            return is_even(block, self._separator, self._width)
+        if frame.width == self._width or count(block, self._separator) == frame.height * (self._width - 1):
+            return True
+        return is_even(block, self._separator, self._width)
 
     def _has_blank_row(self, block: bytes, frame: pl.DataFrame) -> bool:
         if any(column.dtype != pl.String and not column.null_count() for column in frame.get_columns()):
             return False
-        blank = rf'[ \t\r"{re.escape(self._separator)}]*'.encode()
-        return bool(re.match(blank + rb"(?:\n|\Z)", block) or re.search(rb"\n(?!\Z)" + blank + rb"(?:\n|\Z)", block))
+        filler = rf'[ \t\r"{re.escape(self._separator)}]'
+        blank = rf"(?:{filler}*+\n|{filler}++\Z)".encode()
+        return bool(re.match(blank, block) or re.search(rb"\n" + blank, block))
 
     def _reader(self, text: str, *, strict: bool) -> Reader:
         if self._separator == " ":
@@ -237,22 +222,3 @@ def _has_unnamed_first_column(header: list[str], body: list[list[str]]) -> bool:
     if not all(cell.isdecimal() for cell in cells):
         return len(set(cells)) == len(cells) and not any(map(is_number, cells))
     return len(cells) > 1 and all(float(one) < float(following) for one, following in itertools.pairwise(cells))
-
-
-def _as_bytes(text: AnyStr) -> bytes:
-    return text.encode() if isinstance(text, str) else text
-
-
-def _count(block: bytes, byte: int) -> int:
-    """Ten times as fast as `bytes.count`."""
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == byte))
-
-
-def _rest_of_quote(file: IO[Any]) -> bytes:
-    """The lines up to the end of a quoted cell. If there is no end nearby, the mark was just a character."""
-    rest = bytearray()
-    while len(rest) < _LONGEST_CELL and (line := _as_bytes(file.readline())):
-        rest += line
-        if line.count(b'"') % 2:
-            break
-    return bytes(rest)

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass
 
-import numpy as np
 import polars as pl
 
 from linmod.sources.batch import Factor
 from linmod.sources.files.cells import MISSING, level_of
 from linmod.sources.files.spellings import SPELLINGS, Family
+from linmod.sources.text import recode
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,8 +84,7 @@ def tidy_factor(factor: Factor, na: Collection[str]) -> Factor:
         return factor
     levels = tuple(filter(None, dict.fromkeys(tidied)))
     index: dict[str | None, int] = {level: code for code, level in enumerate(levels)}
-    codes = np.array([*(index.get(level, -1) for level in tidied), -1], np.int32)
-    return Factor(codes[factor.codes], levels)
+    return Factor(recode(factor.codes, (index.get(level, -1) for level in tidied)), levels)
 
 
 def tidy_text(cells: pl.Series, na: Collection[str]) -> pl.Series:

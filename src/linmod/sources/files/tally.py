@@ -44,6 +44,7 @@ class Tally:
     digits: bool = True  # nothing but digits
     timed: bool = False
     levels: dict[str, str] = field(default_factory=dict)  # by likeness
+    words: set[str] = field(default_factory=set)  # levels that need no second look
     look_alike: Cell | None = None
 
     def add(self, cells: pl.Series, start: int) -> None:
@@ -77,18 +78,25 @@ class Tally:
         return True
 
     def add_factor(self, factor: Factor, start: int) -> None:
-        """The same for tidy levels, which are in the order of their first appearance."""
+        """The same for tidy levels."""
+        if self.words.issuperset(factor.levels):
+            self.values += int(np.count_nonzero(factor.codes >= 0))
+            return
+        rows = np.full(len(factor.levels) + 1, len(factor.codes))
+        np.minimum.at(rows, factor.codes, np.arange(len(factor.codes)))
+        order = rows[:-1].argsort().tolist()  # of first appearance
 
         def first(code: int) -> Cell:
-            return Cell(start + int((factor.codes == code).argmax()), factor.levels[code])
+            return Cell(start + int(rows[code]), factor.levels[code])
 
-        for code, level in enumerate(factor.levels):
+        for code in order:
+            level = factor.levels[code]
             if self.look_alike or len(self.levels) >= _MOST_LEVELS:
                 break
             if self.levels.setdefault(rules.likeness(level), level) != level:
                 self.look_alike = first(code)
 
-        codes = [code for code, level in enumerate(factor.levels) if not rules.is_missing(level)]
+        codes = [code for code in order if not rules.is_missing(factor.levels[code])]
         if not codes:
             return
         counts = np.bincount(factor.codes + 1)[1:][codes]
@@ -98,6 +106,7 @@ class Tally:
             self._try_spellings(pl.Series(cells), counts, lambda index: first(codes[index]))
         else:
             self._miss([*SPELLINGS, *itertools.chain(*SPELLINGS.values())], lambda: first(codes[0]))
+            self.words.update(cells[: _MOST_LEVELS - len(self.words)])
 
     def _miss(self, keys: Collection[str], cell: Callable[[], Cell]) -> None:
         if fresh := [key for key in keys if key not in self.misses]:

@@ -1,0 +1,93 @@
+"""Cutting delimited text into blocks of whole rows, and checking their shape at the speed of memory."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterator
+from typing import IO, Any, AnyStr
+
+import numpy as np
+from numpy.typing import NDArray
+
+_LONGEST_CELL = 1 << 20
+
+
+def cut_rows(file: IO[Any], size: int) -> Iterator[bytes]:
+    """Blocks of about `size`, as UTF-8 if the file is text."""
+    while block := _whole_lines(file, size):
+        if b'"' in block and count(block, '"') % 2:
+            block += _rest_of_quote(file)
+        yield block
+
+
+def _whole_lines(file: IO[Any], size: int) -> bytes:
+    if not isinstance(file, io.BufferedReader):
+        return _as_bytes(file.read(size) + file.readline())
+    start = file.tell()  # finding the end first saves copying the block
+    file.seek(start + size)
+    size += len(file.readline())
+    file.seek(start)
+    return file.read(size)
+
+
+def _rest_of_quote(file: IO[Any]) -> bytes:
+    """The lines up to the end of a quoted cell. If there is no end nearby, the mark was just a character."""
+    rest = bytearray()
+    while len(rest) < _LONGEST_CELL and (line := _as_bytes(file.readline())):
+        rest += line
+        if line.count(b'"') % 2:
+            break
+    return bytes(rest)
+
+
+def _as_bytes(text: AnyStr) -> bytes:
+    return text.encode() if isinstance(text, str) else text
+
+
+def count(block: bytes, character: str) -> int:
+    """Several times as fast as `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
+
+
+def is_even(block: bytes, separator: str, width: int) -> bool:
+    """Whether every row has `width` cells. It works on a bit per byte, 64 at a time."""
+    if not block.endswith(b"\n"):
+        block += b"\n"
+    separators, ends = _bits(block, separator), _bits(block, "\n")
+    if b'"' in block:
+        outside = ~_between(_bits(block, '"'))
+        separators &= outside
+        ends &= outside
+
+    # Each line end takes `width - 1` separators off the count, which must then stand at zero.
+    words = np.flatnonzero(ends)
+    balance = _before(separators)[words] - (width - 1) * _before(ends[words])
+    separators, ends = separators[words], ends[words]
+    while len(ends):
+        balance -= width - 1
+        below = ends - np.uint64(1)
+        if (balance + np.bitwise_count(separators & (below ^ ends))).any():
+            return False
+        ends &= below  # on to the next line end in each word
+        more = np.flatnonzero(ends)
+        balance, separators, ends = balance[more], separators[more], ends[more]
+    return True
+
+
+def _bits(block: bytes, character: str) -> NDArray[np.uint64]:
+    packed = np.packbits(np.frombuffer(block, np.uint8) == ord(character), bitorder="little")
+    return np.concatenate([packed, np.zeros(-len(packed) % 8, np.uint8)]).view("<u8")
+
+
+def _before(bits: NDArray[np.uint64]) -> NDArray[np.int64]:
+    """How many bits are set in the words before each."""
+    counts = np.bitwise_count(bits)
+    return np.cumsum(counts, dtype=np.int64) - counts
+
+
+def _between(quotes: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """The bits that an odd number of quotes precede."""
+    open_at_start = -(_before(quotes) & 1)
+    for shift in (1, 2, 4, 8, 16, 32):
+        quotes ^= quotes << np.uint64(shift)
+    return quotes ^ open_at_start.view(np.uint64)

@@ -1,0 +1,145 @@
+"""The analysis of variance of one model, with sums of squares of type 1, 2 or 3."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from linmod.design.coding import Coding
+from linmod.design.design import shared_structure
+from linmod.errors import LinmodError, LinmodWarning
+from linmod.fitting.covariance import Covariance
+from linmod.fitting.fit import Fit
+from linmod.inference.distributions import f_p_value
+from linmod.inference.hypotheses import wald_statistic
+from linmod.inference.recasting import recast
+from linmod.inference.reductions import Reduction, overlap, reduction, reductions, term_columns, wald_notes
+from linmod.printing import Table, anova_layout
+from linmod.solver.doubled import rounded
+from linmod.solver.solution import solve
+
+_PERFECT = 1e-30  # the residual sum of squares over that of the fitted values
+
+_TEST = {"statistic": "F value", "p_value": "Pr(>F)"}
+_SEQUENTIAL_LAYOUT = anova_layout({"df": "Df", "sumsq": "Sum Sq", "meansq": "Mean Sq", **_TEST})
+_PARTIAL_LAYOUT = anova_layout({"sumsq": "Sum Sq", "df": "Df", **_TEST})
+_WALD_LAYOUT = anova_layout({"df": "Df", "statistic": "F", "p_value": "Pr(>F)"})
+
+
+class _Row(NamedTuple):
+    term: str
+    df: int
+    sumsq: float
+    statistic: float
+
+
+def anova_table(fit: Fit, type: int = 1) -> Table:
+    if isinstance(type, bool) or type not in (1, 2, 3):
+        raise LinmodError(f"type must be the number 1, 2 or 3, not {type!r}.")
+    solution = fit.solution
+    rows = _sequential(fit) if type == 1 else _hierarchical(fit) if type == 2 else _marginal(fit)
+    if solution.rss <= _PERFECT * float(solution.effects @ solution.effects):
+        warnings.warn("This is an essentially perfect fit, so the F tests are unreliable.", LinmodWarning, stacklevel=3)
+    notes = wald_notes(fit, np.array([row.statistic for row in rows if row.df]))
+    if type != 1 and solution.rank < len(fit.names):
+        notes += ("The model has aliased coefficients, so each term is tested on what it adds to the others.",)
+
+    terms, df, sumsq, statistics = zip(
+        *rows, _Row("Residuals", solution.df_residual, solution.rss, math.nan), strict=True
+    )
+    columns = {
+        "term": terms,
+        "df": df,
+        "sumsq": sumsq,
+        "meansq": [total / count if count else math.nan for total, count in zip(sumsq, df, strict=True)],
+        "statistic": statistics,
+        "p_value": f_p_value(statistics, df, fit.covariance.df or math.nan),
+    }
+    tests = f"(Type {'I' * int(type)} tests)"
+    if fit.covariance.robust:
+        title, layout = f"Analysis of Deviance Table {tests}", _WALD_LAYOUT
+    elif type == 1:
+        title, layout = "Analysis of Variance Table", _SEQUENTIAL_LAYOUT
+    else:
+        title, layout = f"Anova Table {tests}", _PARTIAL_LAYOUT
+    heading = f"{title}\n\nResponse: {fit.terms.response.label}"
+    return Table(columns, labels="term", layout=layout, heading=heading, notes=notes)
+
+
+def _sequential(fit: Fit) -> list[_Row]:
+    """Each term after those before it. As in R, one that adds nothing has no row."""
+    solution, terms, rows = fit.solution, fit.terms.terms, []
+    edges = np.searchsorted(fit.structure.column_terms[solution.kept], np.arange(1, len(terms) + 2)).tolist()
+    for term, start, stop in zip(terms, edges, edges[1:], strict=False):
+        if (effects := solution.effects[start:stop]).size:
+            statistic = wald_statistic(fit.covariance, slice(start, stop), effects)
+            rows.append(_Row(term.label, stop - start, float(effects @ effects), statistic))
+    return rows
+
+
+def _hierarchical(fit: Fit) -> list[_Row]:
+    """Each term after all those that do not contain it."""
+    terms, rows = fit.terms.terms, []
+    columns = term_columns(fit.structure.column_terms, len(terms))
+    interactions = [(set(t.variables), each) for t, each in zip(terms, columns, strict=True) if len(t.variables) > 1]
+    for term, own in zip(terms, columns, strict=True):
+        if relatives := [each for variables, each in interactions if variables > set(term.variables)]:
+            tested, ignored = reductions(fit.solution, own, np.concatenate(relatives))
+            rows.append(_row(term.label, tested, _conjugate_statistic(fit.covariance, tested, ignored)))
+        else:
+            tested = reduction(fit.solution, own)
+            rows.append(_row(term.label, tested, tested.statistic(fit.covariance)))
+    return rows
+
+
+def _conjugate_statistic(covariance: Covariance, tested: Reduction, ignored: Reduction) -> float:
+    """F for the part of `tested` that is uncorrelated with `ignored`. With classical errors, that is all of it."""
+    if not (covariance.robust and tested.df and ignored.df):
+        return tested.statistic(covariance)
+    both = Reduction(np.vstack([tested.directions, ignored.directions]), np.hstack([tested.effects, ignored.effects]))
+    if math.isnan(both.statistic(covariance)):
+        return math.nan
+    slopes = np.linalg.lstsq(covariance.root(ignored.directions).T, covariance.root(tested.directions).T)[0].T
+    directions, effects = tested.directions - slopes @ ignored.directions, tested.effects - slopes @ ignored.effects
+    return wald_statistic(covariance, directions, effects)
+
+
+def _marginal(fit: Fit) -> list[_Row]:
+    """Each term after all the others, with contrasts that sum to zero."""
+    structure, solution, covariance, terms = fit.structure, fit.solution, fit.covariance, fit.terms.terms
+    # Beside an intercept, the coding of a factor matters to other terms only if it interacts.
+    entangled = {i for term in terms if len(term.variables) > 1 or not fit.terms.intercept for i in term.variables}
+    codings = tuple(_centred(coding) if index in entangled else coding for index, coding in structure.codings.items())
+    if codings != tuple(structure.codings.values()):
+        structure = shared_structure(structure.framer, codings)
+        recoded = recast(fit.design, solution.problem, structure)
+        if recoded is None or (solution := solve(recoded.problem)).rank != fit.solution.rank:
+            raise LinmodError(
+                "Type 3 tests need sum-to-zero contrasts, and with those this would be another model, because an "
+                "interaction lacks its lower-order terms. Add them, fit with the contrasts 'sum', or use type=2."
+            )
+        if covariance.spread is not None:
+            rotation = overlap(fit.solution, rounded(recoded.basis @ solution.working_root))
+            covariance = replace(covariance, spread=rotation @ covariance.spread)
+    tested = (reduction(solution, columns) for columns in term_columns(structure.column_terms, len(terms)))
+    return [_row(term.label, each, each.statistic(covariance)) for term, each in zip(terms, tested, strict=True)]
+
+
+def _centred(coding: Coding) -> Coding:
+    """Contrasts that sum to zero and, with the constant, span what these do."""
+    if coding.contrast in ("sum", "helmert", "poly"):
+        return coding
+    if coding.contrast == "treatment" or coding.dummies_from_contrasts is not None:
+        return replace(coding, contrast="sum")
+    sums = coding.matrix.sum(axis=0)
+    if np.allclose(sums, 0.0, atol=1e-14 * np.abs(coding.matrix).sum()):
+        return coding
+    return replace(coding, contrast=tuple(map(tuple, (coding.matrix - sums / len(coding.levels)).tolist())))
+
+
+def _row(label: str, tested: Reduction, statistic: float) -> _Row:
+    return _Row(label, tested.df, tested.sumsq if tested.df else math.nan, statistic)

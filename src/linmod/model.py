@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
+from typing import TYPE_CHECKING, Any, Literal, Never, TypeAlias, overload
 
 from numpy.typing import ArrayLike
 
 from linmod.arrays import Floats
-from linmod.design.options import DEFAULTS, StandardErrors
+from linmod.design.options import DEFAULTS, StandardErrors, check_row_labels
+from linmod.design.specification import check_order
 from linmod.errors import LinmodError
 from linmod.fitting.fit import Fit, fit_model
 from linmod.fitting.rows import Rows
@@ -31,6 +32,8 @@ By: TypeAlias = str | Sequence[str] | Mapping[str, Any] | None
 At: TypeAlias = Mapping[str, Any] | None
 Path: TypeAlias = str | os.PathLike[str]
 
+_NOT_OPTIONS = ("formula", "data", "misspelt")
+
 
 def lm(
     formula: str,
@@ -46,6 +49,7 @@ def lm(
     se: StandardErrors | None = None,
     cluster: str | None = None,
     tol: float | None = None,
+    **misspelt: Never,
 ) -> Model:
     """Fit a linear model by least squares, as R's `lm` does.
 
@@ -66,8 +70,12 @@ def lm(
     Raises:
         LinmodError: If the formula, the data or an option is at fault. The message says what to do.
     """
-    given = {name: value for name, value in locals().items() if value is not None and name not in ("formula", "data")}
-    return Model(fit_model(formula, open_data(data), DEFAULTS.with_changes(given)))
+    given = {name: value for name, value in locals().items() if value is not None and name not in _NOT_OPTIONS}
+    check_order(formula, data)
+    options = DEFAULTS.with_changes(given | misspelt)
+    if options.arrays:
+        check_row_labels(data, options.arrays)
+    return Model(fit_model(formula, open_data(data), options))
 
 
 class Model:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import warnings
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -11,15 +12,16 @@ import numpy as np
 from linmod.arrays import Floats, Integers
 from linmod.design.frame import Categorical, Framer
 from linmod.design.options import Contrast
-from linmod.design.specification import names_variable
-from linmod.errors import DataError, LinmodError
-from linmod.expressions import Matrix, Value, evaluate, sort_levels
+from linmod.design.specification import columns_in, names_variable
+from linmod.errors import DataError, LinmodError, LinmodWarning
+from linmod.expressions import Matrix, Value, as_numbers, evaluate, sort_levels
 from linmod.formula import Variable, names_in
 from linmod.sources import LOGICAL_LEVELS, Batch, Factor, Source
 
 MOST_COLUMNS = 10_000
 _MOST_POLYNOMIAL_LEVELS = 95
 _MOST_LEVELS_SHOWN = 12
+_WRAPPERS = ("factor(", "as.factor(", "ordered(", "as.ordered(", "as.character(", "relevel(", "cut(", "`")
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,7 @@ def _orthonormal_polynomials(size: int) -> Floats:
 
 def learn_codings(framer: Framer, source: Source) -> tuple[Coding, ...]:
     """A coding for each of `framer.factors`, from the levels in the rows that are used."""
-    _refuse_coding_of_numbers(framer)
+    _check_coding_options(framer)
     if not framer.factors:
         return ()
     seen = source.reduce(partial(_levels_in_use, framer), partial(_merge_levels, framer))
@@ -176,40 +178,52 @@ def _code(framer: Framer, variable: Variable, seen: _Seen) -> Coding:
 
 
 def refers_to(given: str, variable: Variable) -> bool:
-    """An option may name a factor by its label, or by the column that `factor()` wraps."""
+    """An option may name a factor by its label, or by the column that `factor()` or the like wraps."""
     column = {name.name.casefold() for name in names_in(variable.node)} == {given.casefold()}
-    plain = "(" not in variable.label or variable.label.startswith(("factor(", "as.factor(", "ordered(", "`"))
+    plain = "(" not in variable.label or variable.label.startswith(_WRAPPERS)
     return names_variable(given, variable) or (column and plain)
 
 
-def _refuse_coding_of_numbers(framer: Framer) -> None:
+def _check_coding_options(framer: Framer) -> None:
     specification = framer.specification
     for given, _ in (*specification.options.baseline, *specification.options.contrasts):
         matches = [index for index, variable in enumerate(specification.variables) if refers_to(given, variable)]
         if matches and not any(isinstance(framer.variables[index], Categorical) for index in matches):
             raise LinmodError(f"{given} is numeric, so it has no baseline or contrasts. Write factor({given}).")
+        for variable in () if matches else (specification.variables[index] for index in framer.factors):
+            if any(name.name in columns_in(given) for name in names_in(variable.node)):
+                message = (
+                    f"No factor is called {given}, so its baseline or contrasts go unused. Is it {variable.label}?"
+                )
+                warnings.warn(message, LinmodWarning, stacklevel=6)
 
 
 def no_rows_error(framer: Framer, source: Source) -> DataError:
     """Say why nothing is left to fit."""
     specification = framer.specification
     variables = [variable for variable in specification.expressions() if variable is not specification.subset]
-    counts = source.reduce(partial(_count_present, variables), operator.add)
-    empty = [variable.label for variable, count in zip(variables, counts[1:], strict=True) if not count]
-    if not counts[0]:
+    rows, chosen, *counts = source.reduce(partial(_count_present, variables, specification.subset), operator.add)
+    if not rows:
         return DataError("The data has no rows.")
-    if empty:
-        return DataError(f"No rows are left to fit: {empty[0]} is missing in every row. Take it out of the model.")
+    if specification.subset and not chosen:
+        return DataError(f"No rows are left to fit: {specification.subset.label} is true in none. Widen the subset.")
+    for variable, count in zip(variables, counts, strict=True):
+        if not count:
+            remedy = "Check the data" if variable is specification.response else "Take it out of the model"
+            return DataError(f"No rows are left to fit: {variable.label} is missing in every row. {remedy}.")
     causes = ["has a missing value"]
     causes += ["is outside the subset"] if specification.subset else []
     causes += ["has a weight of zero"] if specification.weights else []
     return DataError(f"No rows are left to fit: each one {' or '.join(causes)}.")
 
 
-def _count_present(variables: list[Variable], batch: Batch) -> Integers:
+def _count_present(variables: list[Variable], subset: Variable | None, batch: Batch) -> Integers:
+    """The numbers of rows: in all, in the subset, and with a value of each variable."""
+
     def present(value: Value) -> int:
         if isinstance(value, Factor):
             return int(np.count_nonzero(value.codes >= 0))
         return int(np.count_nonzero(~np.isnan(value.values if isinstance(value, Matrix) else value)))
 
-    return np.array([batch.rows, *(present(evaluate(variable.node, batch)) for variable in variables)])
+    chosen = np.count_nonzero(as_numbers(evaluate(subset.node, batch)) == 1) if subset else batch.rows
+    return np.array([batch.rows, chosen, *(present(evaluate(variable.node, batch)) for variable in variables)])

@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from linmod.arrays import Floats, Mask, Numbers
+from linmod.design.options import array_column
 from linmod.design.specification import Specification
 from linmod.errors import DataError
 from linmod.expressions import (
@@ -30,6 +31,8 @@ from linmod.sources.memory import MemorySource, cut
 # One column of numbers: an input, and the row of it if it is a matrix.
 Atom: TypeAlias = tuple[int, int | None]
 Monomial: TypeAlias = tuple[tuple[Atom, int], ...]
+
+_NOTHING = np.empty(0)
 
 
 class Numeric(NamedTuple):
@@ -79,6 +82,8 @@ class Framer:
         self._check_roles(empty)
         self.variables = [self._classify(variable, empty) for variable in specification.variables]
         in_terms = {index for term in specification.terms.terms for index in term.variables}
+        # The others are only subtracted in the formula. They drop rows from the fit, but a prediction needs none.
+        self._needed = sorted({position for index in in_terms for position in _inputs_of(self.variables[index])})
         self.factors = {i: v for i, v in enumerate(self.variables) if i in in_terms and isinstance(v, Categorical)}
         # Whether any unusable value would show in the cross-products, so that no scan for one is needed first.
         self.transparent = len(in_terms) == len(self.variables) and not (
@@ -95,15 +100,13 @@ class Framer:
         specification = self.specification
         roles = [("response", specification.response), ("weights", specification.weights)]
         for role, variable in (*roles, *(("offset", offset) for offset in specification.offsets)):
-            value = variable and evaluate(variable.node, empty)
-            if variable and (isinstance(value, Matrix) or (isinstance(value, Factor) and value.order != "logical")):
-                what = "has several columns" if isinstance(value, Matrix) else "is text or a factor"
-                raise variable.node.span.error(
-                    f"The {role} must be one column of numbers, but {variable.label} {what}."
-                )
+            if variable:
+                check_numeric(role, variable, empty)
         if subset := specification.subset:
             value = evaluate(subset.node, empty)
             if not isinstance(value, Factor) or value.order != "logical":
+                if subset.node == Name(array_column("subset")):
+                    raise DataError("An array for subset must hold True or False for each row, not numbers or text.")
                 raise subset.node.span.error("The subset must be TRUE or FALSE for each row, such as 'x > 0'.")
 
     def _input(self, label: str, node: Node) -> int:
@@ -128,14 +131,17 @@ class Framer:
 
     def new_frame(self, batch: Batch) -> Frame:
         """The frame of rows to predict: it has no response, and a row is used if nothing in it is missing."""
-        frame, offsets = self._evaluate(batch)
-        _screen(frame, [*zip(self.inputs, frame.inputs, strict=True), *offsets], None)
+        inputs: list[Value] = [_NOTHING] * len(self.inputs)
+        for position in self._needed:
+            inputs[position] = evaluate(self.inputs[position].node, batch)
+        frame, offsets = self._with_offsets(batch, inputs)
+        _screen(frame, [*zip(self.inputs, inputs, strict=True), *offsets], None)
         return frame
 
     def frame(self, batch: Batch, screened: bool = True) -> Frame:
         """The frame of rows to fit. Unless `screened`, it counts every row as used."""
         specification = self.specification
-        frame, values = self._evaluate(batch)
+        frame, values = self._with_offsets(batch, [evaluate(variable.node, batch) for variable in self.inputs])
         response = evaluate(specification.response.node, batch)
         frame.response = response if isinstance(response, np.ndarray) else as_numbers(response)
         if specification.weights:
@@ -154,8 +160,8 @@ class Framer:
             _refuse(frame, frame.weights < 0, "The weight is negative", "Weights must be zero or more.")
         return frame
 
-    def _evaluate(self, batch: Batch) -> tuple[Frame, list[tuple[Variable, Value]]]:
-        frame = Frame(batch, [evaluate(variable.node, batch) for variable in self.inputs])
+    def _with_offsets(self, batch: Batch, inputs: list[Value]) -> tuple[Frame, list[tuple[Variable, Value]]]:
+        frame = Frame(batch, inputs)
         offsets: list[tuple[Variable, Value]] = []
         for variable in self.specification.offsets:
             offset = as_numbers(evaluate(variable.node, batch))
@@ -166,7 +172,7 @@ class Framer:
     @cached_property
     def predictor_columns(self) -> list[str]:
         """The columns that a prediction needs."""
-        nodes = [variable.node for variable in (*self.inputs, *self.specification.offsets)]
+        nodes = [variable.node for variable in (*(self.inputs[i] for i in self._needed), *self.specification.offsets)]
         return list(dict.fromkeys(name.name for node in nodes for name in names_in(node) if name.name in self.kinds))
 
     @cached_property
@@ -181,6 +187,22 @@ class Framer:
             return 0.0
         single = any(self.kinds.get(name.name) == "float32" for name in names_in(node))
         return float(np.finfo(np.float32 if single else np.float64).eps)
+
+
+def _inputs_of(variable: Numeric | Categorical) -> list[int]:
+    if isinstance(variable, Categorical):
+        return [variable.input]
+    return [position for product in variable.monomials for (position, _), _ in product]
+
+
+def check_numeric(role: str, variable: Variable, empty: Batch) -> None:
+    """Refuse a response, weights or an offset that is not one number for each row."""
+    value = evaluate(variable.node, empty)
+    if isinstance(value, Matrix) or (isinstance(value, Factor) and value.order != "logical"):
+        if variable.node == Name(array_column(role)):
+            raise DataError(f"An array for {role} must hold numbers, not text or a factor.")
+        fault = "has several columns" if isinstance(value, Matrix) else "is text or a factor"
+        raise variable.node.span.error(f"The {role} must be one column of numbers, but {variable.label} {fault}.")
 
 
 def _frozen(specification: Specification, source: Source) -> tuple[Node, ...]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field, fields
 from numbers import Real
 from typing import Any, Literal, TypeAlias
@@ -12,8 +12,10 @@ import numpy as np
 
 from linmod.errors import LinmodError
 from linmod.expressions import label_of
+from linmod.sources.libraries import origin
 
 ROW_OPTIONS = ("weights", "offset", "subset")
+_EXAMPLES = {"weights": "1 / variance", "offset": "log(area)", "subset": "x > 0"}
 STANDARD_ERRORS = ("classical", "HC0", "HC1", "HC2", "HC3")
 CONTRASTS = ("treatment", "sum", "helmert", "poly")
 
@@ -57,7 +59,10 @@ class Options:
             elif isinstance(value, str):
                 values[name] = value
             else:
-                arrays[array_column(name)], values[name] = copy.copy(value), f"`{array_column(name)}`"
+                arrays[array_column(name)], values[name] = _array(name, value), f"`{array_column(name)}`"
+        for name, other in (("levels", "ordered"), ("ordered", "levels")):
+            if values[other] and other not in changes:  # a column that is declared anew leaves its old kind
+                values[other] = tuple(pair for pair in values[other] if pair[0] not in dict(values[name]))
         options = Options(**values)
         if options.cluster and options.se not in ("classical", "HC1"):
             raise LinmodError(
@@ -74,6 +79,31 @@ DEFAULTS = Options()
 def array_column(option: str) -> str:
     """The name of the column that holds an option given as an array."""
     return f"({option})"
+
+
+def check_row_labels(data: Any, arrays: Mapping[str, Any]) -> None:
+    """Arrays go with the rows by position, which is not what the owner of a reordered pandas Series expects."""
+    for name, values in arrays.items():
+        if (origin(type(data)), origin(type(values))) != (("pandas", "DataFrame"), ("pandas", "Series")):
+            continue
+        own, other = data.index, values.index
+        if len(own) == len(other) and not own.equals(other) and other.isin(own).all():
+            raise LinmodError(
+                f"The Series for {name.strip('()')} has the data's row labels in another order. "
+                "Use .reindex(data.index) to match the labels, or .to_numpy() to match by position."
+            )
+
+
+def _array(name: str, value: Any) -> Any:
+    """A copy, so that the caller's later changes reach neither the model nor its updates."""
+    if isinstance(value, Iterator):
+        return list(value)
+    if isinstance(value, Mapping | Set) or not hasattr(value, "__len__") or getattr(value, "ndim", 1) == 0:
+        raise LinmodError(
+            f"{name} takes an expression as text, such as {name}={_EXAMPLES[name]!r}, "
+            f"or an array with a value for each row, not {type(value).__name__}."
+        )
+    return copy.copy(value)
 
 
 def _by_column(name: str, value: Any, example: str) -> Iterable[tuple[str, Any]]:
@@ -124,8 +154,8 @@ def _se(name: str, value: Any) -> str:
 
 
 def _cluster(name: str, value: Any) -> str:
-    if not isinstance(value, str):
-        raise LinmodError("cluster takes the name of one column.")
+    if not isinstance(value, str) or not value:
+        raise LinmodError("cluster takes the name of one column, such as cluster='site'.")
     return value
 
 

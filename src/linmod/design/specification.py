@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from linmod.design.options import ROW_OPTIONS, Options, array_column
-from linmod.errors import LinmodError
+from linmod.errors import FormulaError, LinmodError
 from linmod.expressions import CONSTANTS, declare, declared_factors, needs_learning
 from linmod.formula import Name, Node, Terms, Variable, expand, names_in, parse, quote_name
 from linmod.sources import Dataset, Source, attach, match_column, suggest_column
@@ -55,10 +55,15 @@ class Specification:
         )
 
 
+def check_order(formula: object, data: object) -> None:
+    """Catch swapped arguments, before a formula is taken for the name of a file."""
+    if not isinstance(formula, str) or ("~" not in formula and isinstance(data, str) and "~" in data[1:]):
+        raise LinmodError("The formula comes first, as text, and then the data: lm('y ~ x', data).")
+
+
 def specify(formula: str, dataset: Dataset, options: Options) -> tuple[Specification, Source]:
     """Read the formula, and select from the data the columns that it and the options name."""
-    if not isinstance(formula, str):
-        raise LinmodError("The formula comes first, as text: lm('y ~ x', data).")
+    check_order(formula, dataset)
     dot = dataset.predictors() if _has_dot(formula) else ()
     specification = read_specification(formula, dataset.columns, dot, _without_arrays(options))
     source = dataset.select(specification.columns, specification.factors)
@@ -111,7 +116,9 @@ def read_specification(
     for name in (name for node in nodes for name in names_in(node)):
         if name.name in known or name.name not in (*CONSTANTS, *_ARRAY_COLUMNS):
             if (column := find(name.name)) is None:
-                raise name.span.error(unknown_column(name.name, available))
+                in_subset = subset is not None and name in names_in(subset.node) and "==" in subset.label
+                hint = f' If it is a value, put it in quotes: "{name.name}".' if in_subset else ""
+                raise name.span.error(unknown_column(name.name, available) + hint)
             columns[name.name] = column
 
     factors = {name for node in nodes for name in declared_factors(node)} | ({options.cluster or ""} & columns.keys())
@@ -123,8 +130,10 @@ def read_specification(
                 factors.add(written)
                 nodes = [declare(node, written, levels, ordered) for node in nodes]
     for given, _ in (*options.baseline, *options.contrasts):
-        if find(given) is None and not any(names_variable(given, variable) for variable in terms.variables):
-            raise LinmodError(f"baseline or contrasts: {unknown_column(given, available)}")
+        # A factor need not be in the formula, so that `update` and `step` can drop it.
+        for written in () if find(given) else columns_in(given):
+            if find(written) is None:
+                raise LinmodError(f"baseline or contrasts: {unknown_column(written, available)}")
     learns = any(map(needs_learning, nodes))
     return replace(draft.with_nodes(nodes), columns=columns, factors=frozenset(factors), learns=learns)
 
@@ -133,12 +142,23 @@ def _expression(text: str | None) -> Variable | None:
     return None if text is None else Variable(text, parse(text))
 
 
+def columns_in(given: str) -> list[str]:
+    """The columns in a user's name for a variable, which may be a bare name with spaces or a label like `factor(x)`."""
+    try:
+        node = parse(given)
+    except FormulaError:
+        return [given]
+    return [name.name for name in names_in(node) if name.name not in CONSTANTS] or [given]
+
+
 def names_variable(given: str, variable: Variable) -> bool:
     """Whether a user's name is this variable's label, give or take backticks and spaces."""
     return given.replace("`", "").replace(" ", "") == variable.label.replace("`", "").replace(" ", "")
 
 
 def unknown_column(name: str, available: Sequence[str]) -> str:
+    if not available:
+        return f"The data has no columns, so it has no '{name}'."
     if likely := suggest_column(name, available):
         return f"The data has no column '{name}'. Did you mean {quote_name(likely)}?"
     more = ", ..." if len(available) > _MOST_NAMES_SHOWN else ""

@@ -9,7 +9,7 @@ import numpy as np
 from linmod.arrays import Floats
 from linmod.fitting.fit import Fit
 from linmod.inference.distributions import t_multiplier, t_p_value
-from linmod.printing import Table, format_numbers
+from linmod.printing import Table
 from linmod.solver.solution import row_norms
 
 
@@ -40,8 +40,11 @@ def tidy(fit: Fit, level: float = 0.95) -> Table:
 
 def confint(fit: Fit, level: float = 0.95) -> Table:
     table = tidy(fit, level)
-    percentages = format_numbers(np.array([50 * (1 - level), 50 * (1 + level)]), digits=3)
-    headers = {"conf_low": f"{percentages[0].strip()} %", "conf_high": f"{percentages[1].strip()} %"}
+    low, high = 50 * (1 - float(level)), 50 * (1 + float(level))
+    # As in R, both have the decimals that three digits of either need.
+    spelt = (np.format_float_positional(percent, 3, fractional=False) for percent in (low, high))
+    decimals = max(len(text.partition(".")[2].rstrip("0")) for text in spelt)
+    headers = {"conf_low": f"{low:.{decimals}f} %", "conf_high": f"{high:.{decimals}f} %"}
     columns = {name: table[name] for name in ("term", *headers)}
     return Table(columns, labels="term", layout=partial(_renamed_matrix, headers), notes=fit.notes)
 
@@ -50,6 +53,7 @@ def _renamed_matrix(headers: dict[str, str], table: Table) -> str:
     return str(Table.from_matrix(np.asarray(table), headers.values(), table.row_names(), notes=table.notes))
 
 
+@np.errstate(all="ignore")
 def vcov(fit: Fit) -> Table:
     root = fit.covariance.root(fit.solution.root)
     missing = fit.solution.where_kept(np.zeros(len(root)))

@@ -10,19 +10,20 @@ from typing import Any
 import numpy as np
 
 from linmod.arrays import Floats
+from linmod.design.frame import check_numeric, empty_batch
 from linmod.design.options import array_column
 from linmod.design.specification import unknown_column
 from linmod.errors import DataError, LinmodError, LinmodWarning
 from linmod.expressions import CONSTANTS, as_numbers, check, evaluate, freeze
 from linmod.fitting.fit import Fit
 from linmod.fitting.rows import Evaluator, Rows, Variance
-from linmod.formula import Constant, Name, Node, names_in, parse
+from linmod.formula import Constant, Name, Node, Variable, names_in, parse
 from linmod.inference.distributions import t_multiplier
 from linmod.printing import Table
 from linmod.sources import Batch, Dataset, Source, attach, convert, match_column, open_newdata
 
-_INTERVALS = (None, "confidence", "prediction")
-_WEIGHTS = array_column("weights")
+_INTERVALS = ("confidence", "prediction")
+_WEIGHTS, _OFFSET = array_column("weights"), array_column("offset")
 
 
 @dataclass(slots=True)
@@ -61,14 +62,19 @@ class Predictor:
         else:
             weights = as_numbers(evaluate(self.weights, rows.frame.batch))
             if (negative := rows.aligned(weights) < 0).any():
-                raise DataError(f"The weight is negative {rows.frame.batch.place(int(negative.argmax()))}.")
+                place = rows.frame.batch.place(int(negative.argmax()))
+                raise DataError(f"The weight is negative {place}. Weights must be zero or more.")
             margins = self.multiplier * self.sigma * np.sqrt(variance + 1 / weights)
         return np.array([fitted, fitted - margins, fitted + margins, errors])
 
 
+def _check_interval(interval: object) -> None:
+    if interval is not None and not (isinstance(interval, str) and interval in _INTERVALS):
+        raise LinmodError(f"interval must be 'confidence', 'prediction' or None, not {interval!r}.")
+
+
 def make_predictor(fit: Fit, interval: str | None, level: float, se_fit: bool, weights: Node | None) -> Predictor:
-    if interval not in _INTERVALS:
-        raise LinmodError(f"interval must be 'confidence' or 'prediction', not {interval!r}.")
+    _check_interval(interval)
     if not interval and not se_fit:
         return Predictor(fit.evaluator, ("fit",))
     covariance, columns = fit.covariance, ("fit", "lwr", "upr", "se_fit") if interval else ("fit", "se_fit")
@@ -92,6 +98,11 @@ def select_like_fit(fit: Fit, dataset: Dataset, names: list[str]) -> Source:
     for name in names:
         own = framer.specification.columns.get(name, name)
         if (column := own if own in dataset.columns else match_column(own, dataset.columns)) is None:
+            if name == _OFFSET:
+                raise LinmodError(
+                    "The model's offset was an array, so other rows have none. Put the offset in a column, "
+                    "fit with offset='name' and give that column with the new data."
+                )
             raise DataError(f"The model needs '{name}'. {unknown_column(own, dataset.columns)}")
         columns[name] = column
     return convert(dataset.select(columns, framer.known_factors), framer.kinds)
@@ -101,6 +112,7 @@ def prepare(
     fit: Fit, dataset: Dataset, interval: str | None, level: float, se_fit: bool, weights: Any
 ) -> tuple[Predictor, Source]:
     """What predicts, and the columns of `dataset` that it reads."""
+    _check_interval(interval)
     names, node = fit.structure.framer.predictor_columns, None
     if interval == "prediction" and not fit.covariance.robust and (node := _weights_node(fit, weights)):
         extra = [name.name for name in names_in(node) if name.name in dataset.columns or name.name not in CONSTANTS]
@@ -115,6 +127,8 @@ def prepare(
         source = attach(source, _WEIGHTS, weights)
     elif node and isinstance(weights, str):
         node = _frozen(node, source)
+    if node and weights is not None:
+        check_numeric("weights", Variable(weights if isinstance(weights, str) else "", node), empty_batch(source.kinds))
     return make_predictor(fit, interval, level, se_fit, node), source
 
 

@@ -22,6 +22,7 @@ from linmod.printing import FStatistic, Summary, Table
 
 _QUARTILES = (0, 0.25, 0.5, 0.75, 1)
 _MOST_DF_TO_LIST = 5
+_NOISE = 1e-12  # a residual over the largest
 _PERFECT = 1e-30  # residual variance over the mean square of the fitted values
 
 
@@ -90,10 +91,16 @@ def _summarise_residuals(fit: Fit) -> ResidualSummary:
     scanner = fit.scanner("The summary")
     weighted = fit.options.weights is not None and _weights_differ(scanner)
     if fit.solution.df_residual > _MOST_DF_TO_LIST:
-        return ResidualSummary(exact_quantiles(scanner, _weighted_residuals, _QUARTILES), (), weighted)
+        return ResidualSummary(_without_noise(exact_quantiles(scanner, _weighted_residuals, _QUARTILES)), (), weighted)
     values = scanner.collect(Rows.weighted_residuals)
     rows = np.flatnonzero(~np.isnan(values))
-    return ResidualSummary(values[rows], tuple((rows + 1).tolist()), weighted)
+    return ResidualSummary(_without_noise(values[rows]), tuple((rows + 1).tolist()), weighted)
+
+
+def _without_noise(residuals: Floats) -> Floats:
+    """A row that a coefficient fits exactly has a residual of zero, whatever rounding has left of it."""
+    sizes = np.abs(residuals)
+    return np.where(sizes < _NOISE * sizes.max(), 0.0, residuals)
 
 
 def _weighted_residuals(rows: Rows) -> Floats:

@@ -19,7 +19,7 @@ from linmod.formula import Terms
 from linmod.solver.solution import Solution
 from linmod.sources import Dataset, Source
 
-_FEWEST_DIGITS_UNREMARKED = 11
+_FEWEST_DIGITS_UNREMARKED = 10
 
 
 @dataclass(slots=True, eq=False)
@@ -66,7 +66,8 @@ class Fit:
     def digits(self) -> int:
         """About how many digits the conditioning leaves correct."""
         error = self.solution.guard.variance_error()
-        return min(int(-math.log10(error)), 15) if error < 1 else 0
+        # Near 1 the estimate is itself made of rounding errors, and stops growing.
+        return min(int(-math.log10(error)) - 1, 15) if error < 1e-3 else 0
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linmod.arrays import Floats, Integers
-from linmod.solver.doubled import Real, combine, like, rounded
+from linmod.solver.doubled import Doubled, Real, combine, like, rounded
 
 
 class Nested(NamedTuple):
@@ -61,10 +61,14 @@ class Problem:
         for j in range(size):
             pivot = (np.abs(rounded(basis)[:, j]) * norms).argmax()
             if (later := j + 1 + rounded(basis)[pivot, j + 1 :].nonzero()[0]).size:
+                if not isinstance(basis, Doubled) and np.count_nonzero(basis[:, j]) > 1:  # else the step is exact
+                    basis, from_model, response_shift = map(Doubled, (basis, from_model, response_shift))
                 multiples = basis[pivot, later] / basis[pivot, j]
                 basis[:, later] -= basis[:, j, None] * multiples
                 basis[pivot, later] = 0.0
                 from_model[:, later] -= from_model[:, j, None] * multiples
                 if later[-1] == size:
                     response_shift[j] = multiples[-1]
+        if not isinstance(self.gram, Doubled):
+            basis, from_model, response_shift = map(rounded, (basis, from_model, response_shift))
         return Nested(combine(basis.T, combine(basis.T, self.gram).T), from_model, basis, response_shift)

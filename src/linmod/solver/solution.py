@@ -67,21 +67,27 @@ def row_norms(matrix: Floats) -> Floats:
 
 def solve(problem: Problem, columns: Sequence[int] | Integers | None = None) -> Solution:
     """Fit y on all of X, or on some columns in any order. No rows are read."""
+    return _solve(problem, columns, problem.tolerance, problem.rounding)
+
+
+def _solve(problem: Problem, columns: Sequence[int] | Integers | None, tolerance: float, rounding: Floats) -> Solution:
     basis = problem.nested(columns)
     chosen = np.arange(len(problem.gram) - 1) if columns is None else np.asarray(columns, np.intp)
     norms = np.sqrt(np.abs(rounded(basis.gram).diagonal()))
     working_norms = norms if basis.from_working is None else np.sqrt(np.abs(rounded(problem.gram).diagonal()))
-    noise = problem.rounding * (working_norms @ np.abs(rounded(problem.from_model)))
-    factors, working_root = _decide_rank(problem, basis, norms[:-1], noise)
+    noise = rounding * (working_norms @ np.abs(rounded(problem.from_model)))
+    factors, working_root = _decide_rank(problem, basis, tolerance, norms[:-1], noise)
     kept = factors.kept
     null_space, null_limits = working_root[:, :0], noise[:0]
 
     if len(kept) < len(chosen):
         aliased = np.delete(np.arange(len(chosen)), kept)
-        null_space, null_limits = _null_space(problem, basis, factors, aliased, norms, noise)
+        null_space = _null_space(problem, basis, factors, aliased)
+        null_limits = np.maximum(tolerance * norms[aliased], row_norms(null_space.T * noise))
         if rounded(basis.from_model)[aliased][:, [*kept, -1]].any():
             # A retained column was shifted by way of an aliased one, which is no longer in the model.
-            return _with_gaps(solve(problem, chosen[kept]), chosen, kept, null_space, null_limits)
+            refit = _solve(problem, chosen[kept], 0.0, 0 * rounding)
+            return _with_gaps(refit, chosen, kept, null_space, null_limits)
 
     working = factors.inverse @ factors.upper[:, -1]
     recipe = like(problem.gram, np.empty(len(chosen) + 1))
@@ -101,9 +107,11 @@ def solve(problem: Problem, columns: Sequence[int] | Integers | None = None) -> 
     )
 
 
-def _decide_rank(problem: Problem, basis: Nested, norms: Floats, noise: Floats) -> tuple[Factorisation, Floats]:
+def _decide_rank(
+    problem: Problem, basis: Nested, tolerance: float, norms: Floats, noise: Floats
+) -> tuple[Factorisation, Floats]:
     resolution = _DOUBLED_RESOLUTION if isinstance(problem.gram, Doubled) else _RESOLUTION
-    floor = max(problem.tolerance, resolution) * norms
+    floor = max(tolerance, resolution) * norms
     while True:
         factors = factorise(basis.gram, floor)
         padded = like(problem.gram, np.zeros((len(norms) + 1, len(factors.kept))))
@@ -131,14 +139,11 @@ def _map_back(from_model: Real, inverse: Real) -> Floats:
     return root
 
 
-def _null_space(
-    problem: Problem, basis: Nested, factors: Factorisation, aliased: Integers, norms: Floats, noise: Floats
-) -> tuple[Floats, Floats]:
-    vectors = like(problem.gram, np.zeros((len(norms), len(aliased))))
+def _null_space(problem: Problem, basis: Nested, factors: Factorisation, aliased: Integers) -> Floats:
+    vectors = like(problem.gram, np.zeros((len(basis.gram), len(aliased))))
     vectors[:-1] = -(factors.inverse @ factors.upper[:, aliased])
     vectors[aliased, np.arange(len(aliased))] = 1.0
-    null_space = rounded(_in_working_basis(basis, vectors))
-    return null_space, np.maximum(problem.tolerance * norms[aliased], row_norms(null_space.T * noise))
+    return rounded(_in_working_basis(basis, vectors))
 
 
 def _with_gaps(fit: Solution, columns: Integers, present: Integers, null_space: Floats, limits: Floats) -> Solution:

@@ -1,0 +1,148 @@
+"""One fit with its coefficient table, as each library does it best. The answer is x1's estimate and error."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from data import Shape
+from work import Contender, RCode, Work
+
+import linmod
+
+
+@dataclass(frozen=True)
+class Fit:
+    shape: Shape
+    se: str | None = None  # HC1, HC3 or cluster
+    transformed: bool = False  # log(x0) and poly(x2, 3) in place of x0 and x2
+    pandas: bool = False
+    absorb: bool = True  # whether a peer may leave the coefficients of g unreported
+    summary: bool = False
+
+    def terms(self, absorbed: bool = False) -> str:
+        shape = self.shape
+        names = {"x0": "log(x0)", "x2": "poly(x2, 3)"} if self.transformed else {}
+        terms = [names.get(name, name) for name in shape.predictors] + ["alias"] * ("aliased" in shape.extras)
+        if shape.g and not absorbed:
+            terms.append("g")
+        terms += ["h", "x0:h"] * bool(shape.h)
+        return " + ".join(terms) + " | g" * bool(shape.g and absorbed)
+
+    @property
+    def weights(self) -> str | None:
+        return "w" if "weights" in self.shape.extras else None
+
+    def numeric_columns(self) -> list[pl.Expr]:
+        """The model without its factors, x1 first, for libraries that take no formula."""
+        columns = {name: pl.col(name) for name in ["x1", *self.shape.predictors]}
+        if self.transformed:
+            columns |= {"x0": pl.col("x0").log(), "square": pl.col("x2") ** 2, "cube": pl.col("x2") ** 3}
+        if "aliased" in self.shape.extras:
+            columns["alias"] = pl.col("alias")
+        return [column.alias(name) for name, column in columns.items()]
+
+    def contenders(self) -> dict[str, Contender]:
+        found: dict[str, Contender] = {"linmod": self.with_linmod, "R lm": self.with_r()}
+        if self.absorb:
+            found |= {
+                "statsmodels": self.with_statsmodels,
+                "fixest": self.with_fixest(),
+                "pyfixest": self.with_pyfixest,
+            }
+        else:  # a dense matrix of this size does not fit in memory
+            return {"linmod": self.with_linmod, "fixest": self.with_fixest_effects()}
+        if self.summary:
+            return {name: found[name] for name in ("linmod", "R lm", "statsmodels")}
+        if self.se != "cluster" and "aliased" not in self.shape.extras and not self.shape.g:
+            found["polars-ds"] = self.with_polars_ds
+        if not self.se and not self.shape.g:
+            found["scikit-learn"] = self.with_scikit_learn
+        return found
+
+    def with_linmod(self, frame: pl.DataFrame) -> Work:
+        data, formula = frame.to_pandas() if self.pandas else frame, f"y ~ {self.terms()}"
+        options = {"cluster": "site"} if self.se == "cluster" else {"se": self.se}
+
+        def run(_):
+            model = linmod.lm(formula, data, weights=self.weights, **options)
+            return (model.tidy(), str(model.summary()))[0] if self.summary else model.tidy()
+
+        return Work(run, lambda table: [table["estimate"][2], table["std_error"][2]])
+
+    def with_polars_ds(self, frame: pl.DataFrame) -> Work:
+        import polars_ds
+
+        data, columns = frame.to_pandas() if self.pandas else frame, self.numeric_columns()
+        if not self.transformed:
+            columns = [column.meta.output_name() for column in columns]
+        options = {"null_policy": "skip"} if "missing" in self.shape.extras else {}
+        options |= {"weights": self.weights, "std_err": (self.se or "se").lower()}
+
+        def run(_):
+            native = pl.from_pandas(data) if self.pandas else data
+            return native.select(polars_ds.lin_reg_report(*columns, target="y", add_bias=True, **options))
+
+        return Work(run, lambda report: report.to_series().struct.unnest().row(0)[1:3])
+
+    def _arrays(self, frame: pl.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        weights = frame["w"].to_numpy() if self.weights else None
+        return frame.select(self.numeric_columns()).to_numpy(), frame["y"].to_numpy(), weights
+
+    def with_scikit_learn(self, frame: pl.DataFrame) -> Work:
+        """It gives no standard errors, and is handed its matrix ready made."""
+        from sklearn.linear_model import LinearRegression
+
+        matrix, y, weights = self._arrays(frame.drop_nulls())
+        return Work(lambda _: LinearRegression().fit(matrix, y, weights), lambda model: model.coef_[:1])
+
+    def with_statsmodels(self, frame: pl.DataFrame) -> Work:
+        """Without factors it is handed its matrix ready made."""
+        import statsmodels.api as sm
+        import statsmodels.formula.api as smf
+
+        frame = frame.drop_nulls()
+        data, (matrix, y, weights) = frame.to_pandas(), self._arrays(frame)
+        matrix, options = sm.add_constant(matrix), {"cov_type": self.se or "nonrobust"}
+        if self.se == "cluster":
+            options["cov_kwds"] = {"groups": frame["site"].to_numpy()}
+
+        def run(_):
+            if self.shape.g:
+                model = smf.wls(f"y ~ {self.terms()}", data, weights=1.0 if weights is None else weights)
+            else:
+                model = sm.OLS(y, matrix) if weights is None else sm.WLS(y, matrix, weights)
+            result = model.fit(**options)
+            return result, result.pvalues, result.conf_int(), self.summary and str(result.summary())
+
+        def answer(results):
+            key = "x1" if self.shape.g else 1
+            return [results[0].params[key], results[0].bse[key]]
+
+        return Work(run, answer)
+
+    def with_pyfixest(self, frame: pl.DataFrame) -> Work:
+        import pyfixest
+
+        data, formula = frame.to_pandas(), f"y ~ {self.terms(absorbed=True)}"
+        vcov = {"CRV1": "site"} if self.se == "cluster" else self.se or "iid"
+        options = {"vcov": vcov, "weights": self.weights, "copy_data": False, "store_data": False}
+        return Work(lambda _: pyfixest.feols(formula, data, **options).tidy(), lambda table: table.loc["x1"].iloc[:2])
+
+    def with_r(self) -> RCode:
+        fit = f"lm(y ~ {self.terms()}, d{', weights = w' * bool(self.weights)})"
+        if self.summary:
+            return RCode(f"{{s <- summary({fit}); capture.output(print(s)); coef(s)}}", "result['x1', 1:2]")
+        if not self.se:
+            return RCode(f"coef(summary({fit}))", "result['x1', 1:2]")
+        vcov = "vcovCL(m, d$site, type = 'HC1')" if self.se == "cluster" else f"vcovHC(m, type = '{self.se}')"
+        return RCode(f"{{m <- {fit}; coeftest(m, {vcov})}}", "result['x1', 1:2]", ("sandwich", "lmtest"))
+
+    def with_fixest(self) -> RCode:
+        vcov = {None: "'iid'", "cluster": "~site", "HC1": "'hetero'", "HC3": "'hc3'"}[self.se]
+        fit = f"feols(y ~ {self.terms(absorbed=True)}, d, vcov = {vcov}{', weights = ~w' * bool(self.weights)})"
+        return RCode(f"coeftable({fit})", "unlist(result['x1', 1:2])", ("fixest",))
+
+    def with_fixest_effects(self) -> RCode:
+        """It absorbs g and then recovers its coefficients, though without their standard errors."""
+        fit = f"feols(y ~ {self.terms(absorbed=True)}, d, vcov = 'iid')"
+        return RCode(f"{{m <- {fit}; fixef(m); coeftable(m)}}", "unlist(result['x1', 1:2])", ("fixest",))

@@ -1,0 +1,46 @@
+"""Whether a model's assumptions hold: one survey of the residuals and one wider fit, then a verdict on each."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from linmod.fitting.fit import Fit
+from linmod.inference.checks import assumptions, fragility
+from linmod.inference.checks.results import Check, Checks, Finding, inapplicable
+from linmod.inference.checks.survey import survey
+from linmod.solver.guard import ROUNDOFF
+
+__all__ = ["Check", "Checks", "check"]
+
+_OF_RESIDUALS = {
+    "linearity": assumptions.linearity,
+    "equal_variance": assumptions.equal_variance,
+    "normality": assumptions.normality,
+    "independence": assumptions.independence,
+    "outliers": fragility.outliers,
+    "influence": fragility.influence,
+}
+
+
+@np.errstate(all="ignore")
+def check(fit: Fit) -> Checks:
+    if "checks" not in fit.cache:
+        findings = _judge_residuals(fit) | {"collinearity": fragility.collinearity(fit)}
+        fit.cache["checks"] = Checks(Check(name, *finding) for name, finding in findings.items())
+    checks: Checks = fit.cache["checks"]
+    return checks
+
+
+def _judge_residuals(fit: Fit) -> dict[str, Finding]:
+    scanner, solution = fit.scanner("check()"), fit.solution
+    if solution.df_residual < 2:
+        obstacle = inapplicable("There are too few rows for so many coefficients.", "Add rows, or use fewer terms.")
+    elif solution.rss**0.5 <= 16 * ROUNDOFF * np.hypot.reduce(solution.effects, initial=0.0):
+        obstacle = inapplicable(
+            "The fit is perfect, so the residuals are nothing but rounding.",
+            "Make sure that no predictor was worked out from the response.",
+        )
+    else:
+        found = survey(scanner)
+        return {name: judge(fit, found) for name, judge in _OF_RESIDUALS.items()}
+    return dict.fromkeys(_OF_RESIDUALS, obstacle)

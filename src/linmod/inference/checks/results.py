@@ -1,0 +1,120 @@
+"""What `check` returns, and how it prints."""
+
+from __future__ import annotations
+
+import html
+import math
+import textwrap
+from collections.abc import Iterable, Iterator
+from dataclasses import astuple, dataclass, fields
+from typing import NamedTuple
+
+from linmod.printing import Table
+from linmod.printing.alignment import printable
+from linmod.printing.escaping import NO_MATH
+from linmod.printing.table import UnknownNameError
+
+ALPHA = 0.05
+_NOTHING_TO_DO = "No action is needed."
+_STATUS = {True: "ok", False: "CAUTION", None: "n/a"}
+_WIDTH = 100
+
+
+class Finding(NamedTuple):
+    """A check without its name."""
+
+    method: str
+    statistic: float
+    p_value: float
+    passed: bool | None
+    verdict: str
+    advice: str = _NOTHING_TO_DO
+
+
+def inapplicable(reason: str, advice: str = _NOTHING_TO_DO) -> Finding:
+    return Finding("", math.nan, math.nan, None, reason, advice)
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    """The outcome of one check."""
+
+    name: str
+    method: str
+    """What `statistic` is, such as `"RESET F"`."""
+    statistic: float
+    p_value: float
+    """NaN where the verdict rests on no test."""
+    passed: bool | None
+    """None if the check does not apply to this model. The verdict then says why."""
+    verdict: str
+    advice: str
+    """The next step."""
+
+    @property
+    def title(self) -> str:
+        """The name as it is printed."""
+        return self.name.replace("_", " ").capitalize()
+
+    @property
+    def evidence(self) -> str:
+        """The statistic and its p-value as text, if there are any."""
+        if math.isnan(self.statistic):
+            return ""
+        statistic = f"{self.method} = {self.statistic:.3g}"
+        if math.isnan(self.p_value):
+            return statistic
+        return f"{statistic}, p {'< 0.001' if self.p_value < 0.001 else f'= {self.p_value:.2g}'}"
+
+    def __str__(self) -> str:
+        heading = f"{_STATUS[self.passed]:9}{self.title}" + (f" ({self.evidence})" if self.evidence else "")
+        paragraphs = [self.verdict] + ([] if self.advice == _NOTHING_TO_DO else [f"Next: {self.advice}"])
+        wrapper = textwrap.TextWrapper(_WIDTH, " " * 9, " " * 9, break_long_words=False, break_on_hyphens=False)
+        return "\n".join([heading, *(wrapper.fill(printable(paragraph)) for paragraph in paragraphs)])
+
+
+class Checks:
+    """The checks of one model. Print them, loop over them, or take one by name: `checks["normality"]`."""
+
+    __slots__ = ("_checks",)
+
+    def __init__(self, checks: Iterable[Check]) -> None:
+        self._checks = {check.name: check for check in checks}
+
+    @property
+    def failed(self) -> tuple[Check, ...]:
+        """The checks that found a problem."""
+        return tuple(check for check in self if check.passed is False)
+
+    def to_table(self) -> Table:
+        """A row per check: `name method statistic p_value passed verdict advice`."""
+        columns = zip(*map(astuple, self), strict=True)
+        return Table({field.name: column for field, column in zip(fields(Check), columns, strict=True)}, labels="name")
+
+    def __getitem__(self, key: str | int) -> Check:
+        if isinstance(key, int):
+            return tuple(self)[key]
+        if key not in self._checks:
+            raise UnknownNameError(f"There is no check {key!r}. The checks are: {', '.join(self._checks)}.")
+        return self._checks[key]
+
+    def __iter__(self) -> Iterator[Check]:
+        return iter(self._checks.values())
+
+    def __len__(self) -> int:
+        return len(self._checks)
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._checks or key in self._checks.values()
+
+    def __repr__(self) -> str:
+        return "\n".join(map(str, self))
+
+    def _repr_html_(self) -> str:
+        def row(tag: str, *cells: str) -> str:
+            written = (f'<{tag} style="text-align: left">{html.escape(cell)}</{tag}>' for cell in cells)
+            return f"<tr>{''.join(written)}</tr>"
+
+        head = row("th", "Check", "Result", "Evidence", "Verdict", "Next step")
+        body = (row("td", each.title, _STATUS[each.passed], each.evidence, each.verdict, each.advice) for each in self)
+        return f'<table class="{NO_MATH}"><thead>{head}</thead><tbody>{"".join(body)}</tbody></table>'

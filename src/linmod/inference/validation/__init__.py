@@ -1,0 +1,86 @@
+"""Prediction error on rows that the fit has not seen: other data, each row in turn, or each of k folds."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import replace
+from functools import partial, reduce
+from numbers import Integral
+from typing import Any
+
+from linmod.design.frame import Framer
+from linmod.design.options import array_column
+from linmod.errors import DataError, LinmodError, LinmodWarning
+from linmod.fitting.fit import Fit
+from linmod.fitting.rows import Rows
+from linmod.formula import names_in
+from linmod.inference.influence import Influence
+from linmod.inference.prediction import select_like_fit
+from linmod.inference.validation.folds import ClusterFolds, Folds, RowFolds
+from linmod.inference.validation.rare import explain_unpredictable
+from linmod.inference.validation.scores import Score, Scorer
+from linmod.inference.validation.training import train
+from linmod.printing import Table
+from linmod.sources import Batch, open_newdata
+
+__all__ = ["cv", "evaluate"]
+
+
+def evaluate(fit: Fit, data: Any) -> Table:
+    """As in `predict`, the fit's subset does not apply: it may be what set the training rows apart."""
+    specification, kinds = replace(fit.structure.specification, subset=None, cluster=None), fit.structure.framer.kinds
+    named = (name.name for variable in specification.expressions() for name in names_in(variable.node))
+    columns = [name for name in dict.fromkeys(named) if name in kinds]
+    for option in ("weights", "offset"):
+        if array_column(option) in columns:
+            raise LinmodError(
+                f"The model's {option} came as an array, so other rows have none. "
+                f"Put the values in a column, and fit with {option}='that column'."
+            )
+    scorer = Scorer.of(fit.evaluator, Framer(specification, kinds))
+    score = select_like_fit(fit, open_newdata(data), columns).reduce(scorer, Score.merge)
+    if not score.rows and not score.unpredictable:
+        raise DataError("No rows are left to evaluate: each needs the response, every predictor and a weight above 0.")
+    return _table(score, "the model is rank-deficient, and lacks a coefficient that is needed")
+
+
+def cv(fit: Fit, folds: int | str = 10, seed: int = 0) -> Table:
+    if not isinstance(seed, Integral) or seed < 0:
+        raise LinmodError(f"seed must be a whole number from 0 up, not {seed!r}.")
+    leave_one_out = isinstance(folds, str) and folds.lower() == "loo"
+    if not leave_one_out and not (isinstance(folds, Integral) and folds >= 2):
+        raise LinmodError(f"folds must be a whole number from 2 up, or 'loo' to leave one out, not {folds!r}.")
+    if leave_one_out and not fit.options.cluster:
+        score = fit.scanner("cv()").reduce(_score_deleted, Score.merge)
+        return _table(score, explain_unpredictable(fit, None) if score.unpredictable else "")
+
+    notes = []
+    if cluster := fit.options.cluster:
+        dealt: Folds = ClusterFolds(fit, None if leave_one_out else int(folds), int(seed))
+        notes.append(f"The {dealt.count} folds keep the rows of each {cluster} together.")
+    else:
+        dealt = RowFolds(fit, int(folds), int(seed))
+    score = fit.data("cv()")[1].reduce(partial(_score_folds, dealt, train(fit, dealt)), Score.merge)
+    if score.rows + score.unpredictable != fit.counts.observations:
+        raise DataError("The data has changed since the model was fitted. Fit it again, or fit it to a copy.")
+    return _table(score, explain_unpredictable(fit, dealt) if score.unpredictable else "", *notes)
+
+
+def _score_deleted(rows: Rows) -> Score:
+    influence = Influence(rows)
+    return Score.of(rows.frame, influence.deleted_residuals(), influence.alone)
+
+
+def _score_folds(folds: Folds, scorers: dict[int, Scorer], batch: Batch) -> Score:
+    return reduce(Score.merge, (scorers[fold](part) for fold, part in folds.split(batch)), Score())
+
+
+def _table(score: Score, cause: str, *notes: str) -> Table:
+    """`cause` says why rows could not be predicted, if any could not."""
+    if not score.rows:
+        raise DataError(f"No row can be predicted: {cause}. Use fewer terms, or merge rare levels.")
+    if count := score.unpredictable:
+        subject = "1 row cannot be predicted and is" if count == 1 else f"{count:,} rows cannot be predicted and are"
+        notes = (*notes, f"{subject} left out: {cause}.")
+        warnings.warn(notes[-1], LinmodWarning, stacklevel=4)
+    return Table({name: (value,) for name, value in score.measures().items()}, notes=notes)

@@ -1,0 +1,184 @@
+"""Which fold each row is in, worked out from the seed as each batch passes, so that nothing per row is kept."""
+
+from __future__ import annotations
+
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from functools import partial
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from linmod.arrays import Integers, Mask
+from linmod.design.frame import Frame, Framer
+from linmod.errors import LinmodError
+from linmod.fitting.fit import Fit
+from linmod.sources import Batch, Column, Factor
+from linmod.sources.memory import take
+
+_TILE = 2**14  # about how many rows are shuffled together
+_MOST_CLUSTERS_FOR_LOO = 1000
+
+
+class Folds(ABC):
+    """Deals the observations into `count` folds. It holds no rows, so it can be sent to a cluster."""
+
+    count: int
+
+    @abstractmethod
+    def __call__(self, batch: Batch) -> Integers:
+        """The fold of each row, or -1 if the row is not used or has weight zero."""
+
+    def split(self, batch: Batch) -> Iterator[tuple[int, Batch]]:
+        """Each fold that has rows in the batch, with those rows."""
+        folds = self(batch)
+        ends = np.bincount(folds + 1).cumsum().tolist()
+        order = folds.astype(np.min_scalar_type(-self.count)).argsort(kind="stable")  # a radix sort, on narrow types
+        for fold, (start, stop) in enumerate(pairwise(ends)):
+            if stop > start:
+                yield fold, _some_rows(batch, order[start:stop])
+
+    def training_rows(self, fold: int, observations_only: bool, batch: Batch) -> Batch:
+        folds = self(batch)
+        return _some_rows(batch, np.flatnonzero((folds != fold) & (folds >= 0) if observations_only else folds != fold))
+
+
+def _some_rows(batch: Batch, rows: Integers) -> Batch:
+    part = take(batch, rows)
+    part.start = None  # lest a message name the wrong row
+    return part
+
+
+class RowFolds(Folds):
+    """The observations are numbered in order and cut into tiles, each of which is dealt evenly and shuffled."""
+
+    def __init__(self, fit: Fit, count: int, seed: int) -> None:
+        source, self.count, self._seed, self._total = fit.data("cv()")[1], count, seed, fit.counts.observations
+        if count > self._total:
+            raise LinmodError(f"{self._total:,} rows cannot make {count:,} folds. Use fewer, or folds='loo'.")
+        self._tile = -(-_TILE // count) * count
+        self._framer = fit.structure.framer if self._total < fit.counts.rows else None  # None if every row counts
+        self._before: dict[int | None, int] = {}  # the number of observations before each batch, by its start
+        if self._framer:
+            starts, sizes = zip(*source.map(partial(_start_and_size, self._framer)), strict=True)
+            self._before = dict(zip(starts, accumulate(sizes, initial=0), strict=False))
+
+    def __call__(self, batch: Batch) -> Integers:
+        if self._framer is None:
+            return self._by_values(batch) if batch.start is None else self._by_number(batch.start, batch.rows)
+        counted, folds = _counted(self._framer.frame(batch)), np.full(batch.rows, -1)
+        if batch.start is None:
+            folds[counted] = self._by_values(batch)[counted]
+        elif size := int(np.count_nonzero(counted)):
+            folds[counted] = self._by_number(self._before[batch.start], size)
+        return folds
+
+    def _by_number(self, first: int, size: int) -> Integers:
+        tiles = range(first // self._tile, (first + size - 1) // self._tile + 1)
+        dealt = [self._deal(tile) for tile in tiles] or [np.empty(0, np.intp)]
+        return np.concatenate(dealt)[first % self._tile :][:size]
+
+    def _deal(self, tile: int) -> Integers:
+        return _generator(self._seed, tile).permutation(min(self._tile, self._total - tile * self._tile)) % self.count
+
+    def _by_values(self, batch: Batch) -> Integers:
+        """On a cluster rows have no number, and may not even come in the same order twice."""
+        keys: Integers = np.full(batch.rows, np.random.SeedSequence(self._seed).generate_state(1, np.uint64)[0])
+        for name in sorted(batch.columns):
+            keys = _mixed(keys ^ _keys(batch.columns[name]))
+        # Equal rows are dealt out in turn. Otherwise data with few distinct rows would have few distinct folds.
+        order = keys.argsort()
+        repeats, ordered = np.empty(batch.rows, np.intp), keys[order]
+        repeats[order] = np.arange(batch.rows) - ordered.searchsorted(ordered)
+        return ((keys >> 2).astype(np.intp) + repeats) % self.count
+
+
+class ClusterFolds(Folds):
+    """Whole clusters are dealt, largest first, so that the folds get as many clusters and about as many rows.
+
+    A `count` of None gives each cluster a fold of its own.
+    """
+
+    def __init__(self, fit: Fit, count: int | None, seed: int) -> None:
+        self._framer, name = fit.structure.framer, fit.options.cluster
+        self._keys, sizes = _pooled(fit.data("cv()")[1].reduce(partial(_cluster_sizes, self._framer), _merge_sizes))
+        self.count = count or len(sizes)
+        if self.count > len(sizes):
+            raise LinmodError(
+                f"Folds keep clusters together, and the {len(sizes):,} of {name} cannot make {count:,} folds. "
+                "Use fewer, or folds='loo' to leave out one cluster at a time."
+            )
+        if count is None and self.count > _MOST_CLUSTERS_FOR_LOO:
+            raise LinmodError(
+                f"Leaving out each of the {self.count:,} clusters of {name} would take as many fits. "
+                "Give a number of folds, such as 10; they keep clusters together too."
+            )
+        generator, rounds = _generator(seed, 0), -(-len(sizes) // self.count)
+        order = np.lexsort((generator.permutation(len(sizes)), -sizes))
+        self._folds = np.empty(len(sizes), np.intp)
+        self._folds[order] = generator.random_sample((rounds, self.count)).argsort().ravel()[: len(sizes)]
+
+    def __call__(self, batch: Batch) -> Integers:
+        frame = self._framer.frame(batch)
+        # Rows that do not count may have a key that is not known.
+        found = self._folds.take(self._keys.searchsorted(_cluster_keys(frame)), mode="clip")
+        return np.where(_counted(frame), found, -1)
+
+
+_Sizes = list[tuple[Integers, Integers]]  # parts, each with distinct keys and their numbers of rows
+
+
+def _cluster_sizes(framer: Framer, batch: Batch) -> _Sizes:
+    frame = framer.frame(batch)
+    return [np.unique(_cluster_keys(frame)[_counted(frame)], return_counts=True)]
+
+
+def _merge_sizes(left: _Sizes, right: _Sizes) -> _Sizes:
+    """Parts are pooled only once they outweigh the first, so that merging costs little however many clusters."""
+    first, *rest = parts = left + right
+    return [_pooled(parts)] if sum(len(keys) for keys, _ in rest) > len(first[0]) else parts
+
+
+def _pooled(parts: _Sizes) -> tuple[Integers, Integers]:
+    keys, sizes = map(np.concatenate, zip(*parts, strict=True))
+    distinct, groups = np.unique(keys, return_inverse=True)
+    return distinct, np.bincount(groups, sizes).astype(np.intp)
+
+
+def _cluster_keys(frame: Frame) -> Integers:
+    assert isinstance(frame.cluster, Factor | np.ndarray)
+    return _keys(frame.cluster)
+
+
+def _counted(frame: Frame) -> Mask:
+    return frame.used_weights() > 0
+
+
+def _start_and_size(framer: Framer, batch: Batch) -> tuple[int | None, int]:
+    return batch.start, int(np.count_nonzero(_counted(framer.frame(batch))))
+
+
+def _generator(seed: int, stream: int) -> np.random.RandomState:
+    # Unlike those of a Generator, these methods give the same numbers in every version of NumPy.
+    return np.random.RandomState(np.random.PCG64([seed, stream]))
+
+
+def _keys(column: Column) -> Integers:
+    """64 bits for each value, which do not depend on how it is stored."""
+    if isinstance(column, Factor):
+        texts = [level.encode(errors="replace") for level in column.levels]
+        sums = [zlib.crc32(text) << 32 | zlib.crc32(text[::-1]) for text in texts]
+        return np.array([*sums, 0], np.uint64).take(column.codes)
+    numbers = np.add(column, 0.0, dtype=np.float64)  # no negative zeros
+    numbers[np.isnan(numbers)] = np.nan
+    keys = numbers.view(np.uint64)
+    # Whole numbers beyond 2^53, such as IDs, would otherwise share keys.
+    return np.where(np.abs(numbers) < 2**53, keys, column.astype(np.uint64)) if column.dtype.kind in "iu" else keys
+
+
+def _mixed(keys: Integers) -> Integers:
+    """SplitMix64's finaliser: every bit of a key affects every bit of the result."""
+    keys = (keys ^ keys >> 30) * np.uint64(0xBF58476D1CE4E5B9)
+    keys = (keys ^ keys >> 27) * np.uint64(0x94D049BB133111EB)
+    return keys ^ keys >> 31

@@ -1,0 +1,52 @@
+"""Why some rows cannot be predicted from the others, which is mostly that they have a level to themselves."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+
+from linmod.arrays import Integers
+from linmod.design.design import Design
+from linmod.fitting.fit import Fit
+from linmod.inference.validation.folds import Folds
+from linmod.sources import Batch
+
+_MOST_LEVELS_SHOWN = 5
+_NOWHERE = np.iinfo(np.intp).max
+
+
+def explain_unpredictable(fit: Fit, folds: Folds | None) -> str:
+    """`folds` is None if one row at a time was left out."""
+    spans = fit.data("cv()")[1].reduce(partial(_spans, fit.design, folds), _merge_spans)
+    clauses = []
+    for coding, (rows, first, last) in zip(fit.structure.codings.values(), spans, strict=True):
+        if rare := np.flatnonzero(rows == 1 if folds is None else first == last).tolist():
+            shown = ", ".join(f"'{coding.levels[level]}'" for level in rare[:_MOST_LEVELS_SHOWN])
+            shown += f" and {len(rare) - _MOST_LEVELS_SHOWN:,} more" if len(rare) > _MOST_LEVELS_SHOWN else ""
+            subject = "level {} of {} occurs" if len(rare) == 1 else "levels {} of {} each occur"
+            clauses.append(f"the {subject.format(shown, coding.label)} in one {'fold' if folds else 'row'} only")
+    if clauses:
+        return "; ".join(clauses)
+    if folds is None:
+        return "a row of leverage 1 has a coefficient to itself"
+    return "the other folds hold too little, as when a combination of levels, or an end of cut(), is in one fold only"
+
+
+@np.errstate(all="ignore")
+def _spans(design: Design, folds: Folds | None, batch: Batch) -> list[Integers]:
+    """For each level of each factor: its number of rows, and the first and last fold that it is in."""
+    spans = [np.repeat([[0], [_NOWHERE], [-1]], len(coding.levels), 1) for coding in design.structure.codings.values()]
+    for fold, rows in folds.split(batch) if folds else [(0, batch)]:
+        for part in design.parts(rows):
+            frame = design.structure.framer.frame(part)
+            counted, codes = frame.used_weights() > 0, design.block(frame).codes
+            for index, (counts, first, last) in zip(design.structure.codings, spans, strict=True):
+                counts += (found := np.bincount(codes[index][counted], minlength=len(counts)))
+                first[found > 0], last[found > 0] = np.minimum(first[found > 0], fold), fold
+    return spans
+
+
+def _merge_spans(left: list[Integers], right: list[Integers]) -> list[Integers]:
+    pairs = zip(left, right, strict=True)
+    return [np.array([a[0] + b[0], np.minimum(a[1], b[1]), np.maximum(a[2], b[2])]) for a, b in pairs]

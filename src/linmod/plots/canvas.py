@@ -1,0 +1,103 @@
+"""The look that all plots share. It is set on each artist, so matplotlib's settings are never touched."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, ScalarFormatter
+
+from linmod.arrays import Floats
+from linmod.errors import LinmodError
+from linmod.plots.figure import Plot
+from linmod.plots.lettering import LABEL, SMALL, TITLE, fitted, literal
+
+# Okabe and Ito's colours, which stay distinct under every common colour blindness. Shapes repeat the distinction.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+SHAPES = ("o", "^", "s", "D", "v", "P", "X", "*")
+BLUE, RED, GREY, FAINT = COLOURS[0], COLOURS[1], "#595959", "#a6a6a6"
+
+_MARGIN = 0.75  # inches that ticks and a label take from a panel
+_MOST_VECTOR_POINTS = 2_000
+_CAPTION_LINES = 12
+
+
+class Canvas:
+    """A grid of panels on a new figure, or the one panel that the user gave."""
+
+    def __init__(self, panels: int, columns: int, size: tuple[float, float], ax: Axes | None = None) -> None:
+        """`size` is that of each panel, in inches."""
+        self._borrowed = ax
+        if ax is None:
+            rows = math.ceil(panels / columns)
+            self.figure: Figure = Plot(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
+            self._grid = self.figure.add_gridspec(rows, columns)
+        elif not isinstance(ax, Axes):
+            raise LinmodError(f"ax must be one matplotlib Axes, not {type(ax).__name__}.")
+        elif panels > 1:
+            raise LinmodError("ax= holds one panel. Choose one, as in plot(which=1, ax=ax).")
+        else:
+            self.figure = ax.figure.figure
+
+    def panel(self, position: int = 0) -> Axes:
+        if self._borrowed is not None:
+            return self._borrowed
+        ax = self.figure.add_subplot(self._grid[position])
+        ax.spines[["top", "right"]].set_visible(False)
+        ax.tick_params(labelsize=SMALL, length=3)
+        for axis, inches in zip((ax.xaxis, ax.yaxis), room(ax), strict=True):
+            per_tick = 0.6 if axis is ax.xaxis else 0.4
+            axis.set_major_locator(MaxNLocator(min(max(int(inches / per_tick), 3), 8), steps=[1, 2, 5, 10]))
+            axis.set_major_formatter(formatter := ScalarFormatter(useMathText=False, usetex=False))
+            formatter.set_powerlimits((-4, 6))
+            axis.get_offset_text().set_fontsize(SMALL)
+        return ax
+
+    def finish(self, description: str, notes: Iterable[str] = ()) -> Figure:
+        """Put below the plot what a reader must know to read it rightly."""
+        caption = " ".join(dict.fromkeys(filter(None, notes)))
+        style = {"color": GREY, "ha": "left", **literal(SMALL)}
+        if isinstance(self.figure, Plot) and self._borrowed is None:
+            self.figure.description = f"{description} {caption}".strip()
+            width, height = self.figure.get_size_inches()
+            if text := fitted(caption, width * 1.05, SMALL, _CAPTION_LINES):
+                self.figure.supxlabel(text, x=0.1 / width, gid="caption", **style)
+                self.figure.set_size_inches(width, height + (text.count("\n") + 1.5) * SMALL * 1.2 / 72)
+        elif caption:
+            ax = self.panel()
+            text, below = fitted(caption, room(ax)[0], SMALL, _CAPTION_LINES), ("axes fraction", ax.xaxis.label)
+            ax.annotate(text, (0, 0), (0, -4), below, "offset points", va="top", gid="caption", **style)
+        return self.figure
+
+
+def room(ax: Axes) -> tuple[float, float]:
+    """About how wide and high the plotting area will be, in inches."""
+    width, height = ax.figure.figure.get_size_inches()
+    if isinstance(ax.figure, Plot) and (place := ax.get_subplotspec()):
+        rows, columns, *_ = place.get_geometry()
+        return width / columns - _MARGIN * 0.8, height / rows - _MARGIN * 0.8
+    return ax.bbox.width / ax.figure.dpi, ax.bbox.height / ax.figure.dpi
+
+
+def name_axes(ax: Axes, x: str = "", y: str = "", title: str = "", size: float = LABEL) -> None:
+    width, height = room(ax)
+    ax.set_xlabel(fitted(x, width + 0.3, size), **literal(size))
+    ax.set_ylabel(fitted(y, height + 0.3, size), **literal(size))
+    if title:
+        ax.set_title(title, loc="left", **literal(TITLE))
+
+
+def scatter(ax: Axes, x: Floats, y: Floats, crowd: int | None = None, scale: Any = 1.0, **style: Any) -> None:
+    """Points that get smaller and fainter as the `crowd` in the panel grows, so that their density shows."""
+    crowding = np.log10(max(len(x) if crowd is None else crowd, 1))
+    area, alpha = np.interp(crowding, (1.5, 4), (22, 4)), np.interp(crowding, (1.5, 4), (0.75, 0.22))
+    defaults = {"color": BLUE, "alpha": alpha, "linewidths": 0, "gid": "points", "zorder": 2}
+    ax.scatter(x, y, area * scale, rasterized=len(x) > _MOST_VECTOR_POINTS, **(defaults | style))
+
+
+def zero_line(ax: Axes) -> None:
+    ax.axhline(0, color=FAINT, linewidth=0.8, linestyle=":", zorder=1)

@@ -1,0 +1,74 @@
+"""The estimates and their confidence intervals, as a forest plot."""
+
+from __future__ import annotations
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from linmod.arrays import Floats, Integers
+from linmod.errors import LinmodError
+from linmod.fitting.fit import Fit
+from linmod.inference.coefficients import tidy
+from linmod.plots.canvas import BLUE, FAINT, GREY, Canvas, name_axes
+from linmod.plots.lettering import SMALL, fitted, literal, percent, shortened
+
+_MOST_SHOWN = 40
+_NAME_WIDTH = 2.2  # inches
+
+
+def plot_coefficients(fit: Fit, level: float = 0.95, intercept: bool = False, ax: Axes | None = None) -> Figure:
+    table, terms = tidy(fit, level), fit.structure.column_terms
+    if not len(table):
+        raise LinmodError("This model has no coefficients to plot.")
+    wanted = np.flatnonzero((terms > 0) | intercept | (not terms.any()))
+    shown = wanted[_clearest(terms[wanted], table["statistic"][wanted])]
+    estimates, low, high = (table[column][shown] for column in ("estimate", "conf_low", "conf_high"))
+    names = [fitted(fit.names[column], _NAME_WIDTH, SMALL) for column in shown]
+    pitch = 0.36 if any("\n" in name for name in names) else 0.26
+    canvas = Canvas(1, 1, (6.8, 0.9 + pitch * len(shown)), ax)
+
+    ax, places = canvas.panel(), np.arange(len(shown))
+    ax.axvline(0, color=FAINT, linewidth=0.8, zorder=1)
+    ax.hlines(places, low, high, color=BLUE, linewidth=1.6, gid="intervals")
+    ax.plot(estimates, places, "o", color=BLUE, markersize=5, gid="estimates")
+    ax.set_yticks(places, names, **literal(SMALL))
+    ax.set_ylim(len(shown) - 0.4, -0.6)
+    # Estimates in different units can dwarf each other, so each is also written out.
+    for place, *numbers in zip(places, estimates, low, high, strict=True):
+        beside = ax.get_yaxis_transform()
+        ax.annotate(
+            _written(*numbers), (1, place), (6, 0), beside, "offset points", va="center", color=GREY, size=SMALL
+        )
+    ax.tick_params(axis="y", length=0)
+    name_axes(ax, f"Estimate, with {percent(level)} confidence interval")
+
+    notes = [f"{note.removesuffix('.')}." for note in fit.notes]
+    if len(shown) < len(wanted):
+        notes.append(f"Showing {len(shown)} of {len(wanted):,} coefficients: in each term, those with the largest |t|.")
+    clear = np.count_nonzero((low > 0) | (high < 0))
+    description = (
+        f"Estimates of the coefficients for {shortened(fit.terms.response.label)}, with {percent(level)} confidence "
+        f"intervals, of which {clear} of {len(shown)} exclude zero."
+    )
+    return canvas.finish(description, notes)
+
+
+def _clearest(terms: Integers, statistics: Floats) -> Integers:
+    """Positions of as many as fit, taken from the terms in turn so that a large factor crowds out nothing else."""
+    by_size = np.argsort(-np.abs(statistics), kind="stable")
+    turns = np.empty(len(terms), np.intp)
+    for term in np.unique(terms):
+        turns[terms[by_size] == term] = np.arange(np.count_nonzero(terms == term))
+    return np.sort(by_size[np.argsort(turns, kind="stable")[:_MOST_SHOWN]])
+
+
+def _written(estimate: float, low: float, high: float) -> str:
+    if np.isnan(estimate):
+        return "not estimable (aliased)"
+    # Enough digits to tell the ends of a narrow interval apart.
+    sharpness = abs(estimate) / (high - low) if high > low else 1.0
+    digits = int(np.clip(np.log10(max(sharpness, 1)) + 3, 3, 8))
+    texts = [f"{float(f'{number:.{digits}g}'):.{max(digits, 6)}g}" for number in (estimate, low, high)]
+    written = texts[0] if np.isnan(low) else "{}  [{}, {}]".format(*texts)
+    return written.replace("-", "−")

@@ -1,0 +1,197 @@
+"""R's six diagnostic plots."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from numbers import Integral
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from scipy.special import ndtri
+
+from linmod.arrays import Floats
+from linmod.errors import LinmodError
+from linmod.fitting.fit import Fit
+from linmod.inference.profile import FactorProfile, profile
+from linmod.plots.canvas import BLUE, FAINT, GREY, Canvas, name_axes, scatter, zero_line
+from linmod.plots.lettering import SMALL, listed, shortened
+from linmod.plots.marks import label_extremes, trend
+from linmod.plots.points import Points, points
+from linmod.plots.scales import mark_levels, predictor_names
+
+_STANDARDISED = "Standardized residuals"
+_COOK = "Cook's distance"
+_CONTOURS = (0.5, 1.0)
+
+
+def plot_diagnostics(fit: Fit, which: int | str | Sequence[int | str] | None = None, ax: Axes | None = None) -> Figure:
+    panels = _chosen(which)
+    rows = residual_points(fit)
+    columns = 2 if len(panels) == 4 else min(len(panels), 3)
+    canvas = Canvas(len(panels), columns, (5.2, 3.9) if len(panels) == 1 else (3.7, 3.1), ax)
+    notes = [panel.draw(canvas.panel(position), fit, rows) for position, panel in enumerate(panels)]
+    if rows.alone and any(panel.name != "residuals" for panel in panels):
+        subject = "One row of leverage 1 has" if rows.alone == 1 else f"{rows.alone:,} rows of leverage 1 have"
+        notes.append(f"{subject} no standardized residual to plot.")
+    shown = listed([panel.description for panel in panels])
+    return canvas.finish(f"Diagnostics for {shortened(fit.terms.response.label)}: {shown}.", [rows.note, *notes])
+
+
+def residual_points(fit: Fit) -> Points:
+    if not fit.solution.df_residual or not fit.solution.rss:
+        raise LinmodError("The model fits every row exactly, so there are no residuals to plot. See plot_fit().")
+    return points(fit)
+
+
+def _against(ax: Axes, rows: Points, x: Floats, y: Floats, sizes: Floats) -> None:
+    scatter(ax, x, y)
+    trend(ax, x, y, rows.random)
+    ax.margins(0.06, 0.08)
+    label_extremes(ax, x, y, sizes, rows.measures.row)
+
+
+def _residuals(ax: Axes, fit: Fit, rows: Points) -> str:
+    each = rows.measures
+    zero_line(ax)
+    _against(ax, rows, each.fitted, each.residual, np.abs(each.residual))
+    name_axes(ax, "Fitted values", "Residuals", "Residuals vs fitted")
+    return "The first residuals are unweighted, and the standardized ones weighted." if fit.options.weights else ""
+
+
+def _normal_quantiles(ax: Axes, fit: Fit, rows: Points) -> str:
+    standardised, count = rows.measures.standardised, rows.total - rows.alone
+    sample = np.sort(standardised[rows.random & ~np.isnan(standardised)])
+    values, ranks = sample, np.arange(1.0, len(sample) + 1)
+    if rows.sampled:
+        # The tails have their true ranks, and the sample is spread over the ranks between them.
+        low, high = np.array_split(rows.tails, 2)
+        middle = sample[(sample > low[-1]) & (sample < high[0])]
+        between = len(low) + 0.5 + (np.arange(len(middle)) + 0.5) * (count - len(rows.tails)) / max(len(middle), 1)
+        values = np.concatenate([low, middle, high])
+        ranks = np.concatenate([np.arange(len(low)) + 1, between, count - np.arange(len(high))[::-1]])
+    shift = 3 / 8 if count <= 10 else 1 / 2
+    quantiles = ndtri((ranks - shift) / (count + 1 - 2 * shift))
+    scatter(ax, quantiles, values, crowd=min(len(values), 1_000))
+    first, third = zip(ndtri([0.25, 0.75]), np.quantile(sample, [0.25, 0.75]), strict=True)
+    ax.axline(first, third, color=GREY, linewidth=0.9, linestyle="--", gid="quartiles", zorder=1)
+    ax.margins(0.06, 0.08)
+    label_extremes(ax, quantiles, values, np.abs(values), _rows_at_ends(rows, len(values)))
+    name_axes(ax, "Theoretical quantiles", _STANDARDISED, "Normal Q-Q")
+    return ""
+
+
+def _rows_at_ends(rows: Points, count: int) -> Floats:
+    """The row numbers of `count` sorted residuals. Only the ends are right, and only they can be labelled."""
+    standardised = rows.measures.standardised
+    ordered = rows.measures.row[np.argsort(standardised, kind="stable")][: np.count_nonzero(~np.isnan(standardised))]
+    half = min(count, len(ordered)) // 2
+    return np.concatenate([ordered[:half], np.resize(ordered[half], count - 2 * half), ordered[len(ordered) - half :]])
+
+
+def _scale_location(ax: Axes, fit: Fit, rows: Points) -> str:
+    sizes = np.sqrt(np.abs(rows.measures.standardised))
+    ax.set_ylim(0, 1.08 * np.nanmax(sizes))
+    _against(ax, rows, rows.measures.fitted, sizes, sizes)
+    name_axes(ax, "Fitted values", f"√|{_STANDARDISED}|", "Scale-location")
+    return ""
+
+
+def _cooks_distance(ax: Axes, fit: Fit, rows: Points) -> str:
+    each = rows.measures
+    numbered = not np.isnan(each.row).any()
+    places = each.row if numbered else np.arange(1.0, len(each.row) + 1)
+    ax.vlines(places, 0, each.cook, color=BLUE, linewidth=1, gid="spikes", rasterized=rows.sampled)
+    ax.set_ylim(0, 1.12 * np.fmax.reduce(each.cook, initial=0) or 1)
+    ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True))
+    label_extremes(ax, places, each.cook, each.cook, each.row)
+    name_axes(ax, "Row" if numbered else "Rows, in no set order", _COOK, _COOK)
+    return ""
+
+
+def _leverage(ax: Axes, fit: Fit, rows: Points) -> str:
+    each = rows.measures
+    leverage = np.where(np.isnan(each.standardised), np.nan, each.leverage)
+    zero_line(ax)
+    if np.ptp(each.leverage) <= 1e-10 * each.leverage.mean() and _by_levels(ax, fit, rows):
+        return "Every row has the same leverage, so the levels take its place."
+    ax.set_xlim(0, 1.08 * np.nanmax(leverage) or 1)
+    _against(ax, rows, leverage, each.standardised, each.cook)
+    name_axes(ax, "Leverage", _STANDARDISED, "Residuals vs leverage")
+    return f"Dashed curves mark {_COOK} 0.5 and 1." if _draw_contours(ax, fit.solution.rank) else ""
+
+
+def _draw_contours(ax: Axes, rank: int) -> bool:
+    """Returns whether any of them is in view."""
+    (low, high), right = ax.set_ylim(ax.get_ylim()), min(ax.get_xlim()[1], 1.0)
+    leverage, in_view = np.geomspace(right / 1e4, right, 400), False
+    for distance in _CONTOURS if rank else ():
+        for curve in np.outer([1, -1], np.sqrt(distance * rank * (1 - leverage) / leverage)):
+            ax.plot(leverage, curve, color=FAINT, linewidth=0.9, linestyle="--", gid=f"cook {distance:g}", zorder=1)
+            if low < curve[-1] < high:
+                in_view = True
+                if abs(curve[-1]) > 0.12 * (high - low):  # nearer zero the labels would run together
+                    end = (right, curve[-1])
+                    ax.annotate(f"{distance:g}", end, (2, 0), "data", "offset points", va="center", **_CONTOUR_LABEL)
+    return in_view
+
+
+_CONTOUR_LABEL = {"size": SMALL - 0.5, "color": GREY, "annotation_clip": False}
+
+
+def _by_levels(ax: Axes, fit: Fit, rows: Points) -> bool:
+    """As in R, a balanced design shows its cells instead. Returns whether the model has any."""
+    columns = [profile(fit)[name] for name in predictor_names(fit)]
+    factors = [column for column in columns if isinstance(column, FactorProfile)]
+    codes = np.array([rows.predictors[factor.name] for factor in factors]).T
+    if not factors or np.isnan(codes).any():
+        return False
+    cells, places = np.unique(codes.astype(np.intp), axis=0, return_inverse=True)
+    labels = [":".join(factor.levels[code] for factor, code in zip(factors, cell, strict=True)) for cell in cells]
+    mark_levels(ax, ax.xaxis, labels)
+    standardised = rows.measures.standardised
+    _against(ax, rows, places.astype(np.float64), standardised, np.abs(standardised))
+    name_axes(ax, ":".join(factor.name for factor in factors), _STANDARDISED, "Residuals vs factor levels")
+    return True
+
+
+def _cook_and_leverage(ax: Axes, fit: Fit, rows: Points) -> str:
+    each = rows.measures
+    odds = each.leverage / np.where(np.isnan(each.standardised), np.nan, 1 - each.leverage)
+    right, top = 1.08 * np.nanmax(odds) or 1.0, 1.12 * np.fmax.reduce(each.cook, initial=0) or 1.0
+    ax.set(xlim=(0, right), ylim=(0, top))
+    _against(ax, rows, odds, each.cook, each.cook)
+    for size in (1, 2, 3):
+        slope = size**2 / max(fit.solution.rank, 1)
+        ax.axline((0, 0), (right, slope * right), color=FAINT, linewidth=0.9, linestyle="--", zorder=1)
+    name_axes(ax, "Leverage / (1 − leverage)", _COOK, f"{_COOK} vs leverage")
+    return "Dashed rays mark standardized residuals of 1, 2 and 3."
+
+
+class _Panel(NamedTuple):
+    name: str
+    description: str
+    draw: Callable[[Axes, Fit, Points], str]  # returns a note for the caption
+
+
+_PANELS = (  # in R's order
+    _Panel("residuals", "residuals against fitted values", _residuals),
+    _Panel("qq", "a normal quantile plot", _normal_quantiles),
+    _Panel("scale", "the size of the residuals against fitted values", _scale_location),
+    _Panel("cooks", "Cook's distance for each row", _cooks_distance),
+    _Panel("leverage", "residuals against leverage", _leverage),
+    _Panel("cooks_leverage", "Cook's distance against leverage", _cook_and_leverage),
+)
+
+
+def _chosen(which: int | str | Sequence[int | str] | None) -> list[_Panel]:
+    known = {key: panel for number, panel in enumerate(_PANELS, 1) for key in (str(number), panel.name)}
+    if which is None:
+        which = (1, 2, 3, 5)
+    keys = list(which) if isinstance(which, Iterable) and not isinstance(which, str) else [which]
+    if not keys or not all(isinstance(key, str | Integral) and str(key).lower() in known for key in keys):
+        choices = ", ".join(f"{number} or '{panel.name}'" for number, panel in enumerate(_PANELS, 1))
+        raise LinmodError(f"which must be one or a list of these, not {which!r}: {choices}.")
+    return list(dict.fromkeys(known[str(key).lower()] for key in keys))

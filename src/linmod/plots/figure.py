@@ -1,0 +1,47 @@
+"""A figure that stays out of pyplot's hands until it is asked to show, and its files."""
+
+from __future__ import annotations
+
+import io
+import os
+import struct
+from collections.abc import Iterable
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from linmod.errors import LinmodError
+from linmod.writing import replacing
+
+_FORMATS = ("png", "svg", "pdf")
+_PRINT_DPI = 300
+_SCREEN_DPI = 200  # shown at half size, so that it is sharp on a dense screen
+
+
+class Plot(Figure):
+    """A matplotlib figure that a notebook shows once, as the value of a cell, with or without `%matplotlib`."""
+
+    description = ""  # in words, for those who cannot see it
+
+    def show(self, warn: bool = True) -> None:
+        """Open a window and wait until it is closed, or in a notebook display the figure at this point."""
+        from matplotlib import pyplot
+
+        if self.canvas.manager is None or not pyplot.fignum_exists(self.canvas.manager.num):
+            pyplot.figure(FigureClass=lambda *_, **__: self)  # type: ignore[arg-type]
+        pyplot.show()
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int | str]]:
+        stream = io.BytesIO()
+        self.savefig(stream, format="png", dpi=_SCREEN_DPI)
+        width, height = struct.unpack_from(">II", stream.getvalue(), 16)
+        return stream.getvalue(), {"width": width // 2, "height": height // 2, "alt": self.description}
+
+
+def save_figure(figure: Figure, path: str | os.PathLike[str], inputs: Iterable[str | os.PathLike[str]] = ()) -> None:
+    """Write the format that the name ends in, at print resolution. `path` may not be one of `inputs`."""
+    kind = Path(path).suffix.lower().removeprefix(".")
+    if kind not in _FORMATS:
+        raise LinmodError(f"Cannot tell how to write a plot to {os.fspath(path)}. End the name in .png, .svg or .pdf.")
+    with replacing(path, inputs) as temporary:
+        figure.savefig(temporary, format=kind, dpi=_PRINT_DPI)

@@ -1,0 +1,49 @@
+"""What is drawn over a scatter of residuals: a smooth trend, and the numbers of the rows that stand out."""
+
+from __future__ import annotations
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from linmod.arrays import Floats, Mask
+from linmod.plots.canvas import GREY, RED, room
+from linmod.plots.lettering import SMALL, width_of
+from linmod.plots.smoothing import lowess
+
+_LABELLED = 3
+_SIZE = SMALL - 0.5
+_GAP = 3.5  # points between a marker and its label
+
+
+def trend(ax: Axes, x: Floats, y: Floats, among: Mask) -> None:
+    among = among & np.isfinite(x) & np.isfinite(y)
+    ax.plot(*lowess(x[among], y[among]), color=RED, linewidth=1.4, gid="smooth", zorder=3)
+
+
+def label_extremes(ax: Axes, x: Floats, y: Floats, sizes: Floats, rows: Floats) -> None:
+    """Number the rows of largest size, each where it covers the least. Call this once the limits are set."""
+    limits = np.array([ax.get_xlim(), ax.get_ylim()])
+    extent = np.array(room(ax)) * 72
+    places = (np.column_stack([x, y]) - limits[:, 0]) / (limits[:, 1] - limits[:, 0]) * extent
+    taken: list[tuple[Floats, Floats]] = []
+    for index in np.argsort(-sizes, kind="stable")[:_LABELLED]:
+        if np.isnan(rows[index] + sizes[index] + y[index]):
+            continue
+        text = f"{rows[index]:.0f}"
+        half = np.array([width_of(text, _SIZE) * 72 + 2, _SIZE + 1]) / 2
+        inward = 1 if places[index, 0] < extent[0] / 2 else -1
+        sides = [(inward, 0), (-inward, 0), (0, 1), (0, -1), (inward, 1), (inward, -1), (inward, 2), (inward, -2)]
+        offsets = np.array(sides) * (half + _GAP - 1)
+        costs = [_clutter(places[index] + offset, half, extent, places, taken) for offset in offsets]
+        offset = offsets[np.argmin(costs)]
+        taken.append((places[index] + offset, half))
+        style = {"ha": "center", "va": "center_baseline", "size": _SIZE, "color": GREY, "in_layout": False}
+        ax.annotate(text, (x[index], y[index]), tuple(offset), textcoords="offset points", gid="row", **style)
+
+
+def _clutter(centre: Floats, half: Floats, extent: Floats, points: Floats, labels: list[tuple[Floats, Floats]]) -> int:
+    """How bad a place is for a label: covering another is worst, then leaving the panel, then covering points."""
+    overlaps = sum(bool((np.abs(centre - other) < half + reach).all()) for other, reach in labels)
+    outside = bool((centre < half).any() or (centre + half > extent).any())
+    covered = int(np.count_nonzero((np.abs(points - centre) < half + 1).all(axis=1)))
+    return 100 * overlaps + 20 * outside + min(covered, 10)

@@ -1,0 +1,99 @@
+"""A scatterplot matrix of the response and the predictors."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from linmod.arrays import Floats
+from linmod.fitting.fit import Fit
+from linmod.inference.profile import FactorProfile, NumberProfile, profile
+from linmod.plots.canvas import BLUE, GREY, Canvas, name_axes, scatter
+from linmod.plots.histograms import bars, bin_edges
+from linmod.plots.lettering import LABEL, SMALL, listed, shortened
+from linmod.plots.points import points
+from linmod.plots.scales import coordinates, mark, predictor_names
+
+_MOST_PREDICTORS = 6
+
+
+class _Variable(NamedTuple):
+    name: str
+    values: Floats  # as they lie on an axis
+    column: NumberProfile | FactorProfile | None = None
+
+
+def plot_pairs(fit: Fit) -> Figure:
+    """The lower triangle, since the upper would repeat it. The response is last, so that it is always on a y axis."""
+    rows, names = points(fit), predictor_names(fit)
+    variables = []
+    for turn, name in enumerate(names[:_MOST_PREDICTORS]):
+        column = profile(fit)[name]
+        # Two factors with the same jitter would form diagonal streaks.
+        shuffle = np.random.default_rng(turn).permutation(len(rows.random))
+        values = coordinates(column, rows.predictors[name][shuffle], spread=0.5)[np.argsort(shuffle)]
+        variables.append(_Variable(name, values, column))
+    variables.append(_Variable(fit.terms.response.label, rows.measures.response))
+    count = len(variables)
+    side = max(1.5, min(6.6 / count, 3.2))
+    canvas = Canvas(count * count, count, (side, side))
+
+    for down, y in enumerate(variables):
+        for across, x in enumerate(variables[: down + 1]):
+            ax, bottom, left = canvas.panel(down * count + across), down == count - 1, across == 0 < down
+            if across == down:
+                _distribution(ax, x, x.values[rows.random])
+            else:
+                scatter(ax, x.values, y.values, scale=0.7)
+                _scale(ax, y, upright=True)
+                if not isinstance(x.column, FactorProfile) and not isinstance(y.column, FactorProfile):
+                    _correlation(ax, x.values[rows.random], y.values[rows.random])
+            _scale(ax, x, upright=False)
+            _hide_inner_ticks(ax, bottom, left)
+            name_axes(ax, x.name if bottom else "", y.name if left else "", size=LABEL if count < 5 else SMALL)
+    canvas.figure.align_labels()
+
+    notes = [rows.note, "Histograms and correlations are those of the sample." if rows.sampled else ""]
+    if len(names) > _MOST_PREDICTORS:
+        notes.append(f"Showing the first {_MOST_PREDICTORS} of {len(names):,} predictors.")
+    return canvas.finish(f"A scatterplot matrix of {listed([shortened(x.name) for x in variables], count)}.", notes)
+
+
+def _scale(ax: Axes, variable: _Variable, upright: bool) -> None:
+    """The same limits and ticks in every panel of a row or column."""
+    low, high = np.nanmin(variable.values), np.nanmax(variable.values)
+    margin = 0.08 * (high - low) or 0.5 + 0.05 * abs(low)
+    (ax.set_ylim if upright else ax.set_xlim)(low - margin, high + margin)
+    if variable.column:
+        mark(ax, ax.yaxis if upright else ax.xaxis, variable.column)
+
+
+def _hide_inner_ticks(ax: Axes, bottom: bool, left: bool) -> None:
+    # Ticks are most of the cost of drawing a panel, so those without labels are not made at all.
+    for axis, outer in ((ax.xaxis, bottom), (ax.yaxis, left)):
+        if not outer:
+            axis.set_visible(False)
+
+
+def _distribution(ax: Axes, variable: _Variable, values: Floats) -> None:
+    values = values[~np.isnan(values)]
+    if isinstance(variable.column, FactorProfile):
+        counts = variable.column.counts
+        ax.bar(range(len(counts)), counts, 0.7, color=BLUE, alpha=0.45, linewidth=0)
+    elif values.size:
+        edges = bin_edges(values, min(len(values), 2_000))
+        bars(ax, np.histogram(values, edges)[0].astype(np.float64), edges)
+    ax.spines["left"].set_visible(False)
+
+
+def _correlation(ax: Axes, x: Floats, y: Floats) -> None:
+    present = ~np.isnan(x + y)
+    x, y = x[present], y[present]
+    if x.size and np.ptp(x) and np.ptp(y):
+        r = np.corrcoef(x / np.ptp(x), y / np.ptp(y))[0, 1]
+        text = f"r = {r:z.2f}".replace("-", "−") if math.isfinite(r) else ""
+        ax.set_title(text, loc="right", y=1, pad=2, fontsize=SMALL, color=GREY)

@@ -1,0 +1,157 @@
+"""The rows that plots draw: all of them, or of large data a random sample and the most extreme, from one pass."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from linmod.arrays import Floats, Integers, Mask
+from linmod.expressions import as_numbers
+from linmod.expressions.factors import as_factor
+from linmod.fitting.fit import Fit
+from linmod.fitting.rows import Rows
+from linmod.inference.influence import Influence
+from linmod.inference.profile import NumberProfile, Profile, profile, take
+from linmod.sources import Batch, Factor
+
+MOST_POINTS = 10_000
+_EXTREMES = 20  # rows kept for each way of being extreme
+_TAIL = 1_000  # standardised residuals kept at each end, so that a Q-Q plot's tails are exact
+
+
+class Measures(NamedTuple):
+    row: Floats  # counted from 1, and NaN where a cluster does not tell
+    response: Floats
+    fitted: Floats
+    residual: Floats
+    weight: Floats
+    leverage: Floats
+    standardised: Floats
+    cook: Floats
+
+
+_MEASURES = len(Measures._fields)
+
+
+@dataclass(frozen=True)
+class Points:
+    """Rows of weight zero are left out, as in R's plots."""
+
+    measures: Measures
+    predictors: dict[str, Floats]  # numbers, or positions among a factor's levels
+    random: Mask  # the rows that stand for the data as a whole; the rest are here because they are extreme
+    tails: Floats  # the lowest and highest standardised residuals in all the data, sorted
+    total: int
+    alone: int  # rows of leverage 1, which have no standardised residual
+
+    @property
+    def sampled(self) -> bool:
+        return self.total > MOST_POINTS
+
+    @property
+    def note(self) -> str:
+        if not self.sampled:
+            return ""
+        random, extreme = np.count_nonzero(self.random), np.count_nonzero(~self.random)
+        return (
+            f"Points are a random sample of {random:,} of the {self.total:,} rows, plus {extreme} of the most extreme."
+        )
+
+
+class _Kept(NamedTuple):
+    """The tables have the measures, then the predictors, with a column for each row of the data."""
+
+    random: Floats
+    extreme: Floats
+    tails: Floats
+    alone: int
+
+
+def points(fit: Fit) -> Points:
+    if "points" not in fit.cache:
+        scanner, total = fit.scanner("A plot"), fit.counts.observations
+        columns = profile(fit)
+        numeric = [_MEASURES + index for index, name in enumerate(columns) if isinstance(columns[name], NumberProfile)]
+        kept = scanner.reduce(partial(_keep, columns, MOST_POINTS / total), partial(_merge, numeric))
+        table = np.hstack([kept.random, kept.extreme])
+        random = np.arange(table.shape[1]) < kept.random.shape[1]
+        predictors = dict(zip(columns, table[_MEASURES:], strict=True))
+        table.flags.writeable = False
+        found = Points(Measures(*table[:_MEASURES]), predictors, random, np.sort(kept.tails), total, kept.alone)
+        fit.cache["points"] = found
+    cached: Points = fit.cache["points"]
+    return cached
+
+
+def _keep(columns: Profile, share: float, rows: Rows) -> _Kept:
+    frame, influence = rows.frame, Influence(rows)
+    assert frame.response is not None
+    start = frame.batch.start
+    numbers = np.arange(1.0, frame.batch.rows + 1) + (np.nan if start is None else start)
+    weights, standardised = frame.used_weights(), influence.rstandard()
+    sizes = (influence.leverage, standardised, influence.cooks_distance())
+    measures = Measures(numbers, as_numbers(frame.response), rows.fitted(), rows.residuals, weights, *sizes)
+
+    def table(chosen: Integers) -> Floats:
+        predictors = (_positions(columns, name, frame.batch, chosen) for name in columns)
+        return np.array([*(values[chosen] for values in measures), *predictors])
+
+    used, alone = weights > 0, int(np.count_nonzero(influence.alone & (weights > 0)))
+    if share >= 1:
+        whole = table(np.flatnonzero(used))
+        return _Kept(whole, whole[:, :0], np.empty(0), alone)
+    # Where rows have no numbers, their own values tell them apart.
+    lucky = _uniform(numbers if start is not None else np.arange(len(used)) + rows.residuals) < share
+    numeric = [as_numbers(frame.batch.columns[name]) for name in columns if isinstance(columns[name], NumberProfile)]
+    extreme = _extreme(measures, numeric, used)
+    # An extreme row that is in the sample anyway stays with the sample.
+    return _Kept(table(np.flatnonzero(used & lucky)), table(extreme[~lucky[extreme]]), _tails(standardised), alone)
+
+
+def _merge(numeric: list[int], left: _Kept, right: _Kept) -> _Kept:
+    candidates = np.hstack([left.extreme, right.extreme])
+    everyone = np.ones(candidates.shape[1], bool)
+    extreme = candidates[:, _extreme(Measures(*candidates[:_MEASURES]), list(candidates[numeric]), everyone)]
+    tails = _tails(np.concatenate([left.tails, right.tails]))
+    return _Kept(np.hstack([left.random, right.random]), extreme, tails, left.alone + right.alone)
+
+
+def _uniform(keys: Floats) -> Floats:
+    """A number in [0, 1) for each key, by the SplitMix64 mixer, so the sample is the same however rows are batched."""
+    bits = keys.view(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+    for shift, multiplier in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        bits ^= bits >> np.uint64(shift)
+        bits *= np.uint64(multiplier)
+    return (bits >> np.uint64(11)) * 2.0**-53
+
+
+def _extreme(measures: Measures, predictors: list[Floats], used: Mask) -> Integers:
+    """The rows with the largest residuals, leverage and influence, and those at the ends of every axis."""
+    among = np.flatnonzero(used)
+    if len(among) <= _EXTREMES:
+        return among
+    chosen: list[Integers] = []
+    rows = slice(None) if len(among) == len(used) else among
+    for values in (measures.residual, measures.standardised, measures.leverage, measures.cook):
+        chosen.append(np.argpartition(-np.abs(values[rows]), _EXTREMES)[:_EXTREMES])
+    for values in (measures.response, measures.fitted, measures.residual, *predictors):
+        chosen.append(np.array([values[rows].argmin(), values[rows].argmax()]))
+    return among[np.unique(np.concatenate(chosen))]
+
+
+def _tails(values: Floats) -> Floats:
+    values = np.sort(values[~np.isnan(values)])
+    return values if len(values) <= 2 * _TAIL else np.concatenate([values[:_TAIL], values[-_TAIL:]])
+
+
+def _positions(columns: Profile, name: str, batch: Batch, chosen: Integers) -> Floats:
+    column, values = columns[name], take(batch.columns[name], chosen)
+    if isinstance(column, NumberProfile):
+        numbers = as_numbers(values)
+        return np.where(np.isfinite(numbers), numbers, np.nan)
+    factor = values if isinstance(values, Factor) else as_factor(values, column.kind)
+    places = {level: float(place) for place, level in enumerate(column.levels)}
+    return np.array([*(places.get(level, np.nan) for level in factor.levels), np.nan])[factor.codes]

@@ -14,12 +14,15 @@ __all__ = [
     "LinmodError",
     "LinmodWarning",
     "Model",
+    "Models",
     "Summary",
     "Table",
     "anova",
     "compare",
     "datasets",
     "lm",
+    "lm_by",
+    "lm_many",
     "load",
     "read",
 ]
@@ -28,11 +31,13 @@ __all__ = [
 _HOMES = {
     **dict.fromkeys(("Model", "anova", "compare", "lm", "load"), "linmod.model"),
     **dict.fromkeys(("Coefficients", "Summary", "Table"), "linmod.printing"),
+    **dict.fromkeys(("Models", "lm_by", "lm_many"), "linmod.groups"),
     "read": "linmod.sources.files",
 }
 
 if TYPE_CHECKING:
     from linmod import datasets
+    from linmod.groups import Models, lm_by, lm_many
     from linmod.model import Model, anova, compare, lm, load
     from linmod.printing import Coefficients, Summary, Table
     from linmod.sources.files import read

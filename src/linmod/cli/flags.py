@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import json
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -15,7 +16,7 @@ FORMATS = ("text", "json", "csv", "markdown", "latex")
 
 
 class Flag(click.Option):
-    """An option that `--help` lists under a heading, and that is collected with the others of that heading."""
+    """An option that `--help` lists under a heading."""
 
     def __init__(self, name: str, heading: str, help: str, **settings: Any) -> None:
         super().__init__([f"--{name}"], help=help, **settings)
@@ -87,33 +88,59 @@ def given(flags: Sequence[Flag], values: dict[str, Any]) -> dict[str, Any]:
     return {flag.name: values[flag.name] for flag in flags if flag.name and values[flag.name] is not None}
 
 
-def format_flag(choices: Sequence[str] = FORMATS, default: str | None = "text") -> Callable[[Command], Command]:
+def format_flag(
+    choices: Sequence[str] = FORMATS, default: str | None = "text", help: str = "The form of output."
+) -> Callable[[Command], Command]:
     kind = click.Choice(choices, case_sensitive=False)
-    return click.option("--format", "form", type=kind, default=default, show_default=True, help="The form of output.")
+    return click.option("--format", "form", type=kind, default=default, show_default=bool(default), help=help)
 
 
-def level_flag(command: Command) -> Command:
-    return click.option("--level", default=0.95, show_default=True, help="The intervals' coverage.")(command)
+class Destination(click.Path):
+    """A file to write. A mistyped folder is caught now, rather than after a long fit."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        if value == "-" and not self.allow_dash:
+            self.fail("this cannot go to standard output. Name a file.", param, ctx)
+        try:
+            in_folder = bool(value) and Path(value).expanduser().parent.is_dir()
+        except (OSError, RuntimeError):
+            in_folder = False
+        if not in_folder:
+            self.fail(f"{value!r} is not a file in a folder that exists.", param, ctx)
+        return str(value)
 
 
-class Subcommand(click.Command):
-    """A command that also takes `flags`, and whose help ends in `examples`."""
+class _WithExamples(click.Command):
+    def __init__(self, *arguments: Any, examples: Sequence[str], **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.examples = examples
 
-    def __init__(self, *arguments: Any, flags: Sequence[Flag], examples: Sequence[str], **settings: Any) -> None:
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Examples"):
+            formatter.write("".join(f"  {ctx.command_path} {example}\n" for example in self.examples))
+
+
+class Subcommand(_WithExamples):
+    """A command that also takes `flags`."""
+
+    def __init__(self, *arguments: Any, flags: Sequence[Flag], **settings: Any) -> None:
         super().__init__(*arguments, **settings)
         self.params.extend(flags)
-        self.examples = examples
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {"Options": []}
         for parameter in self.get_params(ctx):
-            if record := parameter.get_help_record(ctx):
+            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
                 heading = f"{parameter.heading} options" if isinstance(parameter, Flag) else "Options"
                 sections.setdefault(heading, []).append(record)
         for heading, records in sections.items():
             with formatter.section(heading):
                 formatter.write_dl(records)
 
-    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Examples"):
-            formatter.write("".join(f"  linmod {ctx.info_name} {example}\n" for example in self.examples))
+
+class Program(_WithExamples, click.Group):
+    command_class = Subcommand
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        """In the order in which they were defined, not by the alphabet."""
+        return list(self.commands)

@@ -4,41 +4,108 @@ from __future__ import annotations
 
 import json
 import sys
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
 if TYPE_CHECKING:
+    from linmod.groups import Models
+    from linmod.model import Model
     from linmod.printing import Table
 
-
-def show(text: object) -> None:
-    """Text for a person, in the console's encoding."""
-    sys.stdout.write(str(text).removesuffix("\n") + "\n")
-    sys.stdout.flush()
+_LEVEL = 0.95
 
 
-def emit(text: str) -> None:
-    """Text for a program, which is UTF-8 whatever the console, so that no character is lost."""
-    sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
-    sys.stdout.buffer.flush()
-
-
-def emit_json(value: Any) -> None:
-    emit(json.dumps(value, indent=2, ensure_ascii=False, default=str) + "\n")
+def table_text(table: Table, form: str) -> str:
+    writers: dict[str, Callable[[], str]] = {
+        "text": table.__str__,
+        "json": partial(table.to_json, indent=2),
+        "csv": table.to_csv,
+        "markdown": table.to_markdown,
+        "latex": table.to_latex,
+    }
+    return writers[form]().removesuffix("\n") + "\n"
 
 
 def show_table(table: Table, form: str) -> None:
+    _write(table_text(table, form), form, table.notes)
+
+
+def show_fit(model: Model, form: str, level: float | None, explain: bool) -> None:
     if form == "text":
-        show(table)
-    elif form in ("markdown", "latex"):
-        emit((table.to_markdown() if form == "markdown" else table.to_latex()).removesuffix("\n") + "\n")
+        _write("\n".join(_summary_blocks(model, level, explain)), form)
     else:
-        emit(table.to_csv() if form == "csv" else table.to_json(indent=2) + "\n")
-        show_notes(table)
+        _show_tables(model, form, level, [_explanation(model, form)] if explain else [])
 
 
-def show_notes(table: Table) -> None:
-    """CSV and JSON have no place for a table's notes, so they become messages."""
-    for note in table.notes:
-        click.echo(note, err=True)
+def show_groups(groups: Models, by: Sequence[str], form: str, level: float | None, explain: bool) -> None:
+    from linmod.printing import escape_latex, escape_markdown
+    from linmod.printing.alignment import printable
+
+    def title(key: Any) -> str:
+        values = zip(by, key if len(by) > 1 else [key], strict=True)
+        text = ", ".join(f"{name} = {'NA' if value is None else value}" for name, value in values)
+        return {"markdown": escape_markdown, "latex": escape_latex}.get(form, printable)(text)
+
+    if form == "text":
+        for key, model in groups.items():
+            _write(f"\n=== {title(key)} ===\n" + "\n".join(_summary_blocks(model, level, explain)), form)
+    else:
+        explained = groups.items() if explain else ()
+        _show_tables(groups, form, level, [f"{title(key)}\n\n{_explanation(model, form)}" for key, model in explained])
+
+
+def _summary_blocks(model: Model, level: float | None, explain: bool) -> Iterator[str]:
+    yield str(model.summary())
+    if level is not None:
+        yield table_text(model.confint(level), "text")
+    if explain:
+        yield _explanation(model, "text")
+
+
+def _explanation(model: Model, form: str) -> str:
+    text = model.explain()
+    return str(getattr(text, f"to_{form}")() if form in ("markdown", "latex") else text).removesuffix("\n") + "\n"
+
+
+def _show_tables(fitted: Model | Models, form: str, level: float | None, explanations: Sequence[str]) -> None:
+    from linmod.model import Model
+    from linmod.printing import json_rows
+
+    tidy, glance = fitted.tidy(_LEVEL if level is None else level), fitted.glance()
+    if form == "csv":
+        show_table(tidy, form)
+    elif form == "json":
+        result: dict[str, Any] = {"coefficients": json_rows(tidy)}
+        result |= {"model": json_rows(glance)[0]} if isinstance(fitted, Model) else {"models": json_rows(glance)}
+        if explanations:
+            result["explanation"] = "\n".join(explanations)
+        _write(json.dumps(result, indent=2, ensure_ascii=False, default=str) + "\n", form, tidy.notes)
+    else:
+        glance.notes = ()  # the same as those above it
+        _write("\n".join([table_text(tidy, form), table_text(glance, form), *explanations]), form)
+
+
+def listing_layout(table: Table) -> str:
+    """Words to the left and numbers to the right, for a table of which the last column may be a sentence."""
+    from linmod.printing.alignment import justify, printable
+
+    columns = [
+        justify([name, *(printable(str(cell)) for cell in table[name].tolist())], left=table[name].dtype.kind != "i")
+        for name in table
+    ]
+    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+
+
+def _write(text: str, form: str, notes: Sequence[str] = ()) -> None:
+    """Text for a person is in the console's encoding. The rest is UTF-8, so that no character is lost."""
+    if form == "text":
+        sys.stdout.write(text)
+    else:
+        sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
+    sys.stdout.flush()
+    if form in ("csv", "json"):  # which have no place for notes
+        for note in notes:
+            click.echo(note, err=True)

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import io
 import os
+import re
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import NoReturn
 
 import click
 
 from linmod.cli.commands import program
+from linmod.cli.flags import MODEL, READING
 from linmod.errors import LinmodError, LinmodWarning
 
 # What a shell reports for a program that SIGINT or SIGPIPE has ended.
@@ -22,7 +26,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run the command and exit: with 0 on success, 1 for bad input and 2 for bad usage."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), ExitStack() as undo:
+        undo.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, _exit_on_signal))
         warnings.simplefilter("default", LinmodWarning)
         warnings.showwarning = _show_warning
         sys.exit(_status_of(list(sys.argv[1:] if arguments is None else arguments)))
@@ -31,7 +36,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 def _status_of(arguments: list[str]) -> int:
     # Not `program.main`, which says "Aborted!", and on Windows expands the * in a formula as if it named files.
     try:
-        with program.make_context("linmod", arguments) as context:
+        with program.make_context("linmod", arguments.copy(), obj=arguments) as context:
             program.invoke(context)
     except click.exceptions.Exit as request:
         return request.exit_code
@@ -39,7 +44,7 @@ def _status_of(arguments: list[str]) -> int:
         error.show()
         return error.exit_code
     except LinmodError as error:
-        return _fail(str(error))
+        return _fail(str(error) + _flag_hint(str(error)))
     except MemoryError:
         return _fail("There is not enough memory. Use fewer terms or levels, or a format that is streamed.")
     except KeyboardInterrupt:
@@ -56,6 +61,17 @@ def _status_of(arguments: list[str]) -> int:
 def _fail(message: str) -> int:
     click.echo(f"Error: {message}", err=True)
     return 1
+
+
+def _flag_hint(message: str) -> str:
+    """The library's messages name its options as Python spells them."""
+    names = [flag.name for flag in (*MODEL, *READING) if re.search(f"`{flag.name}`|\\b{flag.name}=", message)]
+    return f"\nOn the command line, use {' or '.join(f'--{name}' for name in names)}." if names else ""
+
+
+def _exit_on_signal(number: int, _frame: object) -> NoReturn:
+    """Leave by an exception, which removes any unfinished file on its way."""
+    sys.exit(128 + number)
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:

@@ -1,0 +1,125 @@
+"""Writing any number of rows in bounded memory, to a file or to standard output."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import BinaryIO, TypeAlias
+
+import polars as pl
+
+from linmod.cli.output import table_text
+from linmod.errors import LinmodError
+from linmod.printing import Table, escape_spreadsheet_frame
+from linmod.writing import replacing
+
+Frames: TypeAlias = Iterator[pl.DataFrame]
+
+TYPED = ("parquet", "json", "jsonl")
+"""The forms that tell numbers from text."""
+
+_FORMS = {
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".parquet": "parquet",
+    ".json": "json",
+    ".jsonl": "jsonl",
+    ".txt": "text",
+    ".md": "markdown",
+    ".tex": "latex",
+}
+_PAGE_ROWS = 10_000
+
+
+def form_of(output: str | None) -> str:
+    if output in (None, "-"):
+        return "csv"
+    if form := _FORMS.get(Path(output).suffix.lower()):
+        return form
+    raise LinmodError(f"The name {output} does not say what to write. End it in {', '.join(_FORMS)}, or give --format.")
+
+
+def export(frames: Frames, form: str, output: str | None, inputs: Iterable[str | Path]) -> None:
+    if output is not None and output != "-":
+        with replacing(output, inputs) as temporary:
+            if form == "parquet":
+                _write_parquet(frames, temporary)
+            else:
+                with temporary.open("wb") as file:
+                    _write_text(frames, form, file)
+    elif form != "parquet":
+        _write_text(frames, form, sys.stdout.buffer)
+    elif sys.stdout.isatty():
+        raise LinmodError("Parquet cannot be shown on a terminal. Name a file with -o.")
+    else:
+        with TemporaryDirectory() as folder:
+            _write_parquet(frames, whole := Path(folder, "whole"))
+            with whole.open("rb") as file:
+                shutil.copyfileobj(file, sys.stdout.buffer)
+    sys.stdout.flush()
+
+
+def _write_parquet(frames: Frames, path: Path) -> None:
+    # Polars cannot append to a Parquet file, but it can stream many into one. They wait on the disk that it is for.
+    with TemporaryDirectory(prefix=".", dir=path.parent) as folder:
+        parts = []
+        try:
+            for number, frame in enumerate(frames):
+                parts.append(part := Path(folder, str(number)))
+                frame.write_parquet(part, compression="lz4", statistics=False)
+            pl.scan_parquet(parts, glob=False, hive_partitioning=False).sink_parquet(path)
+        except pl.exceptions.PolarsError as error:
+            raise LinmodError(f"Cannot write Parquet: {error}") from error
+
+
+def _write_text(frames: Frames, form: str, file: BinaryIO) -> None:
+    for text in _TEXTS[form](map(partial(_spellable, form), frames)):
+        file.write(text.encode())
+
+
+def _spellable(form: str, frame: pl.DataFrame) -> pl.DataFrame:
+    """Durations become seconds, as in a model."""
+    for name, dtype in frame.schema.items():
+        if "Binary" in str(dtype) or (dtype.is_nested() and form not in TYPED):
+            raise LinmodError(f"Column '{name}' holds {dtype}, which cannot be written as {form}. Write Parquet.")
+    return frame.with_columns(pl.selectors.duration().dt.total_seconds(fractional=True))
+
+
+def _delimited(separator: str, frames: Frames) -> Iterator[str]:
+    for number, frame in enumerate(frames):
+        yield escape_spreadsheet_frame(frame).write_csv(separator=separator, include_header=not number)
+
+
+def _json_lines(frames: Frames) -> Iterator[str]:
+    return (frame.write_ndjson() for frame in frames)
+
+
+def _json(frames: Frames) -> Iterator[str]:
+    started = False
+    for lines in _json_lines(frames):
+        yield (",\n" if started else "[\n") + lines.removesuffix("\n").replace("\n", ",\n")
+        started = True
+    yield "\n]\n" if started else "[]\n"
+
+
+def _pages(form: str, frames: Frames) -> Iterator[str]:
+    """Columns can be aligned only among rows that are in memory together, so long output is a table per page."""
+    start = 0
+    for page in (page for frame in frames for page in frame.iter_slices(_PAGE_ROWS)):
+        columns = {column.name: column.to_list() for column in page.get_columns()}
+        numbers = {"": list(range(start + 1, start + page.height + 1))} if form == "text" else {}
+        yield "\n" * bool(start) + table_text(Table(numbers | columns, labels="" if numbers else None), form)
+        start += page.height
+
+
+_TEXTS: dict[str, Callable[[Frames], Iterator[str]]] = {
+    "csv": partial(_delimited, ","),
+    "tsv": partial(_delimited, "\t"),
+    "json": _json,
+    "jsonl": _json_lines,
+    **{form: partial(_pages, form) for form in ("text", "markdown", "latex")},
+}

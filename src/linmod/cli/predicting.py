@@ -1,0 +1,55 @@
+"""New rows with their predictions beside them, a piece at a time."""
+
+from __future__ import annotations
+
+import itertools
+import warnings
+from collections.abc import Collection, Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from linmod.errors import DataError, LinmodWarning
+from linmod.inference.prediction import Predictor, warn_of_inestimable
+from linmod.sources import Source
+from linmod.sources.files.dataset import FileDataset
+
+_PIECE_ROWS = 65_536
+
+
+def with_predictions(dataset: FileDataset, predictor: Predictor, source: Source, typed: bool) -> Iterator[pl.DataFrame]:
+    """Every column of `dataset`, then the predictor's. Unless `typed`, the cells of a text file stay as written."""
+    names = _free_names(predictor.columns, dataset.columns)
+    # These are two passes side by side, one of them over the model's columns alone, and their pieces differ in size.
+    results, waiting, inestimable = source.map(predictor), np.empty((len(names), 0)), 0
+    for frame in _pieces(dataset, typed):
+        while waiting.shape[1] < frame.height:
+            if (result := next(results, None)) is None:
+                raise _changed(dataset)
+            waiting, inestimable = np.hstack([waiting, result[0]]), inestimable + result[1]
+        values, waiting = np.hsplit(waiting, [frame.height])
+        yield frame.hstack([pl.Series(name, row, nan_to_null=True) for name, row in zip(names, values, strict=True)])
+    if waiting.size or any(values.size for values, _ in results):
+        raise _changed(dataset)
+    warn_of_inestimable(inestimable)
+
+
+def _pieces(dataset: FileDataset, typed: bool) -> Iterator[pl.DataFrame]:
+    for frame in dataset.frames() if typed else dataset.contents.table.blocks(dataset.columns, {}):
+        yield from frame.iter_slices(_PIECE_ROWS)
+
+
+def _free_names(wanted: Sequence[str], taken: Collection[str]) -> list[str]:
+    """`wanted`, all with the same suffix if the data has any of them already."""
+    suffixes = itertools.chain([""], (f".{number}" for number in itertools.count(1)))
+    suffix = next(suffix for suffix in suffixes if not any(name + suffix in taken for name in wanted))
+    names = [name + suffix for name in wanted]
+    if suffix:
+        clash = next(name for name in wanted if name in taken)
+        message = f"The data has a column '{clash}' already, so the predictions are in {', '.join(names)}."
+        warnings.warn(message, LinmodWarning, stacklevel=1)
+    return names
+
+
+def _changed(dataset: FileDataset) -> DataError:
+    return DataError(f"{dataset.name} changed while it was being read. Try again once it is settled.")

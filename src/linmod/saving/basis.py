@@ -1,0 +1,54 @@
+"""The part of a saved model that defines its working basis, in which all its matrices are expressed."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from linmod.design.design import Design, Structure
+from linmod.formula import to_json
+from linmod.saving.entries import Entry
+
+
+def describe_basis(design: Design) -> dict[str, Any]:
+    return {
+        "quantities": _quantities(design.structure),
+        "shifts": design.shifts,
+        "scales": design.scales,
+        "products": _products(design.structure),
+    }
+
+
+def restore_basis(entry: Entry, structure: Structure) -> Design:
+    # The numbers would be nonsense in another basis. A release that chooses a different one must convert them.
+    for name, expected in (("quantities", _quantities(structure)), ("products", _products(structure))):
+        if entry[name].value != expected:
+            raise entry[name].fault("are not those of the terms")
+    count = len(structure.shifting.atoms)
+    scales = entry["scales"].vector(count).tolist() if entry["scales"].optional() else None
+    if scales and (scales[0] != 1 or any(math.frexp(scale)[0] != 0.5 for scale in scales)):
+        raise entry["scales"].fault("must be powers of two, beginning with 1")
+    return Design(structure, entry["shifts"].vector(count).tolist(), scales)
+
+
+def _quantities(structure: Structure) -> list[dict[str, Any]]:
+    """The columns of numbers that are multiplied to give the model's columns, after the response."""
+    inputs, atoms = structure.framer.inputs, structure.shifting.atoms[1:]
+    return [{"expression": to_json(inputs[index].node), "column": column} for index, column in atoms]
+
+
+def _products(structure: Structure) -> list[dict[str, Any]]:
+    """The numeric part of each working column, for the columns that share it."""
+    shifting = structure.shifting
+    positions = {atom: position for position, atom in enumerate(shifting.atoms)}
+    products: list[dict[str, Any]] = [
+        {
+            "columns": sorted(piece.columns.tolist()),
+            "powers": [
+                {"quantity": positions[atom], "power": power, "shifted": atom in shifted}
+                for atom, power in piece.monomial
+            ],
+        }
+        for piece, shifted in zip(shifting.pieces, shifting.shifted, strict=True)
+    ]
+    return sorted(products, key=lambda product: product["columns"])

@@ -1,0 +1,47 @@
+"""A fit as the document that docs/saved-models.md defines, and back."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from linmod.fitting.fit import Fit
+from linmod.formula import parse
+from linmod.inference.summary import residual_summary
+from linmod.saving import basis, model, statistics
+from linmod.saving.entries import Entry
+
+
+def describe(fit: Fit) -> dict[str, Any]:
+    return {
+        "formula": fit.structure.specification.formula,
+        "data": fit.data_name,
+        "options": model.describe_options(fit.options),
+        "model": model.describe_model(fit.structure),
+        "counts": statistics.describe_counts(fit.counts),
+        "residuals": statistics.describe_residuals(residual_summary(fit)),
+        "basis": basis.describe_basis(fit.design),
+        "cross_products": statistics.describe_real(fit.solution.problem.gram),
+        "solution": statistics.describe_solution(fit.solution),
+        "robust_covariance": statistics.describe_covariance(fit.covariance),
+    }
+
+
+@np.errstate(all="ignore")
+def restore(document: Entry) -> Fit:
+    formula, options = document["formula"].text(), model.restore_options(document["options"])
+    parse(formula)
+    # The largest matrix is read first, so that a small file cannot ask for much memory.
+    size = len(document["model"]["coefficient_names"].items()) + 1
+    gram = document["cross_products"]["high"].matrix(size, size)
+
+    design = basis.restore_basis(document["basis"], model.restore_model(document["model"], formula, options))
+    counts = statistics.restore_counts(document["counts"])
+    problem = statistics.restore_problem(document["cross_products"], gram, design, counts)
+    solution = statistics.restore_solution(document["solution"], problem)
+    covariance = statistics.restore_covariance(document["robust_covariance"], solution, options)
+    name = document["data"].text() if document["data"].optional() else None
+    fit = Fit(design, solution, counts, covariance, options, name, dataset=None, source=None)
+    fit.cache["residual_summary"] = statistics.restore_residuals(document["residuals"], solution, counts)
+    return fit

@@ -1,0 +1,145 @@
+"""The part of a saved model that says what was fitted: the call, the variables and the terms."""
+
+from __future__ import annotations
+
+from typing import Any, get_args
+
+from linmod.design.coding import Coding
+from linmod.design.columns import lay_out_columns
+from linmod.design.design import Structure
+from linmod.design.frame import Framer
+from linmod.design.options import CONTRASTS, DEFAULTS, ROW_OPTIONS, Contrast, Options
+from linmod.design.specification import Specification
+from linmod.expressions import check, needs_learning
+from linmod.formula import Term, Terms, Variable, from_json, parse, to_json
+from linmod.saving.entries import Entry
+from linmod.sources import Kind
+
+_BY_COLUMN = ("levels", "ordered", "baseline", "contrasts")
+
+
+def describe_options(options: Options) -> dict[str, Any]:
+    """As `lm` takes them. Of an array, only the name of the column that held it is left."""
+    names = (*ROW_OPTIONS, *_BY_COLUMN, "se", "cluster", "tol")
+    return {name: dict(getattr(options, name)) if name in _BY_COLUMN else getattr(options, name) for name in names}
+
+
+def restore_options(entry: Entry) -> Options:
+    for name in ROW_OPTIONS:
+        if entry[name].optional():
+            parse(entry[name].text())
+    for name in ("levels", "ordered"):
+        for levels in entry[name].members().values():
+            levels.texts()
+    for baseline in entry["baseline"].members().values():
+        baseline.text()
+    return DEFAULTS.with_changes({name: entry[name].value for name in describe_options(DEFAULTS)})
+
+
+def describe_model(structure: Structure) -> dict[str, Any]:
+    specification, terms = structure.specification, structure.terms
+
+    def variable(frozen: Variable | None, written: Variable | None = None) -> dict[str, Any] | None:
+        if frozen is None:
+            return None
+        described = {"label": frozen.label, "expression": to_json(frozen.node)}
+        return described | {"written": to_json(written.node)} if written and written != frozen else described
+
+    def column(name: str, kind: Kind) -> dict[str, Any]:
+        own = specification.columns.get(name)
+        return {"name": name, "in_data": own, "kind": kind, "declared_factor": name in specification.factors}
+
+    in_formula = len(terms.offsets)
+    return {
+        "columns": [column(name, kind) for name, kind in structure.framer.kinds.items()],
+        "response": variable(specification.response, terms.response),
+        "variables": list(map(variable, specification.variables, terms.variables)),
+        "offsets": list(map(variable, specification.offsets, terms.offsets)),
+        "offset": variable(next(iter(specification.offsets[in_formula:]), None)),
+        "weights": variable(specification.weights),
+        "subset": variable(specification.subset),
+        "cluster": variable(specification.cluster),
+        "intercept": terms.intercept,
+        "terms": [list(term.variables) for term in terms.terms],
+        "response_was_term": terms.dropped_response,
+        "factors": [
+            {"variable": index, "levels": coding.levels, "contrasts": coding.contrast}
+            for index, coding in structure.codings.items()
+        ],
+        "coefficient_names": structure.names,
+    }
+
+
+def restore_model(entry: Entry, formula: str, options: Options) -> Structure:
+    kinds: dict[str, Any] = {
+        column["name"].text(): column["kind"].choice(get_args(Kind)) for column in entry["columns"].items()
+    }
+    framer = Framer(_specification(entry, formula, options, kinds), kinds)
+    names, factors = entry["coefficient_names"].texts(), entry["factors"].items(len(framer.factors))
+    codings = {
+        index: _coding(each, index, framer, len(names)) for index, each in zip(framer.factors, factors, strict=True)
+    }
+    # Names are cheap to work out, and a structure is not: it must be no larger than the file says.
+    if lay_out_columns(framer, codings).names != names:
+        raise entry["coefficient_names"].fault("are not those of the terms and levels")
+    return Structure(framer, tuple(codings.values()))
+
+
+def _specification(entry: Entry, formula: str, options: Options, kinds: dict[str, Kind]) -> Specification:
+    def frozen(saved: Entry) -> Variable:
+        node = from_json(saved["expression"].value)
+        check(node, kinds)
+        if needs_learning(node):
+            raise saved["expression"].fault("lacks what it learnt from the data")
+        return Variable(saved["label"].text(), node)
+
+    def option(name: str) -> Variable | None:
+        if (entry[name].value is None) != (getattr(options, name) is None):
+            raise entry[name].fault("does not go with the options")
+        return frozen(entry[name]) if entry[name].optional() else None
+
+    columns, offset = entry["columns"].items(), option("offset")
+    return Specification(
+        formula=formula,
+        options=options,
+        terms=_terms(entry),
+        columns={each["name"].text(): each["in_data"].text() for each in columns if each["in_data"].optional()},
+        factors=frozenset(each["name"].text() for each in columns if each["declared_factor"].flag()),
+        response=frozen(entry["response"]),
+        variables=tuple(map(frozen, entry["variables"].items())),
+        offsets=(*map(frozen, entry["offsets"].items()), *([offset] if offset else [])),
+        weights=option("weights"),
+        subset=option("subset"),
+        cluster=option("cluster"),
+        learns=False,
+    )
+
+
+def _terms(entry: Entry) -> Terms:
+    def written(saved: Entry) -> Variable:
+        tree = saved["written" if "written" in saved.members() else "expression"]
+        return Variable(saved["label"].text(), from_json(tree.value))
+
+    variables = tuple(map(written, entry["variables"].items()))
+    terms = tuple(Term.of(term.indexes(len(variables)), variables) for term in entry["terms"].items())
+    if len(set(terms)) < len(terms) or not all(term.variables for term in terms):
+        raise entry["terms"].fault("must differ, and each have a variable")
+    offsets = tuple(map(written, entry["offsets"].items()))
+    intercept, dropped = entry["intercept"].flag(), entry["response_was_term"].flag()
+    return Terms(written(entry["response"]), variables, terms, intercept, offsets, dropped)
+
+
+def _coding(entry: Entry, index: int, framer: Framer, columns: int) -> Coding:
+    entry["variable"].whole(index, index)
+    levels, saved = entry["levels"].texts(), entry["contrasts"]
+    if len(set(levels)) < max(len(levels), 2):
+        raise entry["levels"].fault("must be two or more, and differ")
+    contrast: Contrast
+    if isinstance(saved.value, str):
+        contrast, width = saved.choice(CONTRASTS), len(levels) - 1
+    else:
+        contrast = tuple(map(tuple, saved.matrix(len(levels)).tolist()))
+        width = len(contrast[0])
+    if not 0 < width <= min(columns, len(levels) - 1):
+        raise entry["levels"].fault("do not go with the contrasts and the coefficients")
+    return Coding(framer.specification.variables[index].label, levels, contrast)

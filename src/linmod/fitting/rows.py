@@ -49,12 +49,17 @@ class Evaluator:
         return Variance(self, self.solution.working_root)
 
     @cached_property
-    def null_space(self) -> Floats:
+    def working_null_space(self) -> Floats:
         """Scaled so that a row can be predicted if its product with each column is below 1 in size."""
         problem, null_space = self.solution.problem, self.solution.null_space
         norms = np.sqrt(np.abs(rounded(problem.gram).diagonal()))
         slack = np.maximum(1e-7 * norms @ np.abs(null_space), self.solution.null_limits)
-        expanded: Floats = self.layout.expand(null_space / np.maximum(slack, 1e-8 * (slack == 0)))
+        scaled: Floats = null_space / np.maximum(slack, 1e-8 * (slack == 0))
+        return scaled
+
+    @cached_property
+    def null_space(self) -> Floats:
+        expanded: Floats = self.layout.expand(self.working_null_space)
         return expanded
 
     def rows(self, frame: Frame) -> Rows:

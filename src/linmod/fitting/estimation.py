@@ -87,14 +87,16 @@ def _estimates_hold(solution: Solution) -> bool:
     sigma = math.sqrt(solution.rss / max(solution.df_residual, 1))
     # In a small fit, even an estimate that its standard error dwarfs is worth having right.
     leeway = _LEEWAY if in_estimates < _STRICTEST_FOR_VARIANCES else None
-    return solution.guard.estimate_error(sigma, leeway) <= in_estimates and solution.guard.variance_error() <= in_variances
+    return (
+        solution.guard.estimate_error(sigma, leeway) <= in_estimates and solution.guard.variance_error() <= in_variances
+    )
 
 
 def _doubtful(solution: Solution) -> Floats:
     """The null vectors in units of their limits, but for those of columns that are plainly all zeros."""
     if not solution.null_limits.size:
         return solution.null_space
-    empty = np.diagonal(rounded(solution.problem.gram)) == 0
+    empty = solution.problem.norms == 0
     doubtful = solution.null_space[~empty].any(axis=0)
     return solution.null_space[:, doubtful] / np.maximum(solution.null_limits[doubtful], 1e-300)
 

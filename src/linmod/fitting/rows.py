@@ -51,8 +51,7 @@ class Evaluator:
     @cached_property
     def working_null_space(self) -> Floats:
         """Scaled so that a row can be predicted if its product with each column is below 1 in size."""
-        problem, null_space = self.solution.problem, self.solution.null_space
-        norms = np.sqrt(np.abs(rounded(problem.gram).diagonal()))
+        norms, null_space = self.solution.problem.norms, self.solution.null_space
         slack = np.maximum(1e-7 * norms @ np.abs(null_space), self.solution.null_limits)
         scaled: Floats = null_space / np.maximum(slack, 1e-8 * (slack == 0))
         return scaled

@@ -14,7 +14,7 @@ _PANEL = 48
 
 
 class Factorisation(NamedTuple):
-    """[X y] = Q `upper` + residual, and Q = X `inverse`, where Q has an orthonormal column for each of `kept`."""
+    """Q'[X y] = `upper` and [Q residual] = [X y] `inverse`, where Q has an orthonormal column for each of `kept`."""
 
     kept: Integers
     upper: Real
@@ -25,18 +25,18 @@ class Factorisation(NamedTuple):
 def factorise(gram: Real, floor: Floats) -> Factorisation:
     """Factor the cross-products of [X y], keeping the columns of X that have a remainder above their `floor`."""
     size = len(floor)
-    if size and not isinstance(gram, Doubled):
+    if not isinstance(gram, Doubled):
         upper, failure = dpotrf(gram)
         if not failure and np.count_nonzero(upper.diagonal()[:size] > floor) == size:
-            inverse = dtrtri(upper[:size, :size])[0]
-            return Factorisation(np.arange(size), upper[:size], inverse, upper.item(-1) ** 2)
+            rss, upper[size, size] = upper.item(-1) ** 2, 1.0
+            return Factorisation(np.arange(size), upper[:size], dtrtri(upper)[0], rss)
     return _factorise_by_panels(gram, floor)
 
 
 def _factorise_by_panels(gram: Real, floor: Floats) -> Factorisation:
     size = len(floor)
     # The row operations that turn the cross-products into R turn an identity beside them into R's inverse.
-    work = like(gram, np.eye(size + 1, 2 * size + 1, size + 1))
+    work = like(gram, np.eye(size + 1, 2 * size + 2, size + 1))
     work[:, : size + 1] = gram
     kept = []
     for start in range(0, size, _PANEL):
@@ -54,4 +54,4 @@ def _factorise_by_panels(gram: Real, floor: Floats) -> Factorisation:
         work[stop:, stop:end] -= panel[:, : size + 1 - stop].T @ panel
     rows = np.array(kept, np.intp)
     rss = max(float(rounded(work[size, size])), 0.0)
-    return Factorisation(rows, work[rows, : size + 1], work[rows, size + 1 :].T, rss)
+    return Factorisation(rows, work[rows, : size + 1], work[[*kept, size], size + 1 :].T, rss)

@@ -25,19 +25,17 @@ class Guard(NamedTuple):
     roundoff: float
     scale: float  # the norm of the terms that cancel to give the residuals
     conditioning: float  # about the square of the scaled condition number
-    sensitivities: Floats  # of the coefficients and then of the effects
-    sizes: Floats
-    unscaled_errors: Floats
+    sensitivities: Floats  # of the coefficients and then of the effects, in unscaled standard errors
+    sizes: Floats  # of the same, in the same units
 
     def estimate_error(self, sigma: float, leeway: float | None = None) -> float:
         """The worst error in a coefficient or effect, relative to the larger of itself and its standard error.
 
         With a `leeway`, the standard error counts for at most that many times the estimate.
         """
-        errors = sigma * self.unscaled_errors
-        yardsticks = np.maximum(self.sizes, errors if leeway is None else np.minimum(errors, leeway * self.sizes))
-        yardsticks += _TINY
-        return self.roundoff * self.scale * float(np.maximum.reduce(self.sensitivities / yardsticks, initial=0.0))
+        least = sigma + _TINY if leeway is None else np.minimum(leeway * self.sizes, sigma) + _TINY
+        ratios = self.sensitivities / np.maximum(self.sizes, least)
+        return self.roundoff * self.scale * max([0.0, *ratios.tolist()])
 
     def variance_error(self) -> float:
         """The worst relative error in an unscaled variance."""
@@ -53,17 +51,13 @@ class Guard(NamedTuple):
         return cancellation + cancellation * cancellation * self.conditioning
 
 
-def assess(
-    problem: Problem, norms: Floats, recipe: Floats, inverse: Floats, root: Floats, estimates: Floats, effects: Floats
-) -> Guard:
-    """`recipe` and `inverse` are in the basis that has the column `norms`; `root` and `estimates` in the model's."""
-    # Blocks are added in sequence, so their errors grow as a random walk.
+def assess(problem: Problem, scaled: Floats, root: Floats, errors: Floats, estimates: Floats, effects: Floats) -> Guard:
+    """`scaled` has a row for each column of Q and for the residuals: its multipliers of the unit-norm columns."""
     roundoff = ROUNDOFF**2 if isinstance(problem.gram, Doubled) else ROUNDOFF
-    roundoff *= 1 + math.sqrt(problem.rows) / 2000
-    roots = np.concatenate([root, np.eye(len(effects))])
-    influence = roots @ (inverse.T * norms[:-1])
-    sensitivities, errors = np.sqrt(np.vecdot(influence, influence)), np.sqrt(np.vecdot(roots, roots))
-    conditioning = float(np.maximum.reduce(sensitivities / (errors + _TINY), initial=1.0)) ** 2
-    terms = norms * recipe
-    sizes = np.abs(np.concatenate([estimates, effects]))
-    return Guard(roundoff, math.sqrt(terms.dot(terms)), conditioning, sensitivities, sizes, errors)
+    roundoff *= 1 + math.sqrt(problem.rows) / 2000  # blocks are added in sequence, so their errors walk at random
+    errors = errors + _TINY
+    influence = np.concatenate([(root / errors[:, None]).dot(scaled[:-1]), scaled])
+    lengths = np.sqrt(np.vecdot(influence, influence))
+    conditioning = max([1.0, *lengths[:-1].tolist()]) ** 2
+    sizes = np.abs(np.concatenate([estimates / errors, effects]))
+    return Guard(roundoff, lengths.item(-1), conditioning, lengths[:-1], sizes)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ class Nested(NamedTuple):
     gram: Real
     from_model: Real  # the basis is [X y] @ from_model, which is upper triangular
     from_working: Real | None  # and Z @ from_working; None for the identity
-    response_shift: Real  # y is the last column plus the others times this
+    response: Real  # y is the basis times this
 
 
 @dataclass
@@ -34,6 +34,10 @@ class Problem:
     units: Floats | None  # X holds the user's columns times these powers of two, lest their squares overflow
     rows: int
     tolerance: float
+    norms: Floats = field(init=False)  # of the working columns
+
+    def __post_init__(self) -> None:
+        self.norms = np.sqrt(np.abs(rounded(self.gram).diagonal()))
 
     @cached_property
     def to_model(self) -> Real:
@@ -47,28 +51,29 @@ class Problem:
 
     def nested(self, columns: Sequence[int] | Integers | None) -> Nested:
         """The best basis for these columns in this order, or for all of them."""
-        response = len(self.gram) - 1
         if columns is None:
             if self.triangular:
-                return Nested(self.gram, self.from_model, None, -self.from_model[:-1, -1])
-            columns = range(response)
-        basis = self.to_model[:, [*columns, response]]
+                response = -self.from_model[:, -1]
+                response[-1] = 1.0
+                return Nested(self.gram, self.from_model, None, response)
+            columns = range(len(self.gram) - 1)
+        basis = self.to_model[:, [*columns, -1]]
         size = len(columns)
-        from_model, response_shift = like(self.gram, np.eye(size + 1)), like(self.gram, np.zeros(size))
-        norms = np.sqrt(np.abs(rounded(self.gram).diagonal())) + 1e-200
+        from_model, response = like(self.gram, np.eye(size + 1)), like(self.gram, np.eye(1, size + 1, size)[0])
+        norms = self.norms + 1e-200
         # Gaussian elimination removes from each column the large parts that earlier ones supply. On this small
         # matrix they cancel exactly; in the cross-products they would take the column's digits with them.
         for j in range(size):
             pivot = (np.abs(rounded(basis)[:, j]) * norms).argmax()
             if (later := j + 1 + rounded(basis)[pivot, j + 1 :].nonzero()[0]).size:
                 if not isinstance(basis, Doubled) and np.count_nonzero(basis[:, j]) > 1:  # else the step is exact
-                    basis, from_model, response_shift = map(Doubled, (basis, from_model, response_shift))
+                    basis, from_model, response = map(Doubled, (basis, from_model, response))
                 multiples = basis[pivot, later] / basis[pivot, j]
                 basis[:, later] -= basis[:, j, None] * multiples
                 basis[pivot, later] = 0.0
                 from_model[:, later] -= from_model[:, j, None] * multiples
                 if later[-1] == size:
-                    response_shift[j] = multiples[-1]
+                    response[j] = multiples[-1]
         if not isinstance(self.gram, Doubled):
-            basis, from_model, response_shift = map(rounded, (basis, from_model, response_shift))
-        return Nested(combine(basis.T, combine(basis.T, self.gram).T), from_model, basis, response_shift)
+            basis, from_model, response = map(rounded, (basis, from_model, response))
+        return Nested(combine(basis.T, combine(basis.T, self.gram).T), from_model, basis, response)

@@ -10,7 +10,7 @@ import numpy as np
 
 from linmod.arrays import Floats, Integers
 from linmod.solver.cholesky import Factorisation, factorise
-from linmod.solver.doubled import Doubled, Real, combine, like, rounded
+from linmod.solver.doubled import Doubled, Real, combine, rounded
 from linmod.solver.guard import Guard, assess
 from linmod.solver.problem import Nested, Problem
 
@@ -27,6 +27,7 @@ class Solution:
     columns: Integers
     kept: Integers  # positions in `columns` of those that are not aliased
     coefficients: Floats  # NaN where aliased
+    unscaled_errors: Floats  # the standard errors if sigma were 1
     root: Floats  # Q = X @ root, so root @ root.T is the inverse of X'X; zero where aliased
     effects: Floats  # Q'y, whose squares are the sequential sums of squares
     rss: float
@@ -49,11 +50,6 @@ class Solution:
         """The fitted values, less any offset, are Z @ prediction_recipe. The response's own entry is zero."""
         return -(self.problem.from_model[:, -1] + self.residual_recipe) * (np.arange(len(self.problem.gram))[::-1] > 0)
 
-    @cached_property
-    def unscaled_errors(self) -> Floats:
-        """The standard errors if sigma were 1."""
-        return row_norms(self.root) if self.rank == len(self.columns) else self.where_kept(row_norms(self.root))
-
     def where_kept(self, values: Floats) -> Floats:
         """`values`, which has an entry per column, with NaN for the aliased ones."""
         return np.where(np.isnan(self.coefficients), np.nan, values)
@@ -72,56 +68,67 @@ def solve(problem: Problem, columns: Sequence[int] | Integers | None = None) -> 
 
 def _solve(problem: Problem, columns: Sequence[int] | Integers | None, tolerance: float, rounding: Floats) -> Solution:
     basis = problem.nested(columns)
-    chosen = np.arange(len(problem.gram) - 1) if columns is None else np.asarray(columns, np.intp)
-    norms = np.sqrt(np.abs(rounded(basis.gram).diagonal()))
-    working_norms = norms if basis.from_working is None else np.sqrt(np.abs(rounded(problem.gram).diagonal()))
-    noise = rounding * (working_norms @ np.abs(rounded(problem.from_model)))
-    factors, working_root = _decide_rank(problem, basis, tolerance, norms[:-1], noise)
-    kept = factors.kept
+    norms = problem.norms if basis.from_working is None else np.sqrt(np.abs(rounded(basis.gram).diagonal()))
+    noise = rounding * problem.norms.dot(np.abs(rounded(problem.from_model)))
+    factors, working = _decide_rank(problem, basis, tolerance, norms[:-1], noise)
+    kept, size = factors.kept, len(norms) - 1
+    chosen = np.arange(size) if columns is None else np.asarray(columns, np.intp)
+    working_root = rounded(working)[:, :-1]
     null_space, null_limits = working_root[:, :0], noise[:0]
 
-    if len(kept) < len(chosen):
-        aliased = np.delete(np.arange(len(chosen)), kept)
-        null_space = _null_space(problem, basis, factors, aliased)
+    if len(kept) < size:
+        aliased = np.delete(np.arange(size), kept)
+        null_space = _null_space(basis, factors, aliased)
         null_limits = np.maximum(tolerance * norms[aliased], row_norms(null_space.T * noise))
         if rounded(basis.from_model)[aliased][:, [*kept, -1]].any():
             # A retained column was shifted by way of an aliased one, which is no longer in the model.
             refit = _solve(problem, chosen[kept], 0.0, 0 * rounding)
             return _with_gaps(refit, chosen, kept, null_space, null_limits)
 
-    working = factors.inverse @ factors.upper[:, -1]
-    recipe = like(problem.gram, np.empty(len(chosen) + 1))
-    recipe[:-1], recipe[-1] = -working, 1.0
-    coefficients = -rounded(combine(basis.from_model[:-1], recipe))
-    root = _map_back(basis.from_model[:-1, :-1], factors.inverse)
-    effects = rounded(factors.upper[:, -1] + combine(factors.upper[:, :-1], basis.response_shift))
-    guard = assess(problem, norms, rounded(recipe), rounded(factors.inverse), root, coefficients, effects)
+    mapped = _map_back(basis.from_model, factors.inverse)
+    coefficients, root = -mapped[:-1, -1], mapped[:-1, :-1]
+    effects = rounded(combine(factors.upper, basis.response))
+    errors = np.sqrt(np.vecdot(root, root))
+    guard = assess(problem, rounded(factors.inverse).T * norms, root, errors, coefficients, effects)
     if problem.units is not None:
-        coefficients, root = coefficients * problem.units[chosen], root * problem.units[chosen, None]
-    if len(kept) < len(chosen):
-        coefficients[aliased] = np.nan
-    rss = factors.rss if problem.rows > len(kept) else 0.0
-    recipe = _in_working_basis(basis, recipe)
+        units = problem.units[chosen]
+        coefficients, errors, root = coefficients * units, errors * units, root * units[:, None]
+    if len(kept) < size:
+        coefficients[aliased] = errors[aliased] = np.nan
+    rss, recipe = factors.rss if problem.rows > len(kept) else 0.0, working[:, -1]
     return Solution(
-        problem, chosen, kept, coefficients, root, effects, rss, recipe, working_root, null_space, null_limits, guard
+        problem,
+        chosen,
+        kept,
+        coefficients,
+        errors,
+        root,
+        effects,
+        rss,
+        recipe,
+        working_root,
+        null_space,
+        null_limits,
+        guard,
     )
 
 
 def _decide_rank(
     problem: Problem, basis: Nested, tolerance: float, norms: Floats, noise: Floats
-) -> tuple[Factorisation, Floats]:
-    resolution = _DOUBLED_RESOLUTION if isinstance(problem.gram, Doubled) else _RESOLUTION
-    floor = max(tolerance, resolution) * norms
+) -> tuple[Factorisation, Real]:
+    """The factors, and their `inverse` in the working basis."""
+    floor = max(tolerance, _DOUBLED_RESOLUTION if isinstance(problem.gram, Doubled) else _RESOLUTION) * norms
     while True:
         factors = factorise(basis.gram, floor)
-        padded = like(problem.gram, np.zeros((len(norms) + 1, len(factors.kept))))
-        padded[:-1] = factors.inverse
-        working_root = rounded(_in_working_basis(basis, padded))
+        working = _in_working_basis(basis, factors.inverse)
         # How much of each unit column of Q the rounding of the stored values could account for.
-        spurious = (noise * noise) @ (working_root * working_root) >= 1
+        shares = rounded(working).T[:-1] * noise
+        if len(shares) <= problem.rows and np.vdot(shares, shares) < 1:
+            return factors, working
+        spurious = np.vecdot(shares, shares) >= 1
         spurious[problem.rows :] = True
-        if not np.count_nonzero(spurious):
-            return factors, working_root
+        if not spurious.any():
+            return factors, working
         floor[factors.kept[spurious.argmax()]] = np.inf
 
 
@@ -134,22 +141,22 @@ def _map_back(from_model: Real, inverse: Real) -> Floats:
         return rounded(combine(from_model, inverse))
     # Most rows are those of the identity.
     mixed = np.flatnonzero(np.count_nonzero(rounded(from_model), axis=1) > 1)
-    root = rounded(inverse).copy()
-    root[mixed] = rounded(combine(from_model[mixed], inverse))
-    return root
+    mapped = rounded(inverse).copy()
+    mapped[mixed] = rounded(combine(from_model[mixed], inverse))
+    return mapped
 
 
-def _null_space(problem: Problem, basis: Nested, factors: Factorisation, aliased: Integers) -> Floats:
-    vectors = like(problem.gram, np.zeros((len(basis.gram), len(aliased))))
-    vectors[:-1] = -(factors.inverse @ factors.upper[:, aliased])
+def _null_space(basis: Nested, factors: Factorisation, aliased: Integers) -> Floats:
+    vectors = -(factors.inverse[:, :-1] @ factors.upper[:, aliased])
     vectors[aliased, np.arange(len(aliased))] = 1.0
     return rounded(_in_working_basis(basis, vectors))
 
 
 def _with_gaps(fit: Solution, columns: Integers, present: Integers, null_space: Floats, limits: Floats) -> Solution:
     """Turn the fit on the `present` ones of `columns` into one on all of them."""
-    coefficients, root = np.full(len(columns), np.nan), np.zeros((len(columns), fit.rank))
-    coefficients[present], root[present] = fit.coefficients, fit.root
+    (coefficients, errors), root = np.full((2, len(columns)), np.nan), np.zeros((len(columns), fit.rank))
+    coefficients[present], errors[present], root[present] = fit.coefficients, fit.unscaled_errors, fit.root
+    fit.unscaled_errors = errors
     fit.columns, fit.kept, fit.coefficients, fit.root = columns, present[fit.kept], coefficients, root
     fit.null_space, fit.null_limits = np.hstack([null_space, fit.null_space]), np.hstack([limits, fit.null_limits])
     return fit

@@ -36,6 +36,7 @@ import sys, linmod.sources.files.cells
 assert "polars" not in sys.modules
 before = set(sys.modules)
 linmod.sources.files.open_files({path!r}).select({{"y": "y", "g": "g"}})
-print(*(sys.modules.keys() - before) & {{"charset_normalizer", "fastexcel", "pandas", "pyarrow", "pyreadstat", "rdata"}})
+heavy = {{"charset_normalizer", "fastexcel", "pandas", "pyarrow", "pyreadstat", "rdata"}}
+print(*(sys.modules.keys() - before) & heavy)
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout.strip() == b""

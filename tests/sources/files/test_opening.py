@@ -7,6 +7,7 @@ import tempfile
 import polars as pl
 import pytest
 
+from linmod import lm
 from linmod.errors import DataError, LinmodWarning
 from linmod.sources import open_data
 from linmod.sources.files import describe_columns, open_files, read
@@ -90,6 +91,15 @@ def test_text_in_a_file_with_types(tmp_path, seen):
         seen(path, "bad")
     with pytest.raises(DataError, match="nested"):
         seen(path, "nested")
+
+
+def test_a_name_in_another_letter_case(write):
+    assert list(lm("y ~ X", write("Y,x\n1,0\n3,1\n5,2\n8,3\n")).coef().values()) == pytest.approx([0.8, 2.3])
+
+
+def test_markers_count_among_the_deleted_rows(write):
+    summary = lm("y ~ x", write("y,x\n1,0\n?,7\n3,1\n4,#DIV/0!\n,\n5,2\n8,3\n")).summary()
+    assert "(2 observations deleted due to missingness)" in str(summary)
 
 
 def test_a_missing_file_suggests_its_neighbour(write):

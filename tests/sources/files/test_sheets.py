@@ -48,7 +48,7 @@ def test_cells_keep_their_values(workbook):
 
 
 def test_a_late_stray_cell(workbook, seen):
-    with pytest.raises(DataError, match='"<0.5" in row 1501'):
+    with pytest.raises(DataError, match=r'"<0.5" in row 1501'):
         seen(workbook(data=[["y"], *[[1.5]] * 1500, ["<0.5"]]))
 
 
@@ -56,7 +56,7 @@ def test_choosing_a_sheet(workbook, seen):
     path = workbook(blank=[], notes=[["About"], ["these data"]], first=[["y", "x"], [1, 2]], second=[["z"], [3]])
     assert seen(path) == {"y": [1], "x": [2]}
     assert seen(path, sheet="Second") == seen(path, sheet=4) == seen(path, sheet="4") == {"z": [3]}
-    with pytest.raises(DataError, match='no sheet "third".*"first", "second"'):
+    with pytest.raises(DataError, match=r'no sheet "third".*"first", "second"'):
         seen(path, sheet="third")
     with pytest.raises(DataError, match="is empty"):
         seen(path, sheet="blank")

@@ -32,7 +32,7 @@ def test_a_decimal_and_a_missing_value_on_row_900_000(large):
 
 
 def test_a_stray_cell_on_row_900_000(large):
-    with pytest.raises(DataError, match='"<0.5" in row 900000 of'):
+    with pytest.raises(DataError, match=r'"<0.5" in row 900000 of'):
         total(large, "stray")
 
 

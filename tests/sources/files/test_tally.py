@@ -121,7 +121,7 @@ def test_the_rest_of_the_file_can_show_a_decimal_mark(column):
 
 
 def test_a_late_point_in_a_file_of_decimal_commas(column):
-    with pytest.raises(DataError, match='"3.750" in row 151'):
+    with pytest.raises(DataError, match=r'"3.750" in row 151'):
         column(["950"] * 150 + ["3.750"], ";", other="2,5")
 
 

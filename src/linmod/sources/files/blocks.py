@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _LONGEST_CELL = 1 << 20
+_CACHED = 1 << 18  # bytes that stay in the cache between two steps
 
 
 def cut_rows(file: IO[Any], size: int) -> Iterator[bytes]:
@@ -46,7 +47,8 @@ def _as_bytes(text: AnyStr) -> bytes:
 
 def count(block: bytes, character: str) -> int:
     """Several times as fast as `bytes.count`."""
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
+    data = np.frombuffer(block, np.uint8)
+    return sum(int(np.count_nonzero(data[i : i + _CACHED] == ord(character))) for i in range(0, len(data), _CACHED))
 
 
 def is_even(block: bytes, separator: str, width: int) -> bool:

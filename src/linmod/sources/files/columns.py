@@ -82,10 +82,12 @@ class Columns:
 
     def convert(self, cells: pl.Series, reading: Reading | None) -> pl.Series | None:
         """The values, or None if the reading does not fit. Text is left as it is."""
-        values = reading.parse(cells, self.na(cells.name)) if reading else cells
-        if values is not None and self._missing_numbers and values.dtype.is_numeric():
+        values = reading.parse(cells.alias(""), self.na(cells.name)) if reading else cells.alias("")
+        if values is None:
+            return None
+        if self._missing_numbers and values.dtype.is_numeric():
             values = values.set(values.cast(pl.Float64).is_in(self._missing_numbers).fill_null(False), None)
-        return values
+        return values.alias(cells.name)
 
     def convert_surveyed(self, cells: pl.Series, reading: Reading | None) -> pl.Series:
         values = self.convert(cells, reading)

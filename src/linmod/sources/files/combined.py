@@ -26,7 +26,11 @@ class CombinedTable(Table):
         for name in first.schema:
             self.schema[name] = self._common_type(name, [table for table in tables if name in table.schema])
         self.untyped = first.untyped.union(self._keys)
-        self.unnamed, self.row_names, self.ordered = first.unnamed, first.row_names, first.ordered
+        self.unnamed, self.row_names = first.unnamed, first.row_names
+        for name in first.ordered:
+            if self.schema[name] != pl.Enum:
+                self.problems[name] = f'The ordered factor "{name}" needs the same levels in every file of {label}.'
+        self.ordered = first.ordered
         self.problems.update(first.problems)
         marks = {table.mark for table in tables} - {None}
         self.mark = marks.pop() if len(marks) == 1 else None

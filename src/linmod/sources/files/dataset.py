@@ -49,7 +49,7 @@ class FileDataset(Dataset):
 
         def is_empty(cells: pl.Series) -> bool:
             if cells.dtype.is_float():
-                return bool(cells.is_nan().all())
+                return bool(cells.alias("").is_nan().all())
             if cells.dtype != pl.String or cells.null_count() == len(cells):
                 return cells.null_count() == len(cells)
             na = self.contents.na(cells.name)
@@ -86,7 +86,7 @@ class FileDataset(Dataset):
         codes = set(self.columns) - self._table.untyped
 
         def find_codes(cells: pl.Series) -> None:
-            if cells.name not in codes and cells.str.contains(_CODE).any():
+            if cells.name not in codes and cells.alias("").str.contains(_CODE).any():
                 codes.add(cells.name)
 
         columns = Columns(self._table, self._options)
@@ -116,4 +116,6 @@ class FileDataset(Dataset):
     def _finish(self, column: pl.Series) -> pl.Series:
         if column.dtype == pl.String:
             return tidy_text(column, self.contents.na(column.name))
-        return column.fill_nan(None) if column.dtype.is_float() and column.name in self._table.untyped else column
+        if column.dtype.is_float() and column.name in self._table.untyped:
+            return column.alias("").fill_nan(None).alias(column.name)
+        return column

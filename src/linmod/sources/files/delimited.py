@@ -13,6 +13,7 @@ import re
 import statistics
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
+from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING, Any
 
 import polars as pl
@@ -35,6 +36,15 @@ TINY_BYTES = 8 << 10  # up to here the csv module is the faster
 
 class _BadRow(Exception):
     """The row within its block, and what is wrong with it."""
+
+
+@dataclass
+class _Floats:
+    """The columns that Polars may parse as numbers itself, which is far faster than by way of text."""
+
+    names: list[str]
+    mark: str
+    with_na: bool = False  # looking for it takes time too
 
 
 class DelimitedTable(Table):
@@ -90,14 +100,15 @@ class DelimitedTable(Table):
         return header
 
     def _read(self, columns: Sequence[str], numbers: Mapping[str, str]) -> Iterator[pl.DataFrame]:
-        floats = {name for name, mark in numbers.items() if mark == "."}
-        yield from self._frames(columns, floats, BLOCK_BYTES)
+        mark = "," if "," in numbers.values() else "."  # Polars takes one for all columns
+        floats = [name for name in numbers if numbers[name] == mark]
+        return self._frames(columns, _Floats(floats, mark), BLOCK_BYTES)
 
     def _read_head(self, columns: Sequence[str]) -> dict[str, pl.Series]:
-        with closing(self._frames(columns, set(), BLOCK_BYTES // 8)) as frames:
+        with closing(self._frames(columns, _Floats([], "."), BLOCK_BYTES // 8)) as frames:
             return next(frames, pl.DataFrame(schema=dict.fromkeys(columns, pl.String))).head(HEAD_ROWS).to_dict()
 
-    def _frames(self, columns: Sequence[str], floats: set[str], size: int) -> Generator[pl.DataFrame, None, None]:
+    def _frames(self, columns: Sequence[str], floats: _Floats, size: int) -> Generator[pl.DataFrame, None, None]:
         def parse(block: bytes) -> pl.DataFrame:
             frame = self._parse_regular(block, columns, floats) if len(block) > TINY_BYTES else None
             return self._parse_any(block, columns) if frame is None else frame
@@ -123,25 +134,31 @@ class DelimitedTable(Table):
                 self._content.check()
                 yield block
 
-    def _parse_regular(self, block: bytes, columns: Sequence[str], floats: set[str]) -> pl.DataFrame | None:
+    def _parse_regular(self, block: bytes, columns: Sequence[str], floats: _Floats) -> pl.DataFrame | None:
         if self._padded_quotes or self._width > len(self.schema) + 1:
             return None
         if self._separator == " " and (b"  " in block or b"\t" in block):
             return None
         names = [*self.schema, ""][: self._width]  # the nameless one follows a trailing separator
         wanted = [index for index, name in enumerate(names) if name in columns or name == names[-1]]
+        # With a decimal comma Polars takes a point as well, which may separate thousands.
+        numeric = [] if floats.mark == "," and b"." in block else floats.names
+        with_na = floats.with_na
         try:
             frame = pl.read_csv(
                 block,
                 has_header=False,
                 separator=self._separator,
-                schema={name: pl.Float64 if name in floats else pl.String for name in names},
+                schema={name: pl.Float64 if name in numeric else pl.String for name in names},
                 columns=wanted,
+                decimal_comma=bool(numeric) and floats.mark == ",",
+                null_values=dict.fromkeys(numeric, "NA") if numeric and with_na else None,
             )
         except pl.exceptions.PolarsError:
-            if not floats:
+            if not numeric:
                 return None
-            floats.clear()  # one such cell foretells more, so the rest of the pass reads text
+            # One odd cell foretells more, so the rest of the pass is spared the attempt.
+            floats.with_na, floats.names = True, [] if with_na else floats.names
             return self._parse_regular(block, columns, floats)
 
         if "" in frame.columns and frame[""].null_count() < frame.height:
@@ -161,7 +178,7 @@ class DelimitedTable(Table):
     def _has_blank_row(self, block: bytes, frame: pl.DataFrame) -> bool:
         if any(column.dtype != pl.String and not column.null_count() for column in frame.get_columns()):
             return False
-        filler = rf'[ \t\r"{re.escape(self._separator)}]'
+        filler = rf'[ \t\r\f\v"{re.escape(self._separator)}]'
         blank = rf"(?:{filler}*+\n|{filler}++\Z)".encode()
         return bool(re.match(blank, block) or re.search(rb"\n" + blank, block))
 

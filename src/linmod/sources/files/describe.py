@@ -60,7 +60,9 @@ class _Summary:
     order: list[str] | None = None
 
     def add(self, column: pl.Series) -> None:
-        present = column.drop_nulls().drop_nans() if column.dtype.is_float() else column.drop_nulls()
+        present = column.alias("").drop_nulls()
+        if present.dtype.is_float():
+            present = present.drop_nans()
         self.rows += len(column)
         self.missing += len(column) - len(present)
         try:

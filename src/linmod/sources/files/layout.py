@@ -30,9 +30,7 @@ def find_separator(text: str) -> str:
         return " " if 2 * len(spaced) > len(lines) else ";"  # a single column may have decimal commas
 
     # The sniffer gives up on titles and ragged rows, so it is shown only lines of the usual width.
-    candidates = [separator for separator in _SEPARATORS if presence[separator] >= max(most - 1, 1)]
-    if len(candidates) > 1 and len(headed := [s for s in candidates if presence[s] == most and s != ","]):
-        candidates = [*headed, *(s for s in candidates if s == "," and presence[s] == most)]
+    candidates = [separator for separator in _SEPARATORS if 2 * presence[separator] > most]
     usual = statistics.mode(line.count(candidates[0]) for line in lines if candidates[0] in line)
     sniffer = csv.Sniffer()
     sniffer.preferred = sorted(candidates, key=lambda separator: -presence[separator])
@@ -53,13 +51,12 @@ def find_header(rows: Sequence[Sequence[str]], label: str, *, titles: bool = Tru
     if titles:
         width = statistics.median_high(filled(rows[index]) for index in used[-9:])
         header = next(index for index in used if 2 * (filled(rows[index]) + (not rows[index][0].strip())) > width)
-        for index in used[used.index(header) + 1 : -1]:
-            row, above = rows[index], rows[header]
-            if _words(row) < filled(row) or not (
-                _words(row) > _words(above) + _room(above, row) or above[0][:1] == "#"
-            ):
-                break
-            header = index
+        below = used[used.index(header) + 1 :]
+        if any(_words(rows[index]) < filled(rows[index]) for index in below):  # else names and data look alike
+            for index in below:
+                if not _outranks(rows[index], rows[header]):
+                    break
+                header = index
     if all(is_number(cell.strip()) for cell in rows[header] if cell.strip()):
         raise DataError(
             f"{label} has no column names: its first row is {quoted(', '.join(rows[header]))}. Add a row of names."
@@ -71,9 +68,11 @@ def _words(row: Sequence[str]) -> int:
     return sum(1 for cell in row if not is_missing(cell.strip()) and not is_number(cell.strip()))
 
 
-def _room(names: Sequence[str], row: Sequence[str]) -> bool:
-    """Whether `names` could leave a first column of row names unnamed."""
-    return not names[0].strip() and filled(names) == filled(row) - 1
+def _outranks(row: Sequence[str], above: Sequence[str]) -> bool:
+    """Whether `row` looks more like the column names than the row above it, which may leave row names unnamed."""
+    if _words(row) < filled(row):
+        return False
+    return above[0].startswith("#") or _words(row) > _words(above) + (not above[0].strip())
 
 
 def decimal_mark(rows: Sequence[Sequence[str]], separator: str) -> str | None:

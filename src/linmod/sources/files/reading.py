@@ -33,7 +33,7 @@ class Reading:
         if values is None:
             if self.tentative or (self.dtype == pl.Date and cells.str.contains(":", literal=True).any()):
                 return None
-            values = SPELLINGS[self.family][self.spelling](cells).cast(self.dtype).alias(cells.name)
+            values = SPELLINGS[self.family][self.spelling](cells).cast(self.dtype)
         return values if values.null_count() == cells.null_count() else None
 
     def _parse_tidy(self, cells: pl.Series) -> pl.Series | None:
@@ -89,5 +89,6 @@ def tidy_factor(factor: Factor, na: Collection[str]) -> Factor:
 
 def tidy_text(cells: pl.Series, na: Collection[str]) -> pl.Series:
     """The same for a series."""
-    changes = {cell: level for cell in cells.drop_nulls().unique() if (level := level_of(cell, na)) != cell}
-    return cells.replace(changes) if changes else cells
+    nameless = cells.alias("")
+    changes = {cell: level for cell in nameless.drop_nulls().unique() if (level := level_of(cell, na)) != cell}
+    return nameless.replace(changes).alias(cells.name) if changes else cells

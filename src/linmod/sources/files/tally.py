@@ -49,6 +49,7 @@ class Tally:
 
     def add(self, cells: pl.Series, start: int) -> None:
         """Take in the cells from row `start` on."""
+        cells = cells.alias("")  # Polars would take a name such as ^a$ for a pattern
         peek = [cell.strip() for cell in cells.slice(0, _PEEK).to_list() if cell]
         if all(rules.is_number(cell) or rules.is_missing(cell) for cell in peek) and (
             self._add_plain(cells, start) or self._add_plain(blank_out(cells, self.na), start)

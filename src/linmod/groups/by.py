@@ -7,16 +7,18 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
-from linmod.design.options import DEFAULTS, Options
+from linmod.design.options import DEFAULTS, Options, check_row_labels
 from linmod.design.specification import Specification, specify
 from linmod.errors import DataError
+from linmod.groups.easy import easy_estimates
 from linmod.groups.keys import Grouping, Key, as_given, in_order
-from linmod.groups.models import Models
+from linmod.groups.models import Deferred, Models
 from linmod.groups.naming import Unread, find_column, listed
 from linmod.groups.sharing import Member, Outcome, fit_together
 from linmod.groups.views import Group, GroupSource, Reserved, first_rows, merge_first_rows
 from linmod.sources import Batch, Dataset, Source, open_data
-from linmod.sources.memory import MemorySource, cut, held_if_small
+from linmod.sources.memory import MemorySource, cut, gather, held_if_small, without_unused
+from linmod.sources.parallel import map_ordered
 
 
 def lm_by(formula: str, data: Any, by: str | Sequence[str], **options: Any) -> Models:
@@ -35,6 +37,7 @@ def lm_by(formula: str, data: Any, by: str | Sequence[str], **options: Any) -> M
         LinmodError: If the formula, the data or an option is at fault, or if no group can be fitted.
     """
     checked, whole = DEFAULTS.with_changes(options), open_data(data)
+    check_row_labels(data, checked.arrays)
     columns = [find_column("by", name, whole) for name in listed("by", by)]
     dataset, checked = Reserved(whole, columns, checked.arrays), replace(checked, arrays={})
     specification, _ = specify(formula, Unread(dataset), checked)
@@ -48,7 +51,7 @@ def lm_by(formula: str, data: Any, by: str | Sequence[str], **options: Any) -> M
         raise DataError("The data has no rows.")
     sample = source.sample()
     keys = in_order(list(outcomes), [sample.columns[name] for name in names])
-    values = map(as_given, zip(*keys, strict=True), map(source.kinds.__getitem__, names))
+    values = map(as_given, columns, zip(*keys, strict=True), map(source.kinds.__getitem__, names))
     return Models(dict(zip(columns, values, strict=True)), [outcomes[key] for key in keys], "group")
 
 
@@ -61,14 +64,25 @@ class _Task(NamedTuple):
     def member(self, key: Key, source: Source) -> Member:
         return Member(self.specification, self.options, Group(self.dataset, self.by, key), source)
 
-    def in_memory(self, source: MemorySource) -> dict[Key, Outcome]:
+    def in_memory(self, source: MemorySource) -> Mapping[Key, Outcome | Deferred]:
         kinds = {name: kind for name, kind in source.kinds.items() if name not in self.by}
-        return {
-            key: self.member(key, MemorySource(batch.columns, kinds, batch.rows)).fit_alone()
-            for key, batch in _divide(tuple(self.by), source.batch(0, source.rows))
-        }
+        whole = source.batch(0, source.rows)
+        grouping = Grouping.of([whole.columns[name] for name in self.by])
+        columns = map_ordered(lambda name: gather(whole.columns[name], grouping.order), kinds)
+        ordered = MemorySource(dict(zip(kinds, columns, strict=True)), kinds, source.rows)
+        easy = easy_estimates(self.specification, ordered, grouping.bounds)
+        outcomes: dict[Key, Outcome | Deferred] = {}
+        for number, (key, rows) in enumerate(grouping.spans()):
+            fit = partial(self.fit_rows, key, ordered, rows)
+            outcomes[key] = Deferred(easy[number], fit) if number in easy else fit()
+        return outcomes
 
-    def streamed(self, source: Source) -> dict[Key, Outcome]:
+    def fit_rows(self, key: Key, source: MemorySource, rows: slice) -> Outcome:
+        batch = source.batch(rows.start, rows.stop)
+        columns = {name: without_unused(column) for name, column in batch.columns.items()}
+        return self.member(key, MemorySource(columns, source.kinds, batch.rows)).fit_alone()
+
+    def streamed(self, source: Source) -> Mapping[Key, Outcome | Deferred]:
         by = tuple(self.by)
         census = source.reduce(partial(_count, by), _merge_counts)
         members = {key: self.member(key, GroupSource(source, by, key, *found)) for key, found in census.items()}
@@ -77,9 +91,10 @@ class _Task(NamedTuple):
 
 def _divide(by: Sequence[str], batch: Batch) -> Iterator[tuple[Key, Batch]]:
     grouping = Grouping.of([batch.columns[name] for name in by])
-    columns = {name: cut(column, grouping.order) for name, column in batch.columns.items() if name not in by}
+    columns = {name: gather(column, grouping.order) for name, column in batch.columns.items() if name not in by}
     for key, rows in grouping.spans():
-        yield key, Batch({name: cut(column, rows) for name, column in columns.items()}, rows.stop - rows.start, None)
+        share = {name: without_unused(cut(column, rows)) for name, column in columns.items()}
+        yield key, Batch(share, rows.stop - rows.start, None)
 
 
 _Census = dict[Key, tuple[int, Batch]]  # each group's number of rows, and the first few

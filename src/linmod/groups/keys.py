@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from linmod.arrays import Integers, Mask, Numbers
+from linmod.errors import DataError
 from linmod.expressions import sort_levels
 from linmod.sources import Batch, Column, Factor, Kind
 from linmod.sources.memory import cut
@@ -92,9 +93,17 @@ def _ranks(values: set[Any], column: Column) -> dict[Any, int]:
     return {value: rank for rank, value in enumerate([*ordered, None])}
 
 
-def as_given(values: Sequence[Any], kind: Kind) -> list[Any]:
+def as_given(name: str, values: Sequence[Any], kind: Kind) -> list[Any]:
     """One column's part of each key, as the user knows it."""
-    return [None if value is None else _as_given(value, kind) for value in values]
+    present = {*values} - {None}
+    # Whole numbers arrive as floats beside a missing value, and from a text file that is streamed.
+    rounded = any(isinstance(value, float) and abs(value) >= 2**53 for value in present)
+    if kind == "float" and not rounded and all(float(value).is_integer() for value in present):
+        kind = "integer"
+    given = {value: _as_given(value, kind) for value in present}
+    if (kind == "integer" and rounded) or len({*given.values()}) < len(given):
+        raise DataError(f"The values of {name!r} have too many digits to be told apart as numbers. Make them text.")
+    return list(map(given.get, values))
 
 
 def _as_given(value: Any, kind: Kind) -> Any:

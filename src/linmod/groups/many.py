@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from linmod.design.options import DEFAULTS
+from linmod.design.options import DEFAULTS, check_row_labels
 from linmod.design.specification import specify
 from linmod.errors import LinmodError
 from linmod.formula import Call, Name, Node, deparse, names_in, parse
@@ -35,6 +35,7 @@ def lm_many(formula: str, data: Any, responses: str | Sequence[str], **options: 
         LinmodError: If the formula, the data or an option is at fault, or if no response can be fitted.
     """
     checked, whole = DEFAULTS.with_changes(options), open_data(data)
+    check_row_labels(data, checked.arrays)
     names = listed("responses", responses)
     columns = [find_column("responses", name, whole) for name in names]
     left, right, slot = _template(formula)

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from linmod.errors import LinmodError, LinmodWarning
 from linmod.fitting.fit import Fit
+from linmod.groups.easy import Estimates
 from linmod.groups.sharing import Outcome
 from linmod.inference.coefficients import standard_errors, t_columns
-from linmod.inference.summary import glance
 from linmod.model import Model
 from linmod.printing import Table, preformatted_html
 from linmod.printing.table import UnknownNameError
@@ -22,14 +22,21 @@ from linmod.sources.text import as_level
 _MOST_SHOWN = 6
 
 
+class Deferred(NamedTuple):
+    """A model that is sure to fit, whose estimates are known already. The rest is worked out when it is wanted."""
+
+    estimates: Estimates
+    fit: Callable[[], Outcome]
+
+
 class Models(Mapping[Any, Model]):
     """Fitted models by group or by response, in order. With several grouping columns, a key is a tuple."""
 
-    def __init__(self, labels: Mapping[str, Sequence[Any]], outcomes: Sequence[Outcome], noun: str) -> None:
+    def __init__(self, labels: Mapping[str, Sequence[Any]], outcomes: Sequence[Outcome | Deferred], noun: str) -> None:
         """`labels` has columns with an entry for each of `outcomes`, and `noun` says what one of those stands for."""
         keys = list(zip(*labels.values(), strict=True)) if len(labels) > 1 else next(iter(labels.values()))
         self._columns, self._noun = tuple(labels), noun
-        self._fits: dict[Any, Fit] = {}
+        self._fits: dict[Any, Fit | Deferred] = {}
         self._failures: dict[Any, str] = {}
         for key, outcome in zip(keys, outcomes, strict=True):
             if isinstance(outcome, LinmodError):
@@ -51,32 +58,33 @@ class Models(Mapping[Any, Model]):
 
     def tidy(self, level: float = 0.95) -> Table:
         """Every model's `tidy()`, stacked, after columns that say whose each row is."""
-        fits = self._fits.values()
+        fits = [*map(_estimates, self._fits.values())]
         sizes = [len(fit.names) for fit in fits]
-        estimates = np.concatenate([fit.solution.coefficients for fit in fits])
-        errors = np.concatenate([standard_errors(fit) for fit in fits])
-        df = np.repeat([fit.covariance.df for fit in fits], sizes)
+        estimates = np.concatenate([fit.coefficients for fit in fits])
+        errors = np.concatenate([fit.errors for fit in fits])
+        df = np.repeat([fit.df for fit in fits], sizes)
         columns = {name: np.empty(len(df)) for name in t_columns(estimates[:0], errors[:0], 1, level)}
         for value in np.unique(df).tolist():
             rows = np.flatnonzero(df == value)
             for name, part in t_columns(estimates[rows], errors[rows], value, level).items():
                 columns[name][rows] = part
-        return self._labelled({"term": [name for fit in fits for name in fit.names], **columns}, sizes)
+        terms = [name for fit in fits for name in fit.names]
+        return self._labelled({"term": terms, **columns}, sizes, (note for fit in fits for note in fit.notes))
 
     def glance(self) -> Table:
         """Every model's `glance()`, stacked, after columns that say whose each row is."""
-        stacked = Table.stack(map(glance, self._fits.values()))
-        return self._labelled({name: stacked[name] for name in stacked}, [1] * len(self))
+        stacked = Table.stack(model.glance() for model in self.values())
+        return self._labelled({name: stacked[name] for name in stacked}, [1] * len(self), stacked.notes)
 
-    def _labelled(self, columns: Mapping[str, Any], sizes: Sequence[int]) -> Table:
+    def _labelled(self, columns: Mapping[str, Any], sizes: Sequence[int], notes: Iterable[str]) -> Table:
         parts = zip(*self, strict=True) if len(self._columns) > 1 else [self]
         labels: dict[str, Any] = {}
         for name, values in zip(self._columns, parts, strict=True):
             while name in columns or name in labels:
                 name += "_"
             labels[name] = [value for value, size in zip(values, sizes, strict=True) for _ in range(size)]
-        notes = [*dict.fromkeys(note for fit in self._fits.values() for note in fit.notes)]
-        return Table({**labels, **columns}, notes=notes + [self._failure_text()] * bool(self._failures))
+        failed = [self._failure_text()] if self._failures else []
+        return Table({**labels, **columns}, notes=[*dict.fromkeys(notes), *failed])
 
     def __getitem__(self, key: Any) -> Model:
         if key in self._failures:
@@ -84,7 +92,11 @@ class Models(Mapping[Any, Model]):
         if key not in self._fits:
             raise UnknownNameError(f"There is no {self._noun} {key!r}. There are: {_some([*map(repr, self)], ', ')}.")
         if key not in self._models:
-            self._models[key] = Model(self._fits[key])
+            found = self._fits[key]
+            fit = found.fit() if isinstance(found, Deferred) else found
+            if isinstance(fit, LinmodError):
+                raise fit
+            self._models[key] = Model(fit)
         return self._models[key]
 
     def __contains__(self, key: object) -> bool:
@@ -108,6 +120,12 @@ class Models(Mapping[Any, Model]):
         reasons = [f"{_spelt(key)}: {reason.splitlines()[0]}" for key, reason in self._failures.items()]
         total = len(self) + len(reasons)
         return f"{len(reasons):,} of {total:,} {self._noun}s could not be fitted.\n  " + _some(reasons, "\n  ")
+
+
+def _estimates(fit: Fit | Deferred) -> Estimates:
+    if isinstance(fit, Deferred):
+        return fit.estimates
+    return Estimates(fit.names, fit.solution.coefficients, standard_errors(fit), fit.covariance.df, fit.notes)
 
 
 def _spelt(key: Any) -> str:

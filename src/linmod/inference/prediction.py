@@ -159,7 +159,7 @@ def predict(
     level: float = 0.95,
     se_fit: bool = False,
     weights: Any = None,
-) -> Floats | Table:
+) -> Any:
     if newdata is None:
         if weights is not None:
             raise LinmodError("weights= is for new data. The fitted rows keep their own weights.")
@@ -167,6 +167,8 @@ def predict(
         values = fit.scanner("predict() without new data").collect(predictor.values)
     else:
         predictor, source = prepare(fit, open_newdata(newdata), interval, level, se_fit, weights)
+        if source.remote:
+            return source.annotate(lambda batch: predictor(batch)[0], predictor.columns)
         parts, counts = zip(*source.map(predictor), strict=True)
         values = parts[0] if len(parts) == 1 else np.hstack(parts)
         warn_of_inestimable(sum(counts))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -39,12 +39,21 @@ _TRUTH = {"true": 1.0, "t": 1.0, "1": 1.0, "false": 0.0, "f": 0.0, "0": 0.0}
 
 def convert(source: Source, kinds: Mapping[str, Kind]) -> Source:
     """`source` with its columns converted to `kinds`, or itself if there is nothing to convert."""
-    changes = {
+    changes = _changes(source.kinds, kinds)
+    return _Converted(source, changes) if changes else source
+
+
+def conform(batch: Batch, given: Mapping[str, Kind], kinds: Mapping[str, Kind]) -> Batch:
+    """The same for one batch, whose columns have the `given` kinds."""
+    return _apply(_changes(given, kinds), lambda converted: converted, batch)
+
+
+def _changes(given: Mapping[str, Kind], kinds: Mapping[str, Kind]) -> dict[str, tuple[Kind, Kind]]:
+    return {
         name: (kind, kinds[name])
-        for name, kind in source.kinds.items()
+        for name, kind in given.items()
         if name in kinds and _FAMILIES[kind] != _FAMILIES[kinds[name]]
     }
-    return _Converted(source, changes) if changes else source
 
 
 class _Converted(Source):
@@ -63,6 +72,9 @@ class _Converted(Source):
 
     def sample(self) -> Batch:
         return _apply(self._changes, lambda batch: batch, self._source.sample())
+
+    def annotate(self, function: Callable[[Batch], Floats], names: Sequence[str]) -> Any:
+        return self._source.annotate(functools.partial(_apply, self._changes, function), names)
 
 
 def _apply(changes: dict[str, tuple[Kind, Kind]], function: Callable[[Batch], T], batch: Batch) -> T:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 
-_LIBRARIES = frozenset({"numpy", "polars", "pandas", "pyarrow", "duckdb"})
+_LIBRARIES = frozenset({"numpy", "polars", "pandas", "pyarrow", "duckdb", "dask", "pyspark"})
 
 
 def _origin(cls: type) -> tuple[str, str]:

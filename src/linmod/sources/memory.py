@@ -51,6 +51,13 @@ def cut(stored: Stored, rows: slice | Integers) -> Column:
     return stored[rows]
 
 
+def gather(column: Column, rows: Integers) -> Column:
+    """`cut` for many scattered rows, where `ndarray.take` is the faster."""
+    if isinstance(column, Factor):
+        return Factor(column.codes.take(rows), column.levels, column.order, column.ordered)
+    return column.take(rows)
+
+
 def take(batch: Batch, rows: Integers) -> Batch:
     return Batch({name: cut(column, rows) for name, column in batch.columns.items()}, len(rows), batch.start)
 
@@ -66,8 +73,7 @@ def _joined(parts: Sequence[Any], most: int | None) -> Column:
     first = parts[0]
     if not isinstance(first, Factor):
         return np.concatenate(parts)[:most]
-    if first.order in ("text", "number"):
-        parts = [_without_unused(part) for part in parts]
+    parts = [*map(without_unused, parts)]
     if all(part.levels == parts[0].levels for part in parts):
         levels, codes = parts[0].levels, [part.codes for part in parts]
     else:
@@ -77,12 +83,12 @@ def _joined(parts: Sequence[Any], most: int | None) -> Column:
     return Factor(np.concatenate(codes)[:most], levels, first.order, first.ordered)
 
 
-def _without_unused(factor: Factor) -> Factor:
-    """Worth doing only where a few rows would otherwise carry a long dictionary."""
-    if len(factor.levels) <= len(factor.codes):
-        return factor
-    used, codes = np.unique(np.append(factor.codes, -1), return_inverse=True)
-    return Factor(codes[:-1] - 1, tuple(map(factor.levels.__getitem__, used[1:].tolist())), factor.order)
+def without_unused(column: Column) -> Column:
+    """Text without its unused levels, where a few rows would otherwise carry a long dictionary."""
+    if not isinstance(column, Factor) or column.order != "text" or len(column.levels) <= max(len(column.codes), 32):
+        return column
+    used, codes = np.unique(np.append(column.codes, -1), return_inverse=True)
+    return Factor(codes[:-1] - 1, tuple(map(column.levels.__getitem__, used[1:].tolist())))
 
 
 def _sample_runs(rows: int) -> list[slice]:

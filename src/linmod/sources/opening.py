@@ -44,8 +44,9 @@ def open_data(data: Any) -> Dataset:
     if isinstance(data, np.ndarray) and data.dtype.names and data.ndim == 1:
         return DictDataset({name: data[name] for name in data.dtype.names})
 
-    # Frames on a cluster belong here, ahead of the stream protocol, which would bring all their rows to this machine.
-
+    # Ahead of the stream protocol, which would bring all their rows to this machine.
+    if library in ("dask", "pyspark") and class_name == "DataFrame":
+        return _open_on_cluster(library, data)
     if class_name != "Series" and (hasattr(data, "__arrow_c_stream__") or source == ("polars", "LazyFrame")):
         from linmod.sources import queries
 
@@ -60,8 +61,26 @@ def open_data(data: Any) -> Dataset:
     what = "an array without column names" if library == "numpy" else type(data).__name__
     raise DataError(
         f"The data must have named columns, and cannot be {what}. Give a file's path, a Polars or pandas frame, "
-        "an Arrow table or stream, a DuckDB relation, or a dict such as {'x': [1, 2, 3], 'y': [2, 4, 7]}."
+        "an Arrow table or stream, a DuckDB relation, a Dask or Spark frame, or a dict such as "
+        "{'x': [1, 2, 3], 'y': [2, 4, 7]}."
     )
+
+
+def _open_on_cluster(library: str, frame: Any) -> Dataset:
+    try:
+        if library == "dask":
+            from linmod.sources.cluster.on_dask import DaskDataset
+
+            return DaskDataset(frame)
+        from linmod.sources.cluster.on_spark import SparkDataset
+
+        return SparkDataset(frame.to_spark() if hasattr(type(frame), "to_spark") else frame)  # pandas on Spark
+    except ImportError as error:
+        extra = library.removeprefix("py")
+        raise DataError(
+            f"A {extra.title()} frame needs {error.name or 'more packages'}. "
+            f'In linmod\'s folder, run: pip install ".[{extra}]"'
+        ) from error
 
 
 def open_newdata(data: Any) -> Dataset:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Mapping
-from typing import TYPE_CHECKING, TypeVar
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from linmod.arrays import Floats
 from linmod.sources.batch import Batch, Kind
 
 if TYPE_CHECKING:
@@ -34,6 +35,10 @@ class Source(ABC):
     @abstractmethod
     def sample(self) -> Batch:
         """A few hundred rows that are cheap to get: spread over the data if it is in memory, else the first."""
+
+    def annotate(self, function: Callable[[Batch], Floats], names: Sequence[str]) -> Any:
+        """For a remote source: the user's frame, still lazy, with a further column for each row of the results."""
+        raise NotImplementedError
 
 
 class Dataset(ABC):

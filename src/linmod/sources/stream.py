@@ -62,7 +62,7 @@ class StreamSource(Source):
 
     def _pieces(self) -> Generator[tuple[int, pl.DataFrame | None], None, None]:
         """Frames of one fixed height, each with its first row: the sums must not depend on how the reader cuts."""
-        height = min(memory.BATCH_ROWS, max(_BATCH_CELLS // max(len(self.kinds), 1), 1024))
+        height = batch_height(len(self.kinds))
         held: list[pl.DataFrame] = []
         start = end = 0
         frames = iter(self._frames())
@@ -91,7 +91,7 @@ class StreamSource(Source):
 
     def _batch(self, start: int, frame: pl.DataFrame | None) -> Batch:
         if frame is None:
-            batch = Batch({name: _empty(kind) for name, kind in self.kinds.items()}, 0)
+            batch = Batch({name: empty_column(kind) for name, kind in self.kinds.items()}, 0)
         else:
             batch = self._convert(frame, start)
         if start == 0 and self._first is None:
@@ -109,7 +109,11 @@ class StreamSource(Source):
         return batch
 
 
-def _empty(kind: Kind) -> Column:
+def batch_height(columns: int) -> int:
+    return min(memory.BATCH_ROWS, max(_BATCH_CELLS // max(columns, 1), 1024))
+
+
+def empty_column(kind: Kind) -> Column:
     if kind not in FACTOR_KINDS:
         return np.empty(0)
     codes = np.empty(0, np.int32)

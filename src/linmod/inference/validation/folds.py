@@ -1,4 +1,4 @@
-"""Which fold each row is in, worked out from the seed as each batch passes, so that nothing per row is kept."""
+"""Which fold each row is in, worked out from the seed as each batch passes, so that memory stays bounded."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ from linmod.sources import Batch, Column, Factor
 from linmod.sources.memory import take
 
 _TILE = 2**14  # about how many rows are shuffled together
+_MOST_ROWS_REMEMBERED = 2**22
 _MOST_CLUSTERS_FOR_LOO = 1000
 
 
@@ -58,6 +59,7 @@ class RowFolds(Folds):
         if count > self._total:
             raise LinmodError(f"{self._total:,} rows cannot make {count:,} folds. Use fewer, or folds='loo'.")
         self._tile = -(-_TILE // count) * count
+        self._dealt: dict[int, Integers] = {}  # the first few tiles, since every pass asks for them again
         self._framer = fit.structure.framer if self._total < fit.counts.rows else None  # None if every row counts
         self._before: dict[int | None, int] = {}  # the number of observations before each batch, by its start
         if self._framer:
@@ -80,7 +82,12 @@ class RowFolds(Folds):
         return np.concatenate(dealt)[first % self._tile :][:size]
 
     def _deal(self, tile: int) -> Integers:
-        return _generator(self._seed, tile).permutation(min(self._tile, self._total - tile * self._tile)) % self.count
+        if (folds := self._dealt.get(tile)) is None:
+            order = _generator(self._seed, tile).permutation(min(self._tile, self._total - tile * self._tile))
+            folds = (order % self.count).astype(np.min_scalar_type(-self.count - 1))
+            if tile * self._tile < _MOST_ROWS_REMEMBERED:
+                self._dealt[tile] = folds
+        return folds
 
     def _by_values(self, batch: Batch) -> Integers:
         """On a cluster rows have no number, and may not even come in the same order twice."""

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
+import copy
+import itertools
 import math
 import operator
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from itertools import accumulate, combinations
 
 import numpy as np
 
-from linmod.design.coding import learn_codings
-from linmod.design.design import Design, Structure
-from linmod.design.frame import Framer
+from linmod.design.design import Design
+from linmod.design.frame import Framer, Numeric
 from linmod.design.specification import Specification, specify
 from linmod.errors import DataError, LinmodError
 from linmod.expressions import needs_learning
 from linmod.fitting.estimation import estimate, pose
 from linmod.fitting.fit import Fit
-from linmod.fitting.moments import Moments, batch_moments
+from linmod.fitting.moments import Moments, accumulate, batch_moments
 from linmod.fitting.rows import Evaluator
 from linmod.formula import Call, Node, Terms
 from linmod.inference.derived import Derived
@@ -40,10 +40,7 @@ def train(fit: Fit, folds: Folds) -> dict[int, Scorer]:
         return {fold: _learn_afresh(fit, unlearned, folds, fold) for fold in range(folds.count)}
     design, source, scorers = fit.design, fit.data("cv()")[1], {}
     for fold, moments in _complements(source.reduce(partial(_fold_moments, design, folds), _merge_by_fold)):
-        trained, solution = design, solve(pose(design, moments))
-        if not _predicts_well(solution):
-            trained, solution, _ = estimate(design, _training(source, folds, fold, observations_only=True), moments)
-        scorers[fold] = Scorer.of(Evaluator(trained, solution), design.structure.framer)
+        scorers[fold] = _solved(design, _training(source, folds, fold, observations_only=True), moments)
     return scorers
 
 
@@ -65,12 +62,19 @@ def _complements(by_fold: Mapping[int, Moments]) -> Iterator[tuple[int, Moments]
         raise DataError("All the rows fell in one fold. Use folds='loo', or another seed.")
     folds = sorted(by_fold)
     parts = [by_fold[fold] for fold in folds]
-    before, after = list(accumulate(parts[:-1])), list(accumulate(parts[:0:-1]))[::-1]
+    before, after = list(itertools.accumulate(parts[:-1])), list(itertools.accumulate(parts[:0:-1]))[::-1]
     yield from zip(folds, [after[0], *map(operator.add, before, after[1:]), before[-1]], strict=True)
 
 
+def _solved(design: Design, source: Source, moments: Moments, skips_new_levels: bool = False) -> Scorer:
+    solution = solve(pose(design, moments))
+    if not _predicts_well(solution):
+        design, solution, _ = estimate(design, source, moments)
+    return Scorer.of(Evaluator(design, solution), design.structure.framer, skips_new_levels)
+
+
 def _predicts_well(solution: Solution) -> bool:
-    """A small fit is refined to its last digit, which a cross-validated error has no use for."""
+    """The engine's standard for large fits. It refines small ones to digits that a prediction error cannot use."""
     sigma, guard = math.sqrt(solution.rss / max(solution.df_residual, 1)), solution.guard
     errors = (guard.variance_error(), guard.rss_error(solution.rss), guard.estimate_error(sigma))
     return not solution.null_limits.size and max(errors) <= _ACCURACY
@@ -99,7 +103,7 @@ def _unlearned(fit: Fit) -> Specification | None:
 
 def _has_every_margin(terms: Terms) -> bool:
     present = {term.variables for term in terms.terms} | ({()} if terms.intercept else set())
-    return all(margin in present for term in present if term for margin in combinations(term, len(term) - 1))
+    return all(margin in present for term in present if term for margin in itertools.combinations(term, len(term) - 1))
 
 
 def _changes_only_basis(node: Node) -> bool:
@@ -110,16 +114,21 @@ def _changes_only_basis(node: Node) -> bool:
 
 def _learn_afresh(fit: Fit, unlearned: Specification, folds: Folds, fold: int) -> Scorer:
     # As in any fit, a basis also learns from the rows that are dropped afterwards.
-    source, known = _training(fit.data("cv()")[1], folds, fold, observations_only=False), fit.structure
+    source = _training(fit.data("cv()")[1], folds, fold, observations_only=False)
     try:
-        framer, codings = Framer.learn(unlearned, source), tuple(known.codings.values())
-        if any(needs_learning(unlearned.variables[index].node) for index in framer.factors):
-            codings = learn_codings(framer, source)
-        structure = Structure(framer, codings)
-        # Shifts affect only the rounding, and the fit's own serve as long as they belong to the same columns.
-        same = structure.shifting.atoms == known.shifting.atoms
-        design = replace(fit.design, structure=structure) if same else Design.learn(framer.specification, source)
-        design, solution, _ = estimate(design, source)
+        framer = Framer.learn(unlearned, source)
+        learns_levels = any(needs_learning(unlearned.variables[index].node) for index in framer.factors)
+        if learns_levels or _columns(framer) != _columns(fit.structure.framer):
+            design = Design.learn(replace(framer.specification, learns=False), source)
+        else:
+            # Only the basis differs. The fit's layout serves, and so do its shifts, which affect only the rounding.
+            structure = copy.copy(fit.structure)
+            structure.framer, structure.specification = framer, framer.specification
+            design = replace(fit.design, structure=structure)
+        return _solved(design, source, accumulate(design, source), skips_new_levels=True)
     except LinmodError as error:
         raise type(error)(f"The model cannot be fitted without fold {fold + 1}. {error}") from None
-    return Scorer.of(Evaluator(design, solution), design.structure.framer, skips_new_levels=True)
+
+
+def _columns(framer: Framer) -> list[object]:
+    return [variable if isinstance(variable, Numeric) else variable.input for variable in framer.variables]

@@ -51,11 +51,11 @@ class Guard(NamedTuple):
         return cancellation + cancellation * cancellation * self.conditioning
 
 
-def assess(problem: Problem, scaled: Floats, root: Floats, errors: Floats, estimates: Floats, effects: Floats) -> Guard:
+def assess(problem: Problem, scaled: Floats, root: Floats, estimates: Floats, effects: Floats) -> Guard:
     """`scaled` has a row for each column of Q and for the residuals: its multipliers of the unit-norm columns."""
     roundoff = ROUNDOFF**2 if isinstance(problem.gram, Doubled) else ROUNDOFF
     roundoff *= 1 + math.sqrt(problem.rows) / 2000  # blocks are added in sequence, so their errors walk at random
-    errors = errors + _TINY
+    errors = np.sqrt(np.vecdot(root, root)) + _TINY
     influence = np.concatenate([(root / errors[:, None]).dot(scaled[:-1]), scaled])
     lengths = np.sqrt(np.vecdot(influence, influence))
     conditioning = max([1.0, *lengths[:-1].tolist()]) ** 2

@@ -27,7 +27,6 @@ class Solution:
     columns: Integers
     kept: Integers  # positions in `columns` of those that are not aliased
     coefficients: Floats  # NaN where aliased
-    unscaled_errors: Floats  # the standard errors if sigma were 1
     root: Floats  # Q = X @ root, so root @ root.T is the inverse of X'X; zero where aliased
     effects: Floats  # Q'y, whose squares are the sequential sums of squares
     rss: float
@@ -49,6 +48,13 @@ class Solution:
     def prediction_recipe(self) -> Real:
         """The fitted values, less any offset, are Z @ prediction_recipe. The response's own entry is zero."""
         return -(self.problem.from_model[:, -1] + self.residual_recipe) * (np.arange(len(self.problem.gram))[::-1] > 0)
+
+    @property
+    def unscaled_errors(self) -> Floats:
+        """The standard errors if sigma were 1."""
+        root = self.root
+        errors: Floats = np.sqrt(np.vecdot(root, root)) if self.problem.units is None else row_norms(root)
+        return errors if len(self.kept) == len(root) else self.where_kept(errors)
 
     def where_kept(self, values: Floats) -> Floats:
         """`values`, which has an entry per column, with NaN for the aliased ones."""
@@ -88,28 +94,14 @@ def _solve(problem: Problem, columns: Sequence[int] | Integers | None, tolerance
     mapped = _map_back(basis.from_model, factors.inverse)
     coefficients, root = -mapped[:-1, -1], mapped[:-1, :-1]
     effects = rounded(combine(factors.upper, basis.response))
-    errors = np.sqrt(np.vecdot(root, root))
-    guard = assess(problem, rounded(factors.inverse).T * norms, root, errors, coefficients, effects)
+    guard = assess(problem, rounded(factors.inverse).T * norms, root, coefficients, effects)
     if problem.units is not None:
-        units = problem.units[chosen]
-        coefficients, errors, root = coefficients * units, errors * units, root * units[:, None]
+        coefficients, root = coefficients * problem.units[chosen], root * problem.units[chosen, None]
     if len(kept) < size:
-        coefficients[aliased] = errors[aliased] = np.nan
+        coefficients[aliased] = np.nan
     rss, recipe = factors.rss if problem.rows > len(kept) else 0.0, working[:, -1]
     return Solution(
-        problem,
-        chosen,
-        kept,
-        coefficients,
-        errors,
-        root,
-        effects,
-        rss,
-        recipe,
-        working_root,
-        null_space,
-        null_limits,
-        guard,
+        problem, chosen, kept, coefficients, root, effects, rss, recipe, working_root, null_space, null_limits, guard
     )
 
 
@@ -154,9 +146,8 @@ def _null_space(basis: Nested, factors: Factorisation, aliased: Integers) -> Flo
 
 def _with_gaps(fit: Solution, columns: Integers, present: Integers, null_space: Floats, limits: Floats) -> Solution:
     """Turn the fit on the `present` ones of `columns` into one on all of them."""
-    (coefficients, errors), root = np.full((2, len(columns)), np.nan), np.zeros((len(columns), fit.rank))
-    coefficients[present], errors[present], root[present] = fit.coefficients, fit.unscaled_errors, fit.root
-    fit.unscaled_errors = errors
+    coefficients, root = np.full(len(columns), np.nan), np.zeros((len(columns), fit.rank))
+    coefficients[present], root[present] = fit.coefficients, fit.root
     fit.columns, fit.kept, fit.coefficients, fit.root = columns, present[fit.kept], coefficients, root
     fit.null_space, fit.null_limits = np.hstack([null_space, fit.null_space]), np.hstack([limits, fit.null_limits])
     return fit

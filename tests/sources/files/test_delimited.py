@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from linmod.errors import DataError
+from linmod.sources.files import open_files
 
 pytestmark = pytest.mark.usefixtures("_both_ways")
 
@@ -76,6 +77,13 @@ VARIANTS = {
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_gives_the_clean_result(variant, write, seen):
     assert seen(write(VARIANTS[variant])) == CLEAN
+
+
+@pytest.mark.parametrize("variant", ["quoted", "bare separators", "trailing separator"])
+def test_a_second_pass_sees_the_same_rows(variant, write):
+    source = open_files(write(VARIANTS[variant])).select({"x": "SubsDens"})
+    for _ in range(2):
+        assert source.reduce(lambda batch: batch.columns["x"].tolist(), list.__add__) == CLEAN["SubsDens"]
 
 
 def test_the_level_none_is_kept(write, seen):

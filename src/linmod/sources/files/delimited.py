@@ -51,6 +51,7 @@ class DelimitedTable(Table):
     def __init__(self, content: Content, options: Options) -> None:
         self._content = content
         self._forced = options.encoding
+        self._regular = False  # a whole pass has found every row regular, so later ones need not look
         self.small = content.small
         top = content.head(TOP_BYTES)
         self._encoding = options.encoding or content.encoding()
@@ -109,16 +110,17 @@ class DelimitedTable(Table):
             return next(frames, pl.DataFrame(schema=dict.fromkeys(columns, pl.String))).head(HEAD_ROWS).to_dict()
 
     def _frames(self, columns: Sequence[str], floats: _Floats, size: int) -> Generator[pl.DataFrame, None, None]:
-        def parse(block: bytes) -> pl.DataFrame:
+        def parse(block: bytes) -> tuple[pl.DataFrame, bool]:
             frame = self._parse_regular(block, columns, floats) if len(block) > TINY_BYTES else None
-            return self._parse_any(block, columns) if frame is None else frame
+            return (self._parse_any(block, columns), False) if frame is None else (frame, True)
 
-        rows = 0
+        rows, regular = 0, True
         try:
             with closing(self._cut(size)) as blocks, closing(map_ordered(parse, blocks)) as frames:
-                for frame in frames:
-                    rows += frame.height
+                for frame, fine in frames:
+                    rows, regular = rows + frame.height, regular and fine
                     yield frame
+            self._regular = regular
         except _BadRow as bad:
             raise DataError(f"Row {rows + bad.args[0] + 1} of {self.label} {bad.args[1]}") from None
         except UnicodeError:
@@ -140,7 +142,8 @@ class DelimitedTable(Table):
         if self._separator == " " and (b"  " in block or b"\t" in block):
             return None
         names = [*self.schema, ""][: self._width]  # the nameless one follows a trailing separator
-        wanted = [index for index, name in enumerate(names) if name in columns or name == names[-1]]
+        check = not self._regular
+        wanted = [index for index, name in enumerate(names) if name in columns or (check and name == names[-1])]
         # With a decimal comma Polars takes a point as well, which may separate thousands.
         numeric = [] if floats.mark == "," and b"." in block else floats.names
         with_na = floats.with_na
@@ -163,7 +166,7 @@ class DelimitedTable(Table):
 
         if "" in frame.columns and frame[""].null_count() < frame.height:
             return None
-        if not self._is_even(block, frame) or self._has_blank_row(block, frame):
+        if check and (not self._is_even(block, frame) or self._has_blank_row(block, frame)):
             return None
         return pl.DataFrame([frame.get_column(name) for name in columns])
 

@@ -62,7 +62,7 @@ class FileSource(Source):
         if len(tally.possible(reading.family)) > 1:
             reading = dataclasses.replace(reading, tentative=True)
         if reading.dtype == pl.Int64:
-            if (self._columns.convert_surveyed(cells, reading).cast(pl.Float64).abs() >= _EXACT).any():
+            if (self._columns.convert_surveyed(cells, reading).alias("").cast(pl.Float64).abs() >= _EXACT).any():
                 raise _Unsure
             reading = dataclasses.replace(reading, dtype=pl.Float64)  # the first decimal may be yet to come
         if reading.tentative and reading.family == "number" and tally.mark != ".":

@@ -242,7 +242,8 @@ def _made_factors(node: Node, inside: bool = False) -> set[str]:
 def _profile(fit: Fit) -> Profile:
     structure, framer = fit.structure, fit.structure.framer
     factors = {name for name in framer.predictor_columns if framer.kinds[name] in FACTOR_KINDS}
-    factors.update(*(_made_factors(variable.node) for variable in framer.inputs))
+    in_terms = {index for term in fit.terms.terms for index in term.variables}
+    factors.update(*(_made_factors(structure.specification.variables[index].node) for index in in_terms))
     sources = {index: columns_in(structure.specification.variables[index].node, structure) for index in framer.factors}
     made_from = {index: names[0] for index, names in sources.items() if len(names) == 1}
     steps = {index: name for index, name in made_from.items() if name not in factors}
@@ -260,8 +261,10 @@ def _profile(fit: Fit) -> Profile:
             stepped[coding.label] = {level: least[level] for level in coding.levels if level in least}
         spread = found[name]
         sd = spread.deviation / math.sqrt(spread.count - 1) if spread.count > 1 else math.nan
-        statistics = (spread.mean, sd, spread.low, spread.high) if spread.count else (math.nan,) * 4
-        columns[name] = NumberProfile(name, framer.kinds[name], *statistics, len(spread.few or ()) == 2, stepped)
+        mean, low, high = (spread.mean, spread.low, spread.high) if spread.count else (math.nan,) * 3
+        columns[name] = NumberProfile(
+            name, framer.kinds[name], mean, sd, low, high, len(spread.few or ()) == 2, stepped
+        )
     return Profile(columns, found[None].mean if None in found else 0.0)
 
 

@@ -1,0 +1,97 @@
+"""Linear combinations of the coefficients, such as a prediction, a slope or a difference of either.
+
+Each is held as a row of multipliers of the working columns, where nothing is lost to a predictor far from zero.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from linmod.arrays import Floats, Integers, Mask
+from linmod.design.block import Block
+from linmod.design.design import Design
+from linmod.design.frame import Atom, Frame
+from linmod.fitting.fit import Fit
+from linmod.fitting.rows import Evaluator
+from linmod.solver.doubled import rounded
+from linmod.solver.solution import row_norms
+from linmod.sources import Batch
+
+
+@dataclass(slots=True)
+class Points:
+    """Values of the model's own variables. A number that is not given is zero, and a factor is at its first level."""
+
+    rows: int
+    numbers: Mapping[Atom, Floats | float] = field(default_factory=dict)
+    codes: Mapping[int, Integers | int] = field(default_factory=dict)  # by the index of the variable
+    rates: Mapping[Atom, Floats | float] | None = None  # for slopes: how fast the numbers change
+
+    def combinations(self, design: Design) -> Floats:
+        """For each point, the prediction less any offset, or its rate of change."""
+        return self.averages(design, np.ones(self.rows), np.arange(self.rows), self.rows)
+
+    def averages(self, design: Design, weights: Floats, groups: Integers, size: int) -> Floats:
+        """The weighted sum of those over each of `size` groups."""
+        layout = design.structure.layout
+        dense = np.zeros((len(layout.products), self.rows))
+        for row, product in enumerate(layout.products):
+            if not any(position == 0 for position, _ in product):  # the response has no part in a prediction
+                dense[row] = self._product(design, product)
+        zeros = np.zeros(self.rows, np.intp)
+        codes: dict[int, Integers] = {index: zeros + self.codes.get(index, 0) for index in layout.codings}
+        block = Block(layout, Frame(Batch({}, self.rows), []), dense, codes)
+        return block.totals_by_group(weights, groups, size).T
+
+    def _product(self, design: Design, product: tuple[tuple[int, bool], ...]) -> Floats | float:
+        value: Floats | float = 1.0
+        rate: Floats | float = 0.0
+        for position, shifted in product:
+            atom, scale = design.structure.shifting.atoms[position], design.scales[position] if design.scales else 1.0
+            factor = self.numbers.get(atom, 0.0) * scale - (design.shifts[position] if shifted else 0.0)
+            if self.rates is not None:
+                rate = rate * factor + value * (self.rates.get(atom, 0.0) * scale)
+            value = value * factor
+        return value if self.rates is None else rate
+
+
+def estimable(evaluator: Evaluator, combinations: Floats) -> Mask:
+    """Those whose value does not depend on which of the aliased columns were dropped."""
+    return np.asarray((np.abs(combinations @ evaluator.working_null_space) <= 1).all(axis=1))
+
+
+def estimates_of(fit: Fit, combinations: Floats) -> Floats:
+    return combinations @ rounded(fit.solution.prediction_recipe)
+
+
+def covariance_root(fit: Fit, combinations: Floats) -> Floats:
+    return fit.covariance.root(combinations @ fit.solution.working_root)
+
+
+def errors_of(fit: Fit, combinations: Floats) -> Floats:
+    return row_norms(covariance_root(fit, combinations))
+
+
+def pairwise(fit: Fit, combinations: Floats) -> tuple[Floats, Floats]:
+    """The estimate and error of the first less the second, the first less the third, and so on; NaN if inestimable."""
+    first, second = np.triu_indices(len(combinations), 1)
+    # What they all share cancels here, exactly, before it can take any digits with it.
+    departures = combinations - np.median(combinations, axis=0)
+    estimates, root = estimates_of(fit, departures), covariance_root(fit, departures)
+    unit = 2.0 ** math.frexp(np.abs(root).max(initial=0.0))[1]
+    root /= unit
+    products = root @ root.T
+    totals = products.diagonal()[first] + products.diagonal()[second]
+    variances = totals - 2 * products[first, second]
+    for pair in np.flatnonzero(variances < 1e-4 * totals):
+        variances[pair] = np.sum(np.square(root[first[pair]] - root[second[pair]]))
+    differences, errors = estimates[first] - estimates[second], np.sqrt(variances) * unit
+    for direction in (departures @ fit.evaluator.working_null_space).T:
+        if np.ptp(direction) > 1:
+            unknown = np.abs(direction[first] - direction[second]) > 1
+            differences[unknown] = errors[unknown] = np.nan
+    return differences, errors

@@ -17,12 +17,10 @@ from linmod.fitting.fit import Fit
 from linmod.inference.distributions import f_p_value
 from linmod.inference.hypotheses import wald_statistic
 from linmod.inference.recasting import recast
-from linmod.inference.reductions import Reduction, overlap, reduction, reductions, term_columns, wald_notes
+from linmod.inference.reductions import Reduction, is_perfect, overlap, reduction, reductions, term_columns, wald_notes
 from linmod.printing import Table, anova_layout
 from linmod.solver.doubled import rounded
 from linmod.solver.solution import solve
-
-_PERFECT = 1e-30  # the residual sum of squares over that of the fitted values
 
 _TEST = {"statistic": "F value", "p_value": "Pr(>F)"}
 _SEQUENTIAL_LAYOUT = anova_layout({"df": "Df", "sumsq": "Sum Sq", "meansq": "Mean Sq", **_TEST})
@@ -42,7 +40,7 @@ def anova_table(fit: Fit, type: int = 1) -> Table:
         raise LinmodError(f"type must be the number 1, 2 or 3, not {type!r}.")
     solution = fit.solution
     rows = _sequential(fit) if type == 1 else _hierarchical(fit) if type == 2 else _marginal(fit)
-    if solution.rss <= _PERFECT * float(solution.effects @ solution.effects):
+    if is_perfect(solution):
         warnings.warn("This is an essentially perfect fit, so the F tests are unreliable.", LinmodWarning, stacklevel=3)
     notes = wald_notes(fit, np.array([row.statistic for row in rows if row.df]))
     if type != 1 and solution.rank < len(fit.names):

@@ -148,4 +148,5 @@ def _recoding(old: Coding, new: Coding) -> Floats:
     """The matrix that turns [constant, old contrasts] into the new contrasts."""
     if old.dummies_from_contrasts is not None:
         return old.dummies_from_contrasts @ new.matrix
-    return np.linalg.lstsq(np.column_stack([np.ones(len(old.levels)), old.matrix]), new.matrix)[0].astype(np.float64)
+    recoding: Floats = np.linalg.lstsq(np.column_stack([np.ones(len(old.levels)), old.matrix]), new.matrix)[0]
+    return recoding

@@ -19,6 +19,7 @@ from linmod.solver.solution import Solution, solve
 NO_COLUMNS: Integers = np.empty(0, np.intp)
 
 _ALLOWANCE = 1e-11
+_PERFECT = 1e-30  # the residual sum of squares over that of the fitted values
 
 
 class Reduction(NamedTuple):
@@ -77,7 +78,7 @@ def _by_rotation(solution: Solution, tested: Integers) -> Reduction | None:
     error = ROUNDOFF * math.hypot(*(np.abs(directions) @ np.abs(solution.effects)).tolist())
     sigma = math.sqrt(solution.rss / max(solution.df_residual, 1))
     allowance = _ALLOWANCE * independence.min()
-    if ROUNDOFF <= allowance and error <= allowance * max(np.abs(effects).min(), sigma):
+    if allowance >= ROUNDOFF and error <= allowance * max(np.abs(effects).min(), sigma):
         return Reduction(directions, effects)
     return None
 
@@ -101,11 +102,16 @@ def term_columns(column_terms: Integers, count: int) -> list[Integers]:
     return [np.arange(edges[term], edges[term + 1]) for term in range(count)]
 
 
+def is_perfect(solution: Solution) -> bool:
+    """Whether the residuals are no more than rounding, so that any F test divides by noise."""
+    return solution.rss <= _PERFECT * float(solution.effects @ solution.effects)
+
+
 def wald_notes(fit: Fit, statistics: Floats | None = None) -> tuple[str, ...]:
     """What a table of F tests should add. `statistics` are those of the rows that have something to test."""
     if not fit.covariance.robust:
         return fit.notes
-    notes = (*fit.notes, f"F is a Wald test with these errors, on {fit.covariance.df} denominator DF.")
+    notes = (*fit.notes, "F is a Wald test with these errors.")
     if statistics is not None and np.isnan(statistics).any():
         return (*notes, "NaN: these errors rest on too few clusters or rows to test so many coefficients at once.")
     return notes

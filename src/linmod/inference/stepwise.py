@@ -1,0 +1,159 @@
+"""R's `step`: add or drop one term at a time for as long as a criterion falls."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping, Set
+from typing import NamedTuple
+
+import numpy as np
+
+from linmod.errors import LinmodError, LinmodWarning
+from linmod.fitting.fit import Fit
+from linmod.formula import Term, Terms
+from linmod.inference.reductions import is_perfect, reduction
+from linmod.inference.scopes import extended, largest_model, read_scope, require_in_model
+from linmod.inference.selection import Candidate, Criterion, additions, candidate_table
+from linmod.inference.submodels import Key, Pool, formula_text, key_of, keyed, pool_of, submodel
+from linmod.printing import format_number
+from linmod.solver.solution import Solution
+
+_DIRECTIONS = ("both", "backward", "forward")
+_TIE = 1e-7
+
+
+def step(
+    fit: Fit, direction: str | None, scope: str | Mapping[str, str] | None, criterion: str, trace: bool = False
+) -> Fit:
+    Criterion.named(criterion, fit)
+    if direction is None:
+        direction = "backward" if scope is None else "both"
+    if direction not in _DIRECTIONS:
+        raise LinmodError(f"direction must be 'both', 'backward' or 'forward', not {direction!r}.")
+    lower, upper = _bounds(fit, scope)
+    if is_perfect(fit.solution):
+        raise LinmodError(
+            f"The model fits every row exactly, so its {criterion} is minus infinity and cannot fall. "
+            "Start from fewer terms, and give the rest as the scope."
+        )
+    present = keyed(fit.terms)
+    absent = [term for key, term in keyed(upper).items() if key not in present] if upper else []
+    if direction == "forward" and not absent:
+        message = "There is no term to add. Give the largest model as the scope: step('forward', '~ a + b')."
+        warnings.warn(message, LinmodWarning, stacklevel=3)
+    largest = fit
+    if direction == "backward":
+        upper = None
+    elif upper and absent:
+        largest = largest_model(fit, extended(fit.terms, absent, upper), "A search that adds terms")
+
+    search = _Search(largest, None if direction == "forward" else lower, upper, criterion, trace)
+    chosen = search.run(fit.terms, formula_text(fit) if trace else "")
+    if chosen is fit.terms and largest.counts.observations == fit.counts.observations:
+        return fit
+    return submodel(largest, chosen)
+
+
+def _bounds(fit: Fit, scope: str | Mapping[str, str] | None) -> tuple[Set[Key], Terms | None]:
+    """The terms that must stay, and the largest model if terms may be added."""
+    if scope is None:
+        return set(), fit.terms
+    given = scope if isinstance(scope, Mapping) else {"upper": scope}
+    if unknown := given.keys() - {"lower", "upper"}:
+        raise LinmodError(f"A scope has the keys 'lower' and 'upper', not {unknown.pop()!r}.")
+    bounds = {name: read_scope(fit, text) for name, text in given.items() if text is not None}
+    if upper := bounds.get("upper"):
+        fit.terms.addable(upper)  # which refuses a scope that lacks terms of the model
+    if lower := bounds.get("lower"):
+        require_in_model(fit, lower, "lower scope")
+    return keyed(lower).keys() if lower else set(), upper
+
+
+class _State(NamedTuple):
+    terms: Terms
+    pool: Pool
+    solution: Solution
+
+
+class _Move(NamedTuple):
+    candidate: Candidate
+    drop: Term | None = None
+    add: Term | None = None
+
+
+class _Search:
+    """With no `lower` it drops nothing, and with no `upper` it adds nothing."""
+
+    def __init__(self, largest: Fit, lower: Set[Key] | None, upper: Terms | None, criterion: str, trace: bool) -> None:
+        self._largest, self._pool = largest, Pool(largest.structure, largest.solution)
+        self._lower, self._upper = lower, upper
+        self._criterion, self._trace = Criterion.named(criterion, largest), trace
+
+    def run(self, terms: Terms, formula: str) -> Terms:
+        state, visited = self._state(terms), {frozenset(keyed(terms))}
+        self._announce("Start", state, formula)
+        while (terms_after := self._next_terms(state)) is not None:
+            after, keys = self._state(terms_after), frozenset(keyed(terms_after))
+            # A change of terms can recode the factors in others, so the model may not be the candidate that won.
+            if keys in visited or self._criterion.of(after.solution) >= self._criterion.of(state.solution) + _TIE:
+                break
+            state = after
+            visited.add(keys)
+            self._announce("\nStep", state, "")
+            if is_perfect(state.solution):
+                warnings.warn("The search stopped at an essentially perfect fit.", LinmodWarning, stacklevel=4)
+                break
+        return state.terms
+
+    def _pool_with(self, terms: Terms) -> Pool:
+        return self._pool if self._pool.holds(terms) else pool_of(self._largest, terms)
+
+    def _state(self, terms: Terms) -> _State:
+        pool = self._pool_with(terms)
+        return _State(terms, pool, pool.solve(pool.select(keyed(terms), terms.intercept)))
+
+    def _next_terms(self, state: _State) -> Terms | None:
+        moves = self._deletions(state)
+        # As in R, a term that adds nothing goes at once, the last first.
+        best = next((move for move in reversed(moves) if not move.candidate.df), None)
+        if best is None:
+            moves = [_Move(Candidate.unchanged(state.solution)), *moves, *self._additions(state)]
+            moves.sort(key=lambda move: self._criterion.of(move.candidate))
+            if self._trace and len(moves) > 1:
+                print(candidate_table([move.candidate for move in moves], self._criterion))
+            best = moves[0]
+        if best.add and self._upper:
+            return extended(state.terms, [best.add], self._upper)
+        return (
+            state.terms.with_terms(term for term in state.terms.terms if term is not best.drop) if best.drop else None
+        )
+
+    def _deletions(self, state: _State) -> list[_Move]:
+        if self._lower is None:
+            return []
+        terms, pool, solution = state
+        positions = np.empty(len(pool.solution.columns), np.intp)
+        positions[solution.columns] = np.arange(len(solution.columns))
+        return [
+            _Move(
+                Candidate.without(f"- {term.label}", solution, reduction(solution, positions[pool.columns[key]])), term
+            )
+            for term in terms.droppable()
+            if (key := key_of(term, terms)) not in self._lower
+        ]
+
+    def _additions(self, state: _State) -> list[_Move]:
+        if self._upper is None or not (added := state.terms.addable(self._upper)):
+            return []
+        pool = self._pool_with(extended(state.terms, added, self._upper))
+        return [
+            _Move(candidate._replace(label=f"+ {candidate.label}"), add=term)
+            for term, candidate in zip(added, additions(pool, state.terms, added, self._upper), strict=True)
+            # A model with no residuals would always win, whatever its terms.
+            if candidate.df and candidate.rank < self._criterion.rows
+        ]
+
+    def _announce(self, stage: str, state: _State, formula: str) -> None:
+        if self._trace:
+            value = format_number(round(self._criterion.of(state.solution), 2))
+            print(f"{stage}:  {self._criterion.name}={value}\n{formula or state.terms.text}\n")

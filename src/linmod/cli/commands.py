@@ -9,8 +9,9 @@ import click
 
 import linmod
 from linmod.cli import plotting
-from linmod.cli.flags import FORMATS, MODEL, READING, Destination, Program, format_flag, given, split_list
+from linmod.cli.flags import FORMATS, MODEL, READING, Destination, format_flag, given, split_list
 from linmod.cli.output import show_fit, show_groups, show_table
+from linmod.cli.program import Program
 
 if TYPE_CHECKING:
     from linmod.model import Interval, Model

@@ -108,39 +108,3 @@ class Destination(click.Path):
         if not in_folder:
             self.fail(f"{value!r} is not a file in a folder that exists.", param, ctx)
         return str(value)
-
-
-class _WithExamples(click.Command):
-    def __init__(self, *arguments: Any, examples: Sequence[str], **settings: Any) -> None:
-        super().__init__(*arguments, **settings)
-        self.examples = examples
-
-    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Examples"):
-            formatter.write("".join(f"  {ctx.command_path} {example}\n" for example in self.examples))
-
-
-class Subcommand(_WithExamples):
-    """A command that also takes `flags`."""
-
-    def __init__(self, *arguments: Any, flags: Sequence[Flag], **settings: Any) -> None:
-        super().__init__(*arguments, **settings)
-        self.params.extend(flags)
-
-    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        sections: dict[str, list[tuple[str, str]]] = {"Options": []}
-        for parameter in self.get_params(ctx):
-            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
-                heading = f"{parameter.heading} options" if isinstance(parameter, Flag) else "Options"
-                sections.setdefault(heading, []).append(record)
-        for heading, records in sections.items():
-            with formatter.section(heading):
-                formatter.write_dl(records)
-
-
-class Program(_WithExamples, click.Group):
-    command_class = Subcommand
-
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        """In the order in which they were defined, not by the alphabet."""
-        return list(self.commands)

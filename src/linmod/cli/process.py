@@ -54,7 +54,7 @@ def _status_of(arguments: list[str]) -> int:
         return _PIPE_CLOSED
     except OSError as error:
         _discard_output()
-        return _fail(str(error))
+        return _fail(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
     return 0
 
 

@@ -1,0 +1,130 @@
+"""What a model is made of, as far as it bears on what can be said: its predictors, and how they interact."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from linmod.arrays import Floats, Integers
+from linmod.design.coding import Coding
+from linmod.design.frame import Atom, Numeric
+from linmod.fitting.fit import Fit
+from linmod.fitting.rows import Evaluator
+from linmod.formula import Name, Node, Variable, deparse
+from linmod.inference.profile import columns_in
+from linmod.solver.doubled import combine, rounded
+from linmod.solver.solution import row_norms, solve
+
+_NEGLIGIBLE = 1e-5  # share of an aliased column that another supplies
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """Variables that share a column of the data, as `x` and `I(x^2)` do, and so cannot change one at a time."""
+
+    variables: tuple[int, ...]
+    name: str
+    columns: tuple[str, ...]
+    atoms: tuple[Atom, ...]
+    coding: Coding | None  # if it is just one factor
+    is_line: bool  # whether it is just one column of numbers
+
+    @property
+    def index(self) -> int:
+        return self.variables[0]
+
+
+def name_of(variable: Variable | Node) -> str:
+    """As the data has it, without the backticks that a formula may need."""
+    node = variable.node if isinstance(variable, Variable) else variable
+    return node.name if isinstance(node, Name) else variable.label if isinstance(variable, Variable) else deparse(node)
+
+
+class Anatomy:
+    """A term whose columns are all aliased was in effect never fitted, so it is left out of everything here."""
+
+    def __init__(self, fit: Fit) -> None:
+        self.fit, self.structure = fit, fit.structure
+        self.aliased = np.isnan(fit.solution.coefficients)
+        every = range(len(fit.terms.terms))
+        self.terms = [term for term in every if not self.aliased[fit.structure.columns_of(term)].all()]
+        self.coded = fit.terms.contrast_coded(
+            [index in fit.structure.codings for index in range(len(fit.terms.variables))]
+        )
+        self.predictors = self._predictors()
+        owner = {index: predictor for predictor in self.predictors for index in predictor.variables}
+        self.effects: dict[tuple[Predictor, ...], list[int]] = {}  # the terms of each set of predictors
+        for term in self.terms:
+            members = sorted({owner[index] for index in fit.terms.terms[term].variables}, key=lambda each: each.index)
+            self.effects.setdefault(tuple(members), []).append(term)
+
+    def _predictors(self) -> list[Predictor]:
+        variables, groups = self.structure.specification.variables, list[tuple[list[int], list[str]]]()
+        for index in sorted({index for term in self.terms for index in self.fit.terms.terms[term].variables}):
+            members, columns = [index], list(columns_in(variables[index].node, self.structure))
+            for other in [group for group in groups if not set(columns).isdisjoint(group[1])]:
+                groups.remove(other)
+                members, columns = other[0] + members, other[1] + columns
+            groups.append((sorted(members), columns))
+        return [self._predictor(members, tuple(dict.fromkeys(columns))) for members, columns in sorted(groups)]
+
+    def _predictor(self, members: list[int], columns: tuple[str, ...]) -> Predictor:
+        numerics = [each for index in members if isinstance(each := self.structure.framer.variables[index], Numeric)]
+        monomials = [monomial for numeric in numerics for monomial in numeric.monomials]
+        atoms = tuple(dict.fromkeys(atom for monomial in monomials for atom, _ in monomial))
+        name = " + ".join(name_of(self.fit.terms.variables[index]) for index in members)
+        coding = self.structure.codings.get(members[0]) if len(members) == 1 else None
+        return Predictor(tuple(members), name, columns, atoms, coding, len(members) == len(monomials) == 1)
+
+    def partners(self, predictor: Predictor) -> list[Predictor]:
+        """Those that it interacts with."""
+        met = {other for members in self.effects if predictor in members for other in members}
+        return [other for other in self.predictors if other in met and other != predictor]
+
+    def columns(self, terms: Iterable[int]) -> Integers:
+        return np.flatnonzero(np.isin(self.structure.column_terms - 1, list(terms)))
+
+    def parts(self, term: int) -> list[tuple[tuple[int, int], ...]]:
+        """For each column of a term: each of its variables, with which of that one's own columns it takes."""
+        variables = self.fit.terms.terms[term].variables
+        widths = [len(self.suffixes(index, flag)) for index, flag in zip(variables, self.coded[term], strict=True)]
+        picks = itertools.product(*map(range, reversed(widths)))
+        return [tuple(zip(variables, reversed(pick), strict=True)) for pick in picks]
+
+    def suffixes(self, index: int, contrasts: bool) -> Sequence[str]:
+        variable = self.structure.framer.variables[index]
+        if isinstance(variable, Numeric):
+            return variable.suffixes
+        return self.structure.codings[index].suffixes if contrasts else self.structure.codings[index].levels
+
+    @cached_property
+    def evaluator(self) -> Evaluator:
+        """Of the model with only `terms`. It has the same estimates, but fewer things that it cannot estimate."""
+        if len(self.terms) == len(self.fit.terms.terms):
+            return self.fit.evaluator
+        return Evaluator(self.fit.design, solve(self.fit.solution.problem, self.columns([-1, *self.terms])))
+
+    @cached_property
+    def duplicates(self) -> dict[int, list[int]]:
+        """For each aliased column, the fitted ones that it is a combination of."""
+        solution, aliased = self.fit.solution, np.flatnonzero(self.aliased)
+        if not aliased.size:
+            return {}
+        problem = solution.problem
+        along = rounded(combine(problem.to_model[:, aliased].T, combine(solution.working_root.T, problem.gram).T))
+        # The size of what each column supplies that no other could.
+        supplied: Floats = np.abs(along @ solution.root.T) / np.where(self.aliased, np.inf, row_norms(solution.root))
+        needed = supplied > _NEGLIGIBLE * supplied[:, int(self.fit.terms.intercept) :].max(axis=1, initial=0.0)[:, None]
+        needed &= supplied > 1e-13 * supplied.max(axis=1, initial=0.0)[:, None]
+        return {int(column): np.flatnonzero(row).tolist() for column, row in zip(aliased, needed, strict=True)}
+
+    @cached_property
+    def unreadable(self) -> frozenset[int]:
+        """The columns without an estimate, and those whose meaning changed when part of a term was dropped."""
+        within = set(self.columns(self.terms).tolist())
+        changed = (other for column, others in self.duplicates.items() if column in within for other in others)
+        return frozenset([*self.duplicates, *changed])

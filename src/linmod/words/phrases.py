@@ -1,0 +1,42 @@
+"""Numbers and lists as a sentence has them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+_MOST_NAMES = 6
+
+
+def figure(number: float, digits: int = 3) -> str:
+    """To so many significant digits, trailing zeros and all. A whole part is never rounded."""
+    if not number or not math.isfinite(number):
+        return f"{number + 0.0:g}"
+    scientific = f"{number:.{digits - 1}e}"
+    exponent = int(scientific.partition("e")[2])
+    return f"{number:.{max(digits - 1 - exponent, 0)}f}" if -5 <= exponent < max(digits, 10) else scientific
+
+
+def digits_to_tell_apart(estimate: float, low: float, high: float) -> int:
+    """Three, or more if an interval is so narrow that its ends would print alike."""
+    ratio = abs(estimate) / (high - low) if high > low else 0.0
+    return min(max(3, math.ceil(math.log10(ratio)) + 2), 15) if 1 < ratio < math.inf else 3
+
+
+def p_value_text(p_value: float, alpha: float) -> str:
+    """With digits enough to show on which side of `alpha` it lies."""
+    if p_value < min(alpha, 1e-4):
+        return f"p < {min(alpha, 1e-4):g}"
+    shown = (figure(p_value, digits) for digits in range(2, 18))
+    return "p = " + next(text for text in shown if (float(text) < alpha) == (p_value < alpha))
+
+
+def listed(names: Sequence[str]) -> str:
+    """`a`, `a and b`, `a, b and c`, or the first few of many."""
+    if len(names) > _MOST_NAMES:
+        return f"{', '.join(names[: _MOST_NAMES - 1])} and {len(names) - _MOST_NAMES + 1:,} more"
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

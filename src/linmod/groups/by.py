@@ -13,9 +13,9 @@ from linmod.errors import DataError
 from linmod.groups.easy import easy_estimates
 from linmod.groups.keys import Grouping, Key, as_given, in_order
 from linmod.groups.models import Deferred, Models
-from linmod.groups.naming import Unread, find_column, listed
+from linmod.groups.naming import Unread, find_columns
 from linmod.groups.sharing import Member, Outcome, fit_together
-from linmod.groups.views import Group, GroupSource, Reserved, first_rows, merge_first_rows
+from linmod.groups.views import Group, GroupSource, Pooled, Reserved, first_rows, merge_first_rows
 from linmod.sources import Batch, Dataset, Source, open_data
 from linmod.sources.memory import MemorySource, cut, gather, held_if_small, without_unused
 from linmod.sources.parallel import map_ordered
@@ -38,7 +38,7 @@ def lm_by(formula: str, data: Any, by: str | Sequence[str], **options: Any) -> M
     """
     checked, whole = DEFAULTS.with_changes(options), open_data(data)
     check_row_labels(data, checked.arrays)
-    columns = [find_column("by", name, whole) for name in listed("by", by)]
+    columns = [*find_columns("by", by, whole).values()]
     dataset, checked = Reserved(whole, columns, checked.arrays), replace(checked, arrays={})
     specification, _ = specify(formula, Unread(dataset), checked)
     # Under names of their own, since the formula may read the same columns in another way.
@@ -84,9 +84,10 @@ class _Task(NamedTuple):
 
     def streamed(self, source: Source) -> Mapping[Key, Outcome | Deferred]:
         by = tuple(self.by)
-        census = source.reduce(partial(_count, by), _merge_counts)
+        scanned = source if source.remote else Pooled(source)
+        census = scanned.reduce(partial(_count, by), _merge_counts)
         members = {key: self.member(key, GroupSource(source, by, key, *found)) for key, found in census.items()}
-        return fit_together(members, source, partial(_divide, by))
+        return fit_together(members, scanned, partial(_divide, by))
 
 
 def _divide(by: Sequence[str], batch: Batch) -> Iterator[tuple[Key, Batch]]:

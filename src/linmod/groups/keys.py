@@ -33,16 +33,22 @@ class Grouping(NamedTuple):
         for column in columns[1:]:
             more, size = _codes(column)
             codes, count = _codes(codes.astype(np.int64) * size + more)
-        # NumPy sorts short integers by their digits, in linear time.
-        codes = codes.astype(np.min_scalar_type(count))
-        order = np.argsort(codes, kind="stable")
-        ordered = codes.take(order)
+        ordered, order = _sorted(codes, count)
         starts = np.flatnonzero(np.r_[len(codes) > 0, ordered[1:] != ordered[:-1]])
         keys = zip(*(_values(cut(column, order[starts])) for column in columns), strict=True)
         return cls(list(keys), order, [*starts.tolist(), len(codes)])
 
     def spans(self) -> Iterator[tuple[Key, slice]]:
         return zip(self.keys, map(slice, self.bounds, self.bounds[1:]), strict=True)
+
+
+def _sorted(codes: Numbers, count: int) -> tuple[Numbers, Integers]:
+    """The codes in order, and their rows. Each code carries its row in its low bits: `sort` far outruns `argsort`."""
+    bits = len(codes).bit_length()
+    packed = codes.astype(np.uint32 if count.bit_length() + bits <= 32 else np.uint64) << bits
+    packed |= np.arange(len(codes), dtype=packed.dtype)
+    packed.sort()
+    return packed >> bits, (packed & (2**bits - 1)).astype(np.intp)
 
 
 def _codes(column: Column) -> tuple[Numbers, int]:

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from linmod.design.options import DEFAULTS, check_row_labels
-from linmod.design.specification import specify
+from linmod.design.specification import Specification, specify
 from linmod.errors import LinmodError
 from linmod.formula import Call, Name, Node, deparse, names_in, parse
 from linmod.groups.models import Models
-from linmod.groups.naming import Unread, find_column, listed
-from linmod.groups.sharing import Member, fit_together
+from linmod.groups.naming import Unread, find_columns
+from linmod.groups.sharing import Member, Outcome, fit_together
 from linmod.groups.views import Projection, Reserved, narrow
-from linmod.sources import Batch, attach, match_column, open_data
+from linmod.sources import Batch, Dataset, Source, attach, match_column, open_data
 
 
 def lm_many(formula: str, data: Any, responses: str | Sequence[str], **options: Any) -> Models:
@@ -36,27 +36,46 @@ def lm_many(formula: str, data: Any, responses: str | Sequence[str], **options: 
     """
     checked, whole = DEFAULTS.with_changes(options), open_data(data)
     check_row_labels(data, checked.arrays)
-    names = listed("responses", responses)
-    columns = [find_column("responses", name, whole) for name in names]
+    columns = find_columns("responses", responses, whole)
     left, right, slot = _template(formula)
-    dataset = Reserved(whole, {*columns, match_column(slot, whole.columns) or slot})
-    formulas = [deparse(Call("~", (_filled(left, slot, column), right))) for column in columns]
-    specifications = [specify(text, Unread(dataset), replace(checked, arrays={}))[0] for text in formulas]
+    dataset = Reserved(whole, {*columns.values(), match_column(slot, whole.columns) or slot})
+    specifications = {}
+    for name, column in columns.items():
+        text = deparse(Call("~", (_filled(left, slot, column), right)))
+        specifications[name], _ = specify(text, Unread(dataset), replace(checked, arrays={}))
 
-    wanted = {name: column for each in specifications for name, column in each.columns.items()}
-    source = dataset.select(wanted, {name for each in specifications for name in each.factors})
-    for name, values in checked.arrays.items():
+    outcomes: dict[str, Outcome] = {}
+    try:
+        source = _select(dataset, specifications.values())
+    except LinmodError:
+        outcomes |= _unreadable(dataset, specifications)
+        source = _select(dataset, [each for name, each in specifications.items() if name not in outcomes])
+    for name, values in checked.arrays.items() if len(outcomes) < len(columns) else ():
         source = attach(source, name, values)
     members = {
         name: Member(each, checked, dataset, Projection(source, {*each.columns, *checked.arrays}))
-        for name, each in zip(names, specifications, strict=True)
+        for name, each in specifications.items()
+        if name not in outcomes
     }
     if source.in_memory:
-        outcomes = {name: member.fit_alone() for name, member in members.items()}
+        outcomes |= {name: member.fit_alone() for name, member in members.items()}
     else:
         shares = {name: tuple(member.source.kinds) for name, member in members.items()}
-        outcomes = fit_together(members, source, partial(_divide, shares))
-    return Models({"response": names}, list(outcomes.values()), "response")
+        outcomes |= fit_together(members, source, partial(_divide, shares))
+    return Models({"response": [*columns]}, [outcomes[name] for name in columns], "response")
+
+
+def _select(dataset: Dataset, specifications: Collection[Specification]) -> Source:
+    columns = {name: column for each in specifications for name, column in each.columns.items()}
+    return dataset.select(columns, {name for each in specifications for name in each.factors})
+
+
+def _unreadable(dataset: Dataset, specifications: Mapping[str, Specification]) -> Iterator[tuple[str, LinmodError]]:
+    for name, specification in specifications.items():
+        try:
+            _select(dataset, [specification])
+        except LinmodError as error:
+            yield name, error
 
 
 def _template(formula: str) -> tuple[Node, Node, str]:

@@ -11,20 +11,19 @@ from linmod.sources import Dataset, Source, match_column
 from linmod.sources.memory import MemorySource
 
 
-def listed(argument: str, given: object) -> list[str]:
-    """One name or several, as a list."""
+def find_columns(argument: str, given: object, dataset: Dataset) -> dict[str, str]:
+    """The one name or several that the user gave, each with the data's own."""
     names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     if not names or not all(isinstance(name, str) for name in names):
         raise LinmodError(f"{argument} takes the name of a column, or a list of names.")
-    if len(set(names)) < len(names):
-        raise LinmodError(f"{argument} names a column twice. Give each once.")
-    return list(map(str, names))
-
-
-def find_column(argument: str, name: str, dataset: Dataset) -> str:
-    if (column := match_column(name, dataset.columns)) is None:
-        raise LinmodError(f"{argument}: {unknown_column(name, dataset.columns)}")
-    return column
+    columns: dict[str, str] = {}
+    for name in map(str, names):
+        if (column := match_column(name, dataset.columns)) is None:
+            raise LinmodError(f"{argument}: {unknown_column(name, dataset.columns)}")
+        if column in columns.values():
+            raise LinmodError(f"{argument} names the column {column!r} twice. Give each once.")
+        columns[name] = column
+    return columns
 
 
 class Unread(Reserved):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from linmod.groups.keys import Key, has_key
-from linmod.sources import Batch, Dataset, Source, attach
+from linmod.sources import Batch, Dataset, Source, attach, memory
 from linmod.sources.memory import MemorySource, concatenate, cut
 
 if TYPE_CHECKING:
@@ -118,6 +118,25 @@ def first_rows(batch: Batch) -> Batch:
 
 def merge_first_rows(left: Batch, right: Batch) -> Batch:
     return left if left.rows >= _SAMPLE_ROWS else concatenate([left, right], _SAMPLE_ROWS)
+
+
+class Pooled(Source):
+    """A stream in long batches, so that each of many groups has enough rows in one to be worth a call."""
+
+    def __init__(self, whole: Source) -> None:
+        self._whole, self.kinds, self.rows = whole, whole.kinds, whole.rows
+
+    def map(self, function: Callable[[Batch], T]) -> Iterator[T]:
+        held: list[Batch] = []
+        for batch in self._whole.map(lambda batch: batch):
+            if sum(each.rows for each in held) * len(self.kinds) > memory.HELD_CELLS // 2:
+                yield function(concatenate(held))
+                held.clear()
+            held.append(batch)
+        yield function(concatenate(held))
+
+    def sample(self) -> Batch:
+        return self._whole.sample()
 
 
 class Projection(Source):

@@ -52,10 +52,10 @@ def cut(stored: Stored, rows: slice | Integers) -> Column:
 
 
 def gather(column: Column, rows: Integers) -> Column:
-    """`cut` for many scattered rows, where `ndarray.take` is the faster."""
+    """`cut` for many scattered rows, where `ndarray.take` is the faster, and more so if it checks no bounds."""
     if isinstance(column, Factor):
-        return Factor(column.codes.take(rows), column.levels, column.order, column.ordered)
-    return column.take(rows)
+        return Factor(column.codes.take(rows, mode="wrap"), column.levels, column.order, column.ordered)
+    return column.take(rows, mode="wrap")
 
 
 def take(batch: Batch, rows: Integers) -> Batch:

@@ -1,10 +1,20 @@
 """Figures of a fit, drawn with matplotlib's objects alone. Importing this package imports matplotlib."""
 
+from linmod.plots.canvas import picture
 from linmod.plots.coefficients import plot_coefficients
 from linmod.plots.diagnostics import plot_diagnostics
-from linmod.plots.figure import Plot, save_figure
+from linmod.plots.figure import Picture, save_figure
 from linmod.plots.fit import plot_fit
 from linmod.plots.pairs import plot_pairs
 from linmod.plots.residuals import plot_residuals
 
-__all__ = ["Plot", "plot_coefficients", "plot_diagnostics", "plot_fit", "plot_pairs", "plot_residuals", "save_figure"]
+__all__ = [
+    "Picture",
+    "picture",
+    "plot_coefficients",
+    "plot_diagnostics",
+    "plot_fit",
+    "plot_pairs",
+    "plot_residuals",
+    "save_figure",
+]

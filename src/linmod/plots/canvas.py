@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
-from linmod.arrays import Floats
 from linmod.errors import LinmodError
-from linmod.plots.figure import Plot
+from linmod.plots.figure import Picture, Plot
 from linmod.plots.lettering import LABEL, SMALL, TITLE, fitted, literal
 
 # Okabe and Ito's colours, which stay distinct under every common colour blindness. Shapes repeat the distinction.
@@ -22,7 +19,6 @@ SHAPES = ("o", "^", "s", "D", "v", "P", "X", "*")
 BLUE, RED, GREY, FAINT = COLOURS[0], COLOURS[1], "#595959", "#a6a6a6"
 
 _MARGIN = 0.75  # inches that ticks and a label take from a panel
-_MOST_VECTOR_POINTS = 2_000
 _CAPTION_LINES = 12
 
 
@@ -50,8 +46,8 @@ class Canvas:
         ax.spines[["top", "right"]].set_visible(False)
         ax.tick_params(labelsize=SMALL, length=3)
         for axis, inches in zip((ax.xaxis, ax.yaxis), room(ax), strict=True):
-            per_tick = 0.6 if axis is ax.xaxis else 0.4
-            axis.set_major_locator(MaxNLocator(min(max(int(inches / per_tick), 3), 8), steps=[1, 2, 5, 10]))
+            bins = min(max(int(inches / (0.55 if axis is ax.xaxis else 0.33)), 3), 8)
+            axis.set_major_locator(MaxNLocator(bins, steps=[1, 2, 5, 10], min_n_ticks=3 if inches > 1.3 else 2))
             axis.set_major_formatter(formatter := ScalarFormatter(useMathText=False, usetex=False))
             formatter.set_powerlimits((-4, 6))
             axis.get_offset_text().set_fontsize(SMALL)
@@ -61,17 +57,29 @@ class Canvas:
         """Put below the plot what a reader must know to read it rightly."""
         caption = " ".join(dict.fromkeys(filter(None, notes)))
         style = {"color": GREY, "ha": "left", **literal(SMALL)}
-        if isinstance(self.figure, Plot) and self._borrowed is None:
-            self.figure.description = f"{description} {caption}".strip()
+        if isinstance(self.figure, Plot):
+            self.figure.description, self.figure.caption = description, caption
+        if not caption or (isinstance(self.figure, Plot) and not self.figure.captioned):
+            return self.figure
+        if self._borrowed is None:
             width, height = self.figure.get_size_inches()
-            if text := fitted(caption, width * 1.05, SMALL, _CAPTION_LINES):
-                self.figure.supxlabel(text, x=0.1 / width, gid="caption", **style)
-                self.figure.set_size_inches(width, height + (text.count("\n") + 1.5) * SMALL * 1.2 / 72)
-        elif caption:
-            ax = self.panel()
+            text = fitted(caption, width - 0.15, SMALL, _CAPTION_LINES)
+            self.figure.supxlabel(text, x=0.1 / width, gid="caption", **style)
+            self.figure.set_size_inches(width, height + (text.count("\n") + 1.5) * SMALL * 1.2 / 72)
+        else:
+            ax = self._borrowed
             text, below = fitted(caption, room(ax)[0], SMALL, _CAPTION_LINES), ("axes fraction", ax.xaxis.label)
             ax.annotate(text, (0, 0), (0, -4), below, "offset points", va="top", gid="caption", **style)
         return self.figure
+
+
+def picture(draw: Callable[[Axes], Figure], size: tuple[float, float]) -> Picture:
+    """One panel of this many inches, whose caption is left for the page to set."""
+    canvas = Canvas(1, 1, size)
+    assert isinstance(canvas.figure, Plot)
+    canvas.figure.captioned = False
+    draw(canvas.panel())
+    return canvas.figure.picture()
 
 
 def room(ax: Axes) -> tuple[float, float]:
@@ -83,20 +91,13 @@ def room(ax: Axes) -> tuple[float, float]:
     return ax.bbox.width / ax.figure.dpi, ax.bbox.height / ax.figure.dpi
 
 
-def name_axes(ax: Axes, x: str = "", y: str = "", title: str = "", size: float = LABEL) -> None:
+def name_axes(ax: Axes, x: str = "", y: str = "", title: str = "", size: float = LABEL, legend: float = 0.0) -> None:
+    """`legend` is the width in inches that one will take from the panel."""
     width, height = room(ax)
-    ax.set_xlabel(fitted(x, width + 0.3, size), **literal(size))
-    ax.set_ylabel(fitted(y, height + 0.3, size), **literal(size))
+    ax.set_xlabel(fitted(x, width - legend, size, 3), **literal(size))
+    ax.set_ylabel(fitted(y, height, size, 3), **literal(size))
     if title:
         ax.set_title(title, loc="left", **literal(TITLE))
-
-
-def scatter(ax: Axes, x: Floats, y: Floats, crowd: int | None = None, scale: Any = 1.0, **style: Any) -> None:
-    """Points that get smaller and fainter as the `crowd` in the panel grows, so that their density shows."""
-    crowding = np.log10(max(len(x) if crowd is None else crowd, 1))
-    area, alpha = np.interp(crowding, (1.5, 4), (22, 4)), np.interp(crowding, (1.5, 4), (0.75, 0.22))
-    defaults = {"color": BLUE, "alpha": alpha, "linewidths": 0, "gid": "points", "zorder": 2}
-    ax.scatter(x, y, area * scale, rasterized=len(x) > _MOST_VECTOR_POINTS, **(defaults | style))
 
 
 def zero_line(ax: Axes) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -66,9 +68,12 @@ def _clearest(terms: Integers, statistics: Floats) -> Integers:
 def _written(estimate: float, low: float, high: float) -> str:
     if np.isnan(estimate):
         return "not estimable (aliased)"
-    # Enough digits to tell the ends of a narrow interval apart.
-    sharpness = abs(estimate) / (high - low) if high > low else 1.0
-    digits = int(np.clip(np.log10(max(sharpness, 1)) + 3, 3, 8))
-    texts = [f"{float(f'{number:.{digits}g}'):.{max(digits, 6)}g}" for number in (estimate, low, high)]
-    written = texts[0] if np.isnan(low) else "{}  [{}, {}]".format(*texts)
+    # Three digits of the interval's width, and as many decimals in all three numbers.
+    place = math.floor(math.log10(high - low if high > low else abs(estimate) or 1)) - 2
+    largest = float(np.nanmax(np.abs([estimate, low, high]))) or 1.0
+    if 1e-4 <= largest < 1e9:
+        form = f"z.{min(max(-place, 0), 10)}f"
+    else:
+        form = f".{min(max(math.floor(math.log10(largest)) - place, 1), 8)}e"
+    written = f"{estimate:{form}}" if np.isnan(low) else f"{estimate:{form}}  [{low:{form}}, {high:{form}}]"
     return written.replace("-", "−")

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,18 +13,20 @@ from linmod.design.options import array_column
 from linmod.design.specification import names_variable
 from linmod.errors import DataError, LinmodError
 from linmod.fitting.fit import Fit
-from linmod.formula import Constant, Node
+from linmod.formula import Constant, Node, Term
 from linmod.inference.prediction import make_predictor
 from linmod.inference.profile import FactorProfile, NumberProfile, columns_in, profile
 from linmod.plots.lettering import listed, shortened
 from linmod.plots.points import Points
 from linmod.plots.scales import predictor_names
+from linmod.solver.solution import solve
 from linmod.sources import Batch, match_column
 from linmod.sources.memory import take
 
 Column = NumberProfile | FactorProfile
 
 _MOST_GROUPS = 200
+_MOST_HELD_NAMED = 8
 _LOW_MIDDLE_HIGH = (0.1, 0.5, 0.9)
 
 
@@ -33,8 +35,7 @@ def choose_axes(fit: Fit, x: str | None, by: str | None) -> tuple[Column | None,
     columns = profile(fit)
     x, by = _named(fit, "x", x), _named(fit, "by", by)
     if x is None:
-        candidates = [name for name in predictor_names(fit) or columns if name not in (by, array_column("offset"))]
-        x = min(candidates, key=lambda name: (_rank(columns[name]), not _partners(fit, name)), default=None)
+        x = next((name for name in _by_preference(fit) if name != by), None)
     if x is None:
         return columns[by] if by else None, None
     if x == by:
@@ -42,6 +43,23 @@ def choose_axes(fit: Fit, x: str | None, by: str | None) -> tuple[Column | None,
     if by is None:
         by = min(_partners(fit, x), key=lambda name: -_rank(columns[name]), default=None)
     return columns[x], columns[by] if by else None
+
+
+def main_predictors(fit: Fit) -> list[str]:
+    """An `x` for each of the default plots that together show every predictor, on an axis or in a legend."""
+    chosen, shown = [], set[str]()
+    for name in _by_preference(fit):
+        if name not in shown and not _is_aliased(fit, name):
+            chosen.append(name)
+            shown.update(column.name for column in choose_axes(fit, name, None) if column)
+    return chosen
+
+
+def _by_preference(fit: Fit) -> list[str]:
+    columns = profile(fit)
+    names = predictor_names(fit) or [name for name in columns if name != array_column("offset")]
+    interacting = {name for term in fit.terms.terms if len(own := set(_names_in(fit, term))) > 1 for name in own}
+    return sorted(names, key=lambda name: (_is_aliased(fit, name), _rank(columns[name]), name not in interacting))
 
 
 def _rank(column: Column) -> int:
@@ -66,12 +84,13 @@ def _named(fit: Fit, role: str, given: str | None) -> str | None:
 
 def _partners(fit: Fit, name: str) -> list[str]:
     """The other columns in the terms that this one is part of."""
-    variables, partners = fit.structure.specification.variables, []
-    for term in fit.terms.terms:
-        names = [each for index in term.variables for each in columns_in(variables[index].node, fit.structure)]
-        if name in names:
-            partners += [each for each in names if each != name]
-    return partners
+    terms = [_names_in(fit, term) for term in fit.terms.terms]
+    return [other for names in terms if name in names for other in names if other != name]
+
+
+def _names_in(fit: Fit, term: Term) -> list[str]:
+    variables = fit.structure.specification.variables
+    return [name for index in term.variables for name in columns_in(variables[index].node, fit.structure)]
 
 
 @dataclass(frozen=True)
@@ -98,31 +117,63 @@ def groups_of(by: Column | None, rows: Points) -> tuple[list[Group], str]:
     if len(chosen) > len(_LOW_MIDDLE_HIGH):
         # Values of the data itself, so that a count stays whole and a date stays a date.
         chosen = np.unique(np.quantile(values[rows.random & ~np.isnan(values)], _LOW_MIDDLE_HIGH, method="nearest"))
-        note = f"The fit is shown at the 10th, 50th and 90th percentiles of {name}; points take the nearest's colour."
+        note = f"The fit is shown at the 10th, 50th and 90th percentiles of {name}; points are coloured by the nearest."
     nearest = np.abs(values[:, None] - chosen).argmin(axis=1)
     return [Group(by.spell(value), {by.name: value}, nearest == index) for index, value in enumerate(chosen)], note
 
 
-def held_note(fit: Fit, *varied: Column | None) -> str:
-    names = {column.name for column in varied if column}
-    held = [column for column in profile(fit).columns.values() if column.name not in names]
-    if not held:
-        return ""
-    values = [
-        f"{shortened(column.name)} = {shortened(column.typical)} (commonest)"
-        if isinstance(column, FactorProfile)
-        else f"{shortened(column.name)} = {column.spell(column.typical)} (mean)"
-        for column in held
-    ]
-    rest = ", each at its mean or commonest level" if len(values) > 6 else ""
-    return f"The fit holds {listed(values, 6)}{rest}; the points are as observed."
+class Holding(NamedTuple):
+    """Where the predictors that do not vary in the plot are held."""
+
+    values: dict[str, Any]
+    aliased: list[str]  # these repeat other predictors, so they cannot be held still while those move
+    note: str
+
+
+def holding(fit: Fit, rows: Points, *varied: Column | None) -> Holding:
+    others = [column for column in profile(fit).columns.values() if not any(column is each for each in varied)]
+    aliased = [column.name for column in others if _is_aliased(fit, column.name)]
+    held = [column for column in others if column.name not in aliased]
+    values: dict[str, Any] = {column.name: column.typical for column in held}
+    factors = [column for column in held if isinstance(column, FactorProfile)]
+    if fit.solution.rank < len(fit.names) and len(factors) > 1:
+        # The factors' commonest levels may never meet, and such a model could not predict there.
+        codes = np.nan_to_num([rows.predictors[factor.name] for factor in factors]).astype(np.intp)
+        cells, counts = np.unique(codes, axis=1, return_counts=True)
+        values |= {each.name: each.levels[code] for each, code in zip(factors, cells[:, counts.argmax()], strict=True)}
+
+    means = [f"{shortened(each.name)} = {each.spell(each.mean)}" for each in held if isinstance(each, NumberProfile)]
+    levels = [f"{shortened(each.name)} = {shortened(values[each.name])}" for each in factors]
+    kinds = {"the mean": means, "the commonest level": levels}
+    notes = [f"Held at {kind}: {listed(texts, _MOST_HELD_NAMED)}." for kind, texts in kinds.items() if texts]
+    if held:
+        notes.append("Points are as observed, not adjusted.")
+    if aliased:
+        notes.append(f"Aliased, and so moving with the other predictors: {listed(list(map(shortened, aliased)))}.")
+    return Holding(values, aliased, " ".join(notes))
+
+
+def _model_columns(fit: Fit, names: list[str]) -> Mask:
+    """The coefficients of the terms that use any of these predictors."""
+    terms = [number for number, term in enumerate(fit.terms.terms, 1) if set(names) & set(_names_in(fit, term))]
+    return np.isin(fit.structure.column_terms, terms)
+
+
+def _is_aliased(fit: Fit, name: str) -> bool:
+    if fit.solution.rank == len(fit.names):
+        return False
+    own = fit.solution.coefficients[_model_columns(fit, [name])]
+    return bool(own.size and np.isnan(own).all())
 
 
 class Bands:
     """Predicts rows of `fit, lower, upper` for the mean, then `lower, upper` for a new observation if there is one."""
 
-    def __init__(self, fit: Fit, rows: Points, level: float) -> None:
-        self._profile, self.weight_note = profile(fit), ""
+    def __init__(self, fit: Fit, rows: Points, held: Holding, level: float) -> None:
+        self._profile, self._held, self.weight_note = profile(fit), held.values, ""
+        if held.aliased:
+            others = np.flatnonzero(~_model_columns(fit, held.aliased))
+            fit = replace(fit, solution=solve(fit.solution.problem, others), cache={})
         self._predictors = [make_predictor(fit, "confidence", level, False, None)]
         if not fit.covariance.robust:
             self._predictors.append(make_predictor(fit, "prediction", level, False, self._weight(fit, rows)))
@@ -137,7 +188,7 @@ class Bands:
         return Constant(median)
 
     def __call__(self, setting: dict[str, Any]) -> Floats:
-        batch = self._profile.batch(setting)
+        batch = self._profile.batch(self._held | setting)
         mean, *new = (_where_defined(predictor, batch) for predictor in self._predictors)
         values = np.vstack([mean[:3], new[0][1:3] if new else np.full((2, batch.rows), np.nan)])
         return np.where(np.isfinite(values), values, np.nan)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from numbers import Integral
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,15 +16,16 @@ from linmod.arrays import Floats
 from linmod.errors import LinmodError
 from linmod.fitting.fit import Fit
 from linmod.inference.profile import FactorProfile, profile
-from linmod.plots.canvas import BLUE, FAINT, GREY, Canvas, name_axes, scatter, zero_line
+from linmod.plots.canvas import BLUE, FAINT, GREY, Canvas, name_axes, zero_line
 from linmod.plots.lettering import SMALL, listed, shortened
-from linmod.plots.marks import label_extremes, trend
+from linmod.plots.marks import label_extremes, scatter, trend
 from linmod.plots.points import Points, points
-from linmod.plots.scales import mark_levels, predictor_names
+from linmod.plots.scales import mark_levels, predictor_names, response_name
 
 _STANDARDISED = "Standardized residuals"
 _COOK = "Cook's distance"
 _CONTOURS = (0.5, 1.0)
+_CONTOUR_LABEL: dict[str, Any] = {"size": SMALL - 0.5, "color": GREY, "annotation_clip": False}
 
 
 def plot_diagnostics(fit: Fit, which: int | str | Sequence[int | str] | None = None, ax: Axes | None = None) -> Figure:
@@ -34,20 +35,20 @@ def plot_diagnostics(fit: Fit, which: int | str | Sequence[int | str] | None = N
     canvas = Canvas(len(panels), columns, (5.2, 3.9) if len(panels) == 1 else (3.7, 3.1), ax)
     notes = [panel.draw(canvas.panel(position), fit, rows) for position, panel in enumerate(panels)]
     if rows.alone and any(panel.name != "residuals" for panel in panels):
-        subject = "One row of leverage 1 has" if rows.alone == 1 else f"{rows.alone:,} rows of leverage 1 have"
-        notes.append(f"{subject} no standardized residual to plot.")
+        subject = "one row" if rows.alone == 1 else f"{rows.alone:,} rows"
+        notes.append(f"Standardized residuals are undefined for {subject} of leverage 1.")
     shown = listed([panel.description for panel in panels])
-    return canvas.finish(f"Diagnostics for {shortened(fit.terms.response.label)}: {shown}.", [rows.note, *notes])
+    return canvas.finish(f"Diagnostics for {shortened(response_name(fit))}: {shown}.", [rows.note, *notes])
 
 
 def residual_points(fit: Fit) -> Points:
     if not fit.solution.df_residual or not fit.solution.rss:
-        raise LinmodError("The model fits every row exactly, so there are no residuals to plot. See plot_fit().")
+        raise LinmodError("The model fits every row exactly, so there are no residuals to plot.")
     return points(fit)
 
 
 def _against(ax: Axes, rows: Points, x: Floats, y: Floats, sizes: Floats) -> None:
-    scatter(ax, x, y)
+    scatter(ax, x, y, rows.random)
     trend(ax, x, y, rows.random)
     ax.margins(0.06, 0.08)
     label_extremes(ax, x, y, sizes, rows.measures.row)
@@ -58,7 +59,7 @@ def _residuals(ax: Axes, fit: Fit, rows: Points) -> str:
     zero_line(ax)
     _against(ax, rows, each.fitted, each.residual, np.abs(each.residual))
     name_axes(ax, "Fitted values", "Residuals", "Residuals vs fitted")
-    return "The first residuals are unweighted, and the standardized ones weighted." if fit.options.weights else ""
+    return "As in R, plain residuals are unweighted and standardized ones are weighted." if fit.options.weights else ""
 
 
 def _normal_quantiles(ax: Axes, fit: Fit, rows: Points) -> str:
@@ -74,13 +75,13 @@ def _normal_quantiles(ax: Axes, fit: Fit, rows: Points) -> str:
         ranks = np.concatenate([np.arange(len(low)) + 1, between, count - np.arange(len(high))[::-1]])
     shift = 3 / 8 if count <= 10 else 1 / 2
     quantiles = ndtri((ranks - shift) / (count + 1 - 2 * shift))
-    scatter(ax, quantiles, values, crowd=min(len(values), 1_000))
+    scatter(ax, quantiles, values, np.ones(len(values), bool), crowd=min(len(values), 1_000))
     first, third = zip(ndtri([0.25, 0.75]), np.quantile(sample, [0.25, 0.75]), strict=True)
     ax.axline(first, third, color=GREY, linewidth=0.9, linestyle="--", gid="quartiles", zorder=1)
     ax.margins(0.06, 0.08)
     label_extremes(ax, quantiles, values, np.abs(values), _rows_at_ends(rows, len(values)))
     name_axes(ax, "Theoretical quantiles", _STANDARDISED, "Normal Q-Q")
-    return ""
+    return "The tails of the Q-Q plot show every row." if rows.sampled else ""
 
 
 def _rows_at_ends(rows: Points, count: int) -> Floats:
@@ -136,9 +137,6 @@ def _draw_contours(ax: Axes, rank: int) -> bool:
                     end = (right, curve[-1])
                     ax.annotate(f"{distance:g}", end, (2, 0), "data", "offset points", va="center", **_CONTOUR_LABEL)
     return in_view
-
-
-_CONTOUR_LABEL = {"size": SMALL - 0.5, "color": GREY, "annotation_clip": False}
 
 
 def _by_levels(ax: Axes, fit: Fit, rows: Points) -> bool:

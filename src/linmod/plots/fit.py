@@ -13,13 +13,15 @@ from matplotlib.lines import Line2D
 from linmod.arrays import Floats
 from linmod.fitting.fit import Fit
 from linmod.inference.profile import FactorProfile, NumberProfile
-from linmod.plots.canvas import BLUE, COLOURS, GREY, SHAPES, Canvas, name_axes, scatter
-from linmod.plots.curves import Bands, Column, Group, choose_axes, groups_of, held_note
+from linmod.plots.canvas import BLUE, COLOURS, GREY, SHAPES, Canvas, name_axes
+from linmod.plots.curves import Bands, Column, Group, choose_axes, groups_of, holding
 from linmod.plots.lettering import SMALL, fitted, literal, percent, shortened
+from linmod.plots.marks import scatter
 from linmod.plots.points import Points, points
-from linmod.plots.scales import coordinates, jittered, mark, mark_levels
+from linmod.plots.scales import coordinates, jittered, mark, mark_levels, response_name
 
 _STEPS = 100
+_LAYER_ROWS = 1_000
 _MOST_PREDICTION_BANDS = 3
 _LOW_TO_HIGH = ("#E69F00", "#009E73", "#332288")  # in order of lightness too
 _LEGEND_WIDTH = 1.5  # inches
@@ -41,7 +43,8 @@ def plot_fit(
     rows = points(fit)
     across, split = choose_axes(fit, x, by)
     groups, grouping_note = groups_of(split, rows)
-    bands, response = Bands(fit, rows, level), fit.terms.response.label
+    held = holding(fit, rows, across, split)
+    bands, response = Bands(fit, rows, held, level), response_name(fit)
     canvas = Canvas(1, 1, (6.4, 4.2), ax)
     panel = _Panel(canvas.panel(), rows, bands, len(groups), residuals)
 
@@ -55,7 +58,7 @@ def plot_fit(
         mark(panel.ax, panel.ax.xaxis, across)
     else:
         mark_levels(panel.ax, panel.ax.xaxis, ["All rows"])
-    name_axes(panel.ax, across.name if across else "", response)
+    name_axes(panel.ax, across.name if across else "", response, legend=_LEGEND_WIDTH if split else 0.0)
     if split and panel.distinct:
         _legend(panel.ax, split.name, groups, styles)
     elif split:
@@ -63,13 +66,12 @@ def plot_fit(
             grouping_note or f"The fit is shown for each of the {len(groups)} levels of {shortened(split.name)}."
         )
 
-    held = held_note(fit, across, split)
-    notes = [panel.key(fit, level, curves=isinstance(across, NumberProfile)), grouping_note, held]
+    notes = [panel.key(fit, level, curves=isinstance(across, NumberProfile)), grouping_note, held.note]
     if panel.gaps:
         notes.append("The fit is left out where the model cannot predict.")
     if residuals:
         notes.append("Segments join each point to its own fitted value.")
-    if fit.options.weights:
+    if np.ptp(rows.measures.weight):
         notes.append("Larger points weigh more.")
     against = f" against {shortened(across.name)}" if across else ""
     for_each = f", by {shortened(split.name)}" if split else ""
@@ -126,7 +128,7 @@ class _Panel:
         places = self.rows.predictors[across.name] if across else np.zeros(len(group.members))
         self._draw_points(jittered(places + shift, 0.55 * width), group, style, faint=True)
         mean, low, high, *_ = self._predict(group.setting | ({across.name: across.levels} if across else {}))
-        x = np.arange(len(mean)) + shift
+        x = np.arange(len(mean), dtype=np.float64) + shift
         if self.groups > 1:
             self.ax.plot(x, mean, color=style.colour if self.distinct else GREY, linewidth=0.8, alpha=0.7, zorder=3)
         if self.distinct:
@@ -157,9 +159,14 @@ class _Panel:
 
     def _draw_points(self, x: Floats, group: Group, style: _Style, faint: bool = False) -> None:
         each, members = self.rows.measures, group.members
-        scale = np.clip(each.weight[members] / np.median(each.weight), 0.2, 5) if np.ptp(each.weight) else 1.0
-        crowd = len(x) * (4 if faint else 1)
-        scatter(self.ax, x[members], each.response[members], crowd, scale, color=style.colour, marker=style.shape)
+        scales, crowd = np.clip(each.weight / np.median(each.weight), 0.2, 5), len(x) * (4 if faint else 1)
+        # Crowded groups are drawn in alternating layers, or the last would hide the others.
+        layers = min(len(x) // _LAYER_ROWS + 1, 6) if self.groups > 1 and self.distinct else 1
+        for layer in range(layers):
+            part = np.flatnonzero(members)[layer::layers]
+            look = {"color": style.colour, "marker": style.shape, "zorder": 2 + layer / layers}
+            scale = scales[part] if np.ptp(scales) else 1.0
+            scatter(self.ax, x[part], each.response[part], self.rows.random[part], crowd, scale, **look)
         if self.segments:
             ends = (x[members], each.fitted[members], each.response[members])
             alpha = float(np.interp(np.log10(len(x)), (2, 4), (0.5, 0.05)))

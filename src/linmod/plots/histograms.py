@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -14,12 +16,13 @@ _MOST_BINS = 60
 def bin_edges(values: Floats, count: int) -> Floats:
     """Equal bins over `values`, as many as Rice's rule gives for `count` rows."""
     low, high = float(values.min()), float(values.max())
-    bins = min(int(np.ceil(2 * count ** (1 / 3))), _MOST_BINS)
+    bins = min(math.ceil(2 * count ** (1 / 3)), _MOST_BINS)
     if high - low <= 1e-12 * abs(high):
-        return low + np.array([-0.5, 0.5]) * max(1e-6 * abs(low), 1)
+        half = max(1e-6 * abs(low), 0.5)
+        return np.array([low - half, low + half])
     if not (values % 1).any() and abs(high) + abs(low) < 2**50:
         # Each bin holds equally many whole numbers, or the bars would alternate in height.
-        width = np.ceil((high - low + 1) / bins)
+        width = math.ceil((high - low + 1) / bins)
         return np.asarray(low - 0.5 + width * np.arange((high - low) // width + 2))
     return np.linspace(low, high, bins + 1)
 

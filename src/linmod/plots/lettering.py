@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import textwrap
+import unicodedata
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -11,7 +12,7 @@ from matplotlib import rcParams
 from matplotlib.font_manager import fontManager
 
 TITLE, LABEL, SMALL = 10.5, 10.0, 8.5  # sizes in points
-_LETTER_WIDTH = 0.6 / 72  # in inches per point of size, a little over the mean of running text
+_FEWEST_LETTERS = 6
 # matplotlib's own font lacks the scripts of East and South Asia. Each system has some of these.
 _FALLBACK_FONTS = (
     *("Noto Sans CJK JP", "WenQuanYi Zen Hei", "Droid Sans Fallback", "Noto Sans Devanagari", "Noto Sans Thai"),
@@ -32,21 +33,37 @@ def _installed_fallbacks() -> list[str]:
 
 
 def width_of(text: str, size: float) -> float:
-    """Roughly how many inches the longest line takes."""
-    return max(map(len, text.split("\n"))) * size * _LETTER_WIDTH
+    """Roughly how many inches a line takes, erring on the wide side."""
+    return sum(map(_ems, text)) * size / 72
+
+
+def _ems(letter: str) -> float:
+    if letter in "mwMW%@…" or unicodedata.east_asian_width(letter) in "WF":
+        return 1.0
+    return 0.37 if letter in " fijlrtI.,:;'()[]|-/" else 0.74 if letter.isupper() else 0.64
 
 
 def fitted(text: str, inches: float, size: float, lines: int = 2) -> str:
     """`text` wrapped to a width. If it is too long it loses its middle, since names tend to differ at their ends."""
-    letters = max(int(inches / (size * _LETTER_WIDTH)), 6)
     text = "".join(letter if letter.isprintable() else " " for letter in text)
+    if width_of(text, size) <= inches:
+        return text
+    letters = int(len(text) * inches / width_of(text, size))
+    while True:
+        wrapped = _wrapped(text, max(letters, _FEWEST_LETTERS), lines)
+        if letters <= _FEWEST_LETTERS or all(width_of(line, size) <= inches for line in wrapped):
+            return "\n".join(wrapped)
+        letters -= 1
+
+
+def _wrapped(text: str, letters: int, lines: int) -> list[str]:
+    if lines == 1:
+        return [shortened(text, letters)]
     wrapped = textwrap.wrap(text, letters, break_on_hyphens=False)
-    if len(wrapped) > lines:
-        wrapped = textwrap.wrap(shortened(text, letters * lines), letters, break_on_hyphens=False)
-    if len(wrapped) > lines:
-        text = shortened(text, letters * lines)
-        wrapped = [text[start : start + letters] for start in range(0, len(text), letters)]
-    return "\n".join(wrapped)
+    if len(wrapped) <= lines:
+        return wrapped
+    end = textwrap.wrap(text[::-1], letters - 1, break_on_hyphens=False)[0][::-1]
+    return [*wrapped[: lines - 1], f"…{end}"]
 
 
 def shortened(text: str, letters: int = 40) -> str:

@@ -1,18 +1,35 @@
-"""What is drawn over a scatter of residuals: a smooth trend, and the numbers of the rows that stand out."""
+"""Points, their smooth trend, and the numbers of the rows that stand out."""
 
 from __future__ import annotations
+
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from linmod.arrays import Floats, Mask
-from linmod.plots.canvas import GREY, RED, room
+from linmod.plots.canvas import BLUE, GREY, RED, room
 from linmod.plots.lettering import SMALL, width_of
 from linmod.plots.smoothing import lowess
 
+_MOST_VECTOR_POINTS = 2_000
 _LABELLED = 3
 _SIZE = SMALL - 0.5
-_GAP = 3.5  # points between a marker and its label
+_GAP = 3.0  # points between a marker and its label
+
+
+def scatter(ax: Axes, x: Floats, y: Floats, random: Mask, crowd: int = 0, scale: Any = 1.0, **style: Any) -> None:
+    """Points get smaller and fainter as the `crowd` in the panel grows, so that their density shows.
+
+    Rows that are not of the `random` sample get crosses, since their density means nothing.
+    """
+    crowding = np.log10(max(crowd or len(x), 1))
+    area, alpha = np.interp(crowding, (1.5, 4), (22, 4)), np.interp(crowding, (1.5, 4), (0.75, 0.22))
+    style = {"color": BLUE, "alpha": alpha, "linewidths": 0, "gid": "points", "zorder": 2, **style}
+    areas = area * (scale[random] if np.ndim(scale) else scale)
+    ax.scatter(x[random], y[random], areas, rasterized=max(crowd, len(x)) > _MOST_VECTOR_POINTS, **style)
+    if not random.all():
+        ax.scatter(x[~random], y[~random], 9, color=style["color"], marker="x", linewidths=0.6, gid="extremes")
 
 
 def trend(ax: Axes, x: Floats, y: Floats, among: Mask) -> None:
@@ -33,11 +50,17 @@ def label_extremes(ax: Axes, x: Floats, y: Floats, sizes: Floats, rows: Floats) 
         half = np.array([width_of(text, _SIZE) * 72 + 2, _SIZE + 1]) / 2
         inward = 1 if places[index, 0] < extent[0] / 2 else -1
         sides = [(inward, 0), (-inward, 0), (0, 1), (0, -1), (inward, 1), (inward, -1), (inward, 2), (inward, -2)]
-        offsets = np.array(sides) * (half + _GAP - 1)
+        offsets = np.array(sides) * (half + _GAP)
         costs = [_clutter(places[index] + offset, half, extent, places, taken) for offset in offsets]
         offset = offsets[np.argmin(costs)]
         taken.append((places[index] + offset, half))
-        style = {"ha": "center", "va": "center_baseline", "size": _SIZE, "color": GREY, "in_layout": False}
+        style: dict[str, Any] = {
+            "ha": "center",
+            "va": "center_baseline",
+            "size": _SIZE,
+            "color": GREY,
+            "in_layout": False,
+        }
         ax.annotate(text, (x[index], y[index]), tuple(offset), textcoords="offset points", gid="row", **style)
 
 

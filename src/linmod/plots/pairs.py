@@ -12,11 +12,12 @@ from matplotlib.figure import Figure
 from linmod.arrays import Floats
 from linmod.fitting.fit import Fit
 from linmod.inference.profile import FactorProfile, NumberProfile, profile
-from linmod.plots.canvas import BLUE, GREY, Canvas, name_axes, scatter
+from linmod.plots.canvas import BLUE, GREY, Canvas, name_axes
 from linmod.plots.histograms import bars, bin_edges
 from linmod.plots.lettering import LABEL, SMALL, listed, shortened
+from linmod.plots.marks import scatter
 from linmod.plots.points import points
-from linmod.plots.scales import coordinates, mark, predictor_names
+from linmod.plots.scales import coordinates, mark, predictor_names, response_name
 
 _MOST_PREDICTORS = 6
 
@@ -33,11 +34,9 @@ def plot_pairs(fit: Fit) -> Figure:
     variables = []
     for turn, name in enumerate(names[:_MOST_PREDICTORS]):
         column = profile(fit)[name]
-        # Two factors with the same jitter would form diagonal streaks.
-        shuffle = np.random.default_rng(turn).permutation(len(rows.random))
-        values = coordinates(column, rows.predictors[name][shuffle], spread=0.5)[np.argsort(shuffle)]
+        values = coordinates(column, rows.predictors[name], spread=0.5, seed=turn)
         variables.append(_Variable(name, values, column))
-    variables.append(_Variable(fit.terms.response.label, rows.measures.response))
+    variables.append(_Variable(response_name(fit), rows.measures.response))
     count = len(variables)
     side = max(1.5, min(6.6 / count, 3.2))
     canvas = Canvas(count * count, count, (side, side))
@@ -48,7 +47,7 @@ def plot_pairs(fit: Fit) -> Figure:
             if across == down:
                 _distribution(ax, x, x.values[rows.random])
             else:
-                scatter(ax, x.values, y.values, scale=0.7)
+                scatter(ax, x.values, y.values, rows.random, scale=0.7)
                 _scale(ax, y, upright=True)
                 if not isinstance(x.column, FactorProfile) and not isinstance(y.column, FactorProfile):
                     _correlation(ax, x.values[rows.random], y.values[rows.random])

@@ -18,6 +18,7 @@ from linmod.inference.profile import NumberProfile, Profile, profile, take
 from linmod.sources import Batch, Factor
 
 MOST_POINTS = 10_000
+_SAMPLE = 5_000  # the expected size of the sample, when there are more
 _EXTREMES = 20  # rows kept for each way of being extreme
 _TAIL = 1_000  # standardised residuals kept at each end, so that a Q-Q plot's tails are exact
 
@@ -56,9 +57,7 @@ class Points:
         if not self.sampled:
             return ""
         random, extreme = np.count_nonzero(self.random), np.count_nonzero(~self.random)
-        return (
-            f"Points are a random sample of {random:,} of the {self.total:,} rows, plus {extreme} of the most extreme."
-        )
+        return f"Points are a random sample of {random:,} of the {self.total:,} rows, plus {extreme} extreme ones (×)."
 
 
 class _Kept(NamedTuple):
@@ -75,7 +74,9 @@ def points(fit: Fit) -> Points:
         scanner, total = fit.scanner("A plot"), fit.counts.observations
         columns = profile(fit)
         numeric = [_MEASURES + index for index, name in enumerate(columns) if isinstance(columns[name], NumberProfile)]
-        kept = scanner.reduce(partial(_keep, columns, MOST_POINTS / total), partial(_merge, numeric))
+        kept = scanner.reduce(
+            partial(_keep, columns, _SAMPLE / total if total > MOST_POINTS else 1.0), partial(_merge, numeric)
+        )
         table = np.hstack([kept.random, kept.extreme])
         random = np.arange(table.shape[1]) < kept.random.shape[1]
         predictors = dict(zip(columns, table[_MEASURES:], strict=True))
@@ -136,15 +137,27 @@ def _extreme(measures: Measures, predictors: list[Floats], used: Mask) -> Intege
     chosen: list[Integers] = []
     rows = slice(None) if len(among) == len(used) else among
     for values in (measures.residual, measures.standardised, measures.leverage, measures.cook):
-        chosen.append(np.argpartition(-np.abs(values[rows]), _EXTREMES)[:_EXTREMES])
+        chosen.append(_largest(np.abs(values[rows]), _EXTREMES))
     for values in (measures.response, measures.fitted, measures.residual, *predictors):
         chosen.append(np.array([values[rows].argmin(), values[rows].argmax()]))
-    return among[np.unique(np.concatenate(chosen))]
+    return np.unique(among[np.concatenate(chosen)])
+
+
+def _largest(values: Floats, count: int) -> Integers:
+    """Their positions. Of equal values the first are taken, however the rows are batched."""
+    least = -np.partition(-values, count - 1)[count - 1]
+    candidates = np.flatnonzero(~(values < least))
+    return candidates[np.argsort(-values[candidates], kind="stable")[:count]]
 
 
 def _tails(values: Floats) -> Floats:
-    values = np.sort(values[~np.isnan(values)])
-    return values if len(values) <= 2 * _TAIL else np.concatenate([values[:_TAIL], values[-_TAIL:]])
+    """In no order."""
+    values = values[~np.isnan(values)]
+    if len(values) <= 2 * _TAIL:
+        return values
+    values.partition(_TAIL)
+    values[_TAIL:].partition(-_TAIL)
+    return np.concatenate([values[:_TAIL], values[-_TAIL:]])
 
 
 def _positions(columns: Profile, name: str, batch: Batch, chosen: Integers) -> Floats:

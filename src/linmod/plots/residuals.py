@@ -13,11 +13,11 @@ from linmod.arrays import Floats
 from linmod.fitting.fit import Fit
 from linmod.fitting.rows import Rows
 from linmod.inference.profile import FactorProfile, profile
-from linmod.plots.canvas import GREY, RED, Canvas, name_axes, scatter, zero_line
+from linmod.plots.canvas import GREY, RED, Canvas, name_axes, zero_line
 from linmod.plots.diagnostics import residual_points
 from linmod.plots.histograms import bars, bin_edges
 from linmod.plots.lettering import listed, shortened
-from linmod.plots.marks import trend
+from linmod.plots.marks import scatter, trend
 from linmod.plots.points import Points
 from linmod.plots.scales import coordinates, mark, predictor_names
 
@@ -36,13 +36,13 @@ def plot_residuals(fit: Fit) -> Figure:
     _histogram(ax := canvas.panel(0), fit, rows, residuals)
     name_axes(ax, label, "Rows")
     notes = [rows.note, "The histogram counts every row." if rows.sampled else "", "The dashed curve is normal."]
-    scatter(ax := canvas.panel(1), rows.measures.fitted, residuals)
+    scatter(ax := canvas.panel(1), rows.measures.fitted, residuals, rows.random)
     trend(ax, rows.measures.fitted, residuals, rows.random)
     zero_line(ax)
     name_axes(ax, "Fitted values", label)
     for position, name in enumerate(names, 2):
         ax, column, values = canvas.panel(position), profile(fit)[name], rows.predictors[name]
-        scatter(ax, x := coordinates(column, values, spread=0.4), residuals)
+        scatter(ax, x := coordinates(column, values, spread=0.4), residuals, rows.random)
         if isinstance(column, FactorProfile):
             _medians(ax, values[rows.random], residuals[rows.random])
             notes.append("Bars mark each level's median.")

@@ -14,13 +14,16 @@ from matplotlib.axis import Axis
 from linmod.arrays import Floats
 from linmod.expressions.labels import SECONDS_PER_DAY
 from linmod.fitting.fit import Fit
+from linmod.formula import Name
 from linmod.inference.profile import FactorProfile, NumberProfile, columns_in
 from linmod.plots.canvas import room
 from linmod.plots.lettering import SMALL, fitted, literal, width_of
 
 _LINE_HEIGHT = SMALL * 1.5 / 72  # inches that a label needs when it is stacked beside others
 _LONGEST_LABEL = 1.1  # inches
-_GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
+_PADDING = 0.12  # inches between labels
+_LONGEST_CODE = 3  # letters in labels that are thinned out rather than slanted
+_END = 0.5  # of the space between levels, left beyond the first and the last
 
 
 def predictor_names(fit: Fit) -> list[str]:
@@ -30,19 +33,26 @@ def predictor_names(fit: Fit) -> list[str]:
     return list(dict.fromkeys(name for index in used for name in columns_in(variables[index].node, fit.structure)))
 
 
-def coordinates(column: NumberProfile | FactorProfile, values: Floats, spread: float = 0.0) -> Floats:
+def response_name(fit: Fit) -> str:
+    """Without the backticks that only a formula needs."""
+    response = fit.terms.response
+    return response.node.name if isinstance(response.node, Name) else response.label
+
+
+def coordinates(column: NumberProfile | FactorProfile, values: Floats, spread: float = 0.0, seed: int = 0) -> Floats:
     """Where values lie on the axis. The points of a level are scattered over a width of `spread`."""
     if isinstance(column, FactorProfile):
-        return jittered(values, spread)
+        return jittered(values, spread, seed)
     if column.kind not in ("date", "timestamp"):
         return values
     days = values if column.kind == "date" else values / SECONDS_PER_DAY
-    return days + float(dates.date2num(datetime(1970, 1, 1, tzinfo=UTC)))  # type: ignore[no-untyped-call]
+    epoch: float = dates.date2num(datetime(1970, 1, 1, tzinfo=UTC))  # type: ignore[no-untyped-call]
+    return days + epoch
 
 
-def jittered(places: Floats, spread: float) -> Floats:
-    """Multiples of the golden ratio fill an interval more evenly than random numbers, and are the same each time."""
-    return places + spread * ((0.5 + np.arange(len(places)) * _GOLDEN_RATIO) % 1 - 0.5)
+def jittered(places: Floats, spread: float, seed: int = 0) -> Floats:
+    """The jitter is seeded, so a plot is the same each time."""
+    return places + np.random.default_rng(seed).uniform(-spread / 2, spread / 2, len(places))
 
 
 def mark(ax: Axes, axis: Axis, column: NumberProfile | FactorProfile) -> None:
@@ -60,15 +70,17 @@ def mark_levels(ax: Axes, axis: Axis, levels: Sequence[str]) -> None:
     """Labels stand level if there is room, then slant, and then only some are written."""
     across = axis is ax.xaxis
     each = room(ax)[not across] / len(levels)
-    upright = across and all(width_of(word, SMALL) < each for level in levels for word in level.split())
-    numbers = all(len(level) <= 3 for level in levels)
     widest = max(width_of(level, SMALL) for level in levels)
-    if across and (numbers or (upright and widest < 2 * each) or each > _LONGEST_LABEL):
-        step, style = math.ceil(1.3 * widest / each) if numbers else 1, {}
-        labels = [fitted(level, each * step, SMALL, 3) for level in levels[::step]]
+    longest_word = max(width_of(word, SMALL) for level in levels for word in level.split(" "))
+    style = literal(SMALL)
+    if across and max(map(len, levels)) <= _LONGEST_CODE:
+        step = math.ceil((widest + _PADDING) / each)
+        labels = [fitted(level, math.inf, SMALL) for level in levels[::step]]
+    elif across and (each > _LONGEST_LABEL or max(longest_word, widest / 2) + _PADDING < each):
+        step, labels = 1, [fitted(level, each - _PADDING, SMALL, 3) for level in levels]
     else:
         step = math.ceil(_LINE_HEIGHT * (1.3 if across else 1) / each)
-        style = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if across else {}
+        style |= {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if across else {}
         labels = [fitted(level, _LONGEST_LABEL, SMALL, 1) for level in levels[::step]]
-    axis.set_ticks(range(0, len(levels), step), labels, **style, **literal(SMALL))
-    (ax.set_xlim if across else ax.set_ylim)(-0.6, len(levels) - 0.4)
+    axis.set_ticks(range(0, len(levels), step), labels, **style)
+    (ax.set_xlim if across else ax.set_ylim)(-_END, len(levels) - 1 + _END)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from linmod.arrays import Floats
@@ -53,17 +55,20 @@ def _window(x: Floats, anchor: int, neighbours: int) -> tuple[slice, Floats]:
 
 def _taper(distances: Floats, reach: float, power: int) -> Floats:
     """The bisquare or tricube weight, which is taken as exactly 1 or 0 within a thousandth of either end."""
-    weights = (1 - (np.minimum(distances, reach) / (reach or 1.0)) ** power) ** power
-    return np.where(distances <= 0.001 * reach, 1.0, np.where(distances <= 0.999 * reach, weights, 0.0))
+    weights: Floats = (1 - (distances.clip(0, reach) / (reach or 1.0)) ** power) ** power
+    weights[distances <= 0.001 * reach] = 1.0
+    weights[distances > 0.999 * reach] = 0.0
+    return weights
 
 
 def _local_line(x: Floats, y: Floats, weights: Floats, extent: float, fallback: float) -> float:
     """The weighted least-squares line at x = 0, or the weighted mean where x hardly varies."""
-    if not weights.any():
+    total = weights.sum()
+    if not total:
         return fallback
-    weights = weights / weights.sum()
-    centre, mean = weights @ x, weights @ y
-    spread = weights @ (x - centre) ** 2
-    if np.sqrt(spread) <= 0.001 * extent:
+    centre, mean = weights @ x / total, weights @ y / total
+    pulls = weights * (x - centre)
+    spread = pulls @ (x - centre)
+    if math.sqrt(spread / total) <= 0.001 * extent:
         return float(mean)
-    return float(mean - centre * (weights @ ((x - centre) * (y - mean))) / spread)
+    return float(mean - centre * (pulls @ (y - mean)) / spread)

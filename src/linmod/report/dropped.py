@@ -1,0 +1,59 @@
+"""Which rows a fit left out, and why."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from linmod.arrays import Mask
+from linmod.expressions import Matrix, Value, as_numbers, evaluate
+from linmod.fitting.fit import Fit
+from linmod.fitting.rows import Rows
+from linmod.inference.profile import columns_in
+from linmod.sources import Factor
+
+
+class Dropped(NamedTuple):
+    """Each row is counted once, under the first reason that applies, but it may lack several columns."""
+
+    rows: int
+    outside_subset: int
+    missing: int
+    missing_by_column: dict[str, int]  # the commonest first
+    weightless: int
+    used: int
+
+
+def dropped_rows(fit: Fit) -> Dropped:
+    counts = fit.counts
+    by_column = dict(fit.scanner("report()").reduce(_count_missing).most_common())
+    outside = counts.rows - counts.observations - counts.missing - counts.weightless
+    return Dropped(counts.rows, outside, counts.missing, by_column, counts.weightless, counts.observations)
+
+
+def _count_missing(rows: Rows) -> Counter[str]:
+    """A gap counts only where it cost the row: `is.na(x)` loses nothing to a missing x."""
+    frame, structure = rows.frame, rows.evaluator.design.structure
+    if not frame.missing or frame.used is None:
+        return Counter()
+    specification, batch, lost = structure.specification, frame.batch, ~frame.used
+    if specification.subset:
+        lost &= as_numbers(evaluate(specification.subset.node, batch)) != 0
+    gaps = {variable: lost & _absent(evaluate(variable.node, batch)) for variable in specification.expressions()}
+    blamed: dict[str, Mask] = {}
+    for variable, gap in gaps.items():
+        for name in columns_in(variable.node, structure):
+            blamed[name] = blamed.get(name, False) | (gap & _absent(batch.columns[name]))
+    # An expression can be missing where its columns are not, as cut() is beyond its breaks.
+    unexplained = ~np.any(list(blamed.values()), axis=0)
+    counts = Counter({name: int(np.count_nonzero(mask)) for name, mask in blamed.items()})
+    counts.update({variable.label: int(np.count_nonzero(gap & unexplained)) for variable, gap in gaps.items()})
+    return +counts
+
+
+def _absent(value: Value) -> Mask:
+    if isinstance(value, Factor):
+        return value.codes < 0
+    return np.asarray(np.isnan(value.values).any(axis=0) if isinstance(value, Matrix) else np.isnan(value))

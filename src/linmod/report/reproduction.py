@@ -1,0 +1,81 @@
+"""The command, or failing that the Python call, that makes a report again."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+import shlex
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from linmod.design.options import DEFAULTS, array_column
+from linmod.errors import DataError
+from linmod.fitting.fit import Fit
+
+
+def data_files(fit: Fit) -> list[Path]:
+    """The files that the data's name stands for, if it is one path or pattern."""
+    if fit.data_name is None:
+        return []
+    from linmod.sources.files.paths import find_files
+
+    try:
+        return [found.path for found in find_files(fit.data_name)]
+    except DataError:
+        return []
+
+
+def reproduction(fit: Fit, output: str) -> str:
+    formula, options = fit.structure.specification.formula, _changed_options(fit)
+    data = fit.data_name if data_files(fit) else None
+    if data and not fit.options.arrays and all(map(_suits_flags, options.values())):
+        flags = [
+            word for name, value in options.items() for text in _flag_values(value) for word in (f"--{name}", text)
+        ]
+        given, others = [data, formula], [*flags, "-o", output]
+        dashed = any(word.startswith("-") for word in given)
+        return shlex.join(["linmod", "report", *([*others, "--", *given] if dashed else [*given, *others])])
+    arguments = [repr(formula), repr(data) if data else "data"]
+    for name, value in options.items():
+        arguments.append(f"{name}={name if array_column(name) in fit.options.arrays else repr(value)}")
+    return f"from linmod import lm\n\nlm({', '.join(arguments)}).report({output!r})"
+
+
+def _changed_options(fit: Fit) -> dict[str, Any]:
+    """As `lm` takes them."""
+    given = {each.name: getattr(fit.options, each.name) for each in fields(fit.options) if each.compare}
+    changed = {name: value for name, value in given.items() if value != getattr(DEFAULTS, name)}
+    return {
+        name: {column: _as_lists(setting) for column, setting in value} if isinstance(value, tuple) else value
+        for name, value in changed.items()
+    }
+
+
+def _as_lists(value: Any) -> Any:
+    return list(map(_as_lists, value)) if isinstance(value, tuple) else value
+
+
+def _suits_flags(value: Any) -> bool:
+    """`--levels COLUMN=A,B` is split at the first `=`, and its words are trimmed."""
+    if not isinstance(value, dict):
+        return True
+    words = [word for setting in value.values() for word in (setting if isinstance(setting, list) else [setting])]
+    trimmed = all(word and word == word.strip() for word in (*value, *words) if isinstance(word, str))
+    return trimmed and not any("=" in column for column in value)
+
+
+def _flag_values(value: Any) -> list[str]:
+    if isinstance(value, dict):
+        return [f"{column}={_setting_text(setting)}" for column, setting in value.items()]
+    return [str(value)]
+
+
+def _setting_text(setting: str | list[Any]) -> str:
+    if isinstance(setting, str):
+        return setting
+    if not all(isinstance(level, str) for level in setting):
+        return json.dumps(setting, separators=(",", ":"))
+    csv.writer(line := io.StringIO()).writerow(setting)
+    return line.getvalue().removesuffix("\r\n")

@@ -1,0 +1,91 @@
+"""The report's numbers as text, under headings in words."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+from linmod.errors import LinmodError
+from linmod.fitting.fit import Fit
+from linmod.inference.anova import anova_table
+from linmod.inference.coefficients import tidy
+from linmod.inference.summary import goodness
+from linmod.inference.validation import cv
+from linmod.printing import Table, format_number, format_p_values
+
+_DIGITS = 4
+_FOLDS = 10
+
+
+class Grid(NamedTuple):
+    """The first cell of each row names it."""
+
+    headers: list[str]
+    rows: list[list[str]]
+    notes: tuple[str, ...]
+
+
+def headline(fit: Fit) -> dict[str, str]:
+    """The few numbers that sum up the fit, less those that it does not have."""
+    (r_squared, adjusted, test), name = goodness(fit), "R²" if fit.terms.intercept else "uncentred R²"
+    numbers = {"Rows used": f"{fit.counts.observations:,}"}
+    if test:
+        numbers |= {name[0].upper() + name[1:]: _number(r_squared), f"Adjusted {name}": _number(adjusted)}
+    numbers["Residual standard error"] = _number(fit.covariance.sigma)
+    if test:
+        numbers["p-value of the F test"] = _p_value(test.p_value)
+    return {label: text for label, text in numbers.items() if text}
+
+
+def coefficients(fit: Fit) -> Grid:
+    if not fit.names:
+        raise LinmodError("This model has no coefficients.")
+    headers = {"estimate": "Estimate", "conf_low": "95% from", "conf_high": "95% to", "std_error": "Std. error"}
+    grid = _grid(tidy(fit), "Term", headers | {"statistic": "t", "p_value": "p"})
+    if fit.solution.rank == len(fit.names):
+        return grid
+    for row in grid.rows:
+        row[1] = row[1] or "aliased"
+    return grid._replace(notes=(*grid.notes, "An aliased column repeats earlier ones, so it has no estimate."))
+
+
+def anova(fit: Fit) -> Grid:
+    if not fit.terms.terms:
+        raise LinmodError("This model has no predictors, so there are no terms to test.")
+    if not fit.solution.df_residual:
+        raise LinmodError("The model fits every row exactly, so there is no residual variance to test against.")
+    # Wald tests are not ratios of mean squares, so those would only mislead.
+    squares = {} if fit.covariance.robust else {"sumsq": "Sum of squares", "meansq": "Mean square"}
+    grid = _grid(anova_table(fit, 1), "Term", {"df": "DF", **squares, "statistic": "F", "p_value": "p"})
+    order = ("Each term is tested after those above it (type I), so the order matters.",)
+    return grid._replace(notes=(order if len(fit.terms.terms) > 1 else ()) + grid.notes)
+
+
+def validation(fit: Fit) -> Grid:
+    if not fit.solution.df_residual:
+        raise LinmodError("The model has as many coefficients as rows, so no row can be held out.")
+    # With clusters, the degrees of freedom are one less than their number.
+    units = fit.covariance.df + 1 if fit.options.cluster else fit.counts.observations
+    table = cv(fit, _FOLDS if units > _FOLDS else "loo")
+    labels = {"rmse": "Root mean squared error", "mae": "Mean absolute error", "r_squared": "R² on held-out rows"}
+    rows = [[label, text] for name, label in labels.items() if (text := _number(table[name][0]))]
+    rows.append(["Rows predicted", f"{table['nobs'][0]:,}"])
+    unit = "cluster" if fit.options.cluster else "row"
+    held_out = f"Each of {_FOLDS} random folds (seed 0)" if units > _FOLDS else f"Each {unit}"
+    method = f"{held_out} is predicted from a fit to the others. Errors are in the units of {fit.terms.response.label}"
+    return Grid(["Measure", "Value"], rows, (method + (", weighted." if fit.options.weights else "."), *table.notes))
+
+
+def _grid(table: Table, first: str, headers: dict[str, str]) -> Grid:
+    spellings = {"p_value": _p_value, "df": "{:,.0f}".format}
+    columns = [list(map(spellings.get(name, _number), table[name].tolist())) for name in headers]
+    rows = [list(row) for row in zip(table.row_names(), *columns, strict=True)]
+    return Grid([first, *headers.values()], rows, table.notes)
+
+
+def _number(value: float) -> str:
+    return "" if math.isnan(value) else format_number(value, _DIGITS)
+
+
+def _p_value(value: float) -> str:
+    return "" if math.isnan(value) else format_p_values([value])[0].strip()

@@ -185,9 +185,11 @@ class Model:
     def update(self, formula: str | None = None, **options: Any) -> Model:
         """Fit again with another formula, in which `.` stands for the old side, or with other options or `data`."""
         data = options.pop("data", None)
-        dataset = self._fit.data("update()")[0] if data is None else open_data(data)
+        dataset = self._fit.unchanged_data("update()")[0] if data is None else open_data(data)
         text = self.formula if formula is None else update(self._fit.terms, formula)
-        return Model(fit_model(text, dataset, self._fit.options.with_changes(options)))
+        changed = self._fit.options.with_changes(options)
+        check_row_labels(data, changed.arrays)
+        return Model(fit_model(text, dataset, changed))
 
     def anova(self, type: Literal[1, 2, 3] = 1) -> Table:
         """F tests of the terms: `term df sumsq meansq statistic p_value`.

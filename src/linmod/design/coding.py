@@ -157,14 +157,16 @@ def _code(framer: Framer, variable: Variable, seen: _Seen) -> Coding:
         )
     contrast: Contrast = "poly" if seen.like.ordered else "treatment"
     for given, baseline in options.baseline:
-        if refers_to(given, variable):
+        if variable in _factors_called(given, framer):
             if baseline not in levels:
                 listing = Coding(variable.label, levels, contrast).listing()
                 raise LinmodError(f"The baseline '{baseline}' is not a level of {variable.label} in use: {listing}.")
             if seen.like.ordered:
                 raise LinmodError(f"{variable.label} is ordered, so it has no baseline. Give its levels with levels=.")
             levels = (baseline, *(level for level in levels if level != baseline))
-    contrast = next((chosen for given, chosen in options.contrasts if refers_to(given, variable)), contrast)
+    for given, chosen in options.contrasts:
+        if variable in _factors_called(given, framer):
+            contrast = chosen
     if not isinstance(contrast, str):
         if len(contrast) != len(levels):
             raise LinmodError(f"The contrasts of {variable.label} need {len(levels)} rows, one per level in use.")
@@ -182,6 +184,13 @@ def refers_to(given: str, variable: Variable) -> bool:
     column = {name.name.casefold() for name in names_in(variable.node)} == {given.casefold()}
     plain = "(" not in variable.label or variable.label.startswith(_WRAPPERS)
     return names_variable(given, variable) or (column and plain)
+
+
+def _factors_called(given: str, framer: Framer) -> list[Variable]:
+    factors = [framer.specification.variables[index] for index in framer.factors]
+    return [each for each in factors if names_variable(given, each)] or [
+        each for each in factors if refers_to(given, each)
+    ]
 
 
 def _check_coding_options(framer: Framer) -> None:

@@ -18,6 +18,7 @@ from linmod.expressions import (
     Value,
     as_numbers,
     check,
+    declare,
     domain_errors,
     evaluate,
     freeze,
@@ -92,7 +93,9 @@ class Framer:
 
     @classmethod
     def learn(cls, specification: Specification, source: Source) -> Framer:
-        if not specification.learns:
+        if "ordered" in source.kinds.values() and (ranked := _with_ranks(specification, source)):
+            specification = ranked
+        elif not specification.learns:
             return _framer_without_data(specification, tuple(source.kinds.items()))
         return cls(specification.with_nodes(_frozen(specification, source)), source.kinds)
 
@@ -203,6 +206,17 @@ def check_numeric(role: str, variable: Variable, empty: Batch) -> None:
             raise DataError(f"An array for {role} must hold numbers, not text or a factor.")
         fault = "has several columns" if isinstance(value, Matrix) else "is text or a factor"
         raise variable.node.span.error(f"The {role} must be one column of numbers, but {variable.label} {fault}.")
+
+
+def _with_ranks(specification: Specification, source: Source) -> Specification | None:
+    """Write in the levels of ordered columns that `<` or `>` may compare, for new data may give them as plain text."""
+    variables = specification.expressions()
+    nodes = [variable.node for variable in variables]
+    for index, variable in enumerate(variables):
+        for name in {name.name for name in names_in(variable.node)} if {"<", ">"} & {*variable.label} else ():
+            if source.kinds.get(name) == "ordered" and isinstance(column := source.sample().columns[name], Factor):
+                nodes[index] = declare(nodes[index], name, column.levels, True)
+    return None if nodes == [variable.node for variable in variables] else specification.with_nodes(nodes)
 
 
 def _frozen(specification: Specification, source: Source) -> tuple[Node, ...]:

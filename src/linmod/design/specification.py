@@ -152,8 +152,9 @@ def columns_in(given: str) -> list[str]:
 
 
 def names_variable(given: str, variable: Variable) -> bool:
-    """Whether a user's name is this variable's label, give or take backticks and spaces."""
-    return given.replace("`", "").replace(" ", "") == variable.label.replace("`", "").replace(" ", "")
+    """Whether a user's name is this variable's label, give or take backticks and the spaces in a call."""
+    ignored = str.maketrans("", "", "`" if isinstance(variable.node, Name) else "` ")
+    return given.translate(ignored) == variable.label.translate(ignored)
 
 
 def unknown_column(name: str, available: Sequence[str]) -> str:

@@ -18,6 +18,7 @@ from linmod.fitting.rows import Evaluator, Scanner
 from linmod.formula import Terms
 from linmod.solver.solution import Solution
 from linmod.sources import Dataset, Source
+from linmod.sources.memory import MemorySource
 
 _FEWEST_DIGITS_UNREMARKED = 10
 
@@ -89,6 +90,13 @@ class Fit:
         if self.dataset is None or self.source is None:
             raise LinmodError(f"{purpose} needs the rows, which a saved model does not hold. Fit the model again.")
         return self.dataset, self.source
+
+    def unchanged_data(self, purpose: str) -> tuple[Dataset, Source]:
+        """The same, for a new fit. Borrowed memory is only spot-checked, so a pass confirms the fitted rows first."""
+        dataset, source = self.data(purpose)
+        if isinstance(source, MemorySource) and source.watches:
+            self.scanner(purpose).reduce(lambda rows: 0)
+        return dataset, source
 
     def scanner(self, purpose: str) -> Scanner:
         return Scanner(self.evaluator, self.data(purpose)[1], self.counts.rows)

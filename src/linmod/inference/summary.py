@@ -23,7 +23,7 @@ from linmod.printing import FStatistic, Summary, Table
 _QUARTILES = (0, 0.25, 0.5, 0.75, 1)
 _MOST_DF_TO_LIST = 5
 _NOISE = 1e-12  # a residual over the largest
-_PERFECT = 1e-30  # residual variance over the mean square of the fitted values
+_PERFECT = 1e-15  # sigma over the root mean square of the fitted values
 
 
 class Goodness(NamedTuple):
@@ -134,7 +134,7 @@ def call_text(fit: Fit) -> str:
 
 def summary(fit: Fit) -> Summary:
     solution, (r_squared, adjusted, test), residuals = fit.solution, goodness(fit), residual_summary(fit)
-    if fit.covariance.sigma**2 <= _PERFECT * float(solution.effects @ solution.effects) / fit.counts.observations:
+    if fit.covariance.sigma <= _PERFECT * math.hypot(*solution.effects.tolist()) / math.sqrt(fit.counts.observations):
         message = "This is an essentially perfect fit, so the standard errors and tests may be unreliable."
         warnings.warn(message, LinmodWarning, stacklevel=3)
     return Summary(

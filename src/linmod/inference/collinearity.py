@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 
 import numpy as np
-from scipy.linalg.lapack import dtrtri
 
 from linmod.arrays import Floats, Integers
 from linmod.fitting.fit import Fit
 from linmod.inference.reductions import term_columns
 from linmod.printing import Coefficients, Table, framed
-from linmod.solver.solution import Solution, row_norms, solve
+from linmod.solver.doubled import combine, rounded
+from linmod.solver.solution import Solution, solve
 
 _HEADERS = ("GVIF", "Df", "GVIF^(1/(2*Df))")
 
@@ -44,10 +44,18 @@ def vif(fit: Fit) -> Table:
 
 def _column_inflations(solution: Solution, intercept: int) -> Floats:
     """For each retained column, the log of its spread over what the other columns leave of it."""
-    root = solution.root[solution.kept[intercept:], intercept:]
-    if not root.size:
+    problem, columns = solution.problem, solution.kept[intercept:]
+    if not columns.size:
         return np.empty(0)
-    return np.log(row_norms(dtrtri(root / row_norms(root)[:, None])[0].T))
+    recipes = problem.to_model[:, columns]
+    recipes[:intercept] = 0.0  # the shifts, which would cancel against the mean
+    products = combine(problem.gram, recipes)
+    squares = (recipes * products).T @ np.ones(len(recipes))
+    if intercept:
+        squares -= products[0] * (products[0] / problem.gram[0, 0])
+    errors = solution.unscaled_errors[columns] / (1.0 if problem.units is None else problem.units[columns])
+    inflations: Floats = np.log(np.sqrt(rounded(squares)) * errors)
+    return inflations
 
 
 def _inflation(solution: Solution, group: Integers, intercept: int) -> float:

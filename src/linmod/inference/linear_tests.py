@@ -104,8 +104,7 @@ def _independent(solution: Solution, equations: list[tuple[str, Linear]]) -> Flo
 def _estimable(solution: Solution, matrix: Floats) -> bool:
     """Whether the equations mean the same whichever of the aliased columns are dropped."""
     functions, null_space = matrix[:, :-1], solution.null_space[:-1]
-    norms = np.sqrt(np.abs(rounded(solution.problem.gram).diagonal()[:-1]))
-    norms[norms == 0] = 1.0
+    norms = np.where(solution.problem.norms, solution.problem.norms, 1.0)[:-1]
     sizes = np.outer(np.abs(functions) @ (1 / norms), np.abs(null_space.T * norms).max(axis=1, initial=0.0))
     return bool((np.abs(functions @ null_space) <= _ESTIMABLE * sizes).all())
 

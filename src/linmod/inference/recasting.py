@@ -40,7 +40,7 @@ def recast(design: Design, problem: Problem, structure: Structure) -> Recast | N
     gram = combine(basis.T, combine(basis.T, problem.gram).T)
     doubled = isinstance(gram, Doubled)
     # Rank is judged against each column's own norm, so one that cancels to nothing must be exactly zero.
-    bulk = np.sqrt(np.abs(rounded(problem.gram).diagonal())) @ np.abs(rounded(basis))
+    bulk = problem.norms @ np.abs(rounded(basis))
     vanished = rounded(gram).diagonal() <= _NOISE * ROUNDOFF ** (1 + doubled) * bulk * bulk
     gram[vanished], gram[:, vanished] = 0.0, 0.0
 

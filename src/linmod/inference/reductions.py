@@ -8,17 +8,18 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.lapack import dgeqrf, dorgqr
 
-from linmod.arrays import Floats, Integers
+from linmod.arrays import Floats, Integers, Mask
 from linmod.fitting.covariance import Covariance
 from linmod.fitting.fit import Fit
 from linmod.inference.hypotheses import wald_statistic
 from linmod.solver.doubled import combine, rounded
 from linmod.solver.guard import ROUNDOFF
-from linmod.solver.solution import Solution, solve
+from linmod.solver.solution import Solution, row_norms, solve
 
 NO_COLUMNS: Integers = np.empty(0, np.intp)
 
-_ALLOWANCE = 1e-11
+_ALLOWANCE = 2e-11  # the error to accept in an effect, relative to the larger of itself and sigma
+_NEGLIGIBLE = 1e-7  # a column's share in a dependency
 _PERFECT = 1e-30  # the residual sum of squares over that of the fitted values
 
 
@@ -56,31 +57,66 @@ def reductions(solution: Solution, first: Integers, last: Integers) -> tuple[Red
     """What `first` adds to the columns that are in neither set, and what `last` then adds to all the others."""
     size, tested = len(solution.columns), np.concatenate([first, last])
     if tested.tolist() == list(range(size - len(tested), size)):
-        start, middle = np.searchsorted(solution.kept, (size - len(tested), size - len(last)))
+        start, middle = solution.kept.searchsorted((size - len(tested), size - len(last))).tolist()
         both = Reduction(np.eye(solution.rank - start, solution.rank, start), solution.effects[start:])
         return both.part(slice(middle - start)), both.part(slice(middle - start, None))
-    if rotated := _by_rotation(solution, tested[::-1]):
-        return rotated.part(slice(len(last), None)), rotated.part(slice(len(last)))
+    testable, recipes = _estimable(solution, tested[::-1])
+    if rotated := _by_rotation(solution, tested[::-1], recipes):
+        middle = int(np.count_nonzero(testable[: len(last)]))
+        return rotated.part(slice(middle, None)), rotated.part(slice(middle))
     others = np.delete(np.arange(size), tested)
     reordered = solve(solution.problem, solution.columns[np.concatenate([others, tested])])
-    start, middle = np.searchsorted(reordered.kept, (len(others), size - len(last)))
+    start, middle = reordered.kept.searchsorted((len(others), size - len(last))).tolist()
     both = Reduction(overlap(solution, reordered.working_root[:, start:]), reordered.effects[start:])
     return both.part(slice(middle - start)), both.part(slice(middle - start, None))
 
 
-def _by_rotation(solution: Solution, tested: Integers) -> Reduction | None:
-    """The effects of taking `tested` out one by one, without solving again, unless that would lose digits."""
-    if solution.rank < len(solution.columns):
+def _estimable(solution: Solution, tested: Integers) -> tuple[Mask, Floats | None]:
+    """Which coefficients, less multiples of earlier ones, do not depend on the aliasing; and those combinations.
+
+    Taking out the column of any other loses nothing, for an aliased column steps into its place.
+    """
+    testable, problem = np.ones(len(tested), bool), solution.problem
+    if solution.rank == len(solution.columns):
+        return testable, None
+    negligible, null_space = max(problem.tolerance, _NEGLIGIBLE), solution.null_space
+    shares = np.abs(null_space) * problem.norms[:, None]
+    null_space = np.where((shares > negligible * shares.max(axis=0)) | (problem.norms == 0)[:, None], null_space, 0.0)
+    columns = solution.columns[tested]
+    from_model = rounded(problem.from_model)[columns] * (1.0 if problem.units is None else problem.units[columns, None])
+    rows, bounds, recipes = from_model @ null_space, np.abs(from_model) @ np.abs(null_space), np.eye(len(tested))
+    for i in range(len(tested)):
+        if (standing := np.abs(rows[i]) / np.maximum(bounds[i], 1e-300)).max(initial=0.0) > negligible:
+            testable[i], pivot = False, standing.argmax()
+            multiples = rows[i + 1 :, pivot, None] / rows[i, pivot]
+            rows[i + 1 :] -= multiples * rows[i]
+            recipes[i + 1 :] -= multiples * recipes[i]
+            bounds[i + 1 :] += np.abs(multiples) * bounds[i]
+    return testable, recipes[testable]
+
+
+def _by_rotation(solution: Solution, tested: Integers, recipes: Floats | None) -> Reduction | None:
+    """The effects of setting the `tested` coefficients, or `recipes` of them, to zero one after another.
+
+    This saves solving again. The result is None if it would lose digits.
+    """
+    # The root is triangular. Leaving out its zeros keeps the rounding away from large effects such as the mean's.
+    start = int(solution.kept.searchsorted(tested.min()))
+    rows, later = solution.root[tested, start:], solution.effects[start:]
+    sizes = row_norms(rows)
+    if recipes is not None:
+        rows, sizes = recipes @ rows, np.abs(recipes) @ sizes
+    if not len(rows):
+        return Reduction(np.empty((0, solution.rank)), np.empty(0))
+    if len(rows) > len(later) or not sizes.all():
         return None
-    directions, independence = orthonormal(solution.root[tested] / solution.unscaled_errors[tested, None])
-    effects = directions @ solution.effects
+    rows, independence = orthonormal(rows / sizes[:, None])
+    effects, sigma = rows @ later, math.sqrt(solution.rss / max(solution.df_residual, 1))
     # Raw powers of a variable far from zero have coefficients so correlated that their rows nearly coincide.
-    error = ROUNDOFF * math.hypot(*(np.abs(directions) @ np.abs(solution.effects)).tolist())
-    sigma = math.sqrt(solution.rss / max(solution.df_residual, 1))
-    allowance = _ALLOWANCE * independence.min()
-    if allowance >= ROUNDOFF and error <= allowance * max(np.abs(effects).min(), sigma):
-        return Reduction(directions, effects)
-    return None
+    yardstick = max(np.abs(effects).min(), sigma)
+    if ROUNDOFF * max(math.sqrt(later @ later), yardstick) >= _ALLOWANCE * independence.min() * yardstick:
+        return None
+    return Reduction(np.hstack([np.zeros((len(rows), start)), rows]), effects)
 
 
 def orthonormal(rows: Floats) -> tuple[Floats, Floats]:

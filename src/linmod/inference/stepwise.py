@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping, Set
+from collections.abc import Iterator, Mapping, Set
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +17,12 @@ from linmod.inference.scopes import extended, largest_model, read_scope, require
 from linmod.inference.selection import Candidate, Criterion, additions, candidate_table
 from linmod.inference.submodels import Key, Pool, formula_text, key_of, keyed, pool_of, submodel
 from linmod.printing import format_number
+from linmod.solver.doubled import rounded
 from linmod.solver.solution import Solution
 
 _DIRECTIONS = ("both", "backward", "forward")
 _TIE = 1e-7
+_FAR = 1e5  # a column's norm over what its shifts leave of it
 
 
 def step(
@@ -69,6 +72,15 @@ def _bounds(fit: Fit, scope: str | Mapping[str, str] | None) -> tuple[Set[Key], 
     return keyed(lower).keys() if lower else set(), upper
 
 
+def _leans_on_shifts(fit: Fit) -> bool:
+    """Whether a product is so far from zero that a model without its lower powers might drop it as aliased."""
+    if not fit.structure.has_products:
+        return False
+    problem = fit.solution.problem
+    unshifted = problem.norms @ np.abs(rounded(problem.from_model))
+    return bool((unshifted > _FAR * problem.norms)[(problem.degrees > 1) & (problem.norms > 0)].any())
+
+
 class _State(NamedTuple):
     terms: Terms
     pool: Pool
@@ -86,47 +98,55 @@ class _Search:
 
     def __init__(self, largest: Fit, lower: Set[Key] | None, upper: Terms | None, criterion: str, trace: bool) -> None:
         self._largest, self._pool = largest, Pool(largest.structure, largest.solution)
-        self._lower, self._upper = lower, upper
+        self._lower, self._upper, self._fragile = lower, upper, _leans_on_shifts(largest)
         self._criterion, self._trace = Criterion.named(criterion, largest), trace
 
     def run(self, terms: Terms, formula: str) -> Terms:
-        state, visited = self._state(terms), {frozenset(keyed(terms))}
+        state = self._state(terms)
         self._announce("Start", state, formula)
-        while (terms_after := self._next_terms(state)) is not None:
-            after, keys = self._state(terms_after), frozenset(keyed(terms_after))
-            # A change of terms can recode the factors in others, so the model may not be the candidate that won.
-            if keys in visited or self._criterion.of(after.solution) >= self._criterion.of(state.solution) + _TIE:
-                break
-            state = after
-            visited.add(keys)
+        visited = {frozenset(keyed(terms))}
+        while (better := self._improve(state, visited)) is not None:
+            state = better
+            visited.add(frozenset(keyed(state.terms)))
             self._announce("\nStep", state, "")
             if is_perfect(state.solution):
                 warnings.warn("The search stopped at an essentially perfect fit.", LinmodWarning, stacklevel=4)
                 break
         return state.terms
 
+    def _improve(self, state: _State, visited: Set[frozenset[Key]]) -> _State | None:
+        """A change of terms can recode the others, so the model may not be as good as the candidate that won."""
+        limit = self._criterion.of(state.solution) + _TIE
+        for terms in self._promising(state):
+            if frozenset(keyed(terms)) not in visited:
+                after = self._state(terms)
+                if self._criterion.of(after.solution) < limit:
+                    return after
+        return None
+
+    def _promising(self, state: _State) -> Iterator[Terms]:
+        """The neighbouring models that look better, the best first."""
+        moves = self._deletions(state)
+        # As in R, a term that adds nothing goes at once, the last first.
+        yield from (self._after(state.terms, move) for move in reversed(moves) if not move.candidate.df)
+        stay = _Move(Candidate.unchanged(state.solution))
+        moves = [stay, *(move for move in moves if move.candidate.df), *self._additions(state)]
+        moves.sort(key=lambda move: self._criterion.of(move.candidate))
+        if self._trace and len(moves) > 1:
+            print(candidate_table([move.candidate for move in moves], self._criterion))
+        yield from (self._after(state.terms, move) for move in takewhile(lambda move: move is not stay, moves))
+
+    def _after(self, terms: Terms, move: _Move) -> Terms:
+        if move.add and self._upper:
+            return extended(terms, [move.add], self._upper)
+        return terms.with_terms(term for term in terms.terms if term is not move.drop)
+
     def _pool_with(self, terms: Terms) -> Pool:
         return self._pool if self._pool.holds(terms) else pool_of(self._largest, terms)
 
     def _state(self, terms: Terms) -> _State:
-        pool = self._pool_with(terms)
+        pool = pool_of(self._largest, terms) if self._fragile else self._pool_with(terms)
         return _State(terms, pool, pool.solve(pool.select(keyed(terms), terms.intercept)))
-
-    def _next_terms(self, state: _State) -> Terms | None:
-        moves = self._deletions(state)
-        # As in R, a term that adds nothing goes at once, the last first.
-        best = next((move for move in reversed(moves) if not move.candidate.df), None)
-        if best is None:
-            moves = [_Move(Candidate.unchanged(state.solution)), *moves, *self._additions(state)]
-            moves.sort(key=lambda move: self._criterion.of(move.candidate))
-            if self._trace and len(moves) > 1:
-                print(candidate_table([move.candidate for move in moves], self._criterion))
-            best = moves[0]
-        if best.add and self._upper:
-            return extended(state.terms, [best.add], self._upper)
-        return (
-            state.terms.with_terms(term for term in state.terms.terms if term is not best.drop) if best.drop else None
-        )
 
     def _deletions(self, state: _State) -> list[_Move]:
         if self._lower is None:

@@ -114,9 +114,6 @@ def restriction(fit: Fit, terms: Terms) -> Reduction | None:
 
 def pool_of(fit: Fit, terms: Terms) -> Pool:
     """The columns that a fit of `terms` would have."""
-    structure = _structure(fit, terms, [])
-    if derived := _derive(fit, structure):
-        return Pool(structure, derived[1])
     design, solution, _ = _estimate(fit, terms)
     return Pool(design.structure, solution)
 

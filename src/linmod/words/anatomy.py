@@ -14,11 +14,13 @@ from linmod.design.coding import Coding
 from linmod.design.frame import Atom, Numeric
 from linmod.fitting.fit import Fit
 from linmod.fitting.rows import Evaluator
-from linmod.formula import Name, Node, Variable, deparse
+from linmod.formula import Call, Name, Node, Variable, deparse
 from linmod.inference.profile import columns_in
 from linmod.solver.doubled import combine, rounded
+from linmod.solver.guard import ROUNDOFF
 from linmod.solver.solution import row_norms, solve
 
+_KEEPING_LEVELS = ("factor", "as.factor", "ordered", "as.ordered", "as.character", "relevel")
 _NEGLIGIBLE = 1e-5  # share of an aliased column that another supplies
 
 
@@ -42,6 +44,21 @@ def name_of(variable: Variable | Node) -> str:
     """As the data has it, without the backticks that a formula may need."""
     node = variable.node if isinstance(variable, Variable) else variable
     return node.name if isinstance(node, Name) else variable.label if isinstance(variable, Variable) else deparse(node)
+
+
+def factor_name(variable: Variable) -> str:
+    """Just the column, if the levels are its own values, as in `factor(cyl)`."""
+    node = variable.node
+    while isinstance(node, Call) and node.function in _KEEPING_LEVELS and {*node.keywords} <= {"", "ref", "levels"}:
+        if len(node.arguments) > 2 or any(node.keywords[:1]):
+            break
+        node = node.arguments[0]
+    return node.name if isinstance(node, Name) else variable.label
+
+
+def without_noise(estimates: Floats, errors: Floats) -> Floats:
+    """In a balanced design an estimate can be exactly zero, and should not be read out as 1e-32."""
+    return np.where(np.abs(estimates) < 1e-13 * errors, 0.0, estimates)
 
 
 class Anatomy:
@@ -70,14 +87,16 @@ class Anatomy:
                 groups.remove(other)
                 members, columns = other[0] + members, other[1] + columns
             groups.append((sorted(members), columns))
-        return [self._predictor(members, tuple(dict.fromkeys(columns))) for members, columns in sorted(groups)]
+        return [self._predictor(members) for members, _ in sorted(groups)]
 
-    def _predictor(self, members: list[int], columns: tuple[str, ...]) -> Predictor:
+    def _predictor(self, members: list[int]) -> Predictor:
+        nodes = [self.structure.specification.variables[index].node for index in members]
+        columns = tuple(dict.fromkeys(name for node in nodes for name in columns_in(node, self.structure)))
         numerics = [each for index in members if isinstance(each := self.structure.framer.variables[index], Numeric)]
         monomials = [monomial for numeric in numerics for monomial in numeric.monomials]
         atoms = tuple(dict.fromkeys(atom for monomial in monomials for atom, _ in monomial))
-        name = " + ".join(name_of(self.fit.terms.variables[index]) for index in members)
         coding = self.structure.codings.get(members[0]) if len(members) == 1 else None
+        name = " + ".join((factor_name if coding else name_of)(self.fit.terms.variables[index]) for index in members)
         return Predictor(tuple(members), name, columns, atoms, coding, len(members) == len(monomials) == 1)
 
     def partners(self, predictor: Predictor) -> list[Predictor]:
@@ -100,6 +119,28 @@ class Anatomy:
         if isinstance(variable, Numeric):
             return variable.suffixes
         return self.structure.codings[index].suffixes if contrasts else self.structure.codings[index].levels
+
+    @cached_property
+    def stand_in(self) -> Predictor | None:
+        """In a model without an intercept, the factor that has a coefficient for every level instead."""
+        mains = ((members[0], terms[0]) for members, terms in self.effects.items() if len(members) == 1)
+        return next((each for each, term in mains if each.coding and not self.coded[term][0]), None)
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """Roughly the norm of each column times its coefficient, or 0 if it is aliased."""
+        problem = self.fit.solution.problem
+        norms = np.sqrt(np.abs(rounded(problem.gram).diagonal())) @ np.abs(rounded(problem.to_model)[:, :-1])
+        sizes = np.abs(self.fit.solution.coefficients) / (1.0 if problem.units is None else problem.units) * norms
+        return np.where(self.aliased, 0.0, sizes)
+
+    @cached_property
+    def values(self) -> Floats:
+        """The coefficients, with 0 for any that is only rounding error."""
+        solution, noise = self.fit.solution, ROUNDOFF * self.sizes.max(initial=0.0)
+        if solution.rss**0.5 < 16 * noise:
+            return np.where((self.sizes < noise) & ~self.aliased, 0.0, solution.coefficients)
+        return without_noise(solution.coefficients, solution.unscaled_errors * self.fit.covariance.sigma)
 
     @cached_property
     def evaluator(self) -> Evaluator:

@@ -13,8 +13,7 @@ from linmod.design.options import array_column
 from linmod.fitting.fit import Fit
 from linmod.formula import Name
 from linmod.inference.combinations import Points, estimable
-from linmod.solver.doubled import rounded
-from linmod.words.anatomy import Anatomy, name_of
+from linmod.words.anatomy import Anatomy, factor_name, name_of
 from linmod.words.phrases import counted, figure, listed
 from linmod.words.text import Block, Equation, Equations, Paragraph, Product, Text
 
@@ -27,7 +26,7 @@ _MOST_EQUATIONS = 12
 
 def equation(fit: Fit) -> Text:
     anatomy = Anatomy(fit)
-    response, digits = name_of(fit.terms.response), _digits(fit)
+    response, digits = name_of(fit.terms.response), _digits(anatomy)
     whole = Equation(response, tuple(_sum(anatomy, {}, digits)), times=times_sign(fit))
     return Text.of([Equations((whole,)), *_by_level(anatomy, digits), *map(Paragraph, _notes(anatomy, whole))])
 
@@ -41,7 +40,7 @@ def collected(anatomy: Anatomy, terms: Sequence[int], levels: Mapping[int, int])
     fit, sums = anatomy.fit, dict[Names, float]()
     for term in terms:
         coded = dict(zip(fit.terms.terms[term].variables, anatomy.coded[term], strict=True))
-        coefficients = fit.solution.coefficients[fit.structure.columns_of(term)].tolist()
+        coefficients = anatomy.values[fit.structure.columns_of(term)].tolist()
         for coefficient, parts in zip(coefficients, anatomy.parts(term), strict=True):
             weight = math.prod(
                 fit.structure.codings[index].matrix[levels[index], pick] if coded[index] else levels[index] == pick
@@ -67,19 +66,15 @@ def _column_name(anatomy: Anatomy, index: int, pick: int, contrasts: bool) -> st
     variable, coding = anatomy.fit.terms.variables[index], anatomy.structure.codings.get(index)
     suffix = anatomy.suffixes(index, contrasts)[pick]
     if coding and (not contrasts or coding.contrast == "treatment"):
-        return f"[{name_of(variable)} = {suffix}]"
+        return f"[{factor_name(variable)} = {suffix}]"
     return name_of(variable) + suffix
 
 
-def _digits(fit: Fit) -> int:
+def _digits(anatomy: Anatomy) -> int:
     """Four, or more where large terms cancel, as the powers of a year do."""
-    solution, problem = fit.solution, fit.solution.problem
-    to_model = rounded(problem.to_model)[:, :-1]
-    with np.errstate(all="ignore"):
-        norms = np.sqrt(np.abs(rounded(problem.gram).diagonal())) @ np.abs(to_model)
-        sizes = np.abs(solution.coefficients) * norms / (1.0 if problem.units is None else problem.units)
-        spread = math.hypot(*solution.effects[int(fit.terms.intercept) :].tolist(), math.sqrt(solution.rss))
-        ratio = np.nanmax(sizes, initial=0.0) / spread
+    solution = anatomy.fit.solution
+    spread = math.hypot(*solution.effects[int(anatomy.fit.terms.intercept) :].tolist(), math.sqrt(solution.rss))
+    ratio = anatomy.sizes.max(initial=0.0) / (spread or math.inf)
     return min(math.ceil(math.log10(ratio)) + 2, 15) if 100 < ratio < math.inf else 4
 
 
@@ -95,7 +90,7 @@ def _sum(anatomy: Anatomy, levels: Mapping[int, int], digits: int) -> Iterator[P
     wide = [term for term in anatomy.terms if widths[term] > _MOST_COLUMNS_OF_A_TERM]
     sums = collected(anatomy, [term for term in anatomy.terms if term not in wide], levels)
     if fit.terms.intercept or () in sums or not (sums or wide or fit.structure.specification.offsets):
-        yield Product(figure(sums.pop((), 0.0) + (fit.solution.coefficients[0] if fit.terms.intercept else 0), digits))
+        yield Product(figure(sums.pop((), 0.0) + (anatomy.values[0] if fit.terms.intercept else 0), digits))
     for names, coefficient in sums.items():
         yield Product(figure(coefficient, digits), tuple(name for _, name in names))
     for label in dict.fromkeys(":".join(name_of(fit.terms.variables[index]) for index in free[term]) for term in wide):
@@ -121,8 +116,9 @@ def _by_level(anatomy: Anatomy, digits: int) -> Iterator[Block]:
             unknown.append(f"({label})" if len(cell) > 1 else label)
     names = listed([each.name for each in factors.values()])
     if lines:
-        which = "each level" if count <= _MOST_EQUATIONS else f"the first of the {count:,} levels"
-        yield Paragraph(f"For {which} of {names}:".replace("level", "combination", len(factors) > 1))
+        noun = "level" if len(factors) == 1 else "combination"
+        which = f"each {noun}" if count <= _MOST_EQUATIONS else f"{len(lines)} of the {count:,} {noun}s"
+        yield Paragraph(f"For {which} of {names}:")
         yield Equations(tuple(lines))
     if unknown:
         yield Paragraph(f"The data cannot give an equation for {listed(unknown)}.")
@@ -154,7 +150,7 @@ def _notes(anatomy: Anatomy, whole: Equation) -> Iterator[str]:
         for index, contrasts in zip(fit.terms.terms[term].variables, anatomy.coded[term], strict=True)
         if contrasts and fit.structure.codings[index].contrast != "treatment"
     }
-    for index, coding in coded.items():
+    for index, coding in itertools.islice(coded.items(), 1):
         name = name_of(fit.terms.variables[index])
         yield f"A term such as {name}{coding.suffixes[0]} takes the value that contrasts({name!r}) gives each level."
     for index in (index for each in anatomy.predictors for index in each.variables):

@@ -15,14 +15,16 @@ from linmod.inference.profile import columns_in
 from linmod.inference.summary import goodness
 from linmod.words.anatomy import name_of
 from linmod.words.equations import offset_names
-from linmod.words.factors import read_factor, read_interaction
-from linmod.words.intercepts import read_intercept, read_stand_in, stand_in
+from linmod.words.factors import read_factor
+from linmod.words.interactions import read_interaction
+from linmod.words.intercepts import read_intercept
 from linmod.words.numerics import read_curve, read_line
 from linmod.words.phrases import counted, figure, listed
 from linmod.words.reader import Reader
 from linmod.words.text import Block, Bullet, Bullets, Heading, Paragraph, Text
 
 _MOST_READINGS = 30
+_FEW_CLUSTERS = 20
 
 
 @np.errstate(all="ignore")
@@ -53,7 +55,8 @@ def _introduction(reader: Reader) -> Iterator[str]:
     rows = counted(fit.counts.observations, "row")
     yield f"A {kind} of {name_of(fit.terms.response)}, fitted to {rows}{subset}{dropped}."
     if offsets := offset_names(fit):
-        yield f"It includes an offset, whose coefficient is fixed at 1: {listed(offsets)}.".replace(": offset.", ".")
+        named = "" if offsets == ["offset"] else f", {' + '.join(offsets)},"
+        yield f"Its offset{named} has a coefficient fixed at 1."
     if reader.perfect:
         yield "It fits every row exactly, so there are no intervals or tests to give."
         return
@@ -61,6 +64,8 @@ def _introduction(reader: Reader) -> Iterator[str]:
     if options.cluster:
         clusters = counted(fit.covariance.df + 1, "cluster")
         yield f"Intervals and tests allow for correlation within each {options.cluster} ({clusters})."
+        if fit.covariance.df + 1 < _FEW_CLUSTERS:
+            yield "With so few clusters they are only rough."
     elif fit.covariance.robust:
         yield f"Intervals and tests are robust to unequal variances ({options.se})."
     yield from fit.notes[: len(fit.notes) - len(fit.covariance.notes)]
@@ -89,12 +94,9 @@ def _coefficients(reader: Reader) -> Iterator[Block]:
 
 
 def _readings(reader: Reader) -> Iterator[Bullet]:
-    instead = stand_in(reader)
-    if reader.fit.terms.intercept:
+    if reader.fit.terms.intercept or reader.predictors:
         yield read_intercept(reader)
-    elif instead:
-        yield read_stand_in(reader, instead)
-    predictors = [each for each in reader.predictors if each != instead or reader.partners(each)]
+    predictors = [each for each in reader.predictors if each != reader.stand_in or reader.partners(each)]
     for predictor in predictors[:_MOST_READINGS]:
         if predictor.coding:
             yield read_factor(reader, predictor, predictor.coding)

@@ -7,19 +7,20 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from linmod.arrays import Floats
-from linmod.design.design import Design
 from linmod.design.frame import Numeric
 from linmod.formula import Call, Name
 from linmod.inference.combinations import Points
 from linmod.words.anatomy import Predictor, name_of
 from linmod.words.equations import collected, times_sign
+from linmod.words.origins import own_coefficients
 from linmod.words.phrases import figure, listed
-from linmod.words.reader import Reader
+from linmod.words.reader import Estimate, Reader
+from linmod.words.scales import Interval, Scale
 from linmod.words.settings import ANYWHERE, Setting, Step, round_value, settings_of, step_of
 from linmod.words.text import Bullet, Equation, Product
 
 MOST_DETAILS = 12
+_MOST_SLOPES = 2000
 INSEPARABLE = "the data cannot separate it from other terms, so its coefficients have no reading of their own."
 
 
@@ -30,53 +31,66 @@ def read_line(reader: Reader, line: Predictor) -> Bullet:
     found = reader.coefficients[reader.columns(reader.effects[line,])[0]]
     if found is None:
         return Bullet(line.name, INSEPARABLE)
-    text = (
-        f"{step.words} goes with a {reader.scale.noun} that is {reader.scale.change(found.interval.times(step.size))}."
-    )
+    text = f"{step.words}, the {reader.scale.noun} is {reader.scale.change(found.interval.times(step.size))}."
     if step.size != 1 or reader.scale.log_base:
         text += f" The coefficient is {figure(found.interval.estimate)}."
-    return Bullet(line.name, text + reader.decision(found.p_value, "of an association"))
+    return Bullet(line.name, text + reader.decision(found.p_value, _claim(reader)))
 
 
-def _slopes(reader: Reader, line: Predictor, settings: Sequence[Setting], design: Design) -> Floats:
+def _claim(reader: Reader) -> str:
+    """A line that is forced through the origin has a slope even if nothing goes with the predictor."""
+    return "of an association" if reader.fit.terms.intercept or reader.stand_in else "that the slope is not 0"
+
+
+def _slopes(reader: Reader, line: Predictor, step: Step, settings: Sequence[Setting]) -> list[Estimate | None]:
+    if not settings:
+        return []
     variable = reader.structure.framer.variables[line.index]
     assert isinstance(variable, Numeric)
+    atoms = {atom for setting in settings for atom in setting.numbers}
+    numbers = {atom: np.array([setting.numbers.get(atom, 0.0) for setting in settings]) for atom in atoms}
+    codes = {index: np.array([setting.codes[index] for setting in settings]) for index in settings[0].codes}
     # A product of powers changes at this rate where each of its atoms is 1.
     (atom, power), ones = variable.monomials[0][0], dict.fromkeys(line.atoms, 1.0)
-    points = (Points(1, each.numbers | ones, each.codes, {atom: 1 / power}) for each in settings)
-    return np.array([point.combinations(design)[0] for point in points]).reshape(len(settings), -1)
+    points = Points(len(settings), {**numbers, **ones}, codes, {atom: 1 / power})
+    return reader.estimates(points.combinations(reader.fit.design), step.reach)
 
 
 def _read_changing_line(reader: Reader, line: Predictor, step: Step, partners: list[Predictor]) -> Bullet:
-    settings, complete = settings_of(reader, partners, MOST_DETAILS)
-    names = listed([partner.name for partner in partners])
-    text = f"the model lets its slope change with {names}"
-    formulas = list(_slope_formulas(reader, line, partners))
-    text += f". The slope is {'; '.join(formulas)}." if formulas else "."
-    if (line,) in reader.effects and settings:
-        own = reader.columns(reader.effects[line,])[0]
-        used = np.flatnonzero(_slopes(reader, line, settings[:1], reader.fit.design.unshifted())[0, :-1])
-        if used[~reader.aliased[used]].tolist() == [own] and own not in reader.unreadable:
-            text += f" Its own coefficient holds only where {settings[0].origin}."
-    estimates = reader.estimates(_slopes(reader, line, settings, reader.fit.design), step.reach) if settings else []
-    details = [
-        f"where {setting.words}: {reader.scale.change(found.interval.times(step.size))}."
-        + reader.decision(found.p_value, "of an association")
-        for setting, found in zip(settings, estimates, strict=True)
-        if found
-    ]
-    if not complete or not details:
-        text += f" slopes() gives it at other values of {names}." if details else f" slopes() gives it at any {names}."
-    if details:
-        text += f" With {step.words}, the {reader.scale.noun} is:"
-    return Bullet(line.name, text, tuple(details))
+    settings, complete = settings_of(reader, line, partners, _MOST_SLOPES)
+    names, scale = listed([partner.name for partner in partners]), reader.scale
+    text = f"the model lets its slope change with {names}."
+    if formulas := "; ".join(_slope_formulas(reader, line, partners)):
+        text += f" The slope is {formulas}."
+    text += own_coefficients(reader, line)
+    estimates = zip(settings, _slopes(reader, line, step, settings), strict=True)
+    found = [(f"where {setting.words}", estimate) for setting, estimate in estimates if estimate]
+    opening = f" {step.words[0].upper()}{step.words[1:]}, the {scale.noun} is"
+    if len(found) > MOST_DETAILS:
+        ends = extremes(scale, [(words, estimate.interval.times(step.size)) for words, estimate in found])
+        return Bullet(line.name, f"{text}{opening} {ends}. slopes() gives them all.")
+    if not complete or not found:
+        text += f" slopes() gives it at any values of {names}."
+    details = tuple(
+        f"{words}: {scale.change(estimate.interval.times(step.size))}."
+        + reader.decision(estimate.p_value, _claim(reader))
+        for words, estimate in found
+    )
+    return Bullet(line.name, f"{text}{opening}:" if details else text, details)
+
+
+def extremes(scale: Scale, changes: Sequence[tuple[str, Interval]]) -> str:
+    """Without intervals or tests, which would mislead for the largest of many."""
+    ends = (pick(changes, key=lambda each: each[1].estimate) for pick in (min, max))
+    least, most = (f"{scale.change(Interval(each.estimate, np.nan, np.nan))} ({words})" for words, each in ends)
+    return f"from {least} to {most}"
 
 
 def _slope_formulas(reader: Reader, line: Predictor, partners: list[Predictor]) -> Iterator[str]:
     """The slope as a function of the numbers that it depends on, at each level of any factors."""
     factors, times = [partner for partner in partners if partner.coding], times_sign(reader.fit)
     terms = [term for members, terms in reader.effects.items() if line in members for term in terms]
-    cells, complete = settings_of(reader, factors, 4)
+    cells, complete = settings_of(reader, line, factors, 4)
     readable = reader.unreadable.isdisjoint(reader.columns(terms).tolist())
     if not (complete and readable and all(each.is_line or each.coding for each in partners)) or factors == partners:
         return

@@ -19,8 +19,9 @@ def figure(number: float, digits: int = 3) -> str:
 
 def digits_to_tell_apart(estimate: float, low: float, high: float) -> int:
     """Three, or more if an interval is so narrow that its ends would print alike."""
-    ratio = abs(estimate) / (high - low) if high > low else 0.0
-    return min(max(3, math.ceil(math.log10(ratio)) + 2), 15) if 1 < ratio < math.inf else 3
+    if not 0 < high - low < abs(estimate) < math.inf:
+        return 3
+    return min(max(3, math.floor(math.log10(abs(estimate))) - math.floor(math.log10(high - low)) + 2), 15)
 
 
 def p_value_text(p_value: float, alpha: float) -> str:

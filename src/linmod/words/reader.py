@@ -23,7 +23,7 @@ from linmod.inference.profile import NumberProfile, profile
 from linmod.inference.reductions import Reduction, orthonormal, reduction
 from linmod.solver.guard import ROUNDOFF
 from linmod.sources import Batch, Factor
-from linmod.words.anatomy import Anatomy, Predictor, name_of
+from linmod.words.anatomy import Anatomy, Predictor, name_of, without_noise
 from linmod.words.phrases import figure, p_value_text
 from linmod.words.scales import Interval, Scale, logarithm, unwrapped
 
@@ -94,13 +94,14 @@ class Reader(Anatomy):
         fitted = combinations @ self.fit.solution.working_root
         terms = np.abs(combinations) @ np.abs(self.fit.solution.working_root)
         free = (np.abs(fitted) > 1e-12 * terms).any(axis=1)
+        estimates = without_noise(estimates_of(self.fit, combinations), errors)
         known = free & estimable(self.evaluator, combinations * reach)
-        return self._estimates(np.where(known, estimates_of(self.fit, combinations), np.nan), errors)
+        return self._estimates(np.where(known, estimates, np.nan), errors)
 
     @cached_property
     def coefficients(self) -> list[Estimate | None]:
         """None for those that have no right reading."""
-        estimates = self.fit.solution.coefficients.copy()
+        estimates = self.values.copy()
         estimates[list(self.unreadable)] = np.nan
         return self._estimates(estimates, standard_errors(self.fit))
 

@@ -39,6 +39,13 @@ def unwrapped(node: Node) -> Node:
     return unwrapped(node.arguments[0]) if isinstance(node, Call) and node.function in ("I", "(") else node
 
 
+def standardised(node: Node) -> str:
+    """What `scale()` puts in standard deviations from its mean, if that is what the node does."""
+    if isinstance(node, Call) and node.function == "scale" and len(node.arguments) == 1:
+        return name_of(node.arguments[0])
+    return ""
+
+
 def logarithm(node: Node) -> Logarithm | None:
     node = unwrapped(node)
     if not isinstance(node, Call) or node.function not in _LOG_BASES:

@@ -78,6 +78,7 @@ def statements(model):
         lambda: model.tidy(0.9),
         model.glance,
         model.vcov,
+        model.drop1,
         *(lambda kind=kind: model.anova(kind) for kind in (1, 2, 3)),
         lambda: model.predict(new).tolist(),
         lambda: model.predict(new.row(0, named=True), "confidence"),

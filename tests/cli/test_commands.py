@@ -107,8 +107,8 @@ def test_explain(run):
     text = lm(FORMULA, "mites.csv").explain()
     assert str(text) in run("fit", *MODEL, "--explain").out
     assert json.loads(run("fit", *MODEL, "--explain", "--format", "json").out)["explanation"].strip() == str(text)
-    assert text.to_markdown() in run("fit", *MODEL, "--explain", "--format", "markdown").out
-    assert text.to_latex() in run("fit", *MODEL, "--explain", "--format", "latex").out
+    assert text.markdown in run("fit", *MODEL, "--explain", "--format", "markdown").out
+    assert r"95\%" in run("fit", *MODEL, "--explain", "--format", "latex").out
 
 
 def test_by(run):

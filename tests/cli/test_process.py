@@ -66,3 +66,13 @@ def test_redirected_input_is_not_replaced():
 def test_a_warning_is_one_plain_line(run):
     result = run("fit", "mites.csv", "abundance ~ abundance + Topo")
     assert result.err == "Warning: The response abundance is also a predictor; that term was dropped.\n"
+
+
+def test_closed_streams_are_empty_ones(run, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("sys.stdin", None)
+        patch.setattr("sys.stdout", None)
+        assert run("columns", "mites.csv").err == ""
+        assert "standard input is empty" in run("columns", "-", status=1).err
+        sys.stdin.close()
+        sys.stdout.close()

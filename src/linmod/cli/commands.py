@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -148,7 +149,8 @@ def predict(
     loaded, dataset = saving.load(model), _open(newdata, flags)
     predictor, source = prepare(loaded, dataset, interval, level, se_fit, weights)
     frames = with_predictions(dataset, predictor, source, typed=form in exporting.TYPED)
-    exporting.export(frames, form, output, [model, *files_named(newdata), *files_named(loaded.data_name)])
+    fitted_to = filter(os.path.isfile, [loaded.data_name or ""])
+    exporting.export(frames, form, output, [*files_named(model), *files_named(newdata), *fitted_to])
 
 
 @program.command(

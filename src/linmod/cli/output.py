@@ -66,8 +66,12 @@ def _summary_blocks(model: Model, level: float | None, explain: bool) -> Iterato
 
 
 def _explanation(model: Model, form: str) -> str:
+    from linmod.printing import escape_latex
+
     text = model.explain()
-    return str(getattr(text, f"to_{form}")() if form in ("markdown", "latex") else text).removesuffix("\n") + "\n"
+    if form == "latex":
+        return "\n\n".join(escape_latex(line.strip()) for line in text.splitlines() if line) + "\n"
+    return f"{text.markdown if form == 'markdown' else text}\n"
 
 
 def _show_tables(fitted: Model | Models, form: str, level: float | None, explanations: Sequence[str]) -> None:

@@ -10,6 +10,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from contextlib import ExitStack
+from pathlib import Path
 from typing import NoReturn
 
 import click
@@ -24,6 +25,9 @@ _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run the command and exit: with 0 on success, 1 for bad input and 2 for bad usage."""
+    for name in ("stdin", "stdout"):
+        if getattr(sys, name) is None:  # closed by whatever started the process
+            setattr(sys, name, Path(os.devnull).open("r+"))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings(), ExitStack() as undo:

@@ -70,7 +70,8 @@ def _explanation(model: Model, form: str) -> str:
 
     text = model.explain()
     if form == "latex":
-        return "\n\n".join(escape_latex(line.strip()) for line in text.splitlines() if line) + "\n"
+        lines = (line.strip("- ") if line.lstrip().startswith(("- ", "--")) else line for line in text.splitlines())
+        return "\n\n".join(map(escape_latex, filter(None, lines))) + "\n"  # paragraphs, without rules and bullets
     return f"{text.markdown if form == 'markdown' else text}\n"
 
 

@@ -34,6 +34,20 @@ def test_a_nearly_perfect_addition_keeps_its_residual_sum():
     assert model.add1("I(t^2) + I(2 * t) + z")["rss"][1] == pytest.approx(float(expected), 1e-9)
 
 
+@pytest.mark.parametrize(
+    ("formula", "scope"),
+    [("y ~ 0 + x", "a + b"), ("y ~ x:b", "x + c"), ("y ~ c + z:x", "x + u"), ("y ~ u", "x:z + x:a"), ("y ~ a:b", "a")],
+)
+def test_each_addition_is_the_model_that_update_gives(formula, scope):
+    # R codes all the candidates in one matrix, so in these cases its rows are not those of the refitted models.
+    model = fit(formula)
+    table = model.add1(scope)
+    refits = [model, *(model.update(f". ~ . + {term}") for term in table["term"][1:])]
+    np.testing.assert_allclose(table["rss"], [refit.glance()["deviance"][0] for refit in refits])
+    assert table["df"][1:].tolist() == [model.df_residual - refit.df_residual for refit in refits[1:]]
+    np.testing.assert_allclose(table["sumsq"][1:], table["rss"][0] - table["rss"][1:], atol=1e-10)
+
+
 def test_additions_with_missing_values_share_their_rows():
     with pytest.warns(LinmodWarning, match="60 of the model's 64 rows"):
         table = fit("y ~ x").add1("~ . + gappy + a")

@@ -109,7 +109,7 @@ for (formula in full_rank[c(1, 3, 4, 5)]) for (options in robust) {
 
 for (case in list(
   c("y ~ 1", "~ x + z + a + poly(u, 2)"), c("y ~ x + a + b", "~ .^2 + z"), c("y ~ x", "~ . + twice + a + I(x^2)"),
-  c("y ~ 0 + x", "~ . + a + b"), c("y ~ a + e + offset(z)", "~ . + a:e + x"), c("y ~ x + twice", "~ . + a + z"),
+  c("y ~ 0 + x", "~ . + a + z"), c("y ~ a + e + offset(z)", "~ . + a:e + x"), c("y ~ x + twice", "~ . + a + z"),
   c("y ~ x + gappy", "~ . + a")
 )) for (options in list(plain, weighted)) {
   added <- add1(fit(case[1], options), as.formula(case[2]), test = "F")
@@ -130,7 +130,7 @@ searches <- list(
   list("y ~ v + c", scope = "~ . + x + twice + z * a + b + u + I(u^2)"),
   list("y ~ v + c + x", scope = list(lower = "~ v", upper = "~ .^2 + u + b"), criterion = "BIC"),
   list("y ~ v * c + x + z", scope = list(lower = "~ c")), list("y ~ (v + x + b + u)^2", direction = "both"),
-  list("y ~ 0 + x", scope = "~ . + c + b + u"), list("y ~ v + I(v^2) + u + I(u^2) + x"),
+  list("y ~ 0 + x", scope = "~ . + b + u + v"), list("y ~ v + I(v^2) + u + I(u^2) + x"),
   list("y ~ v + c", scope = "~ . + x", direction = "backward"), list("y ~ c + b:c + v:b + x")
 )
 for (search in searches) for (options in list(plain, list(weights = "w", subset = "u > 1.5"))) {

@@ -17,7 +17,7 @@ from linmod.formula import Term, Terms
 from linmod.inference.distributions import f_p_value
 from linmod.inference.reductions import Reduction, is_perfect, orthonormal, reduction, wald_notes
 from linmod.inference.scopes import extended, largest_model, read_scope, require_in_model, row_notes
-from linmod.inference.submodels import Pool, formula_text, key_of, keyed, restriction, submodel
+from linmod.inference.submodels import Pool, formula_text, key_of, keyed, pool_of, restriction, submodel
 from linmod.printing import Table, anova_layout
 from linmod.solver.solution import Solution, row_norms
 
@@ -83,8 +83,9 @@ def add1(fit: Fit, scope: str, criterion: str) -> Table:
         raise LinmodError("The scope has no term that the model lacks. Name some: add1('~ . + x').")
     largest = largest_model(fit, extended(fit.terms, added, upper), "add1()")
     pool = Pool(largest.structure, largest.solution)
-    present = pool.solve(pool.select(keyed(fit.terms), fit.terms.intercept))
-    candidates = additions(pool, fit.terms, added, upper)
+    own = pool if pool.holds(fit.terms) else pool_of(largest, fit.terms)
+    present = own.solve(own.select(keyed(fit.terms), fit.terms.intercept))
+    candidates = additions(largest, pool, fit.terms, added, upper)
     _warn_if_perfect(present)
     if fit.covariance.robust:
         tests = [_wald_test(largest, fit.terms, extended(fit.terms, [term], upper)) for term in added]
@@ -94,12 +95,34 @@ def add1(fit: Fit, scope: str, criterion: str) -> Table:
     return _with_tests(fit, "additions", rows, tests, measure, row_notes(fit, largest))
 
 
-def additions(pool: Pool, terms: Terms, added: Sequence[Term], upper: Terms) -> list[Candidate]:
-    """The fit of `terms` with each of the `added` terms of `upper`."""
-    base = pool.select(keyed(terms), terms.intercept)
-    groups = {term.label: pool.columns[key_of(term, upper)] for term in added}
-    together = _all_at_once(pool, base, groups) if len(groups) > 1 else None
-    return together or [_addition(pool, base, label, group) for label, group in groups.items()]
+def additions(largest: Fit, pool: Pool, terms: Terms, added: Sequence[Term], upper: Terms) -> list[Candidate]:
+    """The fit of `terms` with each of the `added` terms of `upper`. The pool is that of the largest model."""
+    found: dict[str, Candidate] = {}
+    if groups := _in_stock(pool, terms, added, upper):
+        base = pool.select(keyed(terms), terms.intercept)
+        together = _all_at_once(pool, base, groups) if len(groups) > 1 else None
+        found = {each.label: each for each in together or [_addition(pool, base, *group) for group in groups.items()]}
+    return [found.get(term.label) or _recoded_addition(largest, terms, term, upper) for term in added]
+
+
+def _in_stock(pool: Pool, terms: Terms, added: Sequence[Term], upper: Terms) -> dict[str, Integers]:
+    """The columns of each added term that would be coded as the pool has it, and leave the others as they are."""
+    if pool.factors and not pool.holds(terms):
+        return {}
+    # Beside an intercept, a main effect has one coding. If all together recode nothing, nor does any one.
+    harmless = terms.intercept and pool.factors and pool.holds(extended(terms, added, upper))
+    return {
+        term.label: pool.columns[key_of(term, upper)]
+        for term in added
+        if not pool.factors or (harmless and len(term.variables) == 1) or pool.holds(extended(terms, [term], upper))
+    }
+
+
+def _recoded_addition(largest: Fit, terms: Terms, term: Term, upper: Terms) -> Candidate:
+    larger = submodel(largest, extended(terms, [term], upper), classical=True)
+    gain = restriction(larger, terms)
+    df, sumsq = (gain.df, gain.sumsq) if gain else (math.nan, math.nan)
+    return Candidate(term.label, df, sumsq, larger.solution.rss, larger.solution.rank)
 
 
 def _addition(pool: Pool, base: Integers, label: str, group: Integers) -> Candidate:

@@ -141,11 +141,8 @@ class _Search:
             return extended(terms, [move.add], self._upper)
         return terms.with_terms(term for term in terms.terms if term is not move.drop)
 
-    def _pool_with(self, terms: Terms) -> Pool:
-        return self._pool if self._pool.holds(terms) else pool_of(self._largest, terms)
-
     def _state(self, terms: Terms) -> _State:
-        pool = pool_of(self._largest, terms) if self._fragile else self._pool_with(terms)
+        pool = self._pool if self._pool.holds(terms) and not self._fragile else pool_of(self._largest, terms)
         return _State(terms, pool, pool.solve(pool.select(keyed(terms), terms.intercept)))
 
     def _deletions(self, state: _State) -> list[_Move]:
@@ -165,10 +162,10 @@ class _Search:
     def _additions(self, state: _State) -> list[_Move]:
         if self._upper is None or not (added := state.terms.addable(self._upper)):
             return []
-        pool = self._pool_with(extended(state.terms, added, self._upper))
+        candidates = additions(self._largest, self._pool, state.terms, added, self._upper)
         return [
             _Move(candidate._replace(label=f"+ {candidate.label}"), add=term)
-            for term, candidate in zip(added, additions(pool, state.terms, added, self._upper), strict=True)
+            for term, candidate in zip(added, candidates, strict=True)
             # A model with no residuals would always win, whatever its terms.
             if candidate.df and candidate.rank < self._criterion.rows
         ]

@@ -53,7 +53,7 @@ class Pool:
         terms = structure.terms
         self.solution, self._intercept = solution, terms.intercept
         self.columns = dict(zip(keyed(terms), term_columns(structure.column_terms, len(terms.terms)), strict=True))
-        self._factors = {coding.label for coding in structure.codings.values()}
+        self.factors = {coding.label for coding in structure.codings.values()}
         self._coding = self._contrasted(terms)
 
     def holds(self, terms: Terms) -> bool:
@@ -62,9 +62,9 @@ class Pool:
 
     def _contrasted(self, terms: Terms) -> dict[Key, set[str]]:
         """The factors in each term that have contrasts, not a dummy per level."""
-        if not self._factors:
+        if not self.factors:
             return {key: set() for key in keyed(terms)}
-        coded = terms.contrast_coded([variable.label in self._factors for variable in terms.variables])
+        coded = terms.contrast_coded([variable.label in self.factors for variable in terms.variables])
         return {
             key: {terms.variables[index].label for index, flag in zip(term.variables, flags, strict=True) if flag}
             for (key, term), flags in zip(keyed(terms).items(), coded, strict=True)
@@ -118,12 +118,12 @@ def pool_of(fit: Fit, terms: Terms) -> Pool:
     return Pool(design.structure, solution)
 
 
-def submodel(fit: Fit, terms: Terms) -> Fit:
-    """An ordinary fit of `terms`, to the rows of `fit` and with its options."""
+def submodel(fit: Fit, terms: Terms, classical: bool = False) -> Fit:
+    """An ordinary fit of `terms`, to the rows of `fit` and with its options. Robust errors take a pass."""
     result = _estimate(fit, terms)
     options = replace(result.design.structure.specification.options, arrays=fit.options.arrays)
-    if fit.source is None and not fit.covariance.robust:
-        return Fit(*result, Covariance.classical(result.solution), options, fit.data_name, None, None)
+    if classical or (fit.source is None and not fit.covariance.robust):
+        return Fit(*result, Covariance.classical(result.solution), options, fit.data_name, fit.dataset, fit.source)
     return Fit.of(result, options, *fit.data("A smaller model with robust errors"))
 
 

@@ -21,6 +21,7 @@ class Block:
     frame: Frame
     dense: Real  # a row for each of the layout's products
     codes: dict[int, Integers]  # for each factor
+    padded: Real | None = None  # `dense`, then rows of zeros that speed up its product
 
     def cells(self, factors: Factors) -> Integers:
         return self.layout.cells(factors, self.codes)
@@ -34,7 +35,7 @@ class Block:
         for factors, pairs in self.layout.tallies.items():
             columns = [dense[b] if a == 0 and weights is None else dense[a] * dense[b] for a, b in pairs]
             tallies.append(totals_by_cell(self.cells(factors), self.layout.cell_count(factors), columns))
-        return gram(dense), tallies
+        return gram(dense if self.padded is None else self.padded)[: len(dense), : len(dense)], tallies
 
     def times(self, expanded: Real) -> Floats:
         """The product of these rows with multipliers from `Layout.expand`: a vector, or a row per column of them."""

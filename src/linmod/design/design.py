@@ -19,6 +19,7 @@ from linmod.design.shifting import Shifting
 from linmod.design.specification import Specification
 from linmod.errors import DataError
 from linmod.solver.doubled import Doubled, Real, two_sum
+from linmod.solver.products import workspace
 from linmod.sources import Batch, Factor, Source
 
 _BLOCK_ROWS = 32_768
@@ -71,11 +72,12 @@ class Design:
         response = frame.response if frame.offset is None else frame.response - frame.offset
         sample = np.array([response, *map(frame.atom, structure.shifting.atoms[1:])], np.float64)
         sample.sort()
-        if gaps := not sample.size or not math.isfinite(sum(sample[:, 0].tolist() + sample[:, -1].tolist())):
-            sample = np.array([_finite_summary(values) for values in sample])
+        rows = sample.shape[1]
         # The median is a value of the data, so a constant column becomes exactly zero, and no outlier moves it.
-        shifts = sample[:, sample.shape[1] // 2].tolist()
-        exponents = [math.frexp(size)[1] for size in np.maximum(-sample[1:, 0], sample[1:, -1]).tolist()]
+        lows, shifts, highs = sample.T.take((0, rows // 2, -1), axis=0).tolist() if rows else [[math.nan]] * 3
+        if gaps := not math.isfinite(sum(lows) + sum(highs)):
+            lows, shifts, highs = np.array([_finite_summary(values) for values in sample]).T.tolist()
+        exponents = [math.frexp(max(-low, high))[1] for low, high in zip(lows[1:], highs[1:], strict=True)]
         if max(map(abs, exponents), default=0) <= structure.safe_exponent:
             return cls(structure, shifts, None, gaps)
         scales = [1.0, *(2.0 ** -max(exponent, -1000) for exponent in exponents)]
@@ -100,26 +102,26 @@ class Design:
         return split(batch, self.structure.block_rows)
 
     def block(self, frame: Frame, doubled: bool = False) -> Block:
-        layout, rows = self.structure.layout, frame.batch.rows
-        # The padding keeps the rows from falling in the same cache sets.
-        dense: Real = np.empty((len(layout.products), rows + 8))[:, :rows]
-        if doubled:
-            dense = Doubled(dense, np.zeros(dense.shape))
+        layout = self.structure.layout
+        padded = workspace(len(layout.products), frame.batch.rows, doubled)
+        dense = padded[: len(layout.products)]
         dense[0] = 1.0
         known: dict[Product, Real] = {}
+        plain_response = frame.offset is None and frame.response is not None
         for row, product in enumerate(layout.products[1:], 1):
-            if len(product) > 1:
+            (position, shifted), *others = product
+            if others:
                 dense[row] = self._product(frame, product, known, doubled)
-            elif doubled or (product[0][0] == 0 and (frame.offset is not None or frame.response is None)):
-                dense[row] = self._atom(frame, *product[0], doubled)
+            elif doubled or not (position or plain_response):
+                dense[row] = self._atom(frame, position, shifted, doubled)
             else:
-                values, shift = self._values(frame, product[0][0]), self.shifts[product[0][0]]
-                np.subtract(values, shift if product[0][1] else 0.0, out=dense[row], dtype=np.float64)
+                shift = np.float64(self.shifts[position] if shifted else 0)  # a Python float would stay float32
+                np.subtract(self._values(frame, position), shift, dense[row])
             if self.structure.has_products:
                 known[product] = dense[row]
         if frame.used is not None:
             dense[:, np.flatnonzero(~frame.used)] = 0.0
-        return Block(layout, frame, dense, {index: self._codes(frame, index) for index in layout.codings})
+        return Block(layout, frame, dense, {index: self._codes(frame, index) for index in layout.codings}, padded)
 
     def _product(self, frame: Frame, product: Product, known: dict[Product, Real], doubled: bool) -> Real:
         for length in range(1, len(product) + 1):

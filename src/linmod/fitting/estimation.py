@@ -22,6 +22,7 @@ from linmod.sources import Batch, Source
 
 _LOOSEST, _STRICTEST, _STRICTEST_FOR_VARIANCES = 1e-10, 3e-14, 1e-12
 _LEEWAY = 1e4
+_SMALLEST_RESPONSE = 1e-135
 _PROBES, _PROBE_MARGIN = 2, 1e-4
 
 
@@ -57,6 +58,9 @@ def pose(design: Design, moments: Moments) -> Problem:
     structure, shifting = design.structure, design.structure.shifting
     if not moments.is_finite():
         raise DataError("Some values are too large to square in float64. Rescale the columns above 1e150.")
+    spread = math.sqrt(rounded(moments.dense).item(-1) / moments.counts.observations)
+    if 0 < max(spread, abs(design.shifts[0])) < _SMALLEST_RESPONSE:
+        raise DataError(f"{structure.specification.response.label} is too small to square in float64. Rescale it.")
     return Problem(
         moments.gram(structure.layout),
         shifting.from_model(design.shifts, isinstance(moments.dense, Doubled)),

@@ -53,7 +53,7 @@ class Moments:
         return Moments(self.dense + other.dense, tallies, Counts(*map(operator.add, self.counts, other.counts)))
 
     def is_finite(self) -> bool:
-        return math.isfinite(rounded(self.dense).trace())
+        return math.isfinite(sum(rounded(self.dense).diagonal().tolist()))
 
     def gram(self, layout: Layout) -> Real:
         """The cross-products of the working columns."""

@@ -10,8 +10,22 @@ from linmod.arrays import Floats, Integers
 from linmod.solver.doubled import Doubled, Real, product_bits, sum_slice_products
 
 _RUN = 256  # rows added one after another, before such subtotals are added
-_NARROW = 32
+_STACKED_RUN = 512
+_LONG = 2048
+_NARROW = 22
 _MOST_SUBTOTALS = 4096
+
+
+def workspace(width: int, rows: int, doubled: bool) -> Real:
+    """Room for `width` variables, followed by as many rows of zeros as make `gram` fastest."""
+    if doubled:
+        return Doubled(np.zeros((width, rows)))
+    if rows < _LONG:
+        return np.empty((width, rows))
+    # BLAS works in tiles of four, and rows a power of two apart would fall in the same cache sets.
+    room = np.empty((width + (-width % 4 if width % 4 > 1 else 0), rows + 8))[:, :rows]
+    room[width:] = 0.0
+    return room
 
 
 def gram(columns: Real) -> Real:
@@ -21,11 +35,11 @@ def gram(columns: Real) -> Real:
         slices = columns.slices(product_bits(rows), axis=1)
         blocks = gram(slices.reshape(len(slices) * width, rows)).reshape(len(slices), width, len(slices), width)
         return sum_slice_products(lambda i, j: blocks[i, :, j])
-    if width > _NARROW or rows < 4 * _RUN:
+    if width > _NARROW or rows < _LONG:
         return columns @ columns.T
-    # BLAS is slow on a long thin matrix. A stack of short ones stays in the first-level cache.
-    whole = rows - rows % _RUN
-    runs = columns[:, :whole].reshape(width, -1, _RUN).transpose(1, 0, 2)
+    # NumPy keeps the interpreter's lock for a product with so small a result, but not for a stack of them.
+    whole = rows - rows % _STACKED_RUN
+    runs = columns[:, :whole].reshape(width, -1, _STACKED_RUN).transpose(1, 0, 2)
     total = np.matmul(runs, runs.transpose(0, 2, 1)).sum(axis=0)
     return total if whole == rows else total + gram(columns[:, whole:])
 

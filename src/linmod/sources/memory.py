@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -22,9 +23,11 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 BATCH_ROWS = 1 << 17  # fixed, so that sums are grouped alike on any number of threads
-SAMPLE_ROWS = 512
+SAMPLE_ROWS = 128
 HELD_CELLS = 1 << 23
-_SAMPLE_RUNS = 32
+_SAMPLE_RUNS = 8
+_BATCH_CELLS = 1 << 20  # enough work to be worth a thread
+_LEAST_BATCH_ROWS = 1 << 13
 
 
 @dataclass(slots=True)
@@ -91,11 +94,13 @@ def without_unused(column: Column) -> Column:
     return Factor(codes[:-1] - 1, tuple(map(column.levels.__getitem__, used[1:].tolist())))
 
 
-def _sample_runs(rows: int) -> list[slice]:
+@lru_cache(maxsize=64)
+def _sample_runs(rows: int) -> tuple[list[slice], Integers]:
     """The rows in the sample of data in memory. They come in short runs, because every library slices cheaply."""
     length = SAMPLE_ROWS // _SAMPLE_RUNS
     starts = (run * (rows - length) // (_SAMPLE_RUNS - 1) for run in range(_SAMPLE_RUNS))
-    return [slice(start, start + length) for start in starts]
+    runs = [slice(start, start + length) for start in starts]
+    return runs, np.r_[*runs]
 
 
 def _sample_of(stored: Stored, runs: Sequence[slice], rows: Integers) -> Column:
@@ -123,12 +128,12 @@ class MemorySource(Source):
 
     def map(self, function: Callable[[Batch], T]) -> Iterator[T]:
         self.check()
-        if self.rows <= BATCH_ROWS:
+        if self.rows <= self._height():
             return iter((function(self._whole()),))
         return self._map_batches(function)
 
     def reduce(self, function: Callable[[Batch], T], merge: Callable[[T, T], T]) -> T:
-        if self.rows <= BATCH_ROWS and not self.watches:
+        if self.rows <= self._height() and not self.watches:
             return function(self._whole())
         return super().reduce(function, merge)
 
@@ -136,13 +141,19 @@ class MemorySource(Source):
         self.check()
         if self.rows <= SAMPLE_ROWS:
             return self._whole()
-        runs = _sample_runs(self.rows)
-        rows = np.add.outer([run.start for run in runs], np.arange(runs[0].stop)).ravel()
+        runs, rows = _sample_runs(self.rows)
         return Batch({name: _sample_of(stored, runs, rows) for name, stored in self.stored.items()}, len(rows), None)
 
     def check(self) -> None:
         for watch in self.watches:
             watch.check()
+
+    def _height(self) -> int:
+        """The rows in a batch. Wide data has shorter batches, so that there are enough for the threads."""
+        width = len(self.stored)
+        if self.rows * width <= _BATCH_CELLS:
+            return BATCH_ROWS
+        return min(BATCH_ROWS, max(min(2 * _BATCH_CELLS // width, -(-self.rows // 2)), _LEAST_BATCH_ROWS))
 
     def _whole(self) -> Batch:
         if Deferred in map(type, self.stored.values()):
@@ -154,7 +165,7 @@ class MemorySource(Source):
         return Batch({name: cut(stored, rows) for name, stored in self.stored.items()}, stop - start, start)
 
     def _map_batches(self, function: Callable[[Batch], T]) -> Iterator[T]:
-        height = BATCH_ROWS
+        height = self._height()
 
         def work(start: int) -> tuple[int, T]:
             batch = self.batch(start, min(start + height, self.rows))

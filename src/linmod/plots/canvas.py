@@ -11,14 +11,15 @@ from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
 from linmod.errors import LinmodError
 from linmod.plots.figure import Picture, Plot
-from linmod.plots.lettering import LABEL, SMALL, TITLE, fitted, literal
+from linmod.plots.lettering import LABEL, SMALL, TITLE, fitted, literal, width_of
 
 # Okabe and Ito's colours, which stay distinct under every common colour blindness. Shapes repeat the distinction.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 SHAPES = ("o", "^", "s", "D", "v", "P", "X", "*")
 BLUE, RED, GREY, FAINT = COLOURS[0], COLOURS[1], "#595959", "#a6a6a6"
 
-_MARGIN = 0.75  # inches that ticks and a label take from a panel
+_MARGIN = 0.6  # inches that ticks and a label take from a panel
+_LEGEND_KEYS = 0.6  # and that a legend takes besides its words
 _CAPTION_LINES = 12
 
 
@@ -84,17 +85,18 @@ def picture(draw: Callable[[Axes], Figure], size: tuple[float, float]) -> Pictur
 
 def room(ax: Axes) -> tuple[float, float]:
     """About how wide and high the plotting area will be, in inches."""
-    width, height = ax.figure.figure.get_size_inches()
-    if isinstance(ax.figure, Plot) and (place := ax.get_subplotspec()):
-        rows, columns, *_ = place.get_geometry()
-        return width / columns - _MARGIN * 0.8, height / rows - _MARGIN * 0.8
-    return ax.bbox.width / ax.figure.dpi, ax.bbox.height / ax.figure.dpi
+    if not isinstance(ax.figure, Plot) or not (place := ax.get_subplotspec()):
+        return ax.bbox.width / ax.figure.dpi, ax.bbox.height / ax.figure.dpi
+    (width, height), (rows, columns, *_) = ax.figure.get_size_inches(), place.get_geometry()
+    if legend := ax.get_legend():
+        lines = (line for text in (legend.get_title(), *legend.get_texts()) for line in text.get_text().split("\n"))
+        width -= max(width_of(line, SMALL) for line in lines) + _LEGEND_KEYS
+    return width / columns - _MARGIN, height / rows - _MARGIN
 
 
-def name_axes(ax: Axes, x: str = "", y: str = "", title: str = "", size: float = LABEL, legend: float = 0.0) -> None:
-    """`legend` is the width in inches that one will take from the panel."""
+def name_axes(ax: Axes, x: str = "", y: str = "", title: str = "", size: float = LABEL) -> None:
     width, height = room(ax)
-    ax.set_xlabel(fitted(x, width - legend, size, 3), **literal(size))
+    ax.set_xlabel(fitted(x, width, size, 3), **literal(size))
     ax.set_ylabel(fitted(y, height, size, 3), **literal(size))
     if title:
         ax.set_title(title, loc="left", **literal(TITLE))

@@ -13,7 +13,7 @@ from linmod.errors import LinmodError
 from linmod.fitting.fit import Fit
 from linmod.inference.coefficients import tidy
 from linmod.plots.canvas import BLUE, FAINT, GREY, Canvas, name_axes
-from linmod.plots.lettering import SMALL, fitted, literal, percent, shortened
+from linmod.plots.lettering import SMALL, fitted, literal, percent, shortened, width_of
 
 _MOST_SHOWN = 40
 _NAME_WIDTH = 2.2  # inches
@@ -26,8 +26,8 @@ def plot_coefficients(fit: Fit, level: float = 0.95, intercept: bool = False, ax
     wanted = np.flatnonzero((terms > 0) | intercept | (not terms.any()))
     shown = wanted[_clearest(terms[wanted], table["statistic"][wanted])]
     estimates, low, high = (table[column][shown] for column in ("estimate", "conf_low", "conf_high"))
-    names = [fitted(fit.names[column], _NAME_WIDTH, SMALL) for column in shown]
-    pitch = 0.36 if any("\n" in name for name in names) else 0.26
+    names = [_name(fit.names[column]) for column in shown]
+    pitch = 0.26 + 0.13 * max(name.count("\n") for name in names)
     canvas = Canvas(1, 1, (6.8, 0.9 + pitch * len(shown)), ax)
 
     ax, places = canvas.panel(), np.arange(len(shown))
@@ -63,6 +63,14 @@ def _clearest(terms: Integers, statistics: Floats) -> Integers:
     for term in np.unique(terms):
         turns[terms[by_size] == term] = np.arange(np.count_nonzero(terms == term))
     return np.sort(by_size[np.argsort(turns, kind="stable")[:_MOST_SHOWN]])
+
+
+def _name(name: str) -> str:
+    """A long interaction gets a line for each part, so that shortening does not hide what it is."""
+    parts = name.split(":", 2)
+    if len(parts) == 1 or width_of(name, SMALL) <= _NAME_WIDTH:
+        return fitted(name, _NAME_WIDTH, SMALL)
+    return ":\n".join(fitted(part, _NAME_WIDTH, SMALL, 1) for part in parts)
 
 
 def _written(estimate: float, low: float, high: float) -> str:

@@ -16,6 +16,7 @@ from linmod.arrays import Floats
 from linmod.errors import LinmodError
 from linmod.fitting.fit import Fit
 from linmod.inference.profile import FactorProfile, profile
+from linmod.inference.reductions import is_perfect
 from linmod.plots.canvas import BLUE, FAINT, GREY, Canvas, name_axes, zero_line
 from linmod.plots.lettering import SMALL, listed, shortened
 from linmod.plots.marks import label_extremes, scatter, trend
@@ -42,7 +43,7 @@ def plot_diagnostics(fit: Fit, which: int | str | Sequence[int | str] | None = N
 
 
 def residual_points(fit: Fit) -> Points:
-    if not fit.solution.df_residual or not fit.solution.rss:
+    if is_perfect(fit.solution):
         raise LinmodError("The model fits every row exactly, so there are no residuals to plot.")
     return points(fit)
 
@@ -121,21 +122,26 @@ def _leverage(ax: Axes, fit: Fit, rows: Points) -> str:
     ax.set_xlim(0, 1.08 * np.nanmax(leverage) or 1)
     _against(ax, rows, leverage, each.standardised, each.cook)
     name_axes(ax, "Leverage", _STANDARDISED, "Residuals vs leverage")
-    return f"Dashed curves mark {_COOK} 0.5 and 1." if _draw_contours(ax, fit.solution.rank) else ""
+    return (
+        f"Dashed curves mark {_COOK} 0.5 (inner) and 1."
+        if fit.solution.rank and _draw_contours(ax, fit.solution.rank)
+        else ""
+    )
 
 
 def _draw_contours(ax: Axes, rank: int) -> bool:
     """Returns whether any of them is in view."""
     (low, high), right = ax.set_ylim(ax.get_ylim()), min(ax.get_xlim()[1], 1.0)
     leverage, in_view = np.geomspace(right / 1e4, right, 400), False
-    for distance in _CONTOURS if rank else ():
-        for curve in np.outer([1, -1], np.sqrt(distance * rank * (1 - leverage) / leverage)):
+    curves = np.sqrt(np.outer(_CONTOURS, rank * (1 - leverage) / leverage))
+    apart = np.ptp(curves[:, -1]) > 0.05 * (high - low)  # the curves meet at leverage 1, and so would their labels
+    for distance, upper in zip(_CONTOURS, curves, strict=True):
+        for curve in (upper, -upper):
             ax.plot(leverage, curve, color=FAINT, linewidth=0.9, linestyle="--", gid=f"cook {distance:g}", zorder=1)
             if low < curve[-1] < high:
                 in_view = True
-                if abs(curve[-1]) > 0.12 * (high - low):  # nearer zero the labels would run together
-                    end = (right, curve[-1])
-                    ax.annotate(f"{distance:g}", end, (2, 0), "data", "offset points", va="center", **_CONTOUR_LABEL)
+                text = f"{distance:g}" if apart else ""
+                ax.annotate(text, (right, curve[-1]), (2, 0), "data", "offset points", va="center", **_CONTOUR_LABEL)
     return in_view
 
 

@@ -22,6 +22,7 @@ from linmod.plots.scales import coordinates, jittered, mark, mark_levels, respon
 
 _STEPS = 100
 _LAYER_ROWS = 1_000
+_FEWEST_FOR_RANGE = 30  # sampled rows of a level that tell how far it reaches
 _MOST_PREDICTION_BANDS = 3
 _LOW_TO_HIGH = ("#E69F00", "#009E73", "#332288")  # in order of lightness too
 _LEGEND_WIDTH = 1.5  # inches
@@ -54,17 +55,17 @@ def plot_fit(
             panel.draw_curve(across, group, style, own_range=isinstance(split, FactorProfile))
         else:
             panel.draw_means(across, group, style, position)
-    if across:
-        mark(panel.ax, panel.ax.xaxis, across)
-    else:
-        mark_levels(panel.ax, panel.ax.xaxis, ["All rows"])
-    name_axes(panel.ax, across.name if across else "", response, legend=_LEGEND_WIDTH if split else 0.0)
     if split and panel.distinct:
         _legend(panel.ax, split.name, groups, styles)
     elif split:
         grouping_note = (
             grouping_note or f"The fit is shown for each of the {len(groups)} levels of {shortened(split.name)}."
         )
+    if across:
+        mark(panel.ax, panel.ax.xaxis, across)
+    else:
+        mark_levels(panel.ax, panel.ax.xaxis, ["All rows"])
+    name_axes(panel.ax, across.name if across else "", response)
 
     notes = [panel.key(fit, level, curves=isinstance(across, NumberProfile)), grouping_note, held.note]
     if panel.gaps:
@@ -103,6 +104,7 @@ class _Panel:
         """A level's line spans only its own rows, so that it claims nothing where there are none."""
         values = self.rows.predictors[across.name]
         self._draw_points(coordinates(across, values), group, style)
+        own_range &= not self.rows.sampled or bool(np.count_nonzero(group.members) >= _FEWEST_FOR_RANGE)
         spanned = values[group.members & ~np.isnan(values) if own_range else ~np.isnan(values)]
         if not spanned.size:
             return
@@ -129,10 +131,12 @@ class _Panel:
         self._draw_points(jittered(places + shift, 0.55 * width), group, style, faint=True)
         mean, low, high, *_ = self._predict(group.setting | ({across.name: across.levels} if across else {}))
         x = np.arange(len(mean), dtype=np.float64) + shift
+        if not self.distinct:  # with a dash, so that a mean between empty cells still shows
+            self.ax.plot(x, mean, "_-", color=GREY, linewidth=0.7, alpha=0.6, gid="fit", zorder=3)
+            return
         if self.groups > 1:
-            self.ax.plot(x, mean, color=style.colour if self.distinct else GREY, linewidth=0.8, alpha=0.7, zorder=3)
-        if self.distinct:
-            self._draw_intervals(x, mean, low, high, style)
+            self.ax.plot(x, mean, color=style.colour, linewidth=0.8, alpha=0.7, zorder=3)
+        self._draw_intervals(x, mean, low, high, style)
 
     def key(self, fit: Fit, level: float, curves: bool) -> str:
         if not fit.solution.df_residual:

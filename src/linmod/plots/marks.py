@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.lines import AxLine, Line2D
 
 from linmod.arrays import Floats, Mask
 from linmod.plots.canvas import BLUE, GREY, RED, room
@@ -41,7 +42,8 @@ def label_extremes(ax: Axes, x: Floats, y: Floats, sizes: Floats, rows: Floats) 
     """Number the rows of largest size, each where it covers the least. Call this once the limits are set."""
     limits = np.array([ax.get_xlim(), ax.get_ylim()])
     extent = np.array(room(ax)) * 72
-    places = (np.column_stack([x, y]) - limits[:, 0]) / (limits[:, 1] - limits[:, 0]) * extent
+    obstacles = np.vstack([np.column_stack([x, y]), *map(_along, ax.get_lines())])
+    places = (obstacles - limits[:, 0]) / (limits[:, 1] - limits[:, 0]) * extent
     taken: list[tuple[Floats, Floats]] = []
     for index in np.argsort(-sizes, kind="stable")[:_LABELLED]:
         if np.isnan(rows[index] + sizes[index] + y[index]):
@@ -49,7 +51,8 @@ def label_extremes(ax: Axes, x: Floats, y: Floats, sizes: Floats, rows: Floats) 
         text = f"{rows[index]:.0f}"
         half = np.array([width_of(text, _SIZE) * 72 + 2, _SIZE + 1]) / 2
         inward = 1 if places[index, 0] < extent[0] / 2 else -1
-        sides = [(inward, 0), (-inward, 0), (0, 1), (0, -1), (inward, 1), (inward, -1), (inward, 2), (inward, -2)]
+        sides = [(inward, 0), (-inward, 0), (0, 1), (0, -1), (inward, 1), (inward, -1), (-inward, 1), (-inward, -1)]
+        sides += [(inward, 2), (inward, -2)]
         offsets = np.array(sides) * (half + _GAP)
         costs = [_clutter(places[index] + offset, half, extent, places, taken) for offset in offsets]
         offset = offsets[np.argmin(costs)]
@@ -64,9 +67,21 @@ def label_extremes(ax: Axes, x: Floats, y: Floats, sizes: Floats, rows: Floats) 
         ax.annotate(text, (x[index], y[index]), tuple(offset), textcoords="offset points", gid="row", **style)
 
 
+def _along(line: Line2D) -> Floats:
+    """Places on a line, in the data's units, so that labels can keep off it."""
+    if isinstance(line, AxLine):
+        first, second = np.array([line.get_xy1(), line.get_xy2()])
+        return np.linspace(first - 4 * (second - first), second + 4 * (second - first), 400)
+    x, y = np.asarray(line.get_data())
+    if line.get_gid() != "smooth" or not x.size:
+        return np.empty((0, 2))
+    steps = np.linspace(x[0], x[-1], 200)
+    return np.column_stack([steps, np.interp(steps, x, y)])
+
+
 def _clutter(centre: Floats, half: Floats, extent: Floats, points: Floats, labels: list[tuple[Floats, Floats]]) -> int:
     """How bad a place is for a label: covering another is worst, then leaving the panel, then covering points."""
     overlaps = sum(bool((np.abs(centre - other) < half + reach).all()) for other, reach in labels)
     outside = bool((centre < half).any() or (centre + half > extent).any())
-    covered = int(np.count_nonzero((np.abs(points - centre) < half + 1).all(axis=1)))
+    covered = int(np.count_nonzero((np.abs(points - centre) < half + _GAP - 0.5).all(axis=1)))
     return 100 * overlaps + 20 * outside + min(covered, 10)

@@ -56,7 +56,8 @@ def plot_pairs(fit: Fit) -> Figure:
             name_axes(ax, x.name if bottom else "", y.name if left else "", size=LABEL if count < 5 else SMALL)
     canvas.figure.align_labels()
 
-    notes = [rows.note, "Histograms and correlations are those of the sample." if rows.sampled else ""]
+    diagonal = "The diagonal shows each variable's distribution, on a vertical scale of its own." if names else ""
+    notes = [diagonal, rows.note, "Histograms and correlations are those of the sample." if rows.sampled else ""]
     if len(names) > _MOST_PREDICTORS:
         notes.append(f"Showing the first {_MOST_PREDICTORS} of {len(names):,} predictors.")
     return canvas.finish(f"A scatterplot matrix of {listed([shortened(x.name) for x in variables], count)}.", notes)

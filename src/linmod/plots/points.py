@@ -57,7 +57,10 @@ class Points:
         if not self.sampled:
             return ""
         random, extreme = np.count_nonzero(self.random), np.count_nonzero(~self.random)
-        return f"Points are a random sample of {random:,} of the {self.total:,} rows, plus {extreme} extreme ones (×)."
+        return (
+            f"Points are a random sample of {random:,} of the {self.total:,} rows, plus {extreme} extreme ones (×), "
+            "which may look more isolated than they are."
+        )
 
 
 class _Kept(NamedTuple):

@@ -71,4 +71,4 @@ def _local_line(x: Floats, y: Floats, weights: Floats, extent: float, fallback: 
     spread = pulls @ (x - centre)
     if math.sqrt(spread / total) <= 0.001 * extent:
         return float(mean)
-    return float(mean - centre * (pulls @ (y - mean)) / spread)
+    return float(mean - centre / spread * (pulls @ (y - mean)))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 from collections.abc import Callable
 from functools import partial
+from itertools import takewhile
 from typing import NamedTuple, TypeVar
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -18,7 +19,7 @@ from linmod.plots import Picture, picture, plot_diagnostics, plot_fit
 from linmod.plots.curves import main_predictors
 from linmod.report import tables
 from linmod.report.dropped import dropped_rows
-from linmod.words import equation, explain
+from linmod.words import Block, Heading, Text, equation, explain
 
 T = TypeVar("T")
 
@@ -50,7 +51,7 @@ def render(fit: Fit, command: str) -> str:
         options=fit.options,
         headline=tables.headline(fit),
         equation=_attempt(equation, fit),
-        explanation=_attempt(explain, fit),
+        explanation=_attempt(_explanation, fit),
         fit_plots=_attempt(partial(_fit_plots, predictors[:_MOST_FIT_PLOTS]), fit),
         unplotted=len(predictors[_MOST_FIT_PLOTS:]),
         coefficients=_attempt(tables.coefficients, fit),
@@ -60,6 +61,7 @@ def render(fit: Fit, command: str) -> str:
         validation=_attempt(tables.validation, fit),
         dropped=dropped,
         command=command,
+        as_html=lambda blocks: Text.of(blocks).html,
         version=__version__,
     )
 
@@ -69,6 +71,11 @@ def _attempt(make: Callable[[Fit], T], fit: Fit) -> T | Absent:
         return make(fit)
     except LinmodError as error:
         return Absent(str(error))
+
+
+def _explanation(fit: Fit) -> list[Block]:
+    """Without its summary of the checks, which have a section of their own."""
+    return list(takewhile(lambda block: block != Heading("Checks"), explain(fit).blocks))
 
 
 def _fit_plots(predictors: list[str], fit: Fit) -> list[Picture]:

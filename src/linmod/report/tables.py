@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+import warnings
 from typing import NamedTuple
 
-from linmod.errors import LinmodError
+from linmod.errors import LinmodError, LinmodWarning
 from linmod.fitting.fit import Fit
 from linmod.inference.anova import anova_table
 from linmod.inference.coefficients import tidy
+from linmod.inference.reductions import is_perfect
 from linmod.inference.summary import goodness
 from linmod.inference.validation import cv
 from linmod.printing import Table, format_number, format_p_values
@@ -52,7 +54,7 @@ def coefficients(fit: Fit) -> Grid:
 def anova(fit: Fit) -> Grid:
     if not fit.terms.terms:
         raise LinmodError("This model has no predictors, so there are no terms to test.")
-    if not fit.solution.df_residual:
+    if is_perfect(fit.solution):
         raise LinmodError("The model fits every row exactly, so there is no residual variance to test against.")
     # Wald tests are not ratios of mean squares, so those would only mislead.
     squares = {} if fit.covariance.robust else {"sumsq": "Sum of squares", "meansq": "Mean square"}
@@ -66,7 +68,8 @@ def validation(fit: Fit) -> Grid:
         raise LinmodError("The model has as many coefficients as rows, so no row can be held out.")
     # With clusters, the degrees of freedom are one less than their number.
     units = fit.covariance.df + 1 if fit.options.cluster else fit.counts.observations
-    table = cv(fit, _FOLDS if units > _FOLDS else "loo")
+    with warnings.catch_warnings(action="ignore", category=LinmodWarning):  # the table's notes say the same
+        table = cv(fit, _FOLDS if units > _FOLDS else "loo")
     labels = {"rmse": "Root mean squared error", "mae": "Mean absolute error", "r_squared": "R² on held-out rows"}
     rows = [[label, text] for name, label in labels.items() if (text := _number(table[name][0]))]
     rows.append(["Rows predicted", f"{table['nobs'][0]:,}"])

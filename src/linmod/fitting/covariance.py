@@ -91,6 +91,6 @@ def _root(meat: Floats) -> Floats:
     """A square root, by pivoted Cholesky since few clusters leave the matrix singular."""
     if not meat.size:
         return meat
-    lower, order, rank, _ = dpstrf(meat, tol=0.0, lower=1)
+    lower, order, rank, _ = dpstrf(meat, lower=1)
     root: Floats = np.tril(lower)[np.argsort(order), :rank]
     return root

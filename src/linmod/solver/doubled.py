@@ -95,6 +95,10 @@ class Doubled:
         high, error = _two_product(self.high, other_high)
         return self._normalised(high, error + (self.high * other_low + self.low * other_high))
 
+    def __imul__(self, other: Any) -> Doubled:
+        self[...] = self * other
+        return self
+
     def __truediv__(self, other: Doubled) -> Doubled:
         quotient = self.high / other.high
         return self._normalised(quotient, (self - other * quotient).high / other.high)

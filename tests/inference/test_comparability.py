@@ -38,6 +38,18 @@ def test_shuffled_weights_or_responses_are_noticed():
             anova(first, first.update(". ~ . + a", **changes))
 
 
+def test_offsets_may_differ():
+    table = compare(fit("y ~ x", offset=DATA["z"]), fit("y ~ x", offset=DATA["v"]), fit("y ~ x + offset(u)"))
+    assert len(set(table["aic"])) == 3
+
+
+def test_many_batches_give_one_digest(tmp_path):
+    frame = pl.DataFrame(DATA).sample(100_000, with_replacement=True, seed=1)
+    frame.write_parquet(tmp_path / "data.parquet", row_group_size=7001)
+    small = lm("y ~ gappy", tmp_path / "data.parquet", weights="w0")
+    assert anova(small, lm("y ~ gappy + x", frame, weights="w0"))["df"][1] == 1
+
+
 def test_the_same_rows_may_come_from_anywhere(tmp_path):
     frame = pl.DataFrame(DATA)
     frame.write_csv(tmp_path / "data.csv")

@@ -3,24 +3,30 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from linmod.design.frame import Frame, Framer, split
+from linmod.design.options import array_column
 from linmod.errors import LinmodError
 from linmod.fitting.fit import Fit
-from linmod.fitting.rows import Rows
+from linmod.sources import Batch
 
 _AGREEMENT = 1e-9
+_BLOCK_ROWS = 32_768
 _SAME_ROWS = "Fit both to the same data, with a subset such as '!is.na(x)' if only one has a variable with gaps."
 
 
 class _Digest(NamedTuple):
-    """Sums of hashes over the observations, so that they do not depend on how the rows fall into batches."""
+    """Sums of hashes over the rows, so that they do not depend on how the rows fall into batches."""
 
-    positions: int
+    unplaced: int  # the rows whose position is not known, as on a cluster
+    left_out: int  # of the positions of the rows that are not used
     weights: int
     responses: int
     placed: int  # of each response and weight together with its position
@@ -44,16 +50,17 @@ def _difference(first: Fit, second: Fit) -> str | None:
     if _plainly_alike(first, second):
         return None
     responses = first.terms.response.label, second.terms.response.label
+    same_rows, same_responses = True, _same_totals(first, second)
+    same_weights = math.isclose(first.counts.log_weights, second.counts.log_weights, abs_tol=1e-12 * rows[0])
     if first.source is None or second.source is None:
-        same_rows, same_responses = True, responses[0] == responses[1] and _same_totals(first, second)
-        same_weights = math.isclose(first.counts.log_weights, second.counts.log_weights, abs_tol=1e-12 * rows[0])
+        same_responses &= responses[0] == responses[1]
     else:
         one, other = _digest(first), _digest(second)
-        # Positions mean nothing if one model's data was filtered beforehand, or lives on a cluster.
-        aligned = first.counts.rows == second.counts.rows and one.positions and other.positions
-        same_rows = not aligned or one.positions == other.positions
-        same_weights = one.weights == other.weights
-        same_responses = one.responses == other.responses and (not aligned or one.placed == other.placed)
+        # Positions mean nothing if one model's data was filtered beforehand.
+        aligned = first.counts.rows == second.counts.rows and not (one.unplaced or other.unplaced)
+        same_rows = not aligned or one.left_out == other.left_out
+        same_weights &= one.weights == other.weights
+        same_responses &= one.responses == other.responses and (not aligned or one.placed == other.placed)
     if not same_rows:
         return f"they were fitted to different rows, though each has {rows[0]:,}. {_SAME_ROWS}"
     if not same_weights:
@@ -81,38 +88,51 @@ def _plainly_alike(first: Fit, second: Fit) -> bool:
 
 def _same_totals(first: Fit, second: Fit) -> bool:
     """Whether the response has the same sum of squares about zero, and about its mean if both fits tell that."""
-    if not same_offsets(first, second):
+    # The totals are those of the response less its offset, and every array for an offset has the same label.
+    if not same_offsets(first, second) or first.options.offset == f"`{array_column('offset')}`":
         return True
 
     def total(fit: Fit, start: int) -> float:
         effects = fit.solution.effects[start:]
         return float(effects @ effects) + fit.solution.rss
 
-    starts = range(1 + (first.terms.intercept and second.terms.intercept))
-    return all(math.isclose(total(first, start), total(second, start), rel_tol=_AGREEMENT) for start in starts)
+    starts, noise = range(1 + (first.terms.intercept and second.terms.intercept)), 1e-30 * total(first, 0)
+    return all(math.isclose(total(first, i), total(second, i), rel_tol=_AGREEMENT, abs_tol=noise) for i in starts)
 
 
 def _digest(fit: Fit) -> _Digest:
     if "digest" not in fit.cache:
-        fit.cache["digest"] = _Digest(*fit.scanner("A comparison").reduce(_hash_sums).tolist())
+        complete = fit.counts.observations == fit.counts.rows
+        sums = fit.data("A comparison")[1].reduce(partial(_hash_batch, fit.structure.framer, complete), operator.add)
+        fit.cache["digest"] = _Digest(*sums.tolist())
     digest: _Digest = fit.cache["digest"]
     return digest
 
 
-def _hash_sums(rows: Rows) -> NDArray[np.uint64]:
-    frame, start = rows.frame, rows.frame.batch.start
+@np.errstate(all="ignore")
+def _hash_batch(framer: Framer, complete: bool, batch: Batch) -> NDArray[np.uint64]:
+    sums = np.zeros(len(_Digest._fields), np.uint64)
+    for part in split(batch, _BLOCK_ROWS):
+        sums += _hash_frame(framer.frame(part, screened=not complete), complete)
+    return sums
+
+
+def _hash_frame(frame: Frame, complete: bool) -> NDArray[np.uint64]:
     assert frame.response is not None
-    weights = frame.used_weights()
-    observed = np.flatnonzero(weights)
-    hashed_weights = _mix(weights[observed].view(np.uint64))
-    # Adding zero turns -0.0 into 0.0.
-    values = _mix(np.add(frame.response[observed], 0.0, dtype=np.float64).view(np.uint64) + hashed_weights)
-    positions = np.zeros_like(values) if start is None else _mix((observed + (start + 1)).astype(np.uint64))
-    return np.array([each.sum() for each in (positions, hashed_weights, values, _mix(values ^ positions))], np.uint64)
+    start, rows = frame.batch.start or 0, frame.batch.rows
+    positions = np.arange(2 * start + 1, 2 * (start + rows), 2, dtype=np.uint64)  # odd, so a product loses no bits
+    observed = slice(None) if complete else frame.used_weights() > 0
+    left_out = 0 if isinstance(observed, slice) else _mix(positions[~observed]).sum()
+    # Adding zero turns -0.0 into 0.0. A weight of one hashes to zero, as if there were no weights.
+    values, weights = np.add(frame.response[observed], 0.0, dtype=np.float64).view(np.uint64), np.zeros(1, np.uint64)
+    if frame.weights is not None:
+        weights = _mix(frame.weights[observed].astype(np.float64).view(np.uint64) ^ np.float64(1).view(np.uint64))
+    values = _mix(values + weights)
+    unplaced = rows if frame.batch.start is None else 0
+    return np.array([unplaced, left_out, weights.sum(), values.sum(), values @ positions[observed]], np.uint64)
 
 
 def _mix(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """Spread every bit over the whole word. The arithmetic wraps around."""
     bits = (bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ (bits >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
     return bits ^ (bits >> np.uint64(32))

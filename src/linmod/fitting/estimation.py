@@ -89,6 +89,8 @@ def _allowances(solution: Solution) -> tuple[float, float]:
 def _estimates_hold(solution: Solution) -> bool:
     in_estimates, in_variances = _allowances(solution)
     sigma = math.sqrt(solution.rss / max(solution.df_residual, 1))
+    # Standard errors shrink without end, so in a huge fit any estimate near zero would call for the slow pass.
+    sigma *= max(solution.problem.rows / 1e6, 1)
     # In a small fit, even an estimate that its standard error dwarfs is worth having right.
     leeway = _LEEWAY if in_estimates < _STRICTEST_FOR_VARIANCES else None
     return (

@@ -25,7 +25,7 @@ RESPONSE: Atom = (-1, None)  # less its offset
 _MOST_LOWER_COLUMNS = 4096
 
 
-class _Entries(NamedTuple):
+class Entries(NamedTuple):
     """A sparse matrix whose rows are model columns."""
 
     rows: Integers
@@ -54,7 +54,7 @@ class Shifting:
             self.degrees[piece.columns] = sum(power for _, power in piece.monomial)
             for lower, removed, binomial in _expansion(piece.monomial, shifted):
                 product = products.setdefault(tuple((positions[atom], n) for atom, n in removed), len(products))
-                for rows, within, values in self._express(piece.crossing, lower) or ():
+                for rows, within, values in self.express(piece.crossing, lower) or ():
                     entries.append((rows, piece.columns[within], binomial * values, np.full(len(rows), product)))
         self._products = list(products)
         self._rows, self._columns, self._values, self._product_ids = map(np.concatenate, zip(*entries, strict=True))
@@ -77,17 +77,17 @@ class Shifting:
         for atom, _ in piece.monomial:
             trial = shifted | {atom}
             if math.prod(power + 1 for each, power in piece.monomial if each in trial) <= _MOST_LOWER_COLUMNS and all(
-                self._express(piece.crossing, lower) for lower, _, _ in _expansion(piece.monomial, trial)
+                self.express(piece.crossing, lower) for lower, _, _ in _expansion(piece.monomial, trial)
             ):
                 shifted = trial
         return shifted
 
-    def _express(self, crossing: Crossing, monomial: Monomial) -> list[_Entries] | None:
+    def express(self, crossing: Crossing, monomial: Monomial) -> list[Entries] | None:
         """Write the columns of `crossing` times `monomial` as sums of model columns, if that can be done."""
         candidates = self._pieces_with.get(monomial, [])
         for piece in candidates:
             if piece.crossing == crossing:
-                return [_Entries(piece.columns, np.arange(len(piece.columns)), np.ones(len(piece.columns)))]
+                return [Entries(piece.columns, np.arange(len(piece.columns)), np.ones(len(piece.columns)))]
         # Dummies span the constant and the contrasts, so look for each such part of the crossing on its own.
         dummies = [factor for factor, contrasts in crossing if not contrasts]
         if not candidates or any(self._codings[factor].dummies_from_contrasts is None for factor in dummies):
@@ -99,7 +99,7 @@ class Shifting:
             if index is None:
                 return None
             found[index] = found.get(index, 0.0) + self._route(dict(candidates[index].crossing), part, dict(crossing))
-        return [_Entries(candidates[i].columns[m.nonzero()[0]], m.nonzero()[1], m[m != 0]) for i, m in found.items()]
+        return [Entries(candidates[i].columns[m.nonzero()[0]], m.nonzero()[1], m[m != 0]) for i, m in found.items()]
 
     def _route(self, source: dict[int, bool], part: set[int], target: dict[int, bool]) -> Floats:
         """The matrix from the `source` columns, by way of the contrasts of `part`, to that share of the `target`."""

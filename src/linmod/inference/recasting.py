@@ -133,7 +133,7 @@ class _Translator:
         if monomial == ((RESPONSE, 1),):
             block[-1] = 1.0
             return block
-        if (entries := self._old.shifting._express(crossing, monomial)) is None:
+        if (entries := self._old.shifting.express(crossing, monomial)) is None:
             return None
         for rows, columns, values in entries:
             block[rows, columns] += values

@@ -127,6 +127,11 @@ class Anatomy:
         return next((each for each, term in mains if each.coding and not self.coded[term][0]), None)
 
     @cached_property
+    def has_constant(self) -> bool:
+        """Whether there is an intercept, or a term of factors that stands in for one."""
+        return self.fit.terms.intercept or any(all(each.coding for each in members) for members in self.effects)
+
+    @cached_property
     def sizes(self) -> Floats:
         """Roughly the norm of each column times its coefficient, or 0 if it is aliased."""
         problem = self.fit.solution.problem
@@ -159,8 +164,9 @@ class Anatomy:
         along = rounded(combine(problem.to_model[:, aliased].T, combine(solution.working_root.T, problem.gram).T))
         # The size of what each column supplies that no other could.
         supplied: Floats = np.abs(along @ solution.root.T) / np.where(self.aliased, np.inf, row_norms(solution.root))
-        needed = supplied > _NEGLIGIBLE * supplied[:, int(self.fit.terms.intercept) :].max(axis=1, initial=0.0)[:, None]
-        needed &= supplied > 1e-13 * supplied.max(axis=1, initial=0.0)[:, None]
+        supplied[supplied <= 1000 * ROUNDOFF * row_norms(along)[:, None]] = 0.0
+        most = supplied[:, int(self.fit.terms.intercept) :].max(axis=1, initial=0.0)
+        needed = supplied > _NEGLIGIBLE * most[:, None]
         return {int(column): np.flatnonzero(row).tolist() for column, row in zip(aliased, needed, strict=True)}
 
     @cached_property

@@ -15,9 +15,8 @@ def read_intercept(reader: Reader) -> Bullet:
     if not reader.fit.terms.intercept:
         if reader.stand_in:
             return _read_stand_in(reader, reader.stand_in)
-        return Bullet(
-            "Intercept", "there is none, so the fit is forced through the origin, which bears on every slope."
-        )
+        forced = ", so the fit is forced through the origin, which bears on every slope"
+        return Bullet("Intercept", f"there is none{forced if origin_of(reader, reader.effects) else ''}.")
     found, origin, scale = reader.coefficients[0], origin_of(reader, reader.effects, offset=True), reader.scale
     if found is None:
         return Bullet("Intercept", "it depends on which aliased columns were dropped, so it has no reading.")

@@ -39,7 +39,7 @@ def read_line(reader: Reader, line: Predictor) -> Bullet:
 
 def _claim(reader: Reader) -> str:
     """A line that is forced through the origin has a slope even if nothing goes with the predictor."""
-    return "of an association" if reader.fit.terms.intercept or reader.stand_in else "that the slope is not 0"
+    return "of an association" if reader.has_constant else "that the slope is not 0"
 
 
 def _slopes(reader: Reader, line: Predictor, step: Step, settings: Sequence[Setting]) -> list[Estimate | None]:
@@ -117,6 +117,8 @@ def read_curve(reader: Reader, predictor: Predictor) -> Bullet:
     if partners:
         text += f" The model lets the shape change with {listed([partner.name for partner in partners])}."
     claim = f"of an association with {subject or listed(predictor.columns)}"
+    if not reader.has_constant:
+        claim = "that they are not all 0"
     text += reader.test_columns(reader.columns(terms), claim + (", counting the interactions" if partners else ""))
     if not is_curve or partners:
         return Bullet(predictor.name, text + " plot_fit() shows the fit.")

@@ -78,7 +78,9 @@ def own_coefficients(reader: Reader, predictor: Predictor) -> str:
     if not origin.conditions:
         return f" Its own {is_an} average over the levels of {listed(origin.averaged)}."
     at_baseline = all(partner.coding for partner in reader.partners(predictor)) and not origin.averaged
-    remark = " (the baseline)" if at_baseline else ", which is outside the data" if origin.outside else ""
+    remark = (
+        " (the baseline)" if at_baseline else " (outside the data)" if origin.outside and not origin.averaged else ""
+    )
     return f" Its own {holds} only{origin.place}{remark}."
 
 

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from linmod.arrays import Floats
+from linmod.arrays import Floats, Mask
 from linmod.design.frame import Atom, Numeric
 from linmod.design.options import array_column
 from linmod.design.specification import names_variable
 from linmod.errors import LinmodError
-from linmod.expressions import Matrix, evaluate
+from linmod.expressions import Matrix, Value, evaluate
 from linmod.fitting.fit import Fit
-from linmod.formula import Name
+from linmod.formula import Name, Variable
 from linmod.inference.combinations import Points
 from linmod.inference.derivatives import as_rows, derivative
 from linmod.inference.grid import Grid, Section, Values, is_interval_factor
@@ -42,14 +42,29 @@ class Margins:
             raise LinmodError("at takes a dict by column name, such as at={'dose': [1, 2]}.")
         self._sources = term_sources(fit)
         self.in_terms = {name for names in self._sources for name in names}
-        self.values: dict[str, Values] = {}
-        for chosen in (at or {}, by if isinstance(by, Mapping) else {}):
-            for given, values in chosen.items():
-                if values is not None:
-                    name = self.column(given)
-                    self.values[name] = Values.chosen(self.described[name], values)
-        self._chosen = set(self.values)
+        chosen = {**(at or {}), **(by if isinstance(by, Mapping) else {})}
+        named = {self.column(given): values for given, values in chosen.items() if values is not None}
+        self.values = {name: Values.chosen(self.described[name], values) for name, values in named.items()}
         self.by, self.focus = self._columns(by), self._columns(focus)
+        self._check_focus()
+        # An offset that was given as an option is held at its own mean, unless its columns are set.
+        self.offsets = list(fit.structure.specification.offsets)
+        asked = {*named, *self.focus, *self.by}
+        self.mean_offset = bool(fit.options.offset) and not (asked - self.in_terms) & {*self._reads(self.offsets[-1])}
+        if self.mean_offset:
+            self.offsets.pop()
+        needed = asked.union(self.in_terms, *map(self._reads, self.offsets))
+        self.values = {name: self.values.get(name) or self._default(name) for name in self.described if name in needed}
+        self.nesting = nesting(fit)
+        # A nested level means nothing without the one that it lies within, so that is shown too.
+        for shown in (self.by, self.focus):
+            outer = dict.fromkeys(parent for name in shown for parent in self.nesting.parents.get(name, ()))
+            shown += [name for name in outer if name not in (*self.focus, *self.by)]
+        self.grid = Grid(self.values, [*self.focus, *self.by], self.nesting)
+        if self.grid.size * len(fit.names) > _MOST_NUMBERS:
+            raise LinmodError(f"That would be {self.grid.size:,} estimates. Choose fewer values with at=.")
+
+    def _check_focus(self) -> None:
         if both := set(self.by) & set(self.focus):
             raise LinmodError(f"{min(both)} is both the factor and in by. Keep it in one.")
         for name in self.focus:
@@ -58,21 +73,6 @@ class Margins:
                     f"{name} is numeric, so it has no levels. Choose its values with at={{'{name}': [...]}}, "
                     f"or ask for slopes('{name}')."
                 )
-        # An offset that was given as an option is held at its own mean, unless its columns are set.
-        self.offsets = list(fit.structure.specification.offsets)
-        asked = {*self._chosen, *self.focus, *self.by}
-        self.mean_offset = bool(fit.options.offset) and not (asked - self.in_terms) & {*self._reads(self.offsets[-1])}
-        if self.mean_offset:
-            self.offsets.pop()
-        needed = asked.union(self.in_terms, *map(self._reads, self.offsets))
-        self.values = {name: self.values.get(name) or self._default(name) for name in self.described if name in needed}
-        self.nesting = nesting(fit)
-        for name in (*self.focus, *self.by):
-            host = self.focus if name in self.focus else self.by
-            host += [outer for outer in self.nesting.parents.get(name, ()) if outer not in (*self.focus, *self.by)]
-        self.grid = Grid(self.values, [*self.focus, *self.by], self.nesting)
-        if self.grid.size * len(fit.names) > _MOST_NUMBERS:
-            raise LinmodError(f"That would be {self.grid.size:,} estimates. Choose fewer values with at=.")
 
     def column(self, given: Any) -> str:
         """The column that a user means, by its name or by a variable made from it alone, such as `factor(k)`."""
@@ -108,7 +108,7 @@ class Margins:
                         self.values[name] = Values.steps(steps)
         return list(dict.fromkeys(names))
 
-    def _reads(self, variable: Any) -> tuple[str, ...]:
+    def _reads(self, variable: Variable) -> tuple[str, ...]:
         return columns_in(variable.node, self.fit.structure)
 
     def _number(self, name: str) -> NumberProfile | None:
@@ -153,7 +153,7 @@ class Margins:
             combinations[:, columns] = averages[:, columns][section.cells]
         return combinations
 
-    def _points(self, section: Section, variables: Sequence[int], direction: Direction | None) -> tuple[Points, Any]:
+    def _points(self, section: Section, variables: Sequence[int], direction: Direction | None) -> tuple[Points, Mask]:
         framer, batch = self.fit.structure.framer, section.batch
         codes, inputs, exists = {}, set(), np.ones(batch.rows, bool)
         for index in variables:
@@ -179,7 +179,7 @@ class Margins:
         return Points(batch.rows, numbers, codes, rates if direction else None), exists
 
 
-def _atoms(position: int, value: Any) -> Iterator[Atom]:
+def _atoms(position: int, value: Value) -> Iterator[Atom]:
     return ((position, row) for row in (range(len(value.suffixes)) if isinstance(value, Matrix) else [None]))
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from linmod.arrays import Floats, Integers
+from linmod.design.frame import Numeric
 from linmod.design.specification import names_variable
 from linmod.errors import LinmodError
 from linmod.expressions import label_of
@@ -34,7 +35,7 @@ def emmeans(fit: Fit, factor: Any, by: Any = None, level: float = 0.95, at: Any 
     margins = Margins(fit, factor, by, at)
     columns = _estimated(fit, margins.combinations(), margins.offset(), 1.0, level)
     labels = {name: margins.grid.labels(name) for name in margins.grid.shown}
-    return _table(margins, labels, columns, _ESTIMATE, _setting(margins, margins.offsets or margins.mean_offset))
+    return _table(margins, labels, columns, _ESTIMATE, _setting(margins, bool(fit.structure.specification.offsets)))
 
 
 @np.errstate(all="ignore")
@@ -127,25 +128,31 @@ def _direction(margins: Margins, variable: str) -> Direction:
     structure = margins.fit.structure
     inputs = [each.node for each in structure.framer.inputs]
     in_terms = {index for term in structure.terms.terms for index in term.variables}
-    numeric = [structure.specification.variables[index] for index in sorted(in_terms - structure.codings.keys())]
-    for each in numeric:
+    numeric = {index: structure.specification.variables[index] for index in in_terms - structure.codings.keys()}
+
+    def is_one_column(index: int) -> bool:
+        return isinstance(made := structure.framer.variables[index], Numeric) and len(made.monomials) == 1
+
+    for index, each in numeric.items():
         if isinstance(variable, str) and names_variable(variable, each) and not isinstance(each.node, Name):
             columns = {*columns_in(each.node, structure)}
-            shared = any(other is not each and columns & {*columns_in(other.node, structure)} for other in numeric)
-            if each.node in inputs and not shared and each.label in ":".join(structure.names).split(":"):
+            shared = sum(not columns.isdisjoint(columns_in(other.node, structure)) for other in numeric.values()) > 1
+            if each.node in inputs and not shared and is_one_column(index):
                 return Direction(None, inputs.index(each.node))
     name = margins.column(variable)
     described = margins.described[name]
     if name not in margins.in_terms:
         raise LinmodError(f"{name} is only in the offset, so the model estimates no slope for it.")
-    if not isinstance(described, NumberProfile) or not any(name in columns_in(v.node, structure) for v in numeric):
+    if not isinstance(described, NumberProfile) or not any(
+        name in columns_in(v.node, structure) for v in numeric.values()
+    ):
         raise LinmodError(
             f"{name} is a factor in the model, so it has no slope. Use emmeans('{name}') or pairs('{name}')."
         )
     return Direction(name, None, described.max - described.min or abs(described.max) or 1.0)
 
 
-def _setting(margins: Margins, with_offset: Any) -> list[str]:
+def _setting(margins: Margins, with_offset: bool) -> list[str]:
     """What the estimates hold fixed and average over."""
     averaged, held = [], []
     for name, values in margins.values.items():

@@ -107,6 +107,12 @@ class Anatomy:
     def columns(self, terms: Iterable[int]) -> Integers:
         return np.flatnonzero(np.isin(self.structure.column_terms - 1, list(terms)))
 
+    def terms_with(self, predictor: Predictor) -> list[int]:
+        return sorted(term for members, terms in self.effects.items() if predictor in members for term in terms)
+
+    def is_readable(self, terms: Iterable[int]) -> bool:
+        return self.unreadable.isdisjoint(self.columns(terms).tolist())
+
     def parts(self, term: int) -> list[tuple[tuple[int, int], ...]]:
         """For each column of a term: each of its variables, with which of that one's own columns it takes."""
         variables = self.fit.terms.terms[term].variables

@@ -39,13 +39,8 @@ def read_factor(reader: Reader, factor: Predictor, coding: Coding) -> Bullet:
         estimates = reader.estimates(weights @ (levels - levels[0]))
         found += [(each, setting, value) for each, value in zip(comparisons, estimates, strict=True) if value]
 
-    remark, terms = (
-        _describe_coding(factor, coding),
-        [t for each in reader.effects if factor in each for t in reader.effects[each]],
-    )
-    lacking = len(found) < len(comparisons) * len(settings) and not reader.unreadable.isdisjoint(
-        reader.columns(terms).tolist()
-    )
+    remark = _describe_coding(factor, coding)
+    lacking = len(found) < len(comparisons) * len(settings) and not reader.is_readable(reader.terms_with(factor))
     if partners:
         names = listed([partner.name for partner in partners])
         text = f"the model lets the differences between its levels change with {names}.{remark}"

@@ -89,15 +89,15 @@ def extremes(scale: Scale, changes: Sequence[tuple[str, Interval]]) -> str:
 def _slope_formulas(reader: Reader, line: Predictor, partners: list[Predictor]) -> Iterator[str]:
     """The slope as a function of the numbers that it depends on, at each level of any factors."""
     factors, times = [partner for partner in partners if partner.coding], times_sign(reader.fit)
-    terms = [term for members, terms in reader.effects.items() if line in members for term in terms]
+    terms = reader.terms_with(line)
     cells, complete = settings_of(reader, line, factors, 4)
-    readable = reader.unreadable.isdisjoint(reader.columns(terms).tolist())
+    readable = reader.is_readable(terms)
     if not (complete and readable and all(each.is_line or each.coding for each in partners)) or factors == partners:
         return
     scale = f" on the scale of {name_of(reader.fit.terms.response)}" if reader.scale.log_base else ""
     for cell in cells:
         products = []
-        for names, coefficient in collected(reader, sorted(terms), cell.codes).items():
+        for names, coefficient in collected(reader, terms, cell.codes).items():
             others = f" {times} ".join(name for index, name in names if index != line.index)
             products.append(Product(figure(coefficient), (f"{times} {others}",) if others else ()))
         if products:
@@ -113,7 +113,7 @@ def read_curve(reader: Reader, predictor: Predictor) -> Bullet:
         text = f"a curve in {subject}. Its coefficients act together, so they are tested together and not read singly."
     else:
         text = f"these terms change together with {listed(predictor.columns)}, so they are not read singly."
-    terms = [term for members, terms in reader.effects.items() if predictor in members for term in terms]
+    terms = reader.terms_with(predictor)
     if partners:
         text += f" The model lets the shape change with {listed([partner.name for partner in partners])}."
     claim = f"of an association with {subject or listed(predictor.columns)}"

@@ -68,7 +68,7 @@ def own_coefficients(reader: Reader, predictor: Predictor) -> str:
     terms = reader.effects.get((predictor,), [])
     columns = reader.columns(terms).tolist()
     origin = origin_of(reader, [each for each in reader.effects if predictor in each and len(each) > 1], predictor)
-    if not origin or not terms or predictor == reader.stand_in or not reader.unreadable.isdisjoint(columns):
+    if not origin or not terms or predictor == reader.stand_in or not reader.is_readable(terms):
         return ""
     holds, is_an = (
         ("coefficient holds", "coefficient is an")

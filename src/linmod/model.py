@@ -189,6 +189,10 @@ class Model:
         text = self.formula if formula is None else update(self._fit.terms, formula)
         changed = self._fit.options.with_changes(options)
         check_row_labels(data, changed.arrays)
+        if self._fit.dataset is None:
+            from linmod.saving import refuse_lost_arrays
+
+            refuse_lost_arrays(changed)
         return Model(fit_model(text, dataset, changed))
 
     def anova(self, type: Literal[1, 2, 3] = 1) -> Table:

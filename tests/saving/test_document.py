@@ -138,3 +138,16 @@ def test_methods_that_need_rows_say_so(method, tmp_path):
 def test_a_saved_model_can_be_fitted_to_other_data(tmp_path):
     model, other = fitted("contrasts"), table(seed=3)
     assert reloaded(model, tmp_path).update(data=other).tidy() == model.update(data=other).tidy()
+
+
+@pytest.mark.parametrize("option", ["weights", "offset", "subset"])
+def test_a_new_fit_asks_for_the_arrays_that_were_not_saved(option, tmp_path):
+    data = {"y": [1, 3, 2, 5, 9], "x": [1, 2, 3, 4, 5]}
+    array = {option: [True, True, False, True, True] if option == "subset" else [1, 2, 1, 3, 1]}
+    model = lm("y ~ x", data, **array)
+    model.save(tmp_path / "model.json")
+    loaded = load(tmp_path / "model.json")
+    with pytest.raises(LinmodError, match=f"array for {option}.*{option}=None"):
+        loaded.update(data=data)
+    assert dict(loaded.update(data=data, **array).coef()) == dict(model.coef())
+    assert dict(loaded.update(data=data, **{option: None}).coef()) == dict(lm("y ~ x", data).coef())

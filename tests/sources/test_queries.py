@@ -86,5 +86,5 @@ def test_arrow_types_that_polars_lacks_matter_only_if_used():
 
 
 def test_a_late_stray_cell_can_be_found():
-    with pytest.raises(DataError, match=r"after the first 64: .*row 36"):
+    with pytest.raises(DataError, match="in row 100"):
         contents(select(pl.LazyFrame({"x": [*map(str, range(99)), "12 kg"]})))

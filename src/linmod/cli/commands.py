@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import os
 import shlex
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import click
@@ -141,7 +141,6 @@ def predict(
     from linmod.cli import exporting
     from linmod.cli.predicting import with_predictions
     from linmod.inference.prediction import prepare
-    from linmod.saving.inputs import files_named
 
     if weights is not None and interval != "prediction":
         raise click.UsageError("--weights matters only with --interval prediction.")
@@ -149,8 +148,7 @@ def predict(
     loaded, dataset = saving.load(model), _open(newdata, flags)
     predictor, source = prepare(loaded, dataset, interval, level, se_fit, weights)
     frames = with_predictions(dataset, predictor, source, typed=form in exporting.TYPED)
-    fitted_to = filter(os.path.isfile, [loaded.data_name or ""])
-    exporting.export(frames, form, output, [*files_named(model), *files_named(newdata), *fitted_to])
+    exporting.export(frames, form, output, [Path(model).expanduser(), *dataset.files, *saving.data_files(loaded)])
 
 
 @program.command(
@@ -199,9 +197,9 @@ def plot(data: str, formula: str, output: str, kind: str | None, **flags: Any) -
     draw = plotting.choose(kind, given(plotting.FLAGS, flags))
 
     from linmod.plots import save_figure
-    from linmod.saving.inputs import files_named
 
-    save_figure(draw(_fit(formula, _open(data, flags), flags)), output, files_named(data))
+    dataset = _open(data, flags)
+    save_figure(draw(_fit(formula, dataset, flags)), output, dataset.files)
 
 
 @program.command(flags=MODEL + READING, examples=['mites.csv "abundance ~ WatrCont + Topo" -o report.html'])

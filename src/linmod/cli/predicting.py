@@ -22,7 +22,7 @@ def with_predictions(dataset: FileDataset, predictor: Predictor, source: Source,
     names = _free_names(predictor.columns, dataset.columns)
     # These are two passes side by side, one of them over the model's columns alone, and their pieces differ in size.
     results, waiting, inestimable = source.map(predictor), np.empty((len(names), 0)), 0
-    for frame in _pieces(dataset, typed):
+    for frame in (piece for copy in dataset.copies(typed) for piece in copy.iter_slices(_PIECE_ROWS)):
         while waiting.shape[1] < frame.height:
             if (result := next(results, None)) is None:
                 raise _changed(dataset)
@@ -32,11 +32,6 @@ def with_predictions(dataset: FileDataset, predictor: Predictor, source: Source,
     if waiting.size or any(values.size for values, _ in results):
         raise _changed(dataset)
     warn_of_inestimable(inestimable)
-
-
-def _pieces(dataset: FileDataset, typed: bool) -> Iterator[pl.DataFrame]:
-    for frame in dataset.frames() if typed else dataset.contents.table.blocks(dataset.columns, {}):
-        yield from frame.iter_slices(_PIECE_ROWS)
 
 
 def _free_names(wanted: Sequence[str], taken: Collection[str]) -> list[str]:

@@ -23,7 +23,7 @@ class Reserved(Dataset):
 
     def __init__(self, whole: Dataset, reserved: Collection[str], arrays: Mapping[str, Any] | None = None) -> None:
         self._whole, self._reserved, self._arrays = whole, reserved, arrays or {}
-        self.columns, self.name = (*whole.columns, *self._arrays), whole.name
+        self.columns, self.name, self.files = (*whole.columns, *self._arrays), whole.name, whole.files
 
     def predictors(self) -> tuple[str, ...]:
         return tuple(column for column in self._whole.predictors() if column not in self._reserved)
@@ -43,7 +43,7 @@ class Group(Dataset):
 
     def __init__(self, whole: Dataset, by: Mapping[str, str], key: Key) -> None:
         self._whole, self._by, self._key = whole, by, key
-        self.columns, self.name = whole.columns, whole.name
+        self.columns, self.name, self.files = whole.columns, whole.name, whole.files
 
     def predictors(self) -> tuple[str, ...]:
         return self._whole.predictors()

@@ -8,7 +8,7 @@ from pathlib import Path
 from linmod.errors import LinmodError
 from linmod.fitting.fit import Fit
 from linmod.report.page import render
-from linmod.report.reproduction import data_files, reproduction
+from linmod.report.reproduction import reproduction
 from linmod.writing import replacing
 
 __all__ = ["write_report"]
@@ -16,8 +16,8 @@ __all__ = ["write_report"]
 
 def write_report(fit: Fit, path: str | os.PathLike[str], command: str | None = None) -> None:
     """`command` is shown as the way to make the page again. By default it is worked out from the fit."""
-    fit.data("report()")
-    with replacing(path, data_files(fit)) as temporary:
+    dataset, _ = fit.data("report()")
+    with replacing(path, dataset.files) as temporary:
         # This also spares a data file that the fit knows nothing of, because it was read into a frame first.
         if Path(path).suffix.lower() not in (".html", ".htm", ""):
             raise LinmodError(f"A report is a web page, so it cannot be {os.fspath(path)}. End the name in .html.")

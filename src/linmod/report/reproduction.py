@@ -11,25 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from linmod.design.options import DEFAULTS, array_column
-from linmod.errors import DataError
 from linmod.fitting.fit import Fit
-
-
-def data_files(fit: Fit) -> list[Path]:
-    """The files that the data's name stands for, if it is one path or pattern."""
-    if fit.data_name is None:
-        return []
-    from linmod.sources.files.paths import find_files
-
-    try:
-        return [found.path for found in find_files(fit.data_name)]
-    except DataError:
-        return []
 
 
 def reproduction(fit: Fit, output: str) -> str:
     formula, options = fit.structure.specification.formula, _changed_options(fit)
-    data = fit.data_name if data_files(fit) else None
+    data = _data_argument(fit)
     if data and not fit.options.arrays and all(map(_suits_flags, options.values())):
         flags = [
             word for name, value in options.items() for text in _flag_values(value) for word in (f"--{name}", text)
@@ -41,6 +28,12 @@ def reproduction(fit: Fit, output: str) -> str:
     for name, value in options.items():
         arguments.append(f"{name}={name if array_column(name) in fit.options.arrays else repr(value)}")
     return f"from linmod import lm\n\nlm({', '.join(arguments)}).report({output!r})"
+
+
+def _data_argument(fit: Fit) -> str | None:
+    """The data's name, unless it stands for standard input or for a list of paths."""
+    name = fit.data_name or "-"
+    return name if name != "-" and (", " not in name or Path(name).exists()) else None
 
 
 def _changed_options(fit: Fit) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,6 @@ from linmod.fitting.fit import Fit
 from linmod.saving.document import describe, restore
 from linmod.saving.encoding import checksum, parse_document, pieces_of
 from linmod.saving.entries import Entry
-from linmod.saving.inputs import files_named
 from linmod.writing import replacing
 
 FORMAT = "linmod model"
@@ -24,7 +24,7 @@ _MARK_WITHIN = 1 << 24  # bytes, so that a large data file is turned away unread
 
 
 def save(fit: Fit, path: str | os.PathLike[str]) -> None:
-    with replacing(_checked(path), files_named(fit.data_name)) as temporary:
+    with replacing(_checked(path), data_files(fit)) as temporary:
         document = {"format": FORMAT, "version": VERSION, "written_by": f"linmod {__version__}", **describe(fit)}
         document["sha256"] = checksum(document)
         # A lone surrogate, as in the name of a file, comes out as JSON's own escape for it.
@@ -34,6 +34,13 @@ def save(fit: Fit, path: str | os.PathLike[str]) -> None:
             except ValueError:
                 raise LinmodError("Some of the model's numbers overflowed. Rescale the data and fit again.") from None
             file.write("\n")
+
+
+def data_files(fit: Fit) -> Sequence[Path]:
+    """What no output may replace. A loaded model knows only the name that its data had."""
+    if fit.dataset is not None:
+        return fit.dataset.files
+    return [Path(name) for name in [fit.data_name] if name and os.path.isfile(name)]  # noqa: PTH113 - never raises
 
 
 def load(path: str | os.PathLike[str]) -> Fit:

@@ -8,8 +8,9 @@ from linmod.design.coding import Coding
 from linmod.design.columns import lay_out_columns
 from linmod.design.design import Structure
 from linmod.design.frame import Framer
-from linmod.design.options import CONTRASTS, DEFAULTS, ROW_OPTIONS, Contrast, Options
+from linmod.design.options import CONTRASTS, DEFAULTS, ROW_OPTIONS, Contrast, Options, array_column
 from linmod.design.specification import Specification
+from linmod.errors import LinmodError
 from linmod.expressions import check, needs_learning
 from linmod.formula import Term, Terms, Variable, from_json, parse, to_json
 from linmod.saving.entries import Entry
@@ -34,6 +35,16 @@ def restore_options(entry: Entry) -> Options:
     for baseline in entry["baseline"].members().values():
         baseline.text()
     return DEFAULTS.with_changes({name: entry[name].value for name in describe_options(DEFAULTS)})
+
+
+def refuse_lost_arrays(options: Options) -> None:
+    """For a new fit with the options of a loaded model."""
+    for name in ROW_OPTIONS:
+        if getattr(options, name) == f"`{array_column(name)}`" and array_column(name) not in options.arrays:
+            raise LinmodError(
+                f"This model was fitted with an array for {name}, which a saved model does not hold. "
+                f"Give {name}= for the new rows, or {name}=None to do without."
+            )
 
 
 def describe_model(structure: Structure) -> dict[str, Any]:

@@ -15,9 +15,15 @@ from linmod.sources.libraries import origin
 from linmod.sources.source import Dataset
 from linmod.sources.values import as_values, is_scalar
 
+
+def _open_polars(frame: Any) -> Dataset:
+    """A frame from `read` may have more to say about its columns than their types."""
+    return frame.as_dataset() if hasattr(frame, "as_dataset") else PolarsDataset(frame)
+
+
 _IN_MEMORY: dict[tuple[str, str], Callable[[Any], Dataset]] = {
     ("", "dict"): DictDataset,
-    ("polars", "DataFrame"): PolarsDataset,
+    ("polars", "DataFrame"): _open_polars,
     ("pandas", "DataFrame"): PandasDataset,
     ("pyarrow", "Table"): ArrowDataset,
     ("pyarrow", "RecordBatch"): ArrowDataset,

@@ -75,12 +75,7 @@ class _QuestioningSource(StreamSource):
         for name, column in self._questioned.items():
             factor = batch.columns[name]
             assert isinstance(factor, Factor)
-            try:
-                stray_cell_check()(column, factor)
-            except DataError as error:
-                if start == 0:
-                    raise
-                raise DataError(f"Counting rows after the first {start:,}: {error}") from None
+            stray_cell_check()(column, factor, start)
         return batch
 
 

@@ -11,6 +11,8 @@ from linmod.arrays import Floats
 from linmod.sources.batch import Batch, Kind
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     import polars as pl
 
 T = TypeVar("T")
@@ -46,6 +48,7 @@ class Dataset(ABC):
 
     columns: tuple[str, ...]
     name: str | None = None  # the path as the user gave it
+    files: tuple[Path, ...] = ()  # absolute, so that no output replaces one whatever the working folder is by then
 
     def predictors(self) -> tuple[str, ...]:
         """The columns that `.` stands for."""

@@ -127,7 +127,7 @@ def as_level(value: object) -> str:
 
 
 @functools.cache
-def stray_cell_check() -> Callable[[str, Factor], None]:
+def stray_cell_check() -> Callable[..., None]:
     """The rule for text among numbers, which is the same in frames as in files."""
     from linmod.sources.files.cells import refuse_stray_cells
 

@@ -1,15 +1,14 @@
 import datetime
-import gc
+import gzip
 import io
 import sys
-import tempfile
 
 import polars as pl
 import pytest
 
-from linmod import lm
-from linmod.errors import DataError, LinmodWarning
-from linmod.sources import open_data
+from linmod import lm, lm_by
+from linmod.errors import DataError, LinmodError, LinmodWarning
+from linmod.sources import open_data, spool
 from linmod.sources.files import describe_columns, open_files, read
 
 pytestmark = pytest.mark.usefixtures("_both_ways")
@@ -48,15 +47,13 @@ def test_truncated_files(writer, write, seen):
 
 
 @pytest.mark.parametrize("writer", ["csv", "parquet", "ndjson"])
-def test_standard_input(writer, seen, monkeypatch, tmp_path):
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_standard_input(writer, pack, seen, monkeypatch):
     file = io.BytesIO()
     getattr(FRAME, f"write_{writer}")(file)
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(file.getvalue())))
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(pack(file.getvalue()))))
+    monkeypatch.setattr(spool, "MEMORY_BYTES", 8)
     assert seen("-") == SEEN
-    if any(tmp_path.iterdir()):
-        gc.collect()
-    assert not any(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(
@@ -121,13 +118,94 @@ def test_read(write):
         list(open_data(frame).select({"dose": "dose"}).map(id))
 
 
-def test_frames_keep_text_and_codes_and_refuse_no_column(write):
-    frame = pl.concat(open_files(write(MESSY.replace("y2", "y"))).frames())
+def test_typed_copies_keep_text_and_codes_and_refuse_no_column(write):
+    frame = pl.concat(open_files(write(MESSY.replace("y2", "y"))).copies(typed=True))
     assert frame["id"].to_list() == ["007", "008", "009"]
     assert frame["g"].to_list()[1:] == ["NA", "b"]
     assert frame["dose"].to_list() == ["1", "2", "3+"]
     assert frame["y.1"].to_list() == ["1", "2", "3"]
     assert frame["day"].dtype == pl.Date
+
+
+def test_augment_shows_the_columns_as_the_model_read_them(write):
+    model = lm("y ~ x + g", write("y,x,g\n1,01,a\n2,02, b\n4,03,NA\n3,04,a \n7,05,b\nNaN,06,a\n"))
+    frame = model.augment().to_polars()
+    assert frame["g"].to_list() == ["a", "b", None, "a", "b", "a"]
+    assert frame["x"].to_list() == [1, 2, 3, 4, 5, 6]
+    assert dict(lm("y ~ x + g", frame).coef()) == pytest.approx(dict(model.coef()))
+
+
+def test_a_frame_from_read_has_the_same_dot_as_its_file(write):
+    path = write('"",y,x,notes\n"1",1,0,\n"2",3,1,\n"5",5,2,\n"7",8,3,\n')
+    frame = read(path)
+    assert frame.columns == ["X", "y", "x", "notes"]
+    for data in (path, frame):
+        assert dict(lm("y ~ .", data).coef()) == pytest.approx({"(Intercept)": 0.8, "x": 2.3})
+    assert list(lm("y ~ .", frame.drop("notes")).coef()) == ["(Intercept)", "X", "x"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [(["Aa", "aa"], "letter case"), (["5%", "10%"], "amounts"), (["1,234", "2,345"], "decimals or thousands")],
+)
+def test_a_frame_from_read_is_refused_like_its_file(cells, message, write):
+    path = write("y;g\n" + "".join(f"{y};{cell}\n" for y, cell in enumerate(cells * 2)))
+    with pytest.warns(LinmodWarning, match=message):
+        frame = read(path)
+    for data in (path, frame):
+        with pytest.raises(DataError, match=message):
+            lm("y ~ g", data)
+        assert lm("y ~ factor(g)", data).df_residual == 2
+    frame.replace_column(1, pl.Series("g", ["a", "b", "a", "b"]))
+    assert lm("y ~ g", frame).coef()["gb"] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("output", ["save", "report"])
+def test_the_data_is_not_replaced_from_another_working_folder(output, write, monkeypatch, tmp_path):
+    path = write(text := "y,x,g\n1,0,a\n3,1,a\n4,2,a\n", "inner/data.html")
+    monkeypatch.chdir(path.parent)
+    models = [lm("y ~ x", path.name), lm("y ~ x", [path.name] * 2), lm_by("y ~ x", "*.html", by="g")["a"]]
+    monkeypatch.chdir(tmp_path)
+    for model in models:
+        with pytest.raises(LinmodError, match="is an input"):
+            getattr(model, output)(path)
+    assert path.read_text() == text
+
+
+@pytest.mark.parametrize("text", ['[{"y": 1.234}, {"y": "2,5"}]', '{"y": 1.234}\n{"y": "2,5"}'])
+def test_the_decimal_option_leaves_the_numbers_of_json_alone(text, write, seen):
+    assert seen(write(text, "a.json"), decimal=",") == {"y": [1.234, 2.5]}
+
+
+@pytest.mark.parametrize("top", ["Mite survey, Lac Geai\n", "Site:,Geai\nYear:,2024\nBy:,DB\n"])
+def test_notes_above_a_blank_line(top, write, seen):
+    names = ["y", "x"] if top.count("\n") == 1 else ["y", "x", "z"]
+    rows = [names, *([str(row)] * len(names) for row in range(5))]
+    assert seen(write(top + "\n" + "\n".join(map(",".join, rows)))) == {name: [0, 1, 2, 3, 4] for name in names}
+
+
+@pytest.mark.parametrize("cell", ["31JAN2024:13:00:00", "January 31, 2024 at 1:00 PM", "Jan  31 2024 13:00"])
+def test_more_spellings_of_a_time(cell, write):
+    assert read(write(f"y;t\n1;{cell}\n"))["t"].to_list() == [datetime.datetime(2024, 1, 31, 13)]
+
+
+@pytest.mark.parametrize(
+    "cell", ["1 février 2024", "2024-01-31 10:00:00 EST", "Mon Jan  1 10:00:00 2024", "20240131T100000Z", "3-Jan"]
+)
+def test_a_date_that_cannot_be_read_is_no_factor_unasked(cell, write, seen):
+    path = write(f"y;t\n1;{cell}\n")
+    with pytest.raises(DataError, match=f'holds dates such as "{cell}" in row 1'):
+        seen(path)
+    assert seen(path, "t", factors=["t"]) == {"t": [cell]}
+
+
+def test_utf_16_with_few_latin_letters(write, seen):
+    assert seen(write(f"数\t名\n1\t{'森' * 200}\n".encode("utf-16"))) == {"数": [1], "名": ["森" * 200]}
+
+
+def test_a_zip_archive(write):
+    with pytest.raises(DataError, match="Unpack it"):
+        open_files(write(b"PK\x03\x04", "data.zip"))
 
 
 def test_describe_columns(write):

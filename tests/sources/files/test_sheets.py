@@ -74,3 +74,9 @@ def test_truncated_workbook(workbook, write, seen):
 def test_open_document():
     rows = read(Path(__file__).parent / "data" / "sheet.ods").rows()
     assert rows == [(1.5, "a", datetime.date(2024, 1, 31)), (2, "None", datetime.date(2024, 2, 1))]
+
+
+def test_the_decimal_option_concerns_only_cells_of_text(tmp_path, seen):
+    with pytest.importorskip("xlsxwriter").Workbook(tmp_path / "a.xlsx") as book:
+        book.add_worksheet().write_column(0, 0, ["y", 1.234, "2,5", "1.234", 1.5e-12])
+    assert seen(tmp_path / "a.xlsx", decimal=",") == {"y": [1.234, 2.5, 1234, 1.5e-12]}

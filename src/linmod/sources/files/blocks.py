@@ -22,7 +22,7 @@ def cut_rows(file: IO[Any], size: int) -> Iterator[bytes]:
 
 
 def _whole_lines(file: IO[Any], size: int) -> bytes:
-    if not isinstance(file, io.BufferedReader):
+    if not isinstance(file, io.BufferedReader) or not file.seekable():
         return _as_bytes(file.read(size) + file.readline())
     start = file.tell()  # finding the end first saves copying the block
     file.seek(start + size)

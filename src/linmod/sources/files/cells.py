@@ -70,8 +70,11 @@ def stray_cell(name: str, things: str, place: str, text: str, *, in_file: bool) 
     )
 
 
-def refuse_stray_cells(name: str, factor: Factor) -> None:
-    """Refuse a frame's text column that was surely meant as numbers: it would be fitted with a level per number."""
+def refuse_stray_cells(name: str, factor: Factor, start: int = 0) -> None:
+    """Refuse a frame's text column that was surely meant as numbers: it would be fitted with a level per number.
+
+    `start` is the number of rows before these.
+    """
     if not any(map(_begins_like_number, factor.levels)):
         return
     cells = [level.strip() for level in factor.levels]
@@ -81,7 +84,7 @@ def refuse_stray_cells(name: str, factor: Factor) -> None:
 
     def first(levels: np.ndarray[tuple[int], np.dtype[np.bool_]]) -> tuple[str, str]:
         row = int(np.append(levels, False)[factor.codes].argmax())
-        return f"in row {row + 1}", cells[factor.codes[row]]
+        return f"in row {start + row + 1}", cells[factor.codes[row]]
 
     if counts[~numeric].any() and 2 * counts[numeric].sum() > counts[~missing].sum():
         strays = ~numeric & ~missing

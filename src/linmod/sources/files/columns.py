@@ -10,7 +10,7 @@ import polars as pl
 from linmod.errors import DataError
 from linmod.sources.batch import Kind
 from linmod.sources.files.options import Options
-from linmod.sources.files.reading import Reading
+from linmod.sources.files.reading import Reading, tidy_text
 from linmod.sources.files.table import Table
 from linmod.sources.files.tally import Tally
 from linmod.sources.from_polars import kind_of
@@ -93,6 +93,14 @@ class Columns:
         values = self.convert(cells, reading)
         assert values is not None, "a reading fits the cells that it came from"
         return values
+
+    def tidy(self, column: pl.Series) -> pl.Series:
+        """Converted values as a model sees them, with null for all that is missing."""
+        if column.dtype == pl.String:
+            return tidy_text(column, self.na(column.name))
+        if column.dtype.is_float() and column.name in self.table.untyped:
+            return column.alias("").fill_nan(None).alias(column.name)
+        return column
 
     def frames(self, readings: Mapping[str, Reading | None]) -> Iterator[pl.DataFrame]:
         for block in self.table.blocks(list(readings), {}):

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+import functools
 import io
-import shutil
+import itertools
 import stat
-import weakref
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any, cast
 
 from linmod.errors import DataError
+from linmod.sources.spool import Spool
 
 SMALL_BYTES = 16 << 20  # up to here, data is read once and kept
 TOP_BYTES = 1 << 16
+_PIECE_BYTES = 1 << 20
 
 _GZIP, _BZIP2, _XZ = b"\x1f\x8b", b"1AY&SY", b"\xfd7zXZ\0"
 
@@ -24,48 +26,33 @@ class Content:
     def __init__(self, label: str, source: Path | IO[bytes], *, hold: bool = True) -> None:
         """`label` is the name in messages. With `hold`, small content is kept in memory."""
         self.label = label
-        self.held: bytes | None = None
-        self.path: Path | None = None
+        self._store: bytes | Path | Spool
         with self._explaining():
             if not isinstance(source, Path):
-                self._spool(source)
+                self._store = _keep(source)
             elif not stat.S_ISREG((status := source.stat()).st_mode):
                 with source.open("rb") as pipe:
-                    self._spool(pipe)
+                    self._store = _keep(pipe)
             elif hold and status.st_size <= SMALL_BYTES:
-                self.held = source.read_bytes()
+                self._store = source.read_bytes()
             else:
-                self.path = source.absolute()
+                self._store = source.absolute()
             self._stamp = self._stamp_now()
             with self._open_raw() as file:
                 self._magic = file.read(10)
         self.compressed = self._magic.startswith((_GZIP, _XZ)) or self._magic[4:] == _BZIP2
-        self.small = self.held is not None
+        self.small = isinstance(self._store, bytes)
         if self.small and self.compressed:
             unpacked = self.head(SMALL_BYTES + 1)
             if len(unpacked) <= SMALL_BYTES:
-                self.held, self.compressed = unpacked, False
+                self._store, self.compressed = unpacked, False
             else:
                 self.small = False
 
-    def _spool(self, stream: IO[bytes]) -> None:
-        """Keep what can be read only once, in a temporary file if it is long."""
-        first = stream.read(SMALL_BYTES + 1)
-        if len(first) <= SMALL_BYTES:
-            self.held = first
-            return
-        import tempfile
-
-        with tempfile.NamedTemporaryFile(prefix="linmod-", delete=False) as copy:
-            self.path = Path(copy.name)
-            weakref.finalize(self, self.path.unlink, missing_ok=True)
-            copy.write(first)
-            shutil.copyfileobj(stream, copy)
-
     def _stamp_now(self) -> tuple[int, int, int] | None:
-        if self.path is None:
+        if not isinstance(self._store, Path):
             return None
-        status = self.path.stat()
+        status = self._store.stat()
         return status.st_size, status.st_mtime_ns, status.st_ino
 
     def check(self) -> None:
@@ -79,7 +66,9 @@ class Content:
             )
 
     def _open_raw(self) -> IO[bytes]:
-        return io.BytesIO(self.held or b"") if self.path is None else self.path.open("rb")
+        if isinstance(self._store, Spool):
+            return io.BufferedReader(_Joined(iter(self._store)))
+        return self._store.open("rb") if isinstance(self._store, Path) else io.BytesIO(self._store)
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -104,14 +93,15 @@ class Content:
     def encoding(self) -> str:
         """As judged from the beginning."""
         top = self.head(TOP_BYTES)
-        if len(top) == TOP_BYTES and not _is_wide(top):
-            top = top.rstrip(bytes(range(128, 256)))  # perhaps half a character
+        if len(top) == TOP_BYTES:
+            while not top[-1:].isascii():  # perhaps half a character; two bytes at a time, for UTF-16
+                top = top[:-2]
         return encoding_of(top, self.label)
 
     def for_library(self) -> Path | bytes:
         """What another library's reader can take."""
         self.check()
-        return self.head() if self.path is None or self.compressed else self.path
+        return self._store if isinstance(self._store, Path) and not self.compressed else self.head()
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
@@ -125,6 +115,31 @@ class Content:
             raise
 
 
+def _keep(stream: IO[bytes]) -> bytes | Spool:
+    """What can be read only once."""
+    first = stream.read(SMALL_BYTES + 1)
+    if len(first) <= SMALL_BYTES:
+        return first
+    return Spool(itertools.chain([first], iter(functools.partial(stream.read, _PIECE_BYTES), b"")))
+
+
+class _Joined(io.RawIOBase):
+    """Pieces, none of them empty, as one file."""
+
+    def __init__(self, pieces: Iterator[bytes]) -> None:
+        self._pieces = pieces
+        self._piece = io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if size := self._piece.readinto(buffer):
+            return size
+        self._piece = io.BytesIO(next(self._pieces, b""))
+        return self._piece.readinto(buffer)
+
+
 def damaged(label: str, form: str, error: BaseException) -> DataError:
     reason = str(error).strip().partition("\n")[0][:200]
     return DataError(f"{label} is cut short, damaged or not a valid {form} ({reason}). Copy or export it again.")
@@ -132,23 +147,16 @@ def damaged(label: str, form: str, error: BaseException) -> DataError:
 
 def encoding_of(sample: bytes, label: str) -> str:
     """One of the encodings that spreadsheets save in."""
-    wide = _is_wide(sample)
-    if sample.isascii() and not wide:
+    if sample.isascii():
         return "utf-8"
     from charset_normalizer import from_bytes
 
-    allowed = ["utf_16", "utf_16_le", "utf_16_be"] if wide else ["utf_8", "cp1252"]
-    matches = from_bytes(sample, cp_isolation=allowed, threshold=100, preemptive_behaviour=False)
+    matches = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100, preemptive_behaviour=False)
     # Tables are no prose, so the library's ranking says less than the fact that the bytes are valid UTF-8.
     best = next((match for match in matches if "utf_8" in match.could_be_from_charset), matches.best())
     if best is None:
         raise undecodable(label, "UTF-8, UTF-16 or Windows-1252")
     return best.encoding.replace("_", "-")
-
-
-def _is_wide(sample: bytes) -> bool:
-    """In UTF-16 every digit and separator has a zero byte."""
-    return b"\0" in sample and 20 * sample.count(0) > len(sample)
 
 
 def undecodable(label: str, encoding: str) -> DataError:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
@@ -12,9 +14,10 @@ from linmod.sources.batch import Factor
 from linmod.sources.files.cells import is_missing, level_of
 from linmod.sources.files.columns import Columns
 from linmod.sources.files.options import Options
-from linmod.sources.files.reading import blank_out, tidy_factor, tidy_text
+from linmod.sources.files.reading import Reading, blank_out, tidy_factor
 from linmod.sources.files.streamed import FileSource, no_rows
-from linmod.sources.files.table import Table
+from linmod.sources.files.table import HeldTable, Table
+from linmod.sources.frames import PolarsDataset
 from linmod.sources.from_polars import to_column
 from linmod.sources.memory import MemorySource
 from linmod.sources.source import Dataset, Source
@@ -23,7 +26,7 @@ _CODE = r"^\s*[-+]?(?:0[0-9]+|[0-9]{19,})\s*$"  # leading zeros, or more digits 
 
 
 class FileDataset(Dataset):
-    def __init__(self, name: str, table: Table, options: Options) -> None:
+    def __init__(self, name: str | None, table: Table, options: Options, files: Sequence[Path] = ()) -> None:
         if not table.schema:
             raise DataError(f"{table.label} is empty. It needs a row of column names, and rows of data below.")
         if table.small:
@@ -31,6 +34,7 @@ class FileDataset(Dataset):
         if table.rows == 0:
             raise no_rows(table.label)
         self.name = name
+        self.files = tuple(file.absolute() for file in files)
         self.columns = tuple(table.schema)
         self.contents = Columns(table, options)
         self._table = table
@@ -82,7 +86,14 @@ class FileDataset(Dataset):
         return MemorySource(stored, kinds, held.height)
 
     def frames(self) -> Iterator[pl.DataFrame]:
-        """These are for copying to an output, so text stays as written, and so do codes such as 007."""
+        """The columns as a model reads them. One that it would refuse is text."""
+        for frame in self._converted(self.contents.readings(self.columns)[0]):
+            yield pl.DataFrame(list(map(self.contents.tidy, frame.get_columns())))
+
+    def copies(self, typed: bool) -> Iterator[pl.DataFrame]:
+        """The cells as written, for an output. If `typed`, numbers and dates are converted, but no code such as 007."""
+        if not typed:
+            return self._table.blocks(self.columns, {})
         codes = set(self.columns) - self._table.untyped
 
         def find_codes(cells: pl.Series) -> None:
@@ -92,30 +103,53 @@ class FileDataset(Dataset):
         columns = Columns(self._table, self._options)
         columns.survey(self._table.untyped, find_codes)
         readings, _ = columns.readings([name for name in self.columns if name not in codes])
-        frames = columns.frames({name: readings.get(name) for name in self.columns})
-        if (first := next(frames, None)) is None:
+        return self._converted({name: readings.get(name) for name in self.columns})
+
+    def _converted(self, readings: Mapping[str, Reading | None]) -> Iterator[pl.DataFrame]:
+        rows = 0
+        for frame in self.contents.frames(readings):
+            rows += frame.height
+            if frame.height:
+                yield frame
+        if not rows:
             raise no_rows(self._table.label)
-        yield first
-        yield from frames
 
     def read(self) -> pl.DataFrame:
         """All the data, as a model would see it."""
-        self._table.hold()
-        if self._table.problems:
-            raise DataError(next(iter(self._table.problems.values())))
-        readings, problems = self.contents.readings(self.columns)
+        table = self._table
+        table.hold()
+        if table.problems:
+            raise DataError(next(iter(table.problems.values())))
+        _, problems = self.contents.readings(self.columns)
         for problem in problems.values():
             warnings.warn(f"{problem} The column was left as text.", LinmodWarning, stacklevel=3)
-        for name in self._empty(list(self._table.unnamed)):
-            del readings[name]
-        (frame,) = self.contents.frames(readings)
-        if not frame.height:
-            raise no_rows(self._table.label)
-        return pl.DataFrame([self._finish(column) for column in frame.get_columns()])
+        (whole,) = self.frames()
+        spare = self._empty(list(table.unnamed))
+        frame = pl.DataFrame([column for column in whole.get_columns() if column.name not in spare])
+        if not problems and not table.ordered and tuple(frame.columns) == self.predictors():
+            return frame
+        frame = FileFrame(frame.get_columns())
+        frame.origin = _Origin(table.label, table.mark, table.row_names, table.ordered, self._options)
+        return frame
 
-    def _finish(self, column: pl.Series) -> pl.Series:
-        if column.dtype == pl.String:
-            return tidy_text(column, self.contents.na(column.name))
-        if column.dtype.is_float() and column.name in self._table.untyped:
-            return column.alias("").fill_nan(None).alias(column.name)
-        return column
+
+class _Origin(NamedTuple):
+    label: str
+    mark: str | None
+    row_names: set[str]
+    ordered: frozenset[str]
+    options: Options
+
+
+class FileFrame(pl.DataFrame):
+    """A frame from `read` that knows what Polars' types cannot say, so that it gives the same model as its file."""
+
+    origin: _Origin | None = None  # None in the frames that are derived from it
+
+    def as_dataset(self) -> Dataset:
+        if (origin := self.origin) is None:
+            return PolarsDataset(self)
+        table = HeldTable(origin.label, self.columns, self.get_columns(), typed=True)
+        table.mark, table.row_names = origin.mark, origin.row_names
+        table.ordered = frozenset(name for name in origin.ordered if table.schema.get(name) == pl.Enum)
+        return FileDataset(None, table, origin.options)

@@ -64,7 +64,10 @@ class DelimitedTable(Table):
             separator, lines, above = separator or declared[1], lines[1:], above + 1
         text = "".join(lines)
         if "\0" in text:
-            raise DataError(f"{content.label} is not text, or is damaged: it has zero bytes. Export it again as CSV.")
+            raise DataError(
+                f"{content.label} is not text, or is damaged: it has zero bytes. Export it again as CSV, or, if it is "
+                'UTF-16 without a byte order mark, set the option `encoding` to "utf-16-le".'
+            )
         self._separator = separator or (layout.find_separator(text) if text.strip() else ",")
         self._padded_quotes = f'{self._separator} "' in text
 
@@ -103,7 +106,8 @@ class DelimitedTable(Table):
     def _read(self, columns: Sequence[str], numbers: Mapping[str, str]) -> Iterator[pl.DataFrame]:
         mark = "," if "," in numbers.values() else "."  # Polars takes one for all columns
         floats = [name for name in numbers if numbers[name] == mark]
-        return self._frames(columns, _Floats(floats, mark), BLOCK_BYTES)
+        # Each call of Polars has a fixed cost, which weighs more when it skips columns; and then it holds less.
+        return self._frames(columns, _Floats(floats, mark), BLOCK_BYTES * (1 + (len(columns) < len(self.schema))))
 
     def _read_head(self, columns: Sequence[str]) -> dict[str, pl.Series]:
         with closing(self._frames(columns, _Floats([], "."), BLOCK_BYTES // 8)) as frames:

@@ -10,8 +10,6 @@ import polars as pl
 from linmod.errors import DataError
 from linmod.sources.batch import FACTOR_KINDS, LOGICAL_LEVELS, Kind
 from linmod.sources.files.dataset import FileDataset
-from linmod.sources.files.reading import tidy_text
-from linmod.sources.files.streamed import no_rows
 from linmod.sources.from_polars import kind_of
 from linmod.sources.source import Dataset
 
@@ -25,22 +23,14 @@ def describe_columns(dataset: Dataset) -> dict[str, list[Any]]:
     summaries = {name: _Summary() for name in dataset.columns}
     if isinstance(dataset, FileDataset):
         columns = dataset.contents
-        readings, problems = columns.readings(dataset.columns)
+        _, problems = columns.readings(dataset.columns)
         for name, problem in problems.items():
             summaries[name].problem = problem
         for name in columns.table.ordered:
             summaries[name].kind = "ordered"
-        frames = (
-            [tidy_text(c, columns.na(c.name)) if c.dtype == pl.String else c for c in frame.get_columns()]
-            for frame in columns.frames(readings)
-        )
-    else:
-        frames = (frame.get_columns() for frame in dataset.frames())
-    for frame in frames:
-        for column in frame:
+    for frame in dataset.frames():
+        for column in frame.get_columns():
             summaries[column.name].add(column)
-    if dataset.name and not any(summary.rows for summary in summaries.values()):
-        raise no_rows(dataset.name)
     return {
         "name": list(summaries),
         "type": [summary.type() for summary in summaries.values()],

@@ -53,7 +53,8 @@ def find_header(rows: Sequence[Sequence[str]], label: str, *, titles: bool = Tru
         header = next(index for index in used if 2 * (filled(rows[index]) + (not rows[index][0].strip())) > width)
         below = used[used.index(header) + 1 :]
         if any(_words(rows[index]) < filled(rows[index]) for index in below):  # else names and data look alike
-            for index in below:
+            header = _below_preamble(rows, used) or header
+            for index in used[used.index(header) + 1 :]:
                 if not _outranks(rows[index], rows[header]):
                     break
                 header = index
@@ -62,6 +63,17 @@ def find_header(rows: Sequence[Sequence[str]], label: str, *, titles: bool = Tru
             f"{label} has no column names: its first row is {quoted(', '.join(rows[header]))}. Add a row of names."
         )
     return header
+
+
+def _below_preamble(rows: Sequence[Sequence[str]], used: Sequence[int]) -> int | None:
+    """A row of words after the first blank line, if all above it is a title or narrower notes, such as "Site:,Geai"."""
+    count = next((count for count in range(1, len(used) - 1) if used[count] > used[count - 1] + 1), None)
+    if count is None or used[count + 1] > used[count] + 1:
+        return None
+    names = rows[used[count]]
+    narrower = all(filled(rows[index]) < filled(names) + (count == 1) for index in used[:count])
+    numbers_follow = _words(rows[used[count + 1]]) < sum(not is_missing(cell.strip()) for cell in rows[used[count + 1]])
+    return used[count] if narrower and numbers_follow and _words(names) == filled(names) else None
 
 
 def _words(row: Sequence[str]) -> int:

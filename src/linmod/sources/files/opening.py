@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import polars as pl
@@ -44,13 +45,14 @@ def open_files(
     given = [os.fspath(one) for one in paths]
     name = ", ".join(given)
     if given == ["-"]:
-        return FileDataset(name, _open_table(Content("standard input", sys.stdin.buffer), options), options)
+        table = _open_table(Content("standard input", sys.stdin.buffer), options)
+        return FileDataset(name, table, options, [Path("/dev/stdin")])  # the file, if any, that the shell redirected
 
     files = [found for one in given for found in find_files(one)]
     hold = len(files) == 1 or sum(map(_size, (found.path for found in files))) <= contents.SMALL_BYTES
     parts = [(_open_table(Content(str(file), file, hold=hold), options), keys) for file, keys in files]
     table = parts[0][0] if len(parts) == 1 and not parts[0][1] else CombinedTable(name, parts)
-    return FileDataset(name, table, options)
+    return FileDataset(name, table, options, [found.path for found in files])
 
 
 def read(
@@ -99,6 +101,8 @@ def _open_table(content: Content, options: Options) -> Table:
     if form in ("parquet", "arrow"):
         return ColumnarTable(content, form)
     if form == "sheet":
+        if content.label.lower().endswith(".zip"):
+            raise DataError(f"{content.label} is a ZIP archive. Unpack it, and give the file or folder inside.")
         return open_sheet(content, options)
     if form == "json":
         return open_json(content, options)

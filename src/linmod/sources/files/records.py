@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import io
 import itertools
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import methodcaller
 from typing import Any
 
 import polars as pl
@@ -30,7 +32,11 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return record
 
 
-_decode = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, object_pairs_hook=_object).decode
+@functools.cache
+def _decoder(mark: str | None) -> json.JSONDecoder:
+    """Numbers stay text, with the user's decimal mark: or 1.234 would pass for thousands."""
+    spell = methodcaller("replace", ".", ",") if mark == "," else str
+    return json.JSONDecoder(parse_float=spell, parse_int=str, parse_constant=str, object_pairs_hook=_object)
 
 
 def open_json(content: Content, options: Options) -> Table:
@@ -38,16 +44,17 @@ def open_json(content: Content, options: Options) -> Table:
     try:
         lines = list(itertools.islice(_lines(content, encoding), 2))
         if len(lines) == 2 and _is_record(lines[0][1]):
-            return LinesTable(content, encoding)
+            return LinesTable(content, encoding, options.decimal)
         text = content.head().decode(encoding).removeprefix("\ufeff")
     except UnicodeError:
         raise undecodable(content.label, encoding) from None
-    columns = _columns(_parse(text, content.label, 1), content.label) if text.strip() else {}
+    columns = _columns(_parse(text, content.label, 1, options.decimal), content.label) if text.strip() else {}
     return HeldTable(content.label, list(columns), list(map(_cells, columns.values())), typed=False)
 
 
 class LinesTable(Table):
-    def __init__(self, content: Content, encoding: str) -> None:
+    def __init__(self, content: Content, encoding: str, mark: str | None) -> None:
+        self._given_mark = mark
         self._content = content
         self._encoding = encoding
         self.small = content.small
@@ -59,7 +66,7 @@ class LinesTable(Table):
 
     def _records(self) -> Iterator[dict[str, Any]]:
         for number, line in _lines(self._content, self._encoding):
-            record = _parse(line, self._content.label, number)
+            record = _parse(line, self._content.label, number, self._given_mark)
             if not isinstance(record, dict):
                 raise DataError(f'Line {number} of {self._content.label} must be an object such as {{"x": 1, "y": 2}}.')
             yield record
@@ -84,9 +91,9 @@ def _is_record(line: str) -> bool:
         return False
 
 
-def _parse(text: str, label: str, first_line: int) -> Any:
+def _parse(text: str, label: str, first_line: int, mark: str | None) -> Any:
     try:
-        return _decode(text)
+        return _decoder(mark).decode(text)
     except json.JSONDecodeError as error:
         reason = f"{error.msg.removesuffix(' at')} at line {first_line + error.lineno - 1}, character {error.colno}"
     except (_Repeated, RecursionError) as error:

@@ -14,7 +14,7 @@ from linmod.sources.files.options import Options
 from linmod.sources.files.table import HeldTable, Table
 
 if TYPE_CHECKING:
-    from fastexcel import ExcelReader
+    from fastexcel import DType, ExcelReader
 
 
 def open_sheet(content: Content, options: Options) -> Table:
@@ -51,7 +51,7 @@ def _sheet_named(names: list[str], sheet: str | int, label: str) -> str:
 
 def _table(book: ExcelReader, name: str, content: Content, options: Options) -> Table:
     label = content.label if len(book.sheet_names) == 1 else f'{content.label} (sheet "{name}")'
-    cells = _cells(book, name).slice(options.skip or 0)
+    cells = _cells(book, name, options.decimal).slice(options.skip or 0)
     if options.skip is None and cells.width:
         cells = _without_blank_rows(cells)
     top = [[cell or "" for cell in row] for row in cells.head(layout.TOP_ROWS).rows()]
@@ -65,17 +65,23 @@ def _table(book: ExcelReader, name: str, content: Content, options: Options) -> 
     return HeldTable(label, top[header], list(map(_days_as_dates, body.get_columns())), typed=False)
 
 
-def _cells(book: ExcelReader, name: str) -> pl.DataFrame:
+def _cells(book: ExcelReader, name: str, mark: str | None) -> pl.DataFrame:
     """Every cell as text, since a column may mix types. The library rounds numbers as text, so they are read again."""
-    text, numbers = (
-        book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype, schema_sample_rows=1).to_polars()
-        for dtype in ("string", "float")
-    )
+
+    def load(dtype: DType) -> pl.DataFrame:
+        return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype, schema_sample_rows=1).to_polars()
+
+    text, numbers = load("string"), load("float")
+    # Numbers take the user's decimal mark, or 1.234 would pass for thousands. Only text has no truth value.
+    truths = load("boolean") if mark == "," else None
 
     def exact(column: str) -> pl.Expr:
         shown, stored = pl.col(column), pl.lit(numbers[column])
         rounded = shown.cast(pl.Float64, strict=False) != stored
-        return pl.when(rounded).then(stored.cast(pl.String)).otherwise(shown).alias(column)
+        cell = pl.when(rounded).then(stored.cast(pl.String)).otherwise(shown)
+        if truths is not None:
+            cell = pl.when(truths[column].is_null()).then(cell).otherwise(cell.str.replace(".", ",", literal=True))
+        return cell.alias(column)
 
     return text.select(map(exact, text.columns))
 

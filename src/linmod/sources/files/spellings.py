@@ -40,7 +40,7 @@ _DATES_BY_ORDER = {
     "year first": "(?P<year>[0-9]{2})-(?P<month>[0-9]{2})-(?P<day>[0-9]{2})",
 }
 _DAY_AND_TIME = (
-    r"(?i)^(?P<day>.*?[0-9].*?)(?:,?[ T]+(?P<hour>[01]?[0-9]|2[0-3]):(?P<minute>[0-5][0-9])"
+    r"(?i)^(?P<day>.*?[0-9].*?)(?:(?:,?[ T]+| at |:)(?P<hour>[01]?[0-9]|2[0-3]):(?P<minute>[0-5][0-9])"
     r"(?::(?P<second>[0-5][0-9](?:[.,][0-9]+)?))?\s?(?P<half>[ap]m)?"
     r" ?(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hour>[0-9]{2}):?(?P<zone_minute>[0-9]{2})?)?)?$"
 )
@@ -48,8 +48,16 @@ _DAY_AND_TIME = (
 # Cells that fail this are words in every spelling, which spares ordinary factors all of the work below.
 might_be_value = re.compile(
     r"(?i)[^a-z]*[0-9０-９]|[-+−]?inf|(?:true|false|t|f)$|[a-z]{0,2}[$€£¥]|usd|eur|gbp|chf"
-    rf"|{_WEEKDAY}(?:[0-9]|(?:{'|'.join(_MONTHS)})\.?[- /][0-9])"
+    rf"|{_WEEKDAY}(?:[0-9]|(?:{'|'.join(_MONTHS)})\.?[- /]+[0-9])"
 ).match
+# Surely a date, though no spelling above reads it: one in another language, in a named zone, or without its year.
+_MONTH = f"(?:{'|'.join(_MONTHS)})"
+UNREAD_DATE = (
+    r"(?i)^(?:[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{2,4}[ T_]+[0-9]{1,2}[:.h][0-9]{2}.{0,30}|[0-9]{8}T[0-9]{4,6}Z?"
+    r"|[0-9]{1,2}(?:\.|er)?[- ](?:de )?\p{L}{3,10}\.?[- ](?:de )?(?:19|20)[0-9]{2}(?:,? [0-9:]+)?"
+    rf"|{_WEEKDAY}{_MONTH} +[0-9]{{1,2}} [0-9]{{2}}:[0-9:]+ (?:\S+ )?[0-9]{{4}}"
+    rf"|[0-9]{{1,2}}[- ]{_MONTH})$"
+)
 might_be_date = "[0-9].*[-/. 年a-zA-Z].*[0-9]"
 
 
@@ -67,7 +75,7 @@ def _number(mark: str, cells: pl.Series) -> pl.Series:
 
 def _day(order: str, text: str) -> datetime.date | None:
     for pattern in (*_CLEAR_DATES, _DATES_BY_ORDER[order]):
-        if match := re.fullmatch(pattern, text.lower()):
+        if match := re.fullmatch(pattern, " ".join(text.lower().split())):
             year, month = int(match["year"]), match["month"]
             if len(match["year"]) == 2:
                 year += 2000 if year < 69 else 1900  # as R does

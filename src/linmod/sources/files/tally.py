@@ -17,12 +17,21 @@ from linmod.sources.batch import Factor
 from linmod.sources.files import cells as rules
 from linmod.sources.files.cells import Cell, or_as_factor, quoted
 from linmod.sources.files.reading import Reading, blank_out, exactly, plain_numbers, tidy_factor
-from linmod.sources.files.spellings import SPELLINGS, Family, might_be_date, might_be_value
+from linmod.sources.files.spellings import SPELLINGS, UNREAD_DATE, Family, might_be_date, might_be_value
 from linmod.sources.text import encode_series
 
 _MOST_LEVELS = 100_000  # remembered, to find look-alikes; no model has nearly so many
 _PEEK = 32
 _OTHER_MARK = {".": ",", ",": "."}
+# What is not read, and is no level either: its pattern, the family that it belongs with, and the remedy.
+_UNREAD = {
+    "amounts": (
+        f"^(?:{rules.AMOUNT})$",
+        "number",
+        "Save them as plain numbers, without currency signs, percent signs or brackets.",
+    ),
+    "dates": (UNREAD_DATE, "date", "Write them like 2024-01-31 or 2024-01-31 14:30+01:00."),
+}
 
 
 @dataclass
@@ -36,10 +45,10 @@ class Tally:
     typed: bool = False  # the file has types, and calls this column text
 
     values: int = 0  # cells that are not missing
-    fits: Counter[str] = field(default_factory=Counter)  # cells of each family, and amounts
+    fits: Counter[str] = field(default_factory=Counter)  # cells of each family, and of each kind in _UNREAD
     misses: dict[str, Cell] = field(default_factory=dict)  # the first that each spelling, or whole family, fails on
     doubts: dict[Family, Cell] = field(default_factory=dict)  # the first that two spellings read differently
-    amount: Cell | None = None
+    unread: dict[str, Cell] = field(default_factory=dict)  # the first of each kind in _UNREAD
     whole: bool = True  # nothing but digits that fit 64 bits
     digits: bool = True  # nothing but digits
     timed: bool = False
@@ -139,10 +148,10 @@ class Tally:
 
         self.whole &= exactly(cells, pl.Int64) is not None
         self.digits &= bool(cells.str.contains("^[-+]?[0-9]+$").all())
-        amounts = cells.str.contains(f"^(?:{rules.AMOUNT})$").to_numpy()
-        if amounts.any():
-            self.fits["amount"] += int(counts[amounts].sum())
-            self.amount = self.amount or first(int(amounts.argmax()))
+        for things, (pattern, _, _) in _UNREAD.items():
+            if (found := unread & cells.str.contains(pattern).to_numpy()).any():
+                self.fits[things] += int(counts[found].sum())
+                self.unread.setdefault(things, first(int(found.argmax())))
 
     def verdict(self, declared: bool, place: Callable[[int], str]) -> Reading | None:
         """How to read the column, or None to leave it as text. What the user `declared` a factor is never refused."""
@@ -206,12 +215,13 @@ class Tally:
             if 2 * self.fits[family] > self.values:
                 row, text = self.misses[family]
                 raise DataError(rules.stray_cell(self.name, f"{family}s", place(row), text, in_file=True))
-        if self.amount and 2 * (self.fits["amount"] + self.fits["number"]) > self.values:
-            raise DataError(
-                f'Column "{self.name}" holds amounts such as {quoted(self.amount.text)} {place(self.amount.row)}. '
-                f"Save them as plain numbers, without currency signs, percent signs or brackets. "
-                f"{or_as_factor(self.name)}"
-            )
+        for things, (row, text) in self.unread.items():
+            _, family, remedy = _UNREAD[things]
+            if 2 * (self.fits[things] + self.fits[family]) > self.values:
+                raise DataError(
+                    f'Column "{self.name}" holds {things} such as {quoted(text)} {place(row)}. '
+                    f"{remedy} {or_as_factor(self.name)}"
+                )
         if self.look_alike:
             row, text = self.look_alike
             earlier = self.levels[rules.likeness(text)]

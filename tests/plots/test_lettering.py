@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from plot_reading import layout_faults, rendered_texts
 
 from linmod import lm
@@ -36,6 +37,18 @@ def test_names_appear_as_typed(method, arguments, expected):
 def test_long_names_and_many_levels_neither_overlap_nor_leave_the_page(method, levels):
     model = model_with(f"{LONG} after", f"{LONG} before", f"{LONG} class", levels)
     assert layout_faults(getattr(model, method)()) == []
+
+
+@pytest.mark.parametrize("layout", [None, "constrained"])
+@pytest.mark.parametrize("method", ["plot_fit", "plot_coefficients"])
+def test_captions_and_legends_stay_in_view_on_the_users_axes(method, layout):
+    figure, model = (
+        Figure(figsize=(6.4, 8), layout=layout),
+        model_with("y", "x", "site", ["upper meadow", "lower meadow"]),
+    )
+    for ax in figure.subplots(2, gridspec_kw={"hspace": 0.25}):
+        getattr(model.update(se="HC1"), method)(ax=ax)
+    assert layout_faults(figure) == []
 
 
 @pytest.mark.parametrize("lines", [1, 2, 3])

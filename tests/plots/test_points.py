@@ -26,7 +26,7 @@ def model():
 
 
 def test_the_sample_keeps_the_extreme_rows_with_their_own_values(model):
-    kept = points(model._fit).measures
+    kept = points(model._fit, influence=True).measures
     rows = kept.row.astype(int) - 1
     assert len(set(rows)) == len(rows) < 6_000
     measures = {"residual": model.residuals(), "leverage": model.hatvalues(), "cook": model.cooks_distance()}
@@ -76,7 +76,7 @@ def test_memory_does_not_grow_with_the_rows(monkeypatch):
     peaks = []
     for fit in (lm("y ~ x", large(rows))._fit for rows in (ROWS, 4 * ROWS)):
         tracemalloc.start()
-        points(fit)
+        points(fit, influence=True)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.2 * peaks[0]

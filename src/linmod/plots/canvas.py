@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
+from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
+from matplotlib.transforms import Bbox
 
+from linmod.arrays import Floats
 from linmod.errors import LinmodError
 from linmod.plots.figure import Picture, Plot
 from linmod.plots.lettering import LABEL, SMALL, TITLE, fitted, literal, width_of
@@ -20,7 +24,8 @@ BLUE, RED, GREY, FAINT = COLOURS[0], COLOURS[1], "#595959", "#a6a6a6"
 
 _MARGIN = 0.6  # inches that ticks and a label take from a panel
 _LEGEND_KEYS = 0.6  # and that a legend takes besides its words
-_CAPTION_LINES = 12
+_OVERHANG = (-0.7, -0.48, 0.2, 0.06)  # inches left, below, right and above that any panel's lettering may take
+_CAPTION_LINES = 20
 
 
 class Canvas:
@@ -57,21 +62,45 @@ class Canvas:
     def finish(self, description: str, notes: Iterable[str] = ()) -> Figure:
         """Put below the plot what a reader must know to read it rightly."""
         caption = " ".join(dict.fromkeys(filter(None, notes)))
-        style = {"color": GREY, "ha": "left", **literal(SMALL)}
+        style = {"color": GREY, "ha": "left", "gid": "caption", **literal(SMALL)}
         if isinstance(self.figure, Plot):
             self.figure.description, self.figure.caption = description, caption
-        if not caption or (isinstance(self.figure, Plot) and not self.figure.captioned):
-            return self.figure
-        if self._borrowed is None:
+            if not self.figure.captioned:
+                return self.figure
+        if self._borrowed is not None:
+            _finish_borrowed(self._borrowed, caption, style)
+        elif caption:
             width, height = self.figure.get_size_inches()
             text = fitted(caption, width - 0.15, SMALL, _CAPTION_LINES)
-            self.figure.supxlabel(text, x=0.1 / width, gid="caption", **style)
+            self.figure.supxlabel(text, x=0.1 / width, **style)
             self.figure.set_size_inches(width, height + (text.count("\n") + 1.5) * SMALL * 1.2 / 72)
-        else:
-            ax = self._borrowed
-            text, below = fitted(caption, room(ax)[0], SMALL, _CAPTION_LINES), ("axes fraction", ax.xaxis.label)
-            ax.annotate(text, (0, 0), (0, -4), below, "offset points", va="top", gid="caption", **style)
         return self.figure
+
+
+def _finish_borrowed(ax: Axes, caption: str, style: dict[str, Any]) -> None:
+    """Caption the user's panel. If nothing lays out their figure, it shrinks so that what it gained stays in view."""
+    for earlier in [text for text in ax.texts if text.get_gid() == style["gid"]]:
+        earlier.remove()
+    place, dpi = ax.get_subplotspec(), ax.figure.dpi
+    allowed = None
+    if place and not ax.figure.figure.get_layout_engine():
+        slot = place.get_position(ax.figure.figure).transformed(ax.figure.transSubfigure)
+        allowed = slot.extents + np.array(_OVERHANG) * dpi
+        _shrink(ax, allowed)
+    if caption:
+        text = fitted(caption, room(ax)[0], SMALL, _CAPTION_LINES)
+        ax.annotate(text, (0, 0), (0, -4), ("axes fraction", ax.xaxis.label), "offset points", va="top", **style)
+    if allowed is not None:
+        _shrink(ax, allowed)
+
+
+def _shrink(ax: Axes, allowed: Floats) -> None:
+    """Pull in each side by as much as its lettering reaches beyond the `allowed` extents, up to a limit."""
+    inward, reached = np.array([1, 1, -1, -1]), ax.get_tightbbox(for_layout_only=True) or ax.bbox
+    excess = ((allowed - reached.extents) * inward).clip(0, 0.4 * np.tile(ax.bbox.size, 2))
+    box = Bbox.from_extents(*(ax.bbox.extents + excess * inward))
+    ax.set_position(box.transformed(ax.figure.transSubfigure.inverted()))
+    ax.set_in_layout(True)
 
 
 def picture(draw: Callable[[Axes], Figure], size: tuple[float, float]) -> Picture:

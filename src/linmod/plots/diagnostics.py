@@ -31,7 +31,7 @@ _CONTOUR_LABEL: dict[str, Any] = {"size": SMALL - 0.5, "color": GREY, "annotatio
 
 def plot_diagnostics(fit: Fit, which: int | str | Sequence[int | str] | None = None, ax: Axes | None = None) -> Figure:
     panels = _chosen(which)
-    rows = residual_points(fit)
+    rows = residual_points(fit, influence=True)
     columns = 2 if len(panels) == 4 else min(len(panels), 3)
     canvas = Canvas(len(panels), columns, (5.2, 3.9) if len(panels) == 1 else (3.7, 3.1), ax)
     notes = [panel.draw(canvas.panel(position), fit, rows) for position, panel in enumerate(panels)]
@@ -42,10 +42,10 @@ def plot_diagnostics(fit: Fit, which: int | str | Sequence[int | str] | None = N
     return canvas.finish(f"Diagnostics for {shortened(response_name(fit))}: {shown}.", [rows.note, *notes])
 
 
-def residual_points(fit: Fit) -> Points:
+def residual_points(fit: Fit, influence: bool = False) -> Points:
     if is_perfect(fit.solution):
         raise LinmodError("The model fits every row exactly, so there are no residuals to plot.")
-    return points(fit)
+    return points(fit, influence)
 
 
 def _against(ax: Axes, rows: Points, x: Floats, y: Floats, sizes: Floats) -> None:
@@ -104,7 +104,7 @@ def _scale_location(ax: Axes, fit: Fit, rows: Points) -> str:
 def _cooks_distance(ax: Axes, fit: Fit, rows: Points) -> str:
     each = rows.measures
     numbered = not np.isnan(each.row).any()
-    places = each.row if numbered else np.arange(1.0, len(each.row) + 1)
+    places = each.row if numbered else np.random.default_rng(0).permutation(len(each.row)).astype(np.float64)
     ax.vlines(places, 0, each.cook, color=BLUE, linewidth=1, gid="spikes", rasterized=rows.sampled)
     ax.set_ylim(0, 1.12 * np.fmax.reduce(each.cook, initial=0) or 1)
     ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True))

@@ -38,7 +38,7 @@ def plot_pairs(fit: Fit) -> Figure:
         variables.append(_Variable(name, values, column))
     variables.append(_Variable(response_name(fit), rows.measures.response))
     count = len(variables)
-    side = max(1.5, min(6.6 / count, 3.2))
+    side = max(1.5, min(6.6 / count, 2.6))
     canvas = Canvas(count * count, count, (side, side))
 
     for down, y in enumerate(variables):
@@ -63,11 +63,15 @@ def plot_pairs(fit: Fit) -> Figure:
     return canvas.finish(f"A scatterplot matrix of {listed([shortened(x.name) for x in variables], count)}.", notes)
 
 
-def _scale(ax: Axes, variable: _Variable, upright: bool) -> None:
-    """The same limits and ticks in every panel of a row or column."""
+def _limits(variable: _Variable) -> tuple[float, float]:
     low, high = np.nanmin(variable.values), np.nanmax(variable.values)
     margin = 0.08 * (high - low) or 0.5 + 0.05 * abs(low)
-    (ax.set_ylim if upright else ax.set_xlim)(low - margin, high + margin)
+    return low - margin, high + margin
+
+
+def _scale(ax: Axes, variable: _Variable, upright: bool) -> None:
+    """The same limits and ticks in every panel of a row or column."""
+    (ax.set_ylim if upright else ax.set_xlim)(_limits(variable))
     if variable.column:
         mark(ax, ax.yaxis if upright else ax.xaxis, variable.column)
 
@@ -86,7 +90,7 @@ def _distribution(ax: Axes, variable: _Variable, values: Floats) -> None:
         ax.bar(range(len(counts)), counts, 0.7, color=BLUE, alpha=0.45, linewidth=0)
     elif values.size:
         edges = bin_edges(values, min(len(values), 2_000))
-        bars(ax, np.histogram(values, edges)[0].astype(np.float64), edges)
+        bars(ax, np.histogram(values, edges)[0].astype(np.float64), edges.clip(*_limits(variable)))
     ax.spines["left"].set_visible(False)
 
 

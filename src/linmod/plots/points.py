@@ -14,8 +14,9 @@ from linmod.expressions.factors import as_factor
 from linmod.fitting.fit import Fit
 from linmod.fitting.rows import Rows
 from linmod.inference.influence import Influence
-from linmod.inference.profile import NumberProfile, Profile, profile, take
+from linmod.inference.profile import NumberProfile, Profile, profile
 from linmod.sources import Batch, Factor
+from linmod.sources.memory import gather
 
 MOST_POINTS = 10_000
 _SAMPLE = 5_000  # the expected size of the sample, when there are more
@@ -72,38 +73,44 @@ class _Kept(NamedTuple):
     alone: int
 
 
-def points(fit: Fit) -> Points:
-    if "points" not in fit.cache:
+def points(fit: Fit, influence: bool = False) -> Points:
+    """Leverage is most of the cost, so it and what is made from it are NaN unless `influence` is asked for."""
+    key = "points with influence" if influence else "points"
+    if key not in fit.cache:
         scanner, total = fit.scanner("A plot"), fit.counts.observations
         columns = profile(fit)
         numeric = [_MEASURES + index for index, name in enumerate(columns) if isinstance(columns[name], NumberProfile)]
         kept = scanner.reduce(
-            partial(_keep, columns, _SAMPLE / total if total > MOST_POINTS else 1.0), partial(_merge, numeric)
+            partial(_keep, columns, influence, _SAMPLE / total if total > MOST_POINTS else 1.0),
+            partial(_merge, numeric),
         )
         table = np.hstack([kept.random, kept.extreme])
         random = np.arange(table.shape[1]) < kept.random.shape[1]
         predictors = dict(zip(columns, table[_MEASURES:], strict=True))
         table.flags.writeable = False
         found = Points(Measures(*table[:_MEASURES]), predictors, random, np.sort(kept.tails), total, kept.alone)
-        fit.cache["points"] = found
-    cached: Points = fit.cache["points"]
+        fit.cache[key] = found
+    cached: Points = fit.cache[key]
     return cached
 
 
-def _keep(columns: Profile, share: float, rows: Rows) -> _Kept:
-    frame, influence = rows.frame, Influence(rows)
+def _keep(columns: Profile, with_influence: bool, share: float, rows: Rows) -> _Kept:
+    frame = rows.frame
     assert frame.response is not None
     start = frame.batch.start
     numbers = np.arange(1.0, frame.batch.rows + 1) + (np.nan if start is None else start)
-    weights, standardised = frame.used_weights(), influence.rstandard()
-    sizes = (influence.leverage, standardised, influence.cooks_distance())
+    weights = frame.used_weights()
+    used, alone, sizes = weights > 0, 0, (np.full(len(weights), np.nan),) * 3
+    if with_influence:
+        influence = Influence(rows)
+        sizes = (influence.leverage, influence.rstandard(), influence.cooks_distance())
+        alone = int(np.count_nonzero(influence.alone & used))
     measures = Measures(numbers, as_numbers(frame.response), rows.fitted(), rows.residuals, weights, *sizes)
 
     def table(chosen: Integers) -> Floats:
         predictors = (_positions(columns, name, frame.batch, chosen) for name in columns)
         return np.array([*(values[chosen] for values in measures), *predictors])
 
-    used, alone = weights > 0, int(np.count_nonzero(influence.alone & (weights > 0)))
     if share >= 1:
         whole = table(np.flatnonzero(used))
         return _Kept(whole, whole[:, :0], np.empty(0), alone)
@@ -112,7 +119,8 @@ def _keep(columns: Profile, share: float, rows: Rows) -> _Kept:
     numeric = [as_numbers(frame.batch.columns[name]) for name in columns if isinstance(columns[name], NumberProfile)]
     extreme = _extreme(measures, numeric, used)
     # An extreme row that is in the sample anyway stays with the sample.
-    return _Kept(table(np.flatnonzero(used & lucky)), table(extreme[~lucky[extreme]]), _tails(standardised), alone)
+    random, others = np.flatnonzero(used & lucky), extreme[~lucky[extreme]]
+    return _Kept(table(random), table(others), _tails(measures.standardised), alone)
 
 
 def _merge(numeric: list[int], left: _Kept, right: _Kept) -> _Kept:
@@ -139,9 +147,11 @@ def _extreme(measures: Measures, predictors: list[Floats], used: Mask) -> Intege
         return among
     chosen: list[Integers] = []
     rows = slice(None) if len(among) == len(used) else among
+    weighted = measures.residual * np.sqrt(measures.weight)
     for values in (measures.residual, measures.standardised, measures.leverage, measures.cook):
-        chosen.append(_largest(np.abs(values[rows]), _EXTREMES))
-    for values in (measures.response, measures.fitted, measures.residual, *predictors):
+        if not np.isnan(values).all():
+            chosen.append(_largest(np.abs(values[rows]), _EXTREMES))
+    for values in (measures.response, measures.fitted, measures.residual, weighted, *predictors):
         chosen.append(np.array([values[rows].argmin(), values[rows].argmax()]))
     return np.unique(among[np.concatenate(chosen)])
 
@@ -164,7 +174,7 @@ def _tails(values: Floats) -> Floats:
 
 
 def _positions(columns: Profile, name: str, batch: Batch, chosen: Integers) -> Floats:
-    column, values = columns[name], take(batch.columns[name], chosen)
+    column, values = columns[name], gather(batch.columns[name], chosen)
     if isinstance(column, NumberProfile):
         numbers = as_numbers(values)
         return np.where(np.isfinite(numbers), numbers, np.nan)

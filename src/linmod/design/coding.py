@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import operator
 import warnings
 from dataclasses import dataclass
@@ -64,11 +65,18 @@ class Coding:
     def _positions(self) -> dict[str, int]:
         return {level: position for position, level in enumerate(self.levels)}
 
+    @cached_property
+    def _last(self) -> list[tuple[tuple[str, ...] | None, Integers]]:
+        return [(None, np.empty(0, np.intp))]
+
     def codes(self, factor: Factor) -> Integers:
         """Positions in `levels`, with -1 for a missing value or an unknown level."""
-        if factor.levels == self.levels:
-            return factor.codes.astype(np.intp)
-        return np.array([*(self._positions.get(level, -1) for level in factor.levels), -1]).take(factor.codes)
+        # Blocks of the same data share one dictionary, so the last one's positions are kept.
+        levels, positions = self._last[0]
+        if levels is not factor.levels:
+            positions = np.array([*map(self._positions.get, factor.levels, itertools.repeat(-1)), -1])
+            self._last[0] = factor.levels, positions
+        return positions.take(factor.codes, mode="wrap")
 
     def listing(self) -> str:
         more = ", ..." if len(self.levels) > _MOST_LEVELS_SHOWN else ""

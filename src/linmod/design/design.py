@@ -23,7 +23,7 @@ from linmod.solver.products import workspace
 from linmod.sources import Batch, Factor, Source
 
 _BLOCK_ROWS = 32_768
-_BLOCK_NUMBERS = 2**20
+_BLOCK_NUMBERS = 3 * 2**20
 _SAFE_EXPONENT = 340  # of a column's values, so that sums of their squares neither overflow nor underflow
 
 

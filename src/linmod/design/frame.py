@@ -149,11 +149,12 @@ class Framer:
         frame.response = response if isinstance(response, np.ndarray) else as_numbers(response)
         if specification.weights:
             frame.weights = as_numbers(evaluate(specification.weights.node, batch))
+        if specification.cluster:
+            frame.cluster = evaluate(specification.cluster.node, batch)
         if not screened:
             return frame
         values += [(specification.response, frame.response), *zip(self.inputs, frame.inputs, strict=True)]
-        if specification.cluster:
-            frame.cluster = evaluate(specification.cluster.node, batch)
+        if specification.cluster and frame.cluster is not None:
             values.append((specification.cluster, frame.cluster))
         if specification.weights and frame.weights is not None:
             values.append((specification.weights, frame.weights))
@@ -254,12 +255,12 @@ def _screen(frame: Frame, values: list[tuple[Variable, Value]], subset: Floats |
             absent = value.codes < 0
         else:
             numbers = value.values if isinstance(value, Matrix) else value
-            if numbers.dtype.kind != "f" or np.count_nonzero(np.isfinite(numbers)) == numbers.size:
+            if numbers.dtype.kind != "f" or not (count := numbers.size - np.count_nonzero(np.isfinite(numbers))):
                 continue
-            absent, infinite = np.isnan(numbers), np.isinf(numbers)
-            if numbers.ndim > 1:
-                absent, infinite = np.logical_or.reduce(absent), np.logical_or.reduce(infinite)
-            faults.append((variable, infinite, "is infinite"))
+            absent = np.isnan(numbers)
+            if np.count_nonzero(absent) < count:
+                faults.append((variable, _in_any_column(np.isinf(numbers)), "is infinite"))
+            absent = _in_any_column(absent)
             if not isinstance(variable.node, Name) and absent.any():
                 undefined = domain_errors(variable.node, frame.batch)
                 faults.append((variable, undefined, "is undefined, for it takes the log or root of a negative value,"))
@@ -270,6 +271,11 @@ def _screen(frame: Frame, values: list[tuple[Variable, Value]], subset: Floats |
         frame.missing = int(count - (0 if subset is None else np.count_nonzero(subset == 0)))
     for variable, rows, fault in faults:
         _refuse(frame, rows, f"{variable.label} {fault}", "Correct the data, change the term or leave such rows out.")
+
+
+def _in_any_column(marks: Mask) -> Mask:
+    rows: Mask = marks if marks.ndim == 1 else np.logical_or.reduce(marks)
+    return rows
 
 
 def _refuse(frame: Frame, rows: Mask, fault: str, remedy: str) -> None:

@@ -45,11 +45,11 @@ def estimate(design: Design, source: Source, moments: Moments | None = None) -> 
     if recentred := _recentred(design, moments):
         design, moments = recentred, _again(recentred, source, moments)
         solution = solve(pose(design, moments))
-    if not is_settled(solution) and not _confirmed_by_rows(design, source, solution):
+    if not is_settled(solution) and not _confirmed_by_rows(design, source, solution, moments.counts):
         moments = _again(design, source, moments, doubled=True)
         solution = solve(pose(design, moments))
         if solution.df_residual and solution.guard.rss_error(solution.rss) > _STRICTEST:
-            solution.rss = float(_sums_of_squares(design, source, solution.residual_recipe[:, None])[0])
+            solution.rss = float(_sums_of_squares(design, source, moments.counts, solution.residual_recipe[:, None])[0])
     return Estimate(design, solution, moments.counts)
 
 
@@ -107,14 +107,16 @@ def _doubtful(solution: Solution) -> Floats:
     return solution.null_space[:, doubtful] / np.maximum(solution.null_limits[doubtful], 1e-300)
 
 
-def _confirmed_by_rows(design: Design, source: Source, solution: Solution) -> bool:
+def _confirmed_by_rows(design: Design, source: Source, solution: Solution, counts: Counts) -> bool:
     """Settle a small residual sum and the aliased columns with one cheap pass, if nothing else is in doubt."""
     if not _estimates_hold(solution):
         return False
     # Random mixtures of the null vectors are tiny only if all of them are.
     doubtful = _doubtful(solution)
     probes = doubtful @ np.random.default_rng(0).standard_normal((doubtful.shape[1], _PROBES))
-    rss, *remainders = _sums_of_squares(design, source, np.column_stack([solution.residual_recipe, probes])).tolist()
+    rss, *remainders = _sums_of_squares(
+        design, source, counts, np.column_stack([solution.residual_recipe, probes])
+    ).tolist()
     if not all(remainder <= _PROBE_MARGIN**2 for remainder in remainders):
         return False
     if not solution.df_residual:
@@ -141,18 +143,18 @@ def _again(design: Design, source: Source, first: Moments, doubled: bool = False
     return moments
 
 
-def _sums_of_squares(design: Design, source: Source, recipes: Real) -> Floats:
+def _sums_of_squares(design: Design, source: Source, counts: Counts, recipes: Real) -> Floats:
     """The weighted sum of squares of each column of Z @ `recipes`, in the precision of the recipes."""
-    expanded = design.structure.layout.expand(recipes)
-    sums: Floats = source.reduce(partial(_batch_squares, design, expanded), operator.add)
+    expanded, screened = design.structure.layout.expand(recipes), counts.rows > counts.observations
+    sums: Floats = source.reduce(partial(_batch_squares, design, screened, expanded), operator.add)
     return sums
 
 
 @np.errstate(all="ignore")
-def _batch_squares(design: Design, expanded: Real, batch: Batch) -> Floats:
+def _batch_squares(design: Design, screened: bool, expanded: Real, batch: Batch) -> Floats:
     total = np.zeros(expanded.shape[1])
     for part in design.parts(batch):
-        frame = design.structure.framer.frame(part)
+        frame = design.structure.framer.frame(part, screened)
         values = design.block(frame, isinstance(expanded, Doubled)).times(expanded)
         total += np.vecdot(values, values if frame.weights is None else values * frame.used_weights())
     return total

@@ -138,18 +138,21 @@ class Scanner:
     def __init__(self, evaluator: Evaluator, source: Source, rows: int) -> None:
         self.evaluator, self.source, self.rows = evaluator, source, rows
         self.in_memory = source.in_memory
+        self._screened = rows > evaluator.solution.problem.rows  # else the fit found every row usable
 
     def map(self, function: Callable[[Rows], T]) -> Iterator[T]:
         """The result for each block, in row order."""
         rss, rows = 0.0, 0
-        for results, batch_rss, batch_rows in self.source.map(partial(_visit, self.evaluator, function, None)):
+        for results, batch_rss, batch_rows in self.source.map(
+            partial(_visit, self.evaluator, self._screened, function, None)
+        ):
             rss, rows = rss + batch_rss, rows + batch_rows
             self._verify(rss, rows, finished=False)
             yield from results
         self._verify(rss, rows)
 
     def reduce(self, function: Callable[[Rows], T], merge: Callable[[T, T], T] = operator.add) -> T:
-        visit = partial(_visit, self.evaluator, function, merge)
+        visit = partial(_visit, self.evaluator, self._screened, function, merge)
         results: list[T]
         results, rss, rows = self.source.reduce(visit, partial(_merge_visits, merge))
         self._verify(rss, rows)
@@ -170,16 +173,20 @@ class Scanner:
         noise = 100 * ROUNDOFF * solution.guard.scale
         slack = 1e-8 * solution.rss + noise * math.sqrt(solution.rss) + noise * noise * solution.guard.conditioning
         if rows > self.rows or (finished and (rows < self.rows or not abs(rss - solution.rss) <= slack)):
-            raise DataError("The data has changed since the model was fitted. Fit it again, or fit it to a copy.")
+            raise data_changed()
+
+
+def data_changed() -> DataError:
+    return DataError("The data has changed since the model was fitted. Fit it again, or fit it to a copy.")
 
 
 def _visit(
-    evaluator: Evaluator, function: Callable[[Rows], T], merge: Callable[[T, T], T] | None, batch: Batch
+    evaluator: Evaluator, screened: bool, function: Callable[[Rows], T], merge: Callable[[T, T], T] | None, batch: Batch
 ) -> tuple[list[T], float, int]:
     design, results, rss = evaluator.design, [], 0.0
     with np.errstate(all="ignore"):
         for part in design.parts(batch):
-            rows = evaluator.rows(design.structure.framer.frame(part))
+            rows = evaluator.rows(design.structure.framer.frame(part, screened))
             rss += float(rows.residuals @ rows.weighted(rows.residuals))
             results.append(function(rows))
             if merge:

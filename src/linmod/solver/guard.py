@@ -17,6 +17,7 @@ from linmod.solver.problem import Problem
 
 ROUNDOFF = 2.0**-52
 _TINY = 1e-300
+_MOST_COLUMNS_IN_FULL, _PROJECTED = 400, 64
 
 
 class Guard(NamedTuple):
@@ -56,7 +57,10 @@ def assess(problem: Problem, scaled: Floats, root: Floats, estimates: Floats, ef
     roundoff = ROUNDOFF**2 if isinstance(problem.gram, Doubled) else ROUNDOFF
     roundoff *= 1 + math.sqrt(problem.rows) / 2000  # blocks are added in sequence, so their errors walk at random
     errors = np.sqrt(np.vecdot(root, root)) + _TINY
-    influence = np.concatenate([(root / errors[:, None]).dot(scaled[:-1]), scaled])
+    if scaled.shape[1] > _MOST_COLUMNS_IN_FULL:
+        # A random projection keeps lengths closely enough, and spares a product as dear as six factorisations.
+        scaled = scaled @ np.random.default_rng(0).normal(0, _PROJECTED**-0.5, (scaled.shape[1], _PROJECTED))
+    influence = np.concatenate([root.dot(scaled[:-1]) / errors[:, None], scaled])
     lengths = np.sqrt(np.vecdot(influence, influence))
     conditioning = max([1.0, *lengths[:-1].tolist()]) ** 2
     sizes = np.abs(np.concatenate([estimates / errors, effects]))

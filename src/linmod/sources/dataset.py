@@ -22,7 +22,7 @@ from linmod.sources.values import as_values, read_values, to_series
 if TYPE_CHECKING:
     import polars as pl
 
-COPIED_CELLS = 1 << 17  # data up to this size is copied when opened, and a column up to it when first used
+COPIED_CELLS = 1 << 17  # data up to this size is copied when opened, and up to four such columns when first used
 
 
 class MemoryDataset(Dataset):
@@ -41,7 +41,7 @@ class MemoryDataset(Dataset):
             values, watch = self._kept.get(column) or self._keep(column)
             if watch is not None:
                 watch.check()
-                if len(values) <= COPIED_CELLS:
+                if len(values) * max(len(columns) / 4, 1) <= COPIED_CELLS:
                     values, _ = self._kept[column] = snapshot(column, values, copy=True)
                 else:
                     watches.append(watch)

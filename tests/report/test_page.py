@@ -64,7 +64,7 @@ def test_it_never_overwrites_the_data(tmp_path, name, as_path):
 
 
 def test_changed_data_leaves_the_old_page(tmp_path):
-    data = {"x": np.arange(200_000.0), "y": np.arange(200_000.0) % 7}
+    data = {"x": np.arange(1e6), "y": np.arange(1e6) % 7}  # too large to be copied
     model = lm("y ~ x", data)
     data["y"] **= 2
     (path := tmp_path / "r.html").write_text("old")

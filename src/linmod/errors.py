@@ -15,3 +15,7 @@ class DataError(LinmodError):
 
 class LinmodWarning(UserWarning):
     """A result that is returned, but needs care."""
+
+
+def data_changed() -> DataError:
+    return DataError("The data has changed since the model was fitted. Fit it again, or fit it to a copy.")

@@ -206,3 +206,14 @@ def test_a_column_s_name_stays_text_in_a_notebook():
     page = lm("y ~ x + `<script>`", data).check()._repr_html_()
     assert "&lt;script&gt;" in page
     assert "<script>" not in page
+
+
+def test_advice_suggests_only_what_could_be_done():
+    generator = np.random.default_rng(0)
+    x, treated = generator.uniform(0, 3, 300), np.arange(300) % 2
+    data = {"x": x, "treated": treated, "y": np.exp(x**2 + treated + x * generator.exponential(size=300))}
+    checks = lm("log(y) ~ treated + x", data).check()
+    assert "poly(x, 2)" in checks["linearity"].advice
+    for name in ("equal_variance", "normality"):
+        assert checks[name].passed is False
+        assert "log" not in checks[name].advice

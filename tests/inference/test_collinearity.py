@@ -42,3 +42,13 @@ def test_fewer_than_two_terms(formula, expected):
     table = fit(formula).vif()
     np.testing.assert_allclose(table["gvif"], expected)
     assert str(table)
+
+
+def test_a_factor_of_many_levels_takes_no_refit(monkeypatch):
+    generator = np.random.default_rng(0)
+    g = np.arange(1200) % 200
+    x = generator.normal(size=1200) + g % 3
+    model = lm("y ~ x + factor(g)", {"g": g, "x": x, "y": generator.normal(size=1200)})
+    monkeypatch.delattr("linmod.inference.collinearity.solve")
+    within = x - (np.bincount(g, x) / 6)[g]
+    np.testing.assert_allclose(model.vif()["gvif"], [x.var() / within.var()] * 2, rtol=1e-12)

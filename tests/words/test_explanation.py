@@ -117,3 +117,7 @@ def test_a_saved_model_says_less(formula, tmp_path):
     }
     assert "were not checked" in loaded.explain()
     assert loaded.equation() == model.equation()
+
+
+def test_says_why_nothing_could_be_checked():
+    assert "too few rows" in lm("y ~ x", {"x": [1, 2, 4], "y": [1, 3, 4]}).explain()

@@ -15,9 +15,9 @@ from linmod.errors import LinmodError, LinmodWarning
 from linmod.fitting.covariance import Covariance
 from linmod.fitting.fit import Fit
 from linmod.inference.distributions import f_p_value
-from linmod.inference.hypotheses import wald_statistic
+from linmod.inference.hypotheses import wald_notes, wald_statistic
 from linmod.inference.recasting import recast
-from linmod.inference.reductions import Reduction, is_perfect, overlap, reduction, reductions, term_columns, wald_notes
+from linmod.inference.reductions import Reduction, is_perfect, overlap, reduction, reductions, term_columns
 from linmod.printing import Table, anova_layout
 from linmod.solver.doubled import rounded
 from linmod.solver.solution import solve
@@ -55,7 +55,7 @@ def anova_table(fit: Fit, type: int = 1) -> Table:
         "sumsq": sumsq,
         "meansq": [total / count if count else math.nan for total, count in zip(sumsq, df, strict=True)],
         "statistic": statistics,
-        "p_value": f_p_value(statistics, df, fit.covariance.df or math.nan),
+        "p_value": f_p_value(statistics, df, fit.covariance.df),
     }
     tests = f"(Type {'I' * int(type)} tests)"
     if fit.covariance.robust:
@@ -71,11 +71,10 @@ def anova_table(fit: Fit, type: int = 1) -> Table:
 def _sequential(fit: Fit) -> list[_Row]:
     """Each term after those before it. As in R, one that adds nothing has no row."""
     solution, terms, rows = fit.solution, fit.terms.terms, []
-    edges = np.searchsorted(fit.structure.column_terms[solution.kept], np.arange(1, len(terms) + 2)).tolist()
-    for term, start, stop in zip(terms, edges, edges[1:], strict=False):
-        if (effects := solution.effects[start:stop]).size:
-            statistic = wald_statistic(fit.covariance, slice(start, stop), effects)
-            rows.append(_Row(term.label, stop - start, float(effects @ effects), statistic))
+    for term, own in zip(terms, term_columns(fit.structure.column_terms[solution.kept], len(terms)), strict=True):
+        if (effects := solution.effects[own]).size:
+            statistic = wald_statistic(fit.covariance, slice(own[0], own[-1] + 1), effects)
+            rows.append(_Row(term.label, len(own), float(effects @ effects), statistic))
     return rows
 
 

@@ -11,9 +11,11 @@ from linmod.fitting.fit import Fit
 from linmod.inference.reductions import term_columns
 from linmod.printing import Coefficients, Table, framed
 from linmod.solver.doubled import combine, rounded
+from linmod.solver.problem import Problem
 from linmod.solver.solution import Solution, solve
 
 _HEADERS = ("GVIF", "Df", "GVIF^(1/(2*Df))")
+_LEAST_EIGENVALUE = 1e-5  # as a share of the greatest
 
 
 def vif(fit: Fit) -> Table:
@@ -23,10 +25,7 @@ def vif(fit: Fit) -> Table:
     """
     solution, terms, intercept = fit.solution, fit.terms.terms, int(fit.terms.intercept)
     groups = term_columns(fit.structure.column_terms[solution.kept], len(terms))
-    singly = _column_inflations(solution, intercept)
-    logs = np.array(
-        [singly[each[0] - intercept] if len(each) == 1 else _inflation(solution, each, intercept) for each in groups]
-    ).clip(min=0.0)
+    logs = np.array([_log_inflation(solution, group, intercept) for group in groups]).clip(min=0.0)
     df = np.array([len(each) for each in groups], int)
     with np.errstate(over="ignore"):
         gvif, adjusted = np.exp(2 * logs), np.exp(logs / np.maximum(df, 1))
@@ -42,28 +41,39 @@ def vif(fit: Fit) -> Table:
     return Table(columns, labels="term", layout=_layout, notes=notes)
 
 
-def _column_inflations(solution: Solution, intercept: int) -> Floats:
-    """For each retained column, the log of its spread over what the other columns leave of it."""
-    problem, columns = solution.problem, solution.kept[intercept:]
-    if not columns.size:
-        return np.empty(0)
-    recipes = problem.to_model[:, columns]
-    recipes[:intercept] = 0.0  # the shifts, which would cancel against the mean
-    products = combine(problem.gram, recipes)
-    squares = (recipes * products).T @ np.ones(len(recipes))
-    if intercept:
-        squares -= products[0] * (products[0] / problem.gram[0, 0])
-    errors = solution.unscaled_errors[columns] / (1.0 if problem.units is None else problem.units[columns])
-    inflations: Floats = np.log(np.sqrt(rounded(squares)) * errors)
-    return inflations
-
-
-def _inflation(solution: Solution, group: Integers, intercept: int) -> float:
-    """The same for several of the retained columns, by the volume that they span."""
+def _log_inflation(solution: Solution, group: Integers, intercept: int) -> float:
+    """The log of the volume that some retained columns span about their means, over what the others leave of it."""
     if not group.size:
         return math.inf
     columns, others = solution.kept[group], np.delete(solution.kept, group)
-    return _log_volume(solution, others[:intercept], columns) - _log_volume(solution, others, columns)
+    # The ratio is the same for the other columns as for these, so a factor of many levels costs little.
+    if not (fewer := min(columns, others[intercept:], key=len)).size:
+        return 0.0
+    problem = solution.problem
+    root = solution.root[fewer] / (1.0 if problem.units is None else problem.units[fewer, None])
+    ratio = (_log_determinant(_centred_products(problem, fewer, intercept)) + _log_determinant(root @ root.T)) / 2
+    if math.isnan(ratio):  # as with raw powers of a variable far from zero
+        return _log_volume(solution, others[:intercept], columns) - _log_volume(solution, others, columns)
+    return ratio
+
+
+def _centred_products(problem: Problem, columns: Integers, intercept: int) -> Floats:
+    recipes = problem.to_model[:, columns]
+    recipes[:intercept] = 0.0  # the shifts, which would cancel against the mean
+    products = combine(problem.gram, recipes)
+    crossed = combine(recipes.T, products)
+    if intercept:
+        crossed -= products[:1].T * (products[:1] / problem.gram[0, 0])
+    return rounded(crossed)
+
+
+def _log_determinant(products: Floats) -> float:
+    """NaN if the matrix is so nearly singular that rounding would show."""
+    norms = np.sqrt(products.diagonal())
+    eigenvalues = np.linalg.eigvalsh(products / norms / norms[:, None])
+    if eigenvalues[0] < _LEAST_EIGENVALUE * eigenvalues[-1]:
+        return math.nan
+    return float(np.log(eigenvalues).sum() + 2 * np.log(norms).sum())
 
 
 def _log_volume(solution: Solution, given: Integers, columns: Integers) -> float:

@@ -15,6 +15,8 @@ from linmod.design.frame import Frame, Framer, split
 from linmod.design.options import array_column
 from linmod.errors import LinmodError
 from linmod.fitting.fit import Fit
+from linmod.inference.caching import once_per_fit
+from linmod.inference.hashing import mixed
 from linmod.sources import Batch
 
 _AGREEMENT = 1e-9
@@ -100,13 +102,11 @@ def _same_totals(first: Fit, second: Fit) -> bool:
     return all(math.isclose(total(first, i), total(second, i), rel_tol=_AGREEMENT, abs_tol=noise) for i in starts)
 
 
+@once_per_fit
 def _digest(fit: Fit) -> _Digest:
-    if "digest" not in fit.cache:
-        complete = fit.counts.observations == fit.counts.rows
-        sums = fit.data("A comparison")[1].reduce(partial(_hash_batch, fit.structure.framer, complete), operator.add)
-        fit.cache["digest"] = _Digest(*sums.tolist())
-    digest: _Digest = fit.cache["digest"]
-    return digest
+    complete = fit.counts.observations == fit.counts.rows
+    sums = fit.data("A comparison")[1].reduce(partial(_hash_batch, fit.structure.framer, complete), operator.add)
+    return _Digest(*sums.tolist())
 
 
 @np.errstate(all="ignore")
@@ -122,17 +122,11 @@ def _hash_frame(frame: Frame, complete: bool) -> NDArray[np.uint64]:
     start, rows = frame.batch.start or 0, frame.batch.rows
     positions = np.arange(2 * start + 1, 2 * (start + rows), 2, dtype=np.uint64)  # odd, so a product loses no bits
     observed = slice(None) if complete else frame.used_weights() > 0
-    left_out = 0 if isinstance(observed, slice) else _mix(positions[~observed]).sum()
+    left_out = 0 if isinstance(observed, slice) else mixed(positions[~observed]).sum()
     # Adding zero turns -0.0 into 0.0. A weight of one hashes to zero, as if there were no weights.
     values, weights = np.add(frame.response[observed], 0.0, dtype=np.float64).view(np.uint64), np.zeros(1, np.uint64)
     if frame.weights is not None:
-        weights = _mix(frame.weights[observed].astype(np.float64).view(np.uint64) ^ np.float64(1).view(np.uint64))
-    values = _mix(values + weights)
+        weights = mixed(frame.weights[observed].astype(np.float64).view(np.uint64) ^ np.float64(1).view(np.uint64))
+    values = mixed(values + weights)
     unplaced = rows if frame.batch.start is None else 0
     return np.array([unplaced, left_out, weights.sum(), values.sum(), values @ positions[observed]], np.uint64)
-
-
-def _mix(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """Spread every bit over the whole word. The arithmetic wraps around."""
-    bits = (bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-    return bits ^ (bits >> np.uint64(32))

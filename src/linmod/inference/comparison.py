@@ -10,8 +10,7 @@ import numpy as np
 from linmod.errors import LinmodError
 from linmod.fitting.fit import Fit
 from linmod.inference.comparability import require_comparable
-from linmod.inference.submodels import formula_text
-from linmod.inference.summary import glance
+from linmod.inference.summary import formula_text, glance
 from linmod.printing import Table, format_numbers, framed
 from linmod.printing.alignment import grid, printable
 

@@ -7,8 +7,8 @@ import numpy as np
 from linmod.arrays import Floats
 from linmod.expressions import Matrix, Value, as_numbers, evaluate
 from linmod.formula import Name, Node
-from linmod.inference.profile import take
 from linmod.sources import Batch
+from linmod.sources.memory import gather
 
 # From the column's whole range down. The ratio is not round, lest several steps be multiples of a period.
 _STEPS = 3.7 ** -np.arange(17.0)
@@ -30,7 +30,7 @@ def derivative(node: Node, batch: Batch, name: str, scale: float) -> Floats:
         return np.ones((1, batch.rows))
     centre, repeats = as_numbers(batch.columns[name]), np.tile(np.arange(batch.rows), 2 * len(_STEPS))
     ends = centre + np.multiply.outer([scale, -scale], _STEPS)[..., None]
-    columns = {other: take(column, repeats) for other, column in batch.columns.items()} | {name: ends.ravel()}
+    columns = {other: gather(column, repeats) for other, column in batch.columns.items()} | {name: ends.ravel()}
     values = as_rows(evaluate(node, Batch(columns, len(repeats)))).reshape(-1, *ends.shape)
     widths = ends[0] - ends[1]
     slopes = (values[:, 0] - values[:, 1]) / widths

@@ -17,8 +17,9 @@ from linmod.arrays import Floats, Integers, Numbers
 from linmod.errors import LinmodError
 from linmod.expressions import as_numbers
 from linmod.inference.nesting import Nesting
-from linmod.inference.profile import FactorProfile, NumberProfile, take
+from linmod.inference.profile import FactorProfile, NumberProfile
 from linmod.sources import LOGICAL_LEVELS, Batch, Column
+from linmod.sources.memory import gather
 
 _MOST_POINTS = 2_000_000
 
@@ -44,7 +45,7 @@ class Values:
             raise LinmodError(f"Give {described.name} one value, or a list of values.")
         if isinstance(described, FactorProfile):
             codes = np.array(list(dict.fromkeys(described.positions(given).tolist())))
-            return cls(take(described.values, codes), np.array(described.levels, object)[codes], codes)
+            return cls(gather(described.values, codes), np.array(described.levels, object)[codes], codes)
         numbers = np.array(list(dict.fromkeys(described.numbers(given).tolist())))
         if not np.isfinite(numbers).all():
             raise LinmodError(f"{described.name} cannot be set to a missing or infinite value.")
@@ -127,7 +128,7 @@ class Grid:
             cells += size * self._cells[index]
             size *= axis.size
             positions |= {name: each[point] for name, each in axis.positions.items()}
-        batch = Batch({name: take(self.values[name].column, positions[name]) for name in names}, rows, None)
+        batch = Batch({name: gather(self.values[name].column, positions[name]) for name in names}, rows, None)
         return Section(batch, weights, groups, size, cells)
 
     def _axis(self, names: list[str], nesting: Nesting) -> _Axis:

@@ -8,6 +8,7 @@ import numpy as np
 
 from linmod.arrays import Floats
 from linmod.fitting.covariance import Covariance
+from linmod.fitting.fit import Fit
 
 _SINGULAR = 1e-7
 
@@ -26,3 +27,13 @@ def wald_statistic(covariance: Covariance, directions: Floats | slice, departure
         if len(departures) > len(lengths) or not lengths[-1] > _SINGULAR * lengths[0]:
             return math.nan
         return float(np.sum(np.square(departures @ axes / lengths))) / len(departures)
+
+
+def wald_notes(fit: Fit, statistics: Floats | None = None) -> tuple[str, ...]:
+    """What a table of F tests should add. `statistics` are those of the rows that have something to test."""
+    if not fit.covariance.robust:
+        return fit.notes
+    notes = (*fit.notes, "F is a Wald test with these errors.")
+    if statistics is not None and np.isnan(statistics).any():
+        return (*notes, "NaN: these errors rest on too few clusters or rows to test so many coefficients at once.")
+    return notes

@@ -12,7 +12,8 @@ from operator import methodcaller
 import numpy as np
 
 from linmod.arrays import Floats
-from linmod.errors import DataError
+from linmod.errors import data_changed
+from linmod.fitting.covariance import Covariance
 from linmod.fitting.fit import Fit
 from linmod.fitting.rows import Rows
 from linmod.printing import Table
@@ -31,8 +32,7 @@ class Influence:
 
     def __init__(self, rows: Rows) -> None:
         self.rows, self.solution = rows, rows.evaluator.solution
-        df = self.solution.df_residual
-        self.sigma = math.sqrt(self.solution.rss / df) if df else math.nan
+        self.sigma = Covariance.classical(self.solution).sigma
         self.leverage = rows.leverage()
         self.alone = self.leverage >= 1 - _leverage_error(self.solution.guard)
         self.leverage[self.alone] = 1.0
@@ -127,7 +127,7 @@ def augment(fit: Fit) -> Table:
     data = pl.concat(fit.data("augment()")[0].frames(), how="vertical_relaxed", rechunk=False)
     measures = fit.scanner("augment()").collect(_block_measures)
     if data.width and data.height != measures.shape[1]:
-        raise DataError("The data has changed since the model was fitted. Fit it again, or fit it to a copy.")
+        raise data_changed()
     columns: dict[str, pl.Series | Floats] = dict(data.to_dict())
     for name, values in zip(_AUGMENTED, measures, strict=True):
         while name in columns:

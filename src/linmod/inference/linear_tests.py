@@ -12,11 +12,11 @@ from scipy.linalg import solve_triangular
 from linmod.arrays import Floats
 from linmod.errors import LinmodError
 from linmod.fitting.fit import Fit
+from linmod.inference.caching import once_per_fit
 from linmod.inference.distributions import f_p_value
 from linmod.inference.equations import CONSTANT, EquationReader, Linear, combined
-from linmod.inference.hypotheses import wald_statistic
-from linmod.inference.reductions import wald_notes
-from linmod.inference.submodels import formula_text
+from linmod.inference.hypotheses import wald_notes, wald_statistic
+from linmod.inference.summary import formula_text
 from linmod.printing import Table, anova_layout
 from linmod.printing.alignment import printable
 from linmod.solver.doubled import Doubled, rounded
@@ -54,7 +54,7 @@ def test(fit: Fit, hypothesis: str | Sequence[str]) -> Table:
     df = fit.covariance.df
     lines = ["Linear hypothesis test:", *(printable(str(text).strip()) for text in texts), ""]
     heading = "\n".join([*lines, f"Model: {formula_text(fit)}", f"Denominator DF: {df}"])
-    p_value = f_p_value(statistic, len(matrix), df or math.nan)
+    p_value = f_p_value(statistic, len(matrix), df)
     columns: dict[str, list[float]] = {"df": [len(matrix)], "statistic": [statistic], "p_value": [p_value]}
     return Table(columns, layout=_LAYOUT, heading=heading, notes=notes)
 
@@ -63,12 +63,16 @@ def _listing(fit: Fit, columns: list[int]) -> str:
     return ", ".join(fit.names[column] for column in columns)
 
 
+@once_per_fit
+def _exact_from_model(fit: Fit) -> Doubled:
+    from_model = fit.structure.shifting.from_model(fit.design.shifts, doubled=True)
+    assert isinstance(from_model, Doubled)
+    return from_model
+
+
 def _in_working_basis(fit: Fit, equation: Linear) -> Linear:
     """The same equation in the working coefficients, exactly: `(Intercept) + 1.7e9 * x` then has nothing to cancel."""
-    if "exact_from_model" not in fit.cache:
-        fit.cache["exact_from_model"] = fit.structure.shifting.from_model(fit.design.shifts, doubled=True)
-    from_model: Doubled = fit.cache["exact_from_model"]
-    units, response = fit.solution.problem.units, len(fit.names)
+    from_model, units, response = _exact_from_model(fit), fit.solution.problem.units, len(fit.names)
     total = {CONSTANT: equation[CONSTANT]} if CONSTANT in equation else {}
     for index in equation.keys() - {CONSTANT}:
         high, low = from_model.high[index], from_model.low[index]

@@ -36,7 +36,8 @@ class Direction(NamedTuple):
 class Margins:
     """`focus` are the columns whose values are compared, and `by` those within which they are."""
 
-    def __init__(self, fit: Fit, focus: Any, by: Any, at: Any) -> None:
+    def __init__(self, fit: Fit, purpose: str, focus: Any, by: Any, at: Any) -> None:
+        fit.data(purpose)  # the predictors' means and levels come from the rows
         self.fit, self.described = fit, profile(fit)
         if at is not None and not isinstance(at, Mapping):
             raise LinmodError("at takes a dict by column name, such as at={'dose': [1, 2]}.")

@@ -26,13 +26,12 @@ def _columns(design: Design, identity: Floats, rows: Rows) -> Floats:
     return design.block(rows.frame).times(identity) + 0.0  # no negative zeros
 
 
-def find_factor(fit: Fit, name: str) -> tuple[int, Coding]:
-    """The index among the variables, and the coding, of the factor that a user names."""
+def _coding_of(fit: Fit, name: str) -> Coding:
     variables, codings = fit.terms.variables, fit.structure.codings
     for matches in (names_variable, refers_to):
         for index, coding in codings.items():
             if isinstance(name, str) and matches(name, variables[index]):
-                return index, coding
+                return coding
     factors = ", ".join(coding.label for coding in codings.values())
     raise LinmodError(
         f"{name!r} is not a factor in the model. " + (f"Its factors are: {factors}." if factors else "It has none.")
@@ -40,5 +39,5 @@ def find_factor(fit: Fit, name: str) -> tuple[int, Coding]:
 
 
 def contrasts(fit: Fit, factor: str) -> Table:
-    coding = find_factor(fit, factor)[1]
+    coding = _coding_of(fit, factor)
     return Table.from_matrix(coding.matrix.copy(), coding.suffixes, coding.levels, labels="level")

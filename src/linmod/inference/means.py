@@ -22,6 +22,7 @@ from linmod.inference.margins import Direction, Margins
 from linmod.inference.profile import NumberProfile, columns_in
 from linmod.inference.tukey import tukey_multiplier, tukey_p_value
 from linmod.printing import Table
+from linmod.printing.phrases import listed
 
 _MOST_PAIRS = 20_000_000
 _MOST_NAMES_SHOWN = 8
@@ -32,7 +33,7 @@ _OPERATOR = re.compile(r"[-+*/]")
 
 @np.errstate(all="ignore")
 def emmeans(fit: Fit, factor: Any, by: Any = None, level: float = 0.95, at: Any = None) -> Table:
-    margins = Margins(fit, factor, by, at)
+    margins = Margins(fit, "emmeans()", factor, by, at)
     columns = _estimated(fit, margins.combinations(), margins.offset(), 1.0, level)
     labels = {name: margins.grid.labels(name) for name in margins.grid.shown}
     return _table(margins, labels, columns, _ESTIMATE, _setting(margins, bool(fit.structure.specification.offsets)))
@@ -40,7 +41,7 @@ def emmeans(fit: Fit, factor: Any, by: Any = None, level: float = 0.95, at: Any 
 
 @np.errstate(all="ignore")
 def slopes(fit: Fit, variable: str, by: Any = None, level: float = 0.95, at: Any = None) -> Table:
-    margins = Margins(fit, None, by, at)
+    margins = Margins(fit, "slopes()", None, by, at)
     direction = _direction(margins, variable)
     columns = _estimated(fit, margins.combinations(direction), 0.0, direction.scale, level)
     notes = _setting(margins, False)
@@ -53,7 +54,7 @@ def slopes(fit: Fit, variable: str, by: Any = None, level: float = 0.95, at: Any
 
 @np.errstate(all="ignore")
 def pairs(fit: Fit, factor: Any, by: Any = None, level: float = 0.95, at: Any = None) -> Table:
-    margins = Margins(fit, factor, by, at)
+    margins = Margins(fit, "pairs()", factor, by, at)
     grid, families = margins.grid, _families(margins)
     total = sum(len(cells) * (len(cells) - 1) // 2 for cells in families)
     if not total:
@@ -167,16 +168,12 @@ def _setting(margins: Margins, with_offset: bool) -> list[str]:
             held.append(f"{name} = {values.labels[0]}")
     if with_offset and margins.mean_offset:
         held.append(f"offset = {margins.described.mean_offset:.4g}")
-    notes = [f"{start} {_few(names)}." for start, names in (("Averaged over", averaged), ("At", held)) if names]
+    lists = {"Averaged over": averaged, "At": held}
+    notes = [f"{start} {listed(names, _MOST_NAMES_SHOWN)}." for start, names in lists.items() if names]
     notes += [f"{name} is nested in {', '.join(outer)}." for name, outer in margins.nesting.parents.items()]
     if not isinstance(margins.fit.terms.response.node, Name):
         notes.append(f"On the scale of {margins.fit.terms.response.label}.")
     return notes
-
-
-def _few(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMES_SHOWN
-    return ", ".join(names[:_MOST_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
 
 
 def _table(

@@ -15,8 +15,10 @@ from linmod.fitting.fit import Fit
 from linmod.fitting.rows import Rows
 from linmod.inference.comparability import require_comparable, same_offsets
 from linmod.inference.distributions import f_p_value
-from linmod.inference.reductions import Reduction, wald_notes
-from linmod.inference.submodels import formula_text, restriction
+from linmod.inference.hypotheses import wald_notes
+from linmod.inference.reductions import Reduction
+from linmod.inference.submodels import restriction
+from linmod.inference.summary import formula_text
 from linmod.printing import Table, anova_layout
 from linmod.solver.guard import ROUNDOFF
 

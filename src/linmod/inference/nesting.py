@@ -14,6 +14,7 @@ from linmod.design.coding import Coding
 from linmod.expressions.factors import as_factor
 from linmod.fitting.fit import Fit
 from linmod.fitting.rows import Rows
+from linmod.inference.caching import once_per_fit
 from linmod.inference.profile import FactorProfile, NumberProfile, columns_in, profile
 from linmod.sources import Column
 
@@ -39,15 +40,9 @@ def term_sources(fit: Fit) -> list[_Columns]:
     ]
 
 
+@once_per_fit
 def nesting(fit: Fit) -> Nesting:
     """A factor is nested if each of its levels meets one level of another, or if the formula says so, as `a/b` does."""
-    if "nesting" not in fit.cache:
-        fit.cache["nesting"] = _find(fit)
-    found: Nesting = fit.cache["nesting"]
-    return found
-
-
-def _find(fit: Fit) -> Nesting:
     sources = term_sources(fit)
     in_terms = {name for names in sources for name in names}
     factors = {name: each for name, each in profile(fit).columns.items() if name in in_terms and level_count(each) > 1}

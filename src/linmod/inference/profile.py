@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -20,7 +19,10 @@ from linmod.expressions.labels import SECONDS_PER_DAY, listed, number_key, store
 from linmod.fitting.fit import Fit
 from linmod.fitting.rows import Rows
 from linmod.formula import Call, Name, Node, names_in
+from linmod.inference.caching import once_per_fit
+from linmod.inference.tallies import Spread, Tally
 from linmod.sources import FACTOR_KINDS, Batch, Column, Factor, Kind, convert, open_newdata
+from linmod.sources.memory import gather
 
 _FACTOR_MAKERS = frozenset({"factor", "as.factor", "ordered", "as.ordered", "as.character", ".declared", ".relevel"})
 
@@ -99,7 +101,7 @@ class FactorProfile:
         return np.array([known[key(label)] for label in labels], np.intp)
 
     def column(self, values: Any) -> Column:
-        return take(self.values, self.positions(values))
+        return gather(self.values, self.positions(values))
 
 
 @dataclass(frozen=True)
@@ -123,86 +125,13 @@ class Profile:
         if not set(sizes.values()) <= {1, rows}:
             raise LinmodError(f"Give each column one value or {rows}.")
         first = np.zeros(rows, np.intp)
-        return Batch({name: take(each, first) if sizes[name] < rows else each for name, each in columns.items()}, rows)
-
-
-def take(column: Column, rows: Integers) -> Column:
-    if isinstance(column, Factor):
-        return Factor(column.codes[rows], column.levels, column.order, column.ordered)
-    return column[rows]
+        repeated = {name: gather(each, first) for name, each in columns.items() if sizes[name] < rows}
+        return Batch(columns | repeated, rows)
 
 
 def columns_in(node: Node, structure: Structure) -> tuple[str, ...]:
     """The distinct columns that an expression reads."""
     return tuple(dict.fromkeys(name.name for name in names_in(node) if name.name in structure.framer.kinds))
-
-
-def profile(fit: Fit) -> Profile:
-    """Takes one pass over the rows, the first time."""
-    if "profile" not in fit.cache:
-        fit.cache["profile"] = _profile(fit)
-    found: Profile = fit.cache["profile"]
-    return found
-
-
-@dataclass(slots=True)
-class _Spread:
-    count: int = 0
-    mean: float = 0.0
-    deviation: float = 0.0  # the root of the sum of squares about the mean
-    low: float = math.inf
-    high: float = -math.inf
-    few: frozenset[float] | None = frozenset()  # the distinct values, while there are at most two
-
-    @classmethod
-    def of(cls, numbers: Numbers) -> _Spread:
-        if not numbers.size:
-            return cls()
-        low, high = float(numbers.min()), float(numbers.max())
-        if not math.isfinite(low) or not math.isfinite(high):  # a term such as is.na(x) keeps these rows
-            return cls.of(numbers[np.isfinite(numbers)])
-        unit = 2.0 ** math.frexp(high - low)[1]
-        scaled = np.subtract(numbers, low, dtype=np.float64) / unit
-        scaled -= (middle := float(scaled.sum()) / numbers.size)
-        few = {*numbers[:8].tolist()} <= {low, high} and bool(((numbers == low) | (numbers == high)).all())
-        deviation = math.sqrt(scaled @ scaled) * unit
-        return cls(numbers.size, low + middle * unit, deviation, low, high, frozenset({low, high}) if few else None)
-
-    def __add__(self, other: _Spread) -> _Spread:
-        if not self.count or not other.count:
-            return self if self.count else other
-        count, gap = self.count + other.count, other.mean - self.mean
-        deviation = math.hypot(self.deviation, other.deviation, gap * math.sqrt(self.count * other.count / count))
-        few = self.few | other.few if self.few and other.few and len(self.few | other.few) <= 2 else None
-        low, high = min(self.low, other.low), max(self.high, other.high)
-        return _Spread(count, self.mean + gap * (other.count / count), deviation, low, high, few)
-
-
-@dataclass(slots=True)
-class _Tally:
-    """The rows at each level of a factor, and the least value there of the numbers that it was made from, if any."""
-
-    counts: Counter[str]
-    least: dict[str, float]
-    like: Factor  # without its codes
-
-    @classmethod
-    def of(cls, factor: Factor, numbers: Numbers | None, used: Mask | slice) -> _Tally:
-        slots = np.add(factor.codes[used], 1, dtype=np.intp)
-        counts, least = np.bincount(slots, minlength=1)[1:], {}
-        present = counts.nonzero()[0]
-        labels = [factor.levels[code] for code in present.tolist()]
-        if numbers is not None:
-            lows = np.full(len(counts) + 1, np.nan)
-            np.fmin.at(lows, slots, numbers[used].astype(np.float64, copy=False))
-            least = dict(zip(labels, lows[present + 1].tolist(), strict=True))
-        declared = factor.levels if factor.order in ("declared", "logical") else ()
-        like = Factor(np.empty(0, np.intp), declared, factor.order, factor.ordered)
-        return cls(Counter(dict(zip(labels, counts[present].tolist(), strict=True))), least, like)
-
-    def __add__(self, other: _Tally) -> _Tally:
-        lower = {label: low for label, low in other.least.items() if not self.least.get(label, math.inf) <= low}
-        return _Tally(self.counts + other.counts, self.least | lower, self.like if self.counts else other.like)
 
 
 def _describe(factors: set[str], steps: dict[int, str], rows: Rows) -> dict[Any, Any]:
@@ -213,17 +142,17 @@ def _describe(factors: set[str], steps: dict[int, str], rows: Rows) -> dict[Any,
     for name in framer.predictor_columns:
         column = frame.batch.columns[name]
         if isinstance(column, Factor):
-            found[name] = _Tally.of(column, None, used)
+            found[name] = Tally.of(column, None, used)
         elif name in factors:
-            found[name] = _Tally.of(as_factor(column, framer.kinds[name]), column, used)
+            found[name] = Tally.of(as_factor(column, framer.kinds[name]), column, used)
         else:
-            found[name] = _Spread.of(column[used])
+            found[name] = Spread.of(column[used])
     for index, name in steps.items():
         factor = frame.inputs[framer.factors[index].input]
         assert isinstance(factor, Factor)
-        found[index] = _Tally.of(factor, as_numbers(frame.batch.columns[name]), used)
+        found[index] = Tally.of(factor, as_numbers(frame.batch.columns[name]), used)
     if framer.specification.options.offset:
-        found[None] = _Spread.of(as_numbers(evaluate(framer.specification.offsets[-1].node, frame.batch))[used])
+        found[None] = Spread.of(as_numbers(evaluate(framer.specification.offsets[-1].node, frame.batch))[used])
     return found
 
 
@@ -239,7 +168,9 @@ def _made_factors(node: Node, inside: bool = False) -> set[str]:
     return {name for argument in node.arguments for name in _made_factors(argument, inside)}
 
 
-def _profile(fit: Fit) -> Profile:
+@once_per_fit
+def profile(fit: Fit) -> Profile:
+    """Takes one pass over the rows."""
     structure, framer = fit.structure, fit.structure.framer
     factors = {name for name in framer.predictor_columns if framer.kinds[name] in FACTOR_KINDS}
     in_terms = {index for term in fit.terms.terms for index in term.variables}
@@ -268,7 +199,7 @@ def _profile(fit: Fit) -> Profile:
     return Profile(columns, found[None].mean if None in found else 0.0)
 
 
-def _factor_profile(structure: Structure, name: str, tally: _Tally, variables: list[int]) -> FactorProfile:
+def _factor_profile(structure: Structure, name: str, tally: Tally, variables: list[int]) -> FactorProfile:
     """`variables` are the model's factors that are made from this column alone."""
     like = tally.like
     if tally.least:
@@ -286,7 +217,7 @@ def _factor_profile(structure: Structure, name: str, tally: _Tally, variables: l
             coded = evaluate(structure.specification.variables[index].node, Batch({name: values}, len(levels)))
             assert isinstance(coded, Factor)
             order = np.argsort(structure.codings[index].codes(coded), kind="stable")
-            levels, values = tuple(levels[position] for position in order.tolist()), take(values, order)
+            levels, values = tuple(levels[position] for position in order.tolist()), gather(values, order)
             break
     counts = tuple(tally.counts[level] for level in levels)
     return FactorProfile(name, structure.framer.kinds[name], levels, counts, values)

@@ -10,7 +10,6 @@ from scipy.linalg.lapack import dgeqrf, dorgqr
 
 from linmod.arrays import Floats, Integers, Mask
 from linmod.fitting.covariance import Covariance
-from linmod.fitting.fit import Fit
 from linmod.inference.hypotheses import wald_statistic
 from linmod.solver.doubled import combine, rounded
 from linmod.solver.guard import ROUNDOFF
@@ -20,7 +19,7 @@ NO_COLUMNS: Integers = np.empty(0, np.intp)
 
 _ALLOWANCE = 2e-11  # the error to accept in an effect, relative to the larger of itself and sigma
 _NEGLIGIBLE = 1e-7  # a column's share in a dependency
-_PERFECT = 1e-30  # the residual sum of squares over that of the fitted values
+_PERFECT = 16 * ROUNDOFF  # the norm of the residuals over that of the fitted values
 
 
 class Reduction(NamedTuple):
@@ -140,14 +139,4 @@ def term_columns(column_terms: Integers, count: int) -> list[Integers]:
 
 def is_perfect(solution: Solution) -> bool:
     """Whether the residuals are no more than rounding, so that any F test divides by noise."""
-    return solution.rss <= _PERFECT * float(solution.effects @ solution.effects)
-
-
-def wald_notes(fit: Fit, statistics: Floats | None = None) -> tuple[str, ...]:
-    """What a table of F tests should add. `statistics` are those of the rows that have something to test."""
-    if not fit.covariance.robust:
-        return fit.notes
-    notes = (*fit.notes, "F is a Wald test with these errors.")
-    if statistics is not None and np.isnan(statistics).any():
-        return (*notes, "NaN: these errors rest on too few clusters or rows to test so many coefficients at once.")
-    return notes
+    return math.sqrt(solution.rss) <= _PERFECT * math.hypot(*solution.effects.tolist())

@@ -8,12 +8,12 @@ from dataclasses import replace
 
 from linmod.design.design import Design
 from linmod.design.specification import specify
-from linmod.errors import DataError, LinmodError, LinmodWarning
+from linmod.errors import LinmodError, LinmodWarning, data_changed
 from linmod.fitting.covariance import Covariance
 from linmod.fitting.estimation import estimate
 from linmod.fitting.fit import Fit
 from linmod.formula import Call, Term, Terms, expand, parse, update
-from linmod.inference.submodels import key_of, keyed
+from linmod.inference.narrowing import key_of, keyed
 
 
 def read_scope(fit: Fit, scope: str, lead: str = "~") -> Terms:
@@ -55,14 +55,14 @@ def largest_model(fit: Fit, terms: Terms, purpose: str) -> Fit:
     """Fit `terms`, which hold the model's, to those of its rows that have every variable. Its errors are classical."""
     if len(terms.terms) == len(fit.terms.terms):
         return fit
-    dataset = fit.data(purpose)[0]
+    dataset = fit.unchanged_data(purpose)[0]
     # A variable that the formula subtracts still keeps its incomplete rows out.
     in_use = frozenset().union(*keyed(terms))
     subtracted = "".join(f" - ({variable.label})" for variable in fit.terms.variables if variable.label not in in_use)
     specification, source = specify(terms.text + subtracted, dataset, fit.options)
     design, solution, counts = estimate(Design.learn(specification, source), source)
     if counts.rows != fit.counts.rows or counts.observations > fit.counts.observations:
-        raise DataError("The data has changed since the model was fitted. Fit it again, or fit it to a copy.")
+        raise data_changed()
     largest = Fit(design, solution, counts, Covariance.classical(solution), fit.options, fit.data_name, dataset, source)
     for note in row_notes(fit, largest):
         warnings.warn(note, LinmodWarning, stacklevel=4)

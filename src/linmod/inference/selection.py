@@ -15,9 +15,12 @@ from linmod.errors import LinmodError, LinmodWarning
 from linmod.fitting.fit import Fit
 from linmod.formula import Term, Terms
 from linmod.inference.distributions import f_p_value
-from linmod.inference.reductions import Reduction, is_perfect, orthonormal, reduction, wald_notes
+from linmod.inference.hypotheses import wald_notes
+from linmod.inference.narrowing import key_of, keyed
+from linmod.inference.reductions import Reduction, is_perfect, orthonormal, reduction
 from linmod.inference.scopes import extended, largest_model, read_scope, require_in_model, row_notes
-from linmod.inference.submodels import Pool, formula_text, key_of, keyed, pool_of, restriction, submodel
+from linmod.inference.submodels import Pool, pool_of, restriction, submodel
+from linmod.inference.summary import formula_text
 from linmod.printing import Table, anova_layout
 from linmod.solver.solution import Solution, row_norms
 

@@ -12,10 +12,12 @@ import numpy as np
 from linmod.errors import LinmodError, LinmodWarning
 from linmod.fitting.fit import Fit
 from linmod.formula import Term, Terms
+from linmod.inference.narrowing import Key, key_of, keyed
 from linmod.inference.reductions import is_perfect, reduction
 from linmod.inference.scopes import extended, largest_model, read_scope, require_in_model
 from linmod.inference.selection import Candidate, Criterion, additions, candidate_table
-from linmod.inference.submodels import Key, Pool, formula_text, key_of, keyed, pool_of, submodel
+from linmod.inference.submodels import Pool, pool_of, submodel
+from linmod.inference.summary import formula_text
 from linmod.printing import format_number
 from linmod.solver.doubled import rounded
 from linmod.solver.solution import Solution

@@ -2,48 +2,24 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
-from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from linmod.arrays import Floats, Integers, Mask
+from linmod.arrays import Floats, Integers
 from linmod.design.design import Design, Structure
-from linmod.design.frame import Framer, empty_batch
-from linmod.design.options import ROW_OPTIONS, array_column
-from linmod.design.specification import Specification
-from linmod.expressions import Matrix, evaluate
 from linmod.fitting.covariance import Covariance
 from linmod.fitting.estimation import Estimate, estimate, is_settled
 from linmod.fitting.fit import Fit
-from linmod.formula import Call, Node, Term, Terms, Variable, deparse, names_in, parse
+from linmod.formula import Terms
+from linmod.inference.narrowing import Key, gaps_outside, keyed, narrowed
 from linmod.inference.recasting import Recast, recast
 from linmod.inference.reductions import Reduction, overlap, reduction, term_columns
 from linmod.solver.doubled import Real, combine, rounded
 from linmod.solver.solution import Solution, solve
-from linmod.sources import Batch, Factor
-
-# What identifies a term across formulas, where `a:b` may be `b:a`: the labels of its variables.
-Key: TypeAlias = frozenset[str]
 
 _RSS_ALLOWANCE = 1e-12
-
-
-def key_of(term: Term, terms: Terms) -> Key:
-    return frozenset([terms.variables[index].label for index in term.variables])
-
-
-def keyed(terms: Terms) -> dict[Key, Term]:
-    return {key_of(term, terms): term for term in terms.terms}
-
-
-def formula_text(fit: Fit) -> str:
-    """The formula as R shows it above a table, with any dot spelt out."""
-    tree = parse(fit.structure.specification.formula)
-    return fit.terms.text if any(name.name == "." for name in names_in(tree)) else deparse(tree)
 
 
 class Pool:
@@ -104,7 +80,7 @@ def restriction(fit: Fit, terms: Terms) -> Reduction | None:
     in_use = {variables[index].label for term in fit.terms.terms for index in term.variables}
     if not {variable.label for variable in terms.variables} <= in_use:
         return None
-    if not (derived := _derive(fit, _structure(fit, terms, []))):
+    if not (derived := _derive(fit, narrowed(fit, terms, []))):
         return None
     (_, _, basis), smaller = derived
     within = overlap(solution, rounded(combine(basis, smaller.working_root)))
@@ -128,11 +104,11 @@ def submodel(fit: Fit, terms: Terms, classical: bool = False) -> Fit:
 
 
 def _estimate(fit: Fit, terms: Terms) -> Estimate:
-    structure = _structure(fit, terms, _gaps(fit, terms))
+    structure = narrowed(fit, terms, gaps_outside(fit, terms))
     derived = _derive(fit, structure)
     if derived and (fit.source is None or is_settled(derived[1])):
         return Estimate(derived[0].design, derived[1], fit.counts)
-    source = fit.data(f"The model {terms.text} codes its factors in another way, so it")[1]
+    source = fit.unchanged_data(f"The model {terms.text} codes its factors in another way, so it")[1]
     design = derived[0].design if derived else Design.learn(structure.specification, source)
     return estimate(design, source)._replace(counts=fit.counts)
 
@@ -143,78 +119,3 @@ def _derive(fit: Fit, structure: Structure) -> tuple[Recast, Solution] | None:
     solution = solve(posed.problem)
     _mend_rss(solution, fit.solution, posed.basis)
     return posed, solution
-
-
-class _Gap(NamedTuple):
-    """An expression that must not be missing: as it is written, and with what the fit learned."""
-
-    written: Node
-    frozen: Node
-
-
-def _structure(fit: Fit, terms: Terms, gaps: list[_Gap]) -> Structure:
-    """The structure of `terms`, with the fit's levels and learned bases, and with no rows where `gaps` are missing."""
-    old, framer = fit.structure.specification, fit.structure.framer
-    variables = {variable.label: variable for variable in old.variables}
-    terms = terms.with_terms(terms.terms)
-    new = replace(old, formula=terms.text, terms=terms, variables=tuple(variables[v.label] for v in terms.variables))
-    if gaps:
-        new = _without_gaps(new, gaps)
-    named = {name.name for variable in new.expressions() for name in names_in(variable.node)}
-    columns = {written: column for written, column in old.columns.items() if written in named}
-    new = replace(new, columns=columns, factors=old.factors & named)
-    named.update(map(array_column, ROW_OPTIONS))
-    framer = Framer(new, {name: kind for name, kind in framer.kinds.items() if name in named})
-    codings = {coding.label: coding for coding in fit.structure.codings.values()}
-    return Structure(framer, tuple(codings[terms.variables[index].label] for index in framer.factors))
-
-
-def _without_gaps(specification: Specification, gaps: list[_Gap]) -> Specification:
-    """Putting the condition in `subset` shows it in the call, and carries it into updates and saved files."""
-
-    def condition(subset: Node | None, nodes: Iterable[Node]) -> Node:
-        present: list[Node] = [Call("!", (Call("is.na", (node,)),)) for node in nodes]
-        parts = present if subset is None else [Call("(", (subset,)), *present]
-        return parts[0] if len(parts) == 1 else Call("&", tuple(parts))
-
-    options, subset = specification.options, specification.subset
-    text = deparse(condition(None if options.subset is None else parse(options.subset), (gap.written for gap in gaps)))
-    frozen = condition(subset.node if subset else None, (gap.frozen for gap in gaps))
-    return replace(specification, options=replace(options, subset=text), subset=Variable(text, frozen))
-
-
-def _gaps(fit: Fit, terms: Terms) -> list[_Gap]:
-    """The variables outside `terms` whose missing values keep some rows out of the fit."""
-    if not fit.counts.missing:
-        return []
-    specification, empty = fit.structure.specification, empty_batch(fit.structure.framer.kinds)
-    in_use = frozenset().union(*keyed(terms))
-    kept, dropped = [specification.response.node], []
-    for variable in specification.variables:
-        written, frozen = parse(variable.label), variable.node
-        # A basis such as poly(x, 2) is missing where its first argument is.
-        while isinstance(evaluate(frozen, empty), Matrix) and isinstance(written, Call) and isinstance(frozen, Call):
-            written, frozen = written.arguments[0], frozen.arguments[0]
-        if variable.label in in_use:
-            kept.append(frozen)
-        elif _Gap(written, frozen) not in dropped:
-            dropped.append(_Gap(written, frozen))
-    if fit.source is None or not dropped:
-        return dropped
-    matter = fit.source.reduce(partial(_missing_alone, kept, [gap.frozen for gap in dropped]), operator.or_)
-    return [gap for gap, matters in zip(dropped, matter, strict=True) if matters]
-
-
-@np.errstate(all="ignore")
-def _missing_alone(kept: list[Node], dropped: list[Node], batch: Batch) -> Mask:
-    """For each of `dropped`, whether it is missing in a row that has all of `kept`."""
-
-    def missing(node: Node) -> Mask:
-        value = evaluate(node, batch)
-        assert not isinstance(value, Matrix)
-        return value.codes < 0 if isinstance(value, Factor) else np.isnan(value)
-
-    complete = np.ones(batch.rows, bool)
-    for node in kept:
-        complete &= ~missing(node)
-    return np.array([(missing(node) & complete).any() for node in dropped])

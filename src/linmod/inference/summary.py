@@ -14,7 +14,8 @@ from linmod.errors import LinmodWarning
 from linmod.expressions import exact_quantiles
 from linmod.fitting.fit import Fit
 from linmod.fitting.rows import Rows, Scanner
-from linmod.formula import Constant, Name, deparse, parse
+from linmod.formula import Constant, Name, deparse, names_in, parse
+from linmod.inference.caching import once_per_fit
 from linmod.inference.coefficients import tidy
 from linmod.inference.distributions import f_p_value
 from linmod.inference.hypotheses import wald_statistic
@@ -41,7 +42,7 @@ def goodness(fit: Fit) -> Goodness:
     total = explained + solution.rss or math.nan
     adjusted = 1 - solution.rss / total * (fit.counts.observations - intercept) / (solution.df_residual or math.nan)
     statistic, df = wald_statistic(fit.covariance, slice(intercept, None), effects), fit.covariance.df
-    test = FStatistic(statistic, len(effects), df, float(f_p_value(statistic, len(effects), df or math.nan)))
+    test = FStatistic(statistic, len(effects), df, float(f_p_value(statistic, len(effects), df)))
     return Goodness(explained / total, adjusted, test)
 
 
@@ -80,14 +81,8 @@ class ResidualSummary(NamedTuple):
     weighted: bool  # whether the weights differ
 
 
+@once_per_fit
 def residual_summary(fit: Fit) -> ResidualSummary:
-    if "residual_summary" not in fit.cache:
-        fit.cache["residual_summary"] = _summarise_residuals(fit)
-    found: ResidualSummary = fit.cache["residual_summary"]
-    return found
-
-
-def _summarise_residuals(fit: Fit) -> ResidualSummary:
     scanner = fit.scanner("The summary")
     weighted = fit.options.weights is not None and _weights_differ(scanner)
     if fit.solution.df_residual > _MOST_DF_TO_LIST:
@@ -119,6 +114,12 @@ def _weights_differ(scanner: Scanner) -> bool:
 def _extreme_weights(rows: Rows) -> tuple[float, ...]:
     weights = rows.frame.used_weights()[slice(None) if rows.frame.used is None else rows.frame.used]
     return (weights.min(), weights.max()) if weights.size else ()
+
+
+def formula_text(fit: Fit) -> str:
+    """The formula as R shows it above a table, with any dot spelt out."""
+    tree = parse(fit.structure.specification.formula)
+    return fit.terms.text if any(name.name == "." for name in names_in(tree)) else deparse(tree)
 
 
 def call_text(fit: Fit) -> str:

@@ -13,8 +13,8 @@ from linmod.design.options import array_column
 from linmod.fitting.fit import Fit
 from linmod.formula import Name
 from linmod.inference.combinations import Points, estimable
+from linmod.printing.phrases import counted, figure, listed
 from linmod.words.anatomy import Anatomy, factor_name, name_of
-from linmod.words.phrases import counted, figure, listed
 from linmod.words.text import Block, Equation, Equations, Paragraph, Product, Text
 
 # Each thing that a coefficient multiplies: the index of a variable, and the name of one of its columns.
@@ -159,7 +159,7 @@ def _notes(anatomy: Anatomy, whole: Equation) -> Iterator[str]:
             yield f"The terms in {variable.label} are basis functions, not plain powers: predict() evaluates them."
     for kind, unit in (("date", "days"), ("timestamp", "seconds")):
         if times := [name for name in names if fit.structure.framer.kinds.get(name) == kind]:
-            yield f"Dates count in {unit} since 1970: {listed(list(dict.fromkeys(times)))}."
+            yield f"{kind.capitalize()}s count in {unit} since 1970: {listed(list(dict.fromkeys(times)))}."
     if any(name.startswith("(terms in ") for name in names):
         yield f"coef() lists all {counted(len(fit.names), 'coefficient')}."
     if aliased := [name for name, gone in zip(fit.names, anatomy.aliased, strict=True) if gone]:

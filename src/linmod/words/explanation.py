@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from numbers import Real
 
@@ -13,13 +14,13 @@ from linmod.fitting.fit import Fit
 from linmod.inference.checks import check
 from linmod.inference.profile import columns_in
 from linmod.inference.summary import goodness
+from linmod.printing.phrases import counted, figure, listed
 from linmod.words.anatomy import name_of
 from linmod.words.equations import offset_names
 from linmod.words.factors import read_factor
 from linmod.words.interactions import read_interaction
 from linmod.words.intercepts import read_intercept
 from linmod.words.numerics import read_curve, read_line
-from linmod.words.phrases import counted, figure, listed
 from linmod.words.reader import Reader
 from linmod.words.text import Block, Bullet, Bullets, Heading, Paragraph, Text
 
@@ -200,4 +201,7 @@ def _checks(reader: Reader) -> Iterator[Block]:
     for outcome, start in ((True, "No clear problem with"), (None, "Not applicable here:")):
         if titles := [each.title.lower() for each in checks if each.passed is outcome]:
             sentences.append(f"{start} {', '.join(titles)}.")
+    # A reason that rules out several checks, such as too few rows, is a finding in itself.
+    reasons = Counter(each.verdict for each in checks if each.passed is None)
+    sentences += [reason for reason, count in reasons.items() if count > 1]
     yield Paragraph(" ".join([*sentences, "check() has the details."]))

@@ -11,10 +11,10 @@ from linmod.arrays import Floats
 from linmod.design.coding import Coding
 from linmod.design.design import Design
 from linmod.inference.combinations import Points
+from linmod.printing.phrases import listed
 from linmod.words.anatomy import Predictor
 from linmod.words.numerics import INSEPARABLE, MOST_DETAILS, extremes
 from linmod.words.origins import own_coefficients
-from linmod.words.phrases import listed
 from linmod.words.reader import Estimate, Reader
 from linmod.words.settings import ANYWHERE, Comparison, Setting, comparisons_of, settings_of
 from linmod.words.text import Bullet

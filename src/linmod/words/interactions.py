@@ -5,9 +5,9 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator
 
+from linmod.printing.phrases import listed
 from linmod.words.anatomy import Predictor, name_of
 from linmod.words.numerics import MOST_DETAILS
-from linmod.words.phrases import listed
 from linmod.words.reader import Reader
 from linmod.words.scales import Scale
 from linmod.words.settings import Comparison, comparisons_of, step_of

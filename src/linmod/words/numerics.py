@@ -10,10 +10,10 @@ import numpy as np
 from linmod.design.frame import Numeric
 from linmod.formula import Call, Name
 from linmod.inference.combinations import Points
+from linmod.printing.phrases import figure, listed
 from linmod.words.anatomy import Predictor, name_of
 from linmod.words.equations import collected, times_sign
 from linmod.words.origins import own_coefficients
-from linmod.words.phrases import figure, listed
 from linmod.words.reader import Estimate, Reader
 from linmod.words.scales import Interval, Scale
 from linmod.words.settings import ANYWHERE, Setting, Step, round_value, settings_of, step_of

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from linmod.formula import Name, Node
+from linmod.printing.phrases import listed
 from linmod.words.anatomy import Predictor, name_of
-from linmod.words.phrases import listed
 from linmod.words.reader import Reader
 from linmod.words.scales import logarithm, standardised, unwrapped
 

@@ -16,15 +16,15 @@ from linmod.fitting.fit import Fit
 from linmod.fitting.rows import Rows
 from linmod.formula import Name
 from linmod.inference.coefficients import standard_errors, t_columns
-from linmod.inference.combinations import errors_of, estimable, estimates_of
+from linmod.inference.combinations import estimable, estimates_of
 from linmod.inference.derivatives import as_rows
 from linmod.inference.distributions import f_p_value
 from linmod.inference.profile import NumberProfile, profile
-from linmod.inference.reductions import Reduction, orthonormal, reduction
-from linmod.solver.guard import ROUNDOFF
+from linmod.inference.reductions import Reduction, is_perfect, orthonormal, reduction
+from linmod.printing.phrases import figure, p_value_text
+from linmod.solver.solution import row_norms
 from linmod.sources import Batch, Factor
 from linmod.words.anatomy import Anatomy, Predictor, name_of, without_noise
-from linmod.words.phrases import figure, p_value_text
 from linmod.words.scales import Interval, Scale, logarithm, unwrapped
 
 
@@ -45,8 +45,7 @@ class Reader(Anatomy):
     def __init__(self, fit: Fit, alpha: float) -> None:
         super().__init__(fit)
         self.alpha, self.has_rows = alpha, fit.source is not None
-        rounding = 16 * ROUNDOFF * math.hypot(*fit.solution.effects.tolist())
-        self.perfect = not fit.solution.df_residual or math.sqrt(fit.solution.rss) <= rounding
+        self.perfect = is_perfect(fit.solution)
         self.scale = self._scale()
 
     def _scale(self) -> Scale:
@@ -90,10 +89,10 @@ class Reader(Anatomy):
 
     def estimates(self, combinations: Floats, reach: float = 1.0) -> list[Estimate | None]:
         """None for what the data cannot tell, and for what the formula fixes at zero. `reach` is a slope's range."""
-        errors = errors_of(self.fit, combinations)
-        fitted = combinations @ self.fit.solution.working_root
-        terms = np.abs(combinations) @ np.abs(self.fit.solution.working_root)
-        free = (np.abs(fitted) > 1e-12 * terms).any(axis=1)
+        root = self.fit.solution.working_root
+        functions = combinations @ root
+        errors = row_norms(self.fit.covariance.root(functions))
+        free = np.abs(functions).sum(axis=1) > 1e-12 * (np.abs(combinations) @ np.abs(root).sum(axis=1))
         estimates = without_noise(estimates_of(self.fit, combinations), errors)
         known = free & estimable(self.evaluator, combinations * reach)
         return self._estimates(np.where(known, estimates, np.nan), errors)
@@ -119,7 +118,7 @@ class Reader(Anatomy):
 
     def f_decision(self, statistic: float, df: int, claim: str) -> str:
         denominator = self.fit.covariance.df
-        p_value = float(f_p_value(statistic, df, denominator or math.nan))
+        p_value = float(f_p_value(statistic, df, denominator))
         return self.decision(p_value, claim, f"F = {figure(statistic)} on {df} and {denominator} DF, ")
 
     def test_columns(self, columns: Integers, claim: str) -> str:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from linmod.formula import Call, Constant, Node
+from linmod.printing.phrases import digits_to_tell_apart, figure
 from linmod.words.anatomy import name_of
-from linmod.words.phrases import digits_to_tell_apart, figure
 
 _LOG_BASES = {"log": math.e, "log1p": math.e, "log2": 2.0, "log10": 10.0}
 

@@ -15,9 +15,9 @@ from linmod.design.frame import Atom, Numeric
 from linmod.expressions.labels import SECONDS_PER_DAY
 from linmod.formula import Name
 from linmod.inference.profile import NumberProfile
+from linmod.printing.phrases import listed
 from linmod.words.anatomy import Predictor, name_of
 from linmod.words.origins import at_zero
-from linmod.words.phrases import listed
 from linmod.words.reader import Reader
 from linmod.words.scales import logarithm, standardised, unwrapped
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from linmod.fitting.fit import Fit
+from linmod.inference.caching import once_per_fit
 from linmod.inference.checks import assumptions, fragility
 from linmod.inference.checks.results import Check, Checks, Finding, inapplicable
 from linmod.inference.checks.survey import survey
-from linmod.solver.guard import ROUNDOFF
+from linmod.inference.reductions import is_perfect
 
 __all__ = ["Check", "Checks", "check"]
 
@@ -22,20 +23,18 @@ _OF_RESIDUALS = {
 }
 
 
+@once_per_fit
 @np.errstate(all="ignore")
 def check(fit: Fit) -> Checks:
-    if "checks" not in fit.cache:
-        findings = _judge_residuals(fit) | {"collinearity": fragility.collinearity(fit)}
-        fit.cache["checks"] = Checks(Check(name, *finding) for name, finding in findings.items())
-    checks: Checks = fit.cache["checks"]
-    return checks
+    findings = _judge_residuals(fit) | {"collinearity": fragility.collinearity(fit)}
+    return Checks(Check(name, *finding) for name, finding in findings.items())
 
 
 def _judge_residuals(fit: Fit) -> dict[str, Finding]:
     scanner, solution = fit.scanner("check()"), fit.solution
     if solution.df_residual < 2:
         obstacle = inapplicable("There are too few rows for so many coefficients.", "Add rows, or use fewer terms.")
-    elif solution.rss**0.5 <= 16 * ROUNDOFF * np.hypot.reduce(solution.effects, initial=0.0):
+    elif is_perfect(solution):
         obstacle = inapplicable(
             "The fit is perfect, so the residuals are nothing but rounding.",
             "Make sure that no predictor was worked out from the response.",

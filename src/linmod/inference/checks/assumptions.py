@@ -9,14 +9,15 @@ import math
 
 from scipy import special
 
-from linmod.design.frame import Numeric
 from linmod.errors import LinmodError
 from linmod.fitting.fit import Fit
 from linmod.formula import Name
 from linmod.inference.checks.curvature import reset
 from linmod.inference.checks.results import ALPHA, Finding, inapplicable
 from linmod.inference.checks.serial import durbin_watson
+from linmod.inference.checks.shapiro import shapiro_wilk
 from linmod.inference.checks.survey import Survey
+from linmod.inference.profile import NumberProfile, profile
 
 # The smallest departures that matter.
 _CURVE_SHARE = 0.01  # of the residual sum of squares
@@ -54,8 +55,10 @@ def linearity(fit: Fit, found: Survey) -> Finding:
 
 
 def _curved_terms(fit: Fit) -> str:
-    for variable, role in zip(fit.terms.variables, fit.structure.framer.variables, strict=True):
-        if isinstance(role, Numeric) and isinstance(variable.node, Name) and variable.label in fit.names:
+    described = profile(fit).columns
+    for variable in fit.terms.variables:
+        column = described.get(variable.node.name) if isinstance(variable.node, Name) else None
+        if isinstance(column, NumberProfile) and variable.label in fit.names and column.sd and not column.two_valued:
             return f"a term such as poly({variable.label}, 2) or ns({variable.label}, 3), or an interaction"
     return "an interaction, a more flexible term or another scale for the response"
 
@@ -89,7 +92,7 @@ def equal_variance(fit: Fit, found: Survey) -> Finding:
     if fit.options.weights:
         advice += ", or reconsider the weights"
     elif not found.binary:
-        advice += ", or try weights= or the log of a positive response"
+        advice += ", or try weights=" + " or the log of a positive response" * _is_untransformed(fit)
     return Finding(*evidence, False, f"{verdict}, so the standard errors may be wrong.", f"{advice}.")
 
 
@@ -107,9 +110,7 @@ def normality(fit: Fit, found: Survey) -> Finding:
     kurtosis = (fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4) / variance**2 - 3
     matters = abs(skewness) >= _SKEWNESS or abs(kurtosis) >= _EXCESS_KURTOSIS
     if found.held.size:
-        from scipy.stats import shapiro
-
-        statistic, p_value = map(float, shapiro(found.held))
+        statistic, p_value = shapiro_wilk(found.held)
         evidence, matters = ("Shapiro-Wilk W", statistic, p_value), matters or statistic < _SHAPIRO_W
         if p_value >= ALPHA:
             return Finding(*evidence, True, "There is no sign that the residuals are not normal.")
@@ -123,8 +124,13 @@ def normality(fit: Fit, found: Survey) -> Finding:
     else:
         advice = "Treat p-values and intervals as rough."
     advice += " See the Q-Q panel of plot()"
-    advice += ", and try the log or square root of the response." if skewness >= _SKEWNESS else "."
+    log_may_help = skewness >= _SKEWNESS and _is_untransformed(fit)
+    advice += ", and try the log or square root of the response." if log_may_help else "."
     return Finding(*evidence, False, f"The residuals {_shape(skewness, kurtosis)} {sizes}.", advice)
+
+
+def _is_untransformed(fit: Fit) -> bool:
+    return isinstance(fit.terms.response.node, Name)
 
 
 def _shape(skewness: float, kurtosis: float) -> str:

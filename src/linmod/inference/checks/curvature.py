@@ -40,6 +40,7 @@ def reset(fit: Fit, found: Survey) -> Reset | None:
     if spread <= 1e-13 * abs(centre) + 1e-10 * math.sqrt(fit.solution.rss / found.weight):
         return None
     change = partial(_with_powers, fit.evaluator, centre, spread)
+    # The survey has just confirmed that the rows are unchanged.
     source = Derived(fit.data("check()")[1], change, dict.fromkeys(_POWERS, "float"))
     design, solution, counts = estimate(Design.learn(_widened(fit.structure.specification), source), source)
     added = slice(int(np.count_nonzero(solution.kept < len(fit.names))), None)

@@ -13,10 +13,11 @@ from linmod.inference.checks.results import ALPHA, Finding, inapplicable
 from linmod.inference.checks.survey import LARGE_COOKS_DISTANCE, Extremes, Survey
 from linmod.inference.collinearity import vif
 from linmod.inference.distributions import t_p_value
+from linmod.printing.phrases import figure, listed
 
 _OUTLIERS_SHARE = 0.01  # of the residual sum of squares, below which outliers do not matter
 _LARGE_VIF = 10
-_MOST_NAMES = 3
+_MOST_NAMES = 4
 
 
 def outliers(fit: Fit, found: Survey) -> Finding:
@@ -56,13 +57,7 @@ def _rows(extremes: Extremes, singular: str, plural: str) -> str:
     numbers = [str(row) for _, row in extremes.worst[:count] if row is not None]
     if count == 1:
         return f"Row {numbers[0]} {singular}" if numbers else f"One row {singular}"
-    return f"Rows {_listed(numbers, count)} {plural}" if numbers else f"{count:,} rows {plural}"
-
-
-def _listed(names: Sequence[str], count: int) -> str:
-    shown = list(names[:_MOST_NAMES])
-    *most, last = shown + ([f"{count - len(shown):,} more"] if count > len(shown) else [])
-    return f"{', '.join(most)} and {last}" if most else last
+    return f"Rows {listed(numbers, total=count)} {plural}" if numbers else f"{count:,} rows {plural}"
 
 
 def collinearity(fit: Fit) -> Finding:
@@ -72,7 +67,7 @@ def collinearity(fit: Fit) -> Finding:
             math.inf,
             math.nan,
             False,
-            f"{_listed(aliased, len(aliased))} cannot be estimated: the earlier columns already hold all the "
+            f"{listed(aliased, _MOST_NAMES)} cannot be estimated: the earlier columns already hold all the "
             "information, or no row has that combination of levels.",
             "Drop the redundant term or merge levels. The fitted values are not affected.",
         )
@@ -86,11 +81,12 @@ def collinearity(fit: Fit) -> Finding:
     if not inflated:
         return Finding(*evidence, True, "The terms are distinct enough for their effects to be told apart.")
     verdict = (
-        f"The effect{'s' * (len(inflated) > 1)} of {_listed(inflated, len(inflated))} cannot be told well from other "
-        f"terms': standard errors are up to {math.sqrt(factors.max()):,.1f} times those of unrelated predictors."
+        f"The effect{'s' * (len(inflated) > 1)} of {listed(inflated, _MOST_NAMES)} cannot be told well from those of "
+        f"other terms: standard errors are up to {figure(math.sqrt(factors.max()), 2)} times what they would be with "
+        "unrelated predictors."
     )
     if _share_columns(fit, inflated):
-        advice = "This is usual with interactions and powers, and centring, as with scale() or poly(), removes it."
+        advice = "This is usual with interactions and powers, and centring, as with scale() or poly(), eases it."
     elif not fit.terms.intercept:
         advice = "With no intercept, predictors far from zero look alike. Centre them, or put the intercept back."
     else:

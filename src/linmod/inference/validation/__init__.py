@@ -10,7 +10,7 @@ from typing import Any
 
 from linmod.design.frame import Framer
 from linmod.design.options import array_column
-from linmod.errors import DataError, LinmodError, LinmodWarning
+from linmod.errors import DataError, LinmodError, LinmodWarning, data_changed
 from linmod.fitting.fit import Fit
 from linmod.fitting.rows import Rows
 from linmod.formula import names_in
@@ -54,15 +54,15 @@ def cv(fit: Fit, folds: int | str = 10, seed: int = 0) -> Table:
         score = fit.scanner("cv()").reduce(_score_deleted, Score.merge)
         return _table(score, explain_unpredictable(fit, None) if score.unpredictable else "")
 
-    notes = []
+    source, notes = fit.unchanged_data("cv()")[1], []
     if cluster := fit.options.cluster:
         dealt: Folds = ClusterFolds(fit, None if leave_one_out else int(folds), int(seed))
         notes.append(f"The {dealt.count} folds keep the rows of each {cluster} together.")
     else:
         dealt = RowFolds(fit, int(folds), int(seed))
-    score = fit.data("cv()")[1].reduce(partial(_score_folds, dealt, train(fit, dealt)), Score.merge)
+    score = source.reduce(partial(_score_folds, dealt, train(fit, dealt)), Score.merge)
     if score.rows + score.unpredictable != fit.counts.observations:
-        raise DataError("The data has changed since the model was fitted. Fit it again, or fit it to a copy.")
+        raise data_changed()
     return _table(score, explain_unpredictable(fit, dealt) if score.unpredictable else "", *notes)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import partial
@@ -14,7 +13,9 @@ from linmod.arrays import Integers, Mask
 from linmod.design.frame import Frame, Framer
 from linmod.errors import LinmodError
 from linmod.fitting.fit import Fit
-from linmod.sources import Batch, Column, Factor
+from linmod.inference.hashing import Keys, keys_of, mixed
+from linmod.printing.phrases import counted
+from linmod.sources import Batch, Factor
 from linmod.sources.memory import take
 
 _TILE = 2**14  # about how many rows are shuffled together
@@ -57,7 +58,7 @@ class RowFolds(Folds):
     def __init__(self, fit: Fit, count: int, seed: int) -> None:
         source, self.count, self._seed, self._total = fit.data("cv()")[1], count, seed, fit.counts.observations
         if count > self._total:
-            raise LinmodError(f"{self._total:,} rows cannot make {count:,} folds. Use fewer, or folds='loo'.")
+            raise LinmodError(f"{counted(self._total, 'row')} cannot make {count:,} folds. Use fewer, or folds='loo'.")
         self._tile = -(-_TILE // count) * count
         self._dealt: dict[int, Integers] = {}  # the first few tiles, since every pass asks for them again
         self._framer = fit.structure.framer if self._total < fit.counts.rows else None  # None if every row counts
@@ -69,11 +70,11 @@ class RowFolds(Folds):
     def __call__(self, batch: Batch) -> Integers:
         if self._framer is None:
             return self._by_values(batch) if batch.start is None else self._by_number(batch.start, batch.rows)
-        counted, folds = _counted(self._framer.frame(batch)), np.full(batch.rows, -1)
+        observed, folds = _observed(self._framer.frame(batch)), np.full(batch.rows, -1)
         if batch.start is None:
-            folds[counted] = self._by_values(batch)[counted]
-        elif size := int(np.count_nonzero(counted)):
-            folds[counted] = self._by_number(self._before[batch.start], size)
+            folds[observed] = self._by_values(batch)[observed]
+        elif size := int(np.count_nonzero(observed)):
+            folds[observed] = self._by_number(self._before[batch.start], size)
         return folds
 
     def _by_number(self, first: int, size: int) -> Integers:
@@ -91,9 +92,9 @@ class RowFolds(Folds):
 
     def _by_values(self, batch: Batch) -> Integers:
         """On a cluster rows have no number, and may not even come in the same order twice."""
-        keys: Integers = np.full(batch.rows, np.random.SeedSequence(self._seed).generate_state(1, np.uint64)[0])
+        keys: Keys = np.full(batch.rows, np.random.SeedSequence(self._seed).generate_state(1, np.uint64)[0])
         for name in sorted(batch.columns):
-            keys = _mixed(keys ^ _keys(batch.columns[name]))
+            keys = mixed(keys ^ keys_of(batch.columns[name]))
         # Equal rows are dealt out in turn. Otherwise data with few distinct rows would have few distinct folds.
         order = keys.argsort()
         repeats, ordered = np.empty(batch.rows, np.intp), keys[order]
@@ -130,7 +131,7 @@ class ClusterFolds(Folds):
         frame = self._framer.frame(batch)
         # Rows that do not count may have a key that is not known.
         found = self._folds.take(self._keys.searchsorted(_cluster_keys(frame)), mode="clip")
-        return np.where(_counted(frame), found, -1)
+        return np.where(_observed(frame), found, -1)
 
 
 _Sizes = list[tuple[Integers, Integers]]  # parts, each with distinct keys and their numbers of rows
@@ -138,7 +139,7 @@ _Sizes = list[tuple[Integers, Integers]]  # parts, each with distinct keys and t
 
 def _cluster_sizes(framer: Framer, batch: Batch) -> _Sizes:
     frame = framer.frame(batch)
-    return [np.unique(_cluster_keys(frame)[_counted(frame)], return_counts=True)]
+    return [np.unique(_cluster_keys(frame)[_observed(frame)], return_counts=True)]
 
 
 def _merge_sizes(left: _Sizes, right: _Sizes) -> _Sizes:
@@ -155,37 +156,17 @@ def _pooled(parts: _Sizes) -> tuple[Integers, Integers]:
 
 def _cluster_keys(frame: Frame) -> Integers:
     assert isinstance(frame.cluster, Factor | np.ndarray)
-    return _keys(frame.cluster)
+    return keys_of(frame.cluster)
 
 
-def _counted(frame: Frame) -> Mask:
+def _observed(frame: Frame) -> Mask:
     return frame.used_weights() > 0
 
 
 def _start_and_size(framer: Framer, batch: Batch) -> tuple[int | None, int]:
-    return batch.start, int(np.count_nonzero(_counted(framer.frame(batch))))
+    return batch.start, int(np.count_nonzero(_observed(framer.frame(batch))))
 
 
 def _generator(seed: int, stream: int) -> np.random.RandomState:
     # Unlike those of a Generator, these methods give the same numbers in every version of NumPy.
     return np.random.RandomState(np.random.PCG64([seed, stream]))
-
-
-def _keys(column: Column) -> Integers:
-    """64 bits for each value, which do not depend on how it is stored."""
-    if isinstance(column, Factor):
-        texts = [level.encode(errors="replace") for level in column.levels]
-        sums = [zlib.crc32(text) << 32 | zlib.crc32(text[::-1]) for text in texts]
-        return np.array([*sums, 0], np.uint64).take(column.codes)
-    numbers = np.add(column, 0.0, dtype=np.float64)  # no negative zeros
-    numbers[np.isnan(numbers)] = np.nan
-    keys = numbers.view(np.uint64)
-    # Whole numbers beyond 2^53, such as IDs, would otherwise share keys.
-    return np.where(np.abs(numbers) < 2**53, keys, column.astype(np.uint64)) if column.dtype.kind in "iu" else keys
-
-
-def _mixed(keys: Integers) -> Integers:
-    """SplitMix64's finaliser: every bit of a key affects every bit of the result."""
-    keys = (keys ^ keys >> 30) * np.uint64(0xBF58476D1CE4E5B9)
-    keys = (keys ^ keys >> 27) * np.uint64(0x94D049BB133111EB)
-    return keys ^ keys >> 31

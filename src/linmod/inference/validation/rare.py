@@ -10,9 +10,9 @@ from linmod.arrays import Integers
 from linmod.design.design import Design
 from linmod.fitting.fit import Fit
 from linmod.inference.validation.folds import Folds
+from linmod.printing.phrases import listed
 from linmod.sources import Batch
 
-_MOST_LEVELS_SHOWN = 5
 _NOWHERE = np.iinfo(np.intp).max
 
 
@@ -22,8 +22,7 @@ def explain_unpredictable(fit: Fit, folds: Folds | None) -> str:
     clauses = []
     for coding, (rows, first, last) in zip(fit.structure.codings.values(), spans, strict=True):
         if rare := np.flatnonzero(rows == 1 if folds is None else first == last).tolist():
-            shown = ", ".join(f"'{coding.levels[level]}'" for level in rare[:_MOST_LEVELS_SHOWN])
-            shown += f" and {len(rare) - _MOST_LEVELS_SHOWN:,} more" if len(rare) > _MOST_LEVELS_SHOWN else ""
+            shown = listed([f"'{coding.levels[level]}'" for level in rare])
             subject = "level {} of {} occurs" if len(rare) == 1 else "levels {} of {} each occur"
             clauses.append(f"the {subject.format(shown, coding.label)} in one {'fold' if folds else 'row'} only")
     if clauses:

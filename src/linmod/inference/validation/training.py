@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import itertools
 import math
 import operator
@@ -12,7 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from linmod.design.design import Design
+from linmod.design.design import Design, Structure
 from linmod.design.frame import Framer, Numeric
 from linmod.design.specification import Specification, specify
 from linmod.errors import DataError, LinmodError
@@ -121,9 +120,8 @@ def _learn_afresh(fit: Fit, unlearned: Specification, folds: Folds, fold: int) -
         if learns_levels or _columns(framer) != _columns(fit.structure.framer):
             design = Design.learn(replace(framer.specification, learns=False), source)
         else:
-            # Only the basis differs. The fit's layout serves, and so do its shifts, which affect only the rounding.
-            structure = copy.copy(fit.structure)
-            structure.framer, structure.specification = framer, framer.specification
+            # Only the basis differs. The fit's levels serve, and so do its shifts, which affect only the rounding.
+            structure = Structure(framer, tuple(fit.structure.codings.values()))
             design = replace(fit.design, structure=structure)
         return _solved(design, source, accumulate(design, source), skips_new_levels=True)
     except LinmodError as error:

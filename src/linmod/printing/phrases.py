@@ -5,8 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-_MOST_NAMES = 6
-
 
 def figure(number: float, digits: int = 3) -> str:
     """To so many significant digits, trailing zeros and all. A whole part is never rounded."""
@@ -32,12 +30,13 @@ def p_value_text(p_value: float, alpha: float) -> str:
     return "p = " + next(text for text in shown if (float(text) < alpha) == (p_value < alpha))
 
 
-def listed(names: Sequence[str]) -> str:
-    """`a`, `a and b`, `a, b and c`, or the first few of many."""
-    if len(names) > _MOST_NAMES:
-        return f"{', '.join(names[: _MOST_NAMES - 1])} and {len(names) - _MOST_NAMES + 1:,} more"
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+def listed(names: Sequence[str], most: int = 6, total: int = 0) -> str:
+    """`a`, `a and b`, `a, b and c`, or the first few of more than `most`. `names` may be just the first of `total`."""
+    total = total or len(names)
+    shown = list(names if total <= most else names[: most - 1])
+    shown += [f"{total - len(shown):,} more"] if total > len(shown) else []
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun if count == 1 else noun + 's'}"

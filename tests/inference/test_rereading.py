@@ -1,0 +1,44 @@
+"""Analyses that read the rows again get the same rows, or say why they cannot."""
+
+import numpy as np
+import pytest
+
+from linmod import DataError, LinmodError, datasets, lm, load
+
+ROWS = 400_000  # too many to be copied
+
+
+@pytest.fixture(scope="module")
+def changed():
+    generator = np.random.default_rng(0)
+    data = {name: generator.normal(size=ROWS) for name in ("x", "u", "z", "y")}
+    models = lm("y ~ ns(x, 2) + u", data), lm("y ~ x + u", data)
+    data["y"][1] += 100  # between the cells that are watched
+    return models
+
+
+@pytest.mark.parametrize(
+    "analysis",
+    [
+        lambda model: model.add1("z"),
+        lambda model: model.step("forward", "~ . + z"),
+        lambda model: model.cv(3),
+        lambda model: model.cv("loo"),
+        lambda model: model.check(),
+    ],
+)
+def test_one_changed_cell_of_borrowed_data_is_noticed(changed, analysis):
+    for model in changed:
+        with pytest.raises(DataError, match="data has changed since"):
+            analysis(model)
+
+
+def test_a_backward_search_reads_no_rows(changed):
+    assert changed[1].step(criterion="BIC").formula == "y ~ 1"
+
+
+@pytest.mark.parametrize(("method", "column"), [("emmeans", "Topo"), ("pairs", "Topo"), ("slopes", "WatrCont")])
+def test_a_loaded_model_names_the_method_that_needs_rows(tmp_path, method, column):
+    lm("abundance ~ WatrCont + Topo", datasets.mites()).save(tmp_path / "model.json")
+    with pytest.raises(LinmodError, match=rf"^{method}\(\) needs the rows"):
+        getattr(load(tmp_path / "model.json"), method)(column)

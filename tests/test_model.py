@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import multiprocessing
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
@@ -152,6 +153,23 @@ def test_writing_to_a_result_does_not_reach_the_model():
 def test_a_model_survives_pickling():
     model = lm("y ~ poly(x, 2) * h", DATA, weights=DATA["w"])
     assert results(pickle.loads(pickle.dumps(model))) == results(model)
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_process_can_use_a_model_and_fit_its_own(monkeypatch):
+    monkeypatch.setattr(memory, "BATCH_ROWS", 10)  # Several batches, so that the parent has run threads.
+    model = lm("y ~ x * g + log(z)", pl.DataFrame(DATA), weights="w")
+    expected = results(model)
+
+    def child():
+        assert results(model) == results(model.update()) == expected
+
+    process = multiprocessing.get_context("fork").Process(target=child)
+    process.start()
+    process.join(20)
+    process.kill()
+    assert process.exitcode == 0
 
 
 @pytest.mark.parametrize("batch_rows", [10, 1000])

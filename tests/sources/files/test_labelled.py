@@ -6,7 +6,8 @@ import polars as pl
 import pytest
 
 from linmod.errors import DataError
-from linmod.sources.files import open_files
+from linmod.sources import open_data
+from linmod.sources.files import open_files, read
 
 DATA = Path(__file__).parent / "data"  # written by tests/references/files.R
 
@@ -35,6 +36,7 @@ def test_rds(seen):
     dose, site = factor(path, "dose"), factor(path, "site")
     assert (dose.levels, dose.order, dose.ordered) == (("low", "mid", "high"), "declared", True)
     assert (site.levels, site.order, site.ordered) == (("b", "a"), "declared", False)
+    assert open_data(read(path)).select({"dose": "dose"}).kinds == {"dose": "ordered"}
     for name in ("pair", "items"):
         with pytest.raises(DataError, match=name):
             seen(path, name)

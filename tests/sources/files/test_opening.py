@@ -135,6 +135,14 @@ def test_augment_shows_the_columns_as_the_model_read_them(write):
     assert dict(lm("y ~ x + g", frame).coef()) == pytest.approx(dict(model.coef()))
 
 
+def test_long_ids_keep_their_digits(write):
+    ids = [str(10**22 * 3 + number) for number in (1, 2, 2)]
+    path = write("y,id\n" + "".join(f"{y},{cell}\n" for y, cell in enumerate(ids)))
+    for data in (path, read(path)):
+        assert lm("y ~ factor(id)", data).augment()["id"].tolist() == ids
+        assert list(lm("y ~ 0 + id", data).coef()) == ["id"]
+
+
 def test_a_frame_from_read_has_the_same_dot_as_its_file(write):
     path = write('"",y,x,notes\n"1",1,0,\n"2",3,1,\n"5",5,2,\n"7",8,3,\n')
     frame = read(path)

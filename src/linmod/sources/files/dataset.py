@@ -86,9 +86,17 @@ class FileDataset(Dataset):
         return MemorySource(stored, kinds, held.height)
 
     def frames(self) -> Iterator[pl.DataFrame]:
-        """The columns as a model reads them. One that it would refuse is text."""
-        for frame in self._converted(self.contents.readings(self.columns)[0]):
+        """The columns as a model reads them. One that it would refuse is text, as are IDs that a float would round."""
+        readings, _ = self.contents.readings(self.columns)
+        return self.tidy_frames(readings | dict.fromkeys(self._long_codes()))
+
+    def tidy_frames(self, readings: Mapping[str, Reading | None]) -> Iterator[pl.DataFrame]:
+        for frame in self._converted(readings):
             yield pl.DataFrame(list(map(self.contents.tidy, frame.get_columns())))
+
+    def _long_codes(self) -> frozenset[str]:
+        tallies = self.contents.surveyed.values()
+        return frozenset(tally.name for tally in tallies if tally.digits and not tally.whole and not tally.typed)
 
     def copies(self, typed: bool) -> Iterator[pl.DataFrame]:
         """The cells as written, for an output. If `typed`, numbers and dates are converted, but no code such as 007."""
@@ -126,10 +134,11 @@ class FileDataset(Dataset):
         (whole,) = self.frames()
         spare = self._empty(list(table.unnamed))
         frame = pl.DataFrame([column for column in whole.get_columns() if column.name not in spare])
-        if not problems and not table.ordered and tuple(frame.columns) == self.predictors():
+        untyped = self._long_codes() | (table.untyped & problems.keys())
+        if not (problems or untyped or table.ordered) and tuple(frame.columns) == self.predictors():
             return frame
         frame = FileFrame(frame.get_columns())
-        frame.origin = _Origin(table.label, table.mark, table.row_names, table.ordered, self._options)
+        frame.origin = _Origin(table.label, table.mark, table.row_names, table.ordered, untyped, self._options)
         return frame
 
 
@@ -138,6 +147,7 @@ class _Origin(NamedTuple):
     mark: str | None
     row_names: set[str]
     ordered: frozenset[str]
+    untyped: frozenset[str]  # still as the file has them
     options: Options
 
 
@@ -150,6 +160,6 @@ class FileFrame(pl.DataFrame):
         if (origin := self.origin) is None:
             return PolarsDataset(self)
         table = HeldTable(origin.label, self.columns, self.get_columns(), typed=True)
-        table.mark, table.row_names = origin.mark, origin.row_names
+        table.mark, table.row_names, table.untyped = origin.mark, origin.row_names, origin.untyped
         table.ordered = frozenset(name for name in origin.ordered if table.schema.get(name) == pl.Enum)
         return FileDataset(None, table, origin.options)

@@ -23,12 +23,15 @@ def describe_columns(dataset: Dataset) -> dict[str, list[Any]]:
     summaries = {name: _Summary() for name in dataset.columns}
     if isinstance(dataset, FileDataset):
         columns = dataset.contents
-        _, problems = columns.readings(dataset.columns)
+        readings, problems = columns.readings(dataset.columns)
         for name, problem in problems.items():
             summaries[name].problem = problem
         for name in columns.table.ordered:
             summaries[name].kind = "ordered"
-    for frame in dataset.frames():
+        frames = dataset.tidy_frames(readings)
+    else:
+        frames = dataset.frames()
+    for frame in frames:
         for column in frame.get_columns():
             summaries[column.name].add(column)
     return {

@@ -29,9 +29,11 @@ def batches():
 @contextlib.contextmanager
 def dask():
     import dask.dataframe as dd
+    from dask import config
 
+    config.set({"dataframe.convert-string": False})  # which would turn the dates into text
     with local_dask() as cluster, cluster.get_client():
-        yield lambda frame: dd.from_pandas(frame.to_pandas(), npartitions=3)
+        yield lambda frame: dd.from_pandas(frame.to_pandas(date_as_object=True), npartitions=3)
 
 
 @contextlib.contextmanager

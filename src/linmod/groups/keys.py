@@ -45,7 +45,8 @@ class Grouping(NamedTuple):
 def _sorted(codes: Numbers, count: int) -> tuple[Numbers, Integers]:
     """The codes in order, and their rows. Each code carries its row in its low bits: `sort` far outruns `argsort`."""
     bits = len(codes).bit_length()
-    packed = codes.astype(np.uint32 if count.bit_length() + bits <= 32 else np.uint64) << bits
+    packed: Numbers = codes.astype(np.uint32 if count.bit_length() + bits <= 32 else np.uint64)
+    packed <<= bits
     packed |= np.arange(len(codes), dtype=packed.dtype)
     packed.sort()
     return packed >> bits, (packed & (2**bits - 1)).astype(np.intp)

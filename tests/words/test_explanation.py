@@ -121,3 +121,10 @@ def test_a_saved_model_says_less(formula, tmp_path):
 
 def test_says_why_nothing_could_be_checked():
     assert "too few rows" in lm("y ~ x", {"x": [1, 2, 4], "y": [1, 3, 4]}).explain()
+
+
+def test_a_robust_error_that_rests_on_one_row_gives_no_interval():
+    data = {"g": [*"abbbbcccc"], "y": [7.5, 1, 4, 2, 3, 5, 9, 6, 8]}
+    text = lm("y ~ g", data, se="HC1").explain()
+    assert "- Intercept: 7.50 is the estimated mean y where g is a.\n" in text
+    assert "overstate the evidence" in text

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 import numpy as np
+from scipy.linalg.lapack import dtrtri
 
 from linmod.arrays import Floats
 from linmod.fitting.covariance import Covariance
@@ -23,10 +24,19 @@ def wald_statistic(covariance: Covariance, directions: Floats | slice, departure
         if covariance.spread is None:
             return float(np.sum(np.square(departures / covariance.sigma))) / len(departures)
         root = covariance.spread[directions] if isinstance(directions, slice) else directions @ covariance.spread
-        axes, lengths, _ = np.linalg.svd(root, full_matrices=False)
-        if len(departures) > len(lengths) or not lengths[-1] > _SINGULAR * lengths[0]:
-            return math.nan
-        return float(np.sum(np.square(departures @ axes / lengths))) / len(departures)
+        inverse = _inverse_root(root)
+        return math.nan if inverse is None else float(np.sum(np.square(departures @ inverse))) / len(departures)
+
+
+def _inverse_root(root: Floats) -> Floats | None:
+    """A root of the inverse of `root @ root.T`, unless that is singular."""
+    if len(root) > root.shape[1] or not (size := np.abs(root).max()) > 0:
+        return None
+    triangle = np.linalg.qr(root.T / size, mode="r")
+    inverse, has_zero = dtrtri(triangle)
+    # These norms bound the condition number, and mostly spare the singular values, which cost far more.
+    is_safe = np.linalg.norm(triangle) * np.linalg.norm(inverse) * _SINGULAR < 1
+    return inverse / size if not has_zero and (is_safe or np.linalg.cond(triangle) * _SINGULAR < 1) else None
 
 
 def wald_notes(fit: Fit, statistics: Floats | None = None) -> tuple[str, ...]:

@@ -45,6 +45,8 @@ def influence(fit: Fit, found: Survey) -> Finding:
         advice.append("dfbetas() shows which estimates move. Refit with subset= to see whether your conclusions hold.")
     if found.alone.beyond:
         verdicts.append(f"{_rows(found.alone, 'has', 'have')} leverage 1: an estimate rests on a single row.")
+        if fit.covariance.robust:
+            verdicts.append("Robust errors see no variance there, so tests that involve it overstate the evidence.")
         advice.append("Merge any level that has only one row with another, or use fewer terms.")
     if not verdicts:
         return Finding(*evidence, True, "No single row moves the fit much.")

@@ -99,7 +99,8 @@ class Columns:
         if column.dtype == pl.String:
             return tidy_text(column, self.na(column.name))
         if column.dtype.is_float() and column.name in self.table.untyped:
-            return column.alias("").fill_nan(None).alias(column.name)
+            # Not fill_nan, which hangs in a forked process.
+            return pl.Series(column.name, column.to_numpy(), nan_to_null=True)
         return column
 
     def frames(self, readings: Mapping[str, Reading | None]) -> Iterator[pl.DataFrame]:

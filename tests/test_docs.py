@@ -14,6 +14,7 @@ import shutil
 from pathlib import Path
 
 import matplotlib
+import polars as pl
 import pytest
 
 from linmod import Model, datasets
@@ -24,7 +25,7 @@ DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 BLOCK = re.compile(r"^```(pycon|python|console|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 IMPORT = re.compile(r"^(?:>>> )?(?:from|import) (\w+)", re.MULTILINE)
-CLUSTERS = {"dask", "distributed", "pyspark"}
+CLUSTER = re.compile(r"\b(?:dask|spark)\.")
 OPTIONAL = {"duckdb", "pandas", "pyarrow"}
 
 
@@ -38,12 +39,12 @@ def folder(tmp_path, monkeypatch):
     mites = datasets.mites()
     mites.head(3).drop("abundance").write_csv("new.csv")
     mites.select(y="abundance", dose="WatrCont").write_excel("trial.xlsx", worksheet="2024")
-    mites.select("Topo", price="abundance", area="WatrCont").write_parquet("sales", partition_by="Topo")
+    sales = mites.select(price="abundance", area="WatrCont", region="Topo", year=2020 + pl.int_range(70) % 3)
+    sales.write_parquet("sales", partition_by="year")
 
 
 def can_run(code):
-    imported = set(IMPORT.findall(code))
-    return not imported & CLUSTERS and all(map(importlib.util.find_spec, imported & OPTIONAL))
+    return not CLUSTER.search(code) and all(map(importlib.util.find_spec, OPTIONAL.intersection(IMPORT.findall(code))))
 
 
 def run_doctest(code, names, page, line):

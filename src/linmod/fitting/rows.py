@@ -14,7 +14,7 @@ from linmod.arrays import Floats, Mask
 from linmod.design.block import Block
 from linmod.design.design import Design
 from linmod.design.frame import Frame
-from linmod.errors import DataError
+from linmod.errors import data_changed
 from linmod.solver.doubled import Doubled, Real, rounded
 from linmod.solver.guard import ROUNDOFF
 from linmod.solver.solution import Solution
@@ -174,10 +174,6 @@ class Scanner:
         slack = 1e-8 * solution.rss + noise * math.sqrt(solution.rss) + noise * noise * solution.guard.conditioning
         if rows > self.rows or (finished and (rows < self.rows or not abs(rss - solution.rss) <= slack)):
             raise data_changed()
-
-
-def data_changed() -> DataError:
-    return DataError("The data has changed since the model was fitted. Fit it again, or fit it to a copy.")
 
 
 def _visit(

@@ -14,7 +14,7 @@ def test_the_old_dot_stays_expanded():
 
 @pytest.mark.parametrize(
     ("new", "advice"),
-    [(". + x", "needs a ~"), ("~ . + x^2", r"I\(x\^2\)"), ("~ . + (1 | g)", "Mixed"), ("1 ~ .", "no column")],
+    [(". + x", "needs a ~"), ("~ . + x^2", r"I\(x\^2\)"), ("~ . + (1 | g)", "mixed models"), ("1 ~ .", "no column")],
 )
 def test_mistakes_are_explained(new, advice):
     with pytest.raises(FormulaError, match=advice):

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from linmod.arrays import Floats
@@ -16,6 +17,15 @@ if TYPE_CHECKING:
     import polars as pl
 
 T = TypeVar("T")
+
+_RUN = 64
+
+
+def merged(merge: Callable[[T, T], T], results: Iterable[T]) -> list[T]:
+    """The one result that these come to, if there are any. Merging in runs keeps rounding errors from piling up."""
+    remaining = iter(results)
+    runs = (functools.reduce(merge, itertools.islice(remaining, _RUN - 1), first) for first in remaining)
+    return [functools.reduce(merge, runs, first) for first in runs]
 
 
 class Source(ABC):
@@ -32,7 +42,7 @@ class Source(ABC):
 
     def reduce(self, function: Callable[[Batch], T], merge: Callable[[T, T], T]) -> T:
         """Merge the results of `function` in a fixed order, so that a repeated pass gives the same bits."""
-        return functools.reduce(merge, self.map(function))
+        return merged(merge, self.map(function))[0]
 
     @abstractmethod
     def sample(self) -> Batch:
@@ -49,6 +59,7 @@ class Dataset(ABC):
     columns: tuple[str, ...]
     name: str | None = None  # the path as the user gave it
     files: tuple[Path, ...] = ()  # absolute, so that no output replaces one whatever the working folder is by then
+    row_labels: Any = None  # a pandas frame's index
 
     def predictors(self) -> tuple[str, ...]:
         """The columns that `.` stands for."""

@@ -18,7 +18,7 @@ from linmod.sources import memory
 from linmod.sources.batch import Batch, Factor, Kind
 from linmod.sources.conversion import conform
 from linmod.sources.names import distinct_names, no_such_column
-from linmod.sources.source import Dataset, Source
+from linmod.sources.source import Dataset, Source, merged
 from linmod.sources.stream import batch_height, empty_column
 from linmod.sources.text import stray_cell_check
 from linmod.sources.values import as_values, read_values
@@ -77,20 +77,22 @@ class Job:
     @np.errstate(all="ignore")
     def join(self, parts: Iterable[Iterable[Any]]) -> Results:
         """The results of neighbouring rows as those of them all."""
-        results: Results = []
+        results = (_raised(result) for part in parts for result in part)
         try:
-            for result in (result for part in parts for result in part):
-                if isinstance(result, LinmodError):
-                    return [result]
-                results += [self._merge(results.pop(), result) if self._merge and results else result]
+            return merged(self._merge, results) if self._merge else list(results)
         except LinmodError as error:
             return [error.with_traceback(None)]
-        return results
 
     @np.errstate(all="ignore")
     def per_row(self, block: Any, count: int) -> Floats:
         """For a function that gives `count` values for each row."""
         return np.hstack([np.empty((count, 0)), *map(self._function, self.reader.batches(block))])
+
+
+def _raised(result: T) -> T:
+    if isinstance(result, LinmodError):
+        raise result
+    return result
 
 
 class ClusterDataset(Dataset):

@@ -17,5 +17,9 @@ class LinmodWarning(UserWarning):
     """A result that is returned, but needs care."""
 
 
+def missing_extra(problem: str, extra: str) -> DataError:
+    return DataError(f'{problem}. In your clone of linmod, run: pip install ".[{extra}]"')
+
+
 def data_changed() -> DataError:
     return DataError("The data has changed since the model was fitted. Fit it again, or fit it to a copy.")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, Never, TypeAlias, overload
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 
 from numpy.typing import ArrayLike
 
@@ -32,7 +32,7 @@ By: TypeAlias = str | Sequence[str] | Mapping[str, Any] | None
 At: TypeAlias = Mapping[str, Any] | None
 Path: TypeAlias = str | os.PathLike[str]
 
-_NOT_OPTIONS = ("formula", "data", "misspelt")
+_NOT_OPTIONS = ("formula", "data")
 
 
 def lm(
@@ -49,7 +49,6 @@ def lm(
     se: StandardErrors | None = None,
     cluster: str | None = None,
     tol: float | None = None,
-    **misspelt: Never,
 ) -> Model:
     """Fit a linear model by least squares, as R's `lm` does.
 
@@ -72,7 +71,7 @@ def lm(
     """
     given = {name: value for name, value in locals().items() if value is not None and name not in _NOT_OPTIONS}
     check_order(formula, data)
-    options = DEFAULTS.with_changes(given | misspelt)
+    options = DEFAULTS.with_changes(given)
     if options.arrays:
         check_row_labels(data, options.arrays)
     return Model(fit_model(formula, open_data(data), options))
@@ -188,7 +187,7 @@ class Model:
         dataset = self._fit.unchanged_data("update()")[0] if data is None else open_data(data)
         text = self.formula if formula is None else update(self._fit.terms, formula)
         changed = self._fit.options.with_changes(options)
-        check_row_labels(data, changed.arrays)
+        check_row_labels(dataset, changed.arrays)
         if self._fit.dataset is None:
             from linmod.saving import refuse_lost_arrays
 

@@ -1,9 +1,11 @@
+from datetime import datetime
+
 import numpy as np
 import polars as pl
 import pytest
 from field_trial import assert_close, estimates, only, textbook, trial
 
-from linmod import LinmodError, lm
+from linmod import LinmodError, lm, lm_by, lm_many
 
 DATA = trial()
 
@@ -38,6 +40,12 @@ def test_a_pandas_series_in_another_order_is_refused():
         lm("y ~ x", frame, weights=weights)
     with pytest.raises(LinmodError, match="row labels in another order"):
         plain.update(data=frame, weights=weights)
+    with pytest.raises(LinmodError, match="row labels in another order"):
+        plain.update(weights=weights)
+    with pytest.raises(LinmodError, match="row labels in another order"):
+        lm_by("y ~ x", frame, by="g", weights=weights)
+    with pytest.raises(LinmodError, match="row labels in another order"):
+        lm_many("~ x", frame, responses=["y", "z"], weights=weights)
     assert lm("y ~ x", frame, weights=weights.reindex(frame.index)).coef() == plain.update(weights="w").coef()
 
 
@@ -51,7 +59,6 @@ def test_a_pandas_series_with_other_labels_goes_by_position():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"weight": "w"}, "no option 'weight'. The options are weights, offset"),
         ({"weights": 2}, "weights takes an expression as text.*not int"),
         ({"weights": {"a": 1}}, "not dict"),
         ({"subset": pl.col("x") > 0}, "such as subset='x > 0'.*not Expr"),
@@ -79,3 +86,21 @@ def test_a_pandas_series_with_other_labels_goes_by_position():
 def test_a_bad_option_is_refused_with_the_remedy(options, message):
     with pytest.raises(LinmodError, match=message):
         lm("y ~ x + g", DATA, **options)
+
+
+def test_a_misspelt_option_is_named():
+    with pytest.raises(TypeError, match="unexpected keyword argument 'weight'"):
+        lm("y ~ x + g", DATA, weight="w")
+    with pytest.raises(LinmodError, match=r"no option 'weight'\. The options are weights, offset"):
+        lm("y ~ x + g", DATA).update(weight="w")
+
+
+@pytest.mark.parametrize("values", [[1e5, 2e5, 3e5], [1e-4, 2e-4, 3e-4], [datetime(2020, 1, day) for day in (1, 2, 3)]])
+def test_a_category_is_named_by_its_value(values):
+    pd = pytest.importorskip("pandas")
+    frame = pd.DataFrame({"g": pd.Categorical(values * 2), "y": [1.0, 10, 100, 3, 30, 300]})
+    assert_close(estimates(lm("y ~ g", frame, baseline={"g": values[1]})), [20, -18, 180])
+    reversed_levels = lm("y ~ g", frame, levels={"g": values[::-1]})
+    assert_close(estimates(reversed_levels), [200, -180, -198])
+    assert_close(reversed_levels.predict(frame[:3]), [2, 20, 200])
+    assert_close(reversed_levels.predict({"g": values}), [2, 20, 200])

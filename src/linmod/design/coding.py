@@ -16,6 +16,7 @@ from linmod.design.options import Contrast
 from linmod.design.specification import columns_in, names_variable
 from linmod.errors import DataError, LinmodError, LinmodWarning
 from linmod.expressions import Matrix, Value, as_numbers, evaluate, sort_levels
+from linmod.expressions.labels import category_name
 from linmod.formula import Variable, names_in
 from linmod.sources import LOGICAL_LEVELS, Batch, Factor, Source
 
@@ -164,11 +165,12 @@ def _code(framer: Framer, variable: Variable, seen: _Seen) -> Coding:
             "so it cannot explain anything. Take it out of the formula."
         )
     contrast: Contrast = "poly" if seen.like.ordered else "treatment"
-    for given, baseline in options.baseline:
+    for given, label in options.baseline:
         if variable in _factors_called(given, framer):
+            baseline = label if label in levels else category_name(label)
             if baseline not in levels:
                 listing = Coding(variable.label, levels, contrast).listing()
-                raise LinmodError(f"The baseline '{baseline}' is not a level of {variable.label} in use: {listing}.")
+                raise LinmodError(f"The baseline '{label}' is not a level of {variable.label} in use: {listing}.")
             if seen.like.ordered:
                 raise LinmodError(f"{variable.label} is ordered, so it has no baseline. Give its levels with levels=.")
             levels = (baseline, *(level for level in levels if level != baseline))

@@ -12,6 +12,7 @@ import numpy as np
 
 from linmod.errors import LinmodError
 from linmod.expressions import label_of
+from linmod.sources import Dataset
 from linmod.sources.libraries import origin
 
 ROW_OPTIONS = ("weights", "offset", "subset")
@@ -83,10 +84,14 @@ def array_column(option: str) -> str:
 
 def check_row_labels(data: Any, arrays: Mapping[str, Any]) -> None:
     """Arrays go with the rows by position, which is not what the owner of a reordered pandas Series expects."""
+    if origin(type(data)) == ("pandas", "DataFrame"):
+        own = data.index
+    else:
+        own = data.row_labels if isinstance(data, Dataset) else None
     for name, values in arrays.items():
-        if (origin(type(data)), origin(type(values))) != (("pandas", "DataFrame"), ("pandas", "Series")):
+        if own is None or origin(type(values)) != ("pandas", "Series"):
             continue
-        own, other = data.index, values.index
+        other = values.index
         if len(own) == len(other) and not own.equals(other) and other.isin(own).all():
             raise LinmodError(
                 f"The Series for {name.strip('()')} has the data's row labels in another order. "

@@ -8,12 +8,13 @@ import numpy as np
 
 from linmod.arrays import Integers, Numbers
 from linmod.errors import DataError
-from linmod.expressions.labels import listed, number_key, stored_label
+from linmod.expressions.labels import category_name, in_quotes, number_key, stored_label
 from linmod.expressions.scope import Arguments, shown
 from linmod.expressions.signatures import function
-from linmod.expressions.values import Value, recode, relabel
+from linmod.expressions.values import Value, relabel
 from linmod.formula.syntax import Node
 from linmod.sources.batch import Factor
+from linmod.sources.text import recode
 
 _DENSE_RANGE = 1 << 16
 
@@ -60,7 +61,9 @@ def _sort_numbers(numbers: Numbers) -> tuple[Integers, list[float]]:
 def positions_in(factor: Factor, levels: Sequence[str]) -> list[int]:
     """Where each of the factor's levels is in `levels`, or -1. Numbers and logicals match in any spelling."""
     key = number_key if factor.order == "number" else str.upper if factor.order == "logical" else str
-    position = {key(label): code for code, label in enumerate(levels)}
+    position: dict[object, int] = {key(label): code for code, label in enumerate(levels)}
+    if key is str and not position.keys() >= set(factor.levels):
+        position = {category_name(label): code for code, label in enumerate(levels)} | position
     return [position.get(key(label), -1) for label in factor.levels]
 
 
@@ -109,7 +112,7 @@ def _factor(call: Arguments) -> Value:
     if len(labels) == 1 and len(levels) != 1:
         labels = [f"{labels[0]}{number + 1}" for number in range(len(levels))]
     if len(labels) != len(levels):
-        raise call.error(f"There are {len(labels)} labels for the {len(levels)} levels {listed(levels)}.", "labels")
+        raise call.error(f"There are {len(labels)} labels for the {len(levels)} levels {in_quotes(levels)}.", "labels")
     return Factor(*relabel(recode(factor.codes, positions_in(factor, levels)), labels), "declared", ordered)
 
 
@@ -117,5 +120,7 @@ def _factor(call: Arguments) -> Value:
 def _declared(call: Arguments) -> Value:
     factor, levels = factor_argument(call, call["x"]), _distinct_levels(call)
     codes = recode(factor.codes, positions_in(factor, levels))
-    reject_strays(call, factor, codes >= 0, f"which is not among the levels given: {listed(levels)}. Add it to them.")
+    reject_strays(
+        call, factor, codes >= 0, f"which is not among the levels given: {in_quotes(levels)}. Add it to them."
+    )
     return Factor(codes, tuple(levels), "declared", call.flag("ordered"))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+import re
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, date, datetime, timedelta
 from typing import Any, Literal
@@ -12,6 +13,7 @@ import numpy as np
 
 from linmod.errors import DataError
 from linmod.formula import Constant, deparse
+from linmod.sources.text import as_level
 
 _EPOCH = datetime(1970, 1, 1)
 SECONDS_PER_DAY = 86_400
@@ -68,6 +70,13 @@ def _number_label(number: float) -> str:
     return deparse(Constant(number + 0.0))  # Adding zero takes the sign off -0.
 
 
+def category_name(label: str) -> str:
+    """What a frame's category is called if `label_of` gives `label` for its value: "1e+05" is "100000" there."""
+    if (number := number_in(label)) is not None:
+        return as_level(number) if "e" in label and label == label_of(number) else label
+    return f"{label} 00:00:00" if re.fullmatch(r"\d{4}-\d\d-\d\d", label) else label
+
+
 def stored_label(number: float, kind: str) -> str:
     """The label of a value that arrived as a number from a column of this kind."""
     if kind == "integer" and math.isfinite(number) and number == int(number):
@@ -105,7 +114,7 @@ def number_key(label: str) -> object:
     return label if number is None else number
 
 
-def listed(labels: Sequence[str], most: int = 8) -> str:
+def in_quotes(labels: Sequence[str], most: int = 8) -> str:
     """Some labels, for a message."""
     shown = ", ".join(f'"{label}"' for label in labels[:most])
     return shown + (f" and {len(labels) - most} more" if len(labels) > most else "")

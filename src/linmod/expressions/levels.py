@@ -12,13 +12,14 @@ from typing import NamedTuple
 import numpy as np
 
 from linmod.expressions.factors import as_factor, factor_argument, positions_in, reject_strays
-from linmod.expressions.labels import label_of, listed, number_in, sort_levels
+from linmod.expressions.labels import in_quotes, label_of, number_in, sort_levels
 from linmod.expressions.passes import Pass, Plan, together
 from linmod.expressions.scope import Arguments, evaluate, literals, shown
 from linmod.expressions.signatures import function, learner
-from linmod.expressions.values import Matrix, Value, as_numbers, is_labelled, per_level, recode, relabel
+from linmod.expressions.values import Matrix, Value, as_numbers, is_labelled, per_level, relabel
 from linmod.formula.syntax import Call, Constant, Node
 from linmod.sources.batch import Batch, Factor
+from linmod.sources.text import recode
 
 _MOST_COMBINATIONS = 5_000_000
 
@@ -109,7 +110,7 @@ def _learn_relevel(call: Arguments) -> Plan[Node]:
         (position,) = positions_in(Factor(value.codes, (label_of(first),), value.order), levels)
     if position < 0:
         raise call.error(
-            f'"{label_of(first)}" is not a level of {shown(call["x"])}, which has {listed(levels)}.', "ref"
+            f'"{label_of(first)}" is not a level of {shown(call["x"])}, which has {in_quotes(levels)}.', "ref"
         )
     return call.rewritten(
         ".relevel", call["x"], literals((levels[position], *levels[:position], *levels[position + 1 :]))
@@ -165,7 +166,7 @@ def _numeric(call: Arguments) -> Value:
     if "levels" in call:
         factor, levels = as_factor(value), call.labels("levels")
         numbers = per_level(factor, (position + 1 for position in positions_in(factor, levels)))
-        reject_strays(call, factor, numbers > 0, f"which the model has not seen. It knows {listed(levels)}.")
+        reject_strays(call, factor, numbers > 0, f"which the model has not seen. It knows {in_quotes(levels)}.")
         return numbers
     if not is_labelled(value):
         return as_numbers(value)
@@ -186,7 +187,7 @@ def _learn_numeric(call: Arguments) -> Plan[Node]:
         )
         if is_text and 0 < len(words) < len(levels):
             raise call.error(
-                f"{shown(node)} mixes numbers with text such as {listed(words, 3)}. "
+                f"{shown(node)} mixes numbers with text such as {in_quotes(words, 3)}. "
                 "Correct those values, or write as.numeric(factor(x)) to number the levels."
             )
         if words or not is_text:

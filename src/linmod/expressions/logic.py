@@ -10,7 +10,7 @@ import numpy as np
 from linmod.arrays import Floats, Integers, Mask
 from linmod.expressions.arithmetic import require_conformable
 from linmod.expressions.factors import as_factor, positions_in
-from linmod.expressions.labels import listed, number_in, number_key, sort_levels
+from linmod.expressions.labels import in_quotes, number_in, number_key, sort_levels
 from linmod.expressions.scope import Arguments, shown, vector
 from linmod.expressions.signatures import function
 from linmod.expressions.values import (
@@ -21,11 +21,11 @@ from linmod.expressions.values import (
     is_missing,
     logical,
     per_level,
-    recode,
     relabel,
 )
 from linmod.formula.syntax import Node
 from linmod.sources.batch import LOGICAL_LEVELS, Factor
+from linmod.sources.text import recode
 
 COMPARISONS: dict[str, Callable[[Floats, Floats], Mask]] = {
     "==": np.equal, "!=": np.not_equal, "<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal,
@@ -65,7 +65,7 @@ def _ranks(call: Arguments, left: Factor, right: Factor) -> tuple[Floats, Floats
             ranks.append(per_level(side, positions_in(side, scale.levels)))
             if not call.scope.probing and (strays := side.codes[ranks[-1] < 0]).size:
                 label = side.levels[strays[0]]
-                raise call.error(f'"{label}" is not one of the ordered levels {listed(scale.levels)}.', name)
+                raise call.error(f'"{label}" is not one of the ordered levels {in_quotes(scale.levels)}.', name)
         return ranks[0], ranks[1]
     labels = {*left.levels, *right.levels}
     if scale.ordered and scale.order == "number" and all(number_in(label) is not None for label in labels):

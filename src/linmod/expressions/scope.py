@@ -5,7 +5,6 @@ A constant is a value of length one, which NumPy broadcasts against the rows.
 
 from __future__ import annotations
 
-import difflib
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -21,6 +20,7 @@ from linmod.expressions.values import Matrix, Scalar, Value, as_numbers, is_labe
 from linmod.formula import deparse
 from linmod.formula.syntax import Call, Constant, Name, Node
 from linmod.sources.batch import FACTOR_KINDS, LOGICAL_LEVELS, Batch, Factor, Kind
+from linmod.sources.names import suggest_column
 
 # What these names mean when no column has them.
 CONSTANTS: Mapping[str, Scalar] = {"pi": math.pi, "T": True, "F": False}
@@ -74,8 +74,8 @@ class Scope:
             return vector([CONSTANTS[node.name]])
         if self.batch is None:
             raise node.span.error(f'Expected a constant here, such as 2, "{node.name}" or c(1, 2), not a column.')
-        close = difflib.get_close_matches(node.name, self.batch.columns, 1)
-        advice = f" Did you mean `{close[0]}`?" if close else ""
+        likely = suggest_column(node.name, self.batch.columns)
+        advice = f" Did you mean `{likely}`?" if likely else ""
         raise node.span.error(f"There is no column named `{node.name}`.{advice}")
 
 

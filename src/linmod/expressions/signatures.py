@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
+from linmod.formula.hints import R_SPELLINGS
 from linmod.formula.syntax import Call, Node
 
 if TYPE_CHECKING:
@@ -21,13 +22,12 @@ _E = TypeVar("_E", bound="Evaluator")
 _L = TypeVar("_L", bound="Learner")
 
 _OTHER_SPELLINGS = {
+    **{name: f"Write {spelling}." for name, spelling in R_SPELLINGS.items()},
     "cr": "Write ns(x, df = 4) for a natural cubic spline.",
     "s": "Write ns(x, df = 4) for a smooth curve.",
-    "pow": "Write I(x^2) for a power.",
-    "square": "Write I(x^2) for a square.",
     "cbind": "A model has one response; lm_many() fits several.",
 }
-_SYNONYMS = {"ln": "log", "ceil": "ceiling", "std": "sd", "avg": "mean", "isnan": "is.na", "float": "as.numeric"}
+_SYNONYMS = {"ln": "log", "avg": "mean", "float": "as.numeric"}
 
 
 @dataclass(slots=True)

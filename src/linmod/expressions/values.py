@@ -11,6 +11,7 @@ import numpy as np
 from linmod.arrays import Floats, Integers, Mask, Numbers
 from linmod.errors import DataError
 from linmod.sources.batch import LOGICAL_LEVELS, Factor
+from linmod.sources.text import recode
 
 Scalar: TypeAlias = float | str | bool | None
 
@@ -63,11 +64,6 @@ def as_numbers(value: Value) -> Floats:
 def per_level(factor: Factor, numbers: Iterable[float]) -> Floats:
     """Each row's entry in `numbers`, which has one per level."""
     return np.array([*numbers, np.nan])[factor.codes]
-
-
-def recode(codes: Integers, new_codes: Iterable[int]) -> Integers:
-    """Each row's entry in `new_codes`. The code -1 reads the last entry, so missing rows stay missing."""
-    return np.array([*new_codes, -1], dtype=np.int32)[codes]
 
 
 def relabel(codes: Integers, labels: Sequence[str]) -> tuple[Integers, tuple[str, ...]]:

@@ -62,7 +62,7 @@ _FOREIGN_FUNCTIONS = {
     "if": _MISPLACED["if"],
 }
 _PYTHON_MODULES = ("np", "numpy", "math")
-_R_SPELLINGS = {
+R_SPELLINGS = {
     "power": "I(x^2)",
     "pow": "I(x^2)",
     "square": "I(x^2)",
@@ -98,5 +98,5 @@ def foreign_function(name: str) -> str | None:
     """The message for a function of patsy or NumPy, if this is one."""
     module, _, function = name.partition(".")
     if function and module in _PYTHON_MODULES:
-        return f"{name}() is Python, and formulas are R. Write {_R_SPELLINGS.get(function, f'{function}(x)')}."
+        return f"{name}() is Python, and formulas are R. Write {R_SPELLINGS.get(function, f'{function}(x)')}."
     return _FOREIGN_FUNCTIONS.get(name)

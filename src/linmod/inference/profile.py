@@ -15,7 +15,7 @@ from linmod.design.design import Structure
 from linmod.errors import DataError, LinmodError
 from linmod.expressions import as_numbers, evaluate, label_of, sort_levels
 from linmod.expressions.factors import as_factor
-from linmod.expressions.labels import SECONDS_PER_DAY, listed, number_key, stored_label
+from linmod.expressions.labels import SECONDS_PER_DAY, in_quotes, number_key, stored_label
 from linmod.fitting.fit import Fit
 from linmod.fitting.rows import Rows
 from linmod.formula import Call, Name, Node, names_in
@@ -97,7 +97,7 @@ class FactorProfile:
         labels = [label_of(value) for value in (values if np.ndim(values) else [values])]
         for label in labels:
             if key(label) not in known:
-                raise DataError(f"'{label}' is not a level of {self.name}, which has {listed(self.levels)}.")
+                raise DataError(f"'{label}' is not a level of {self.name}, which has {in_quotes(self.levels)}.")
         return np.array([known[key(label)] for label in labels], np.intp)
 
     def column(self, values: Any) -> Column:

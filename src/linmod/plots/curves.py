@@ -16,9 +16,10 @@ from linmod.fitting.fit import Fit
 from linmod.formula import Constant, Node, Term
 from linmod.inference.prediction import make_predictor
 from linmod.inference.profile import FactorProfile, NumberProfile, columns_in, profile
-from linmod.plots.lettering import listed, shortened
+from linmod.plots.lettering import shortened
 from linmod.plots.points import Points
 from linmod.plots.scales import predictor_names
+from linmod.printing.phrases import listed
 from linmod.solver.solution import solve
 from linmod.sources import Batch, match_column
 from linmod.sources.memory import take

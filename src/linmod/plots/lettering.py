@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import textwrap
 import unicodedata
-from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -69,13 +68,6 @@ def _wrapped(text: str, letters: int, lines: int) -> list[str]:
 def shortened(text: str, letters: int = 40) -> str:
     head = (letters - 1) // 2
     return text if len(text) <= letters else f"{text[:head]}…{text[head + 1 - letters :]}"
-
-
-def listed(items: Sequence[str], most: int = 6) -> str:
-    """As in "a, b and c"."""
-    if len(items) > most:
-        items = [*items[: most - 1], f"{len(items) - most + 1:,} others"]
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
 def percent(level: float) -> str:

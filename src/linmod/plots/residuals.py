@@ -16,10 +16,11 @@ from linmod.inference.profile import FactorProfile, profile
 from linmod.plots.canvas import GREY, RED, Canvas, name_axes, zero_line
 from linmod.plots.diagnostics import residual_points
 from linmod.plots.histograms import bars, bin_edges
-from linmod.plots.lettering import listed, shortened
+from linmod.plots.lettering import shortened
 from linmod.plots.marks import scatter, trend
 from linmod.plots.points import Points
 from linmod.plots.scales import coordinates, mark, predictor_names
+from linmod.printing.phrases import listed
 
 _MOST_PREDICTORS = 18
 

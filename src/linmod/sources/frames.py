@@ -91,6 +91,7 @@ class PolarsDataset(_FrameDataset):
 class PandasDataset(_FrameDataset):
     def __init__(self, frame: Any) -> None:
         super().__init__(frame, list(map(str, frame.columns.tolist())), len(frame))
+        self.row_labels = frame.index
 
     def _detach(self, frame: Any) -> Any:
         return frame.copy(deep=False)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from linmod.sources import from_numpy
-from linmod.sources.batch import LOGICAL_LEVELS, Batch, Column, Factor, Kind
+from linmod.sources.batch import LOGICAL_LEVELS, Column, Factor, Kind
 from linmod.sources.text import encode_series, physical_codes
 
 if TYPE_CHECKING:
@@ -72,11 +72,6 @@ def _nulls_as_nan(series: pl.Series) -> Column:
 
     floats = series if series.dtype.is_float() else series.cast(pl.Float64)
     return floats.zip_with(floats == floats, pl.Series([float("nan")], dtype=floats.dtype)).to_numpy()
-
-
-def to_batch(frame: pl.DataFrame, start: int | None = 0) -> Batch:
-    """Every column of `frame`, whose first row is row `start` of the data."""
-    return Batch({series.name: to_column(series) for series in frame.get_columns()}, frame.height, start)
 
 
 def stack(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:

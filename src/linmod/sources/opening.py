@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from linmod.errors import DataError
+from linmod.errors import DataError, missing_extra
 from linmod.sources.dataset import DictDataset, RowDataset
 from linmod.sources.frames import ArrowDataset, PandasDataset, PolarsDataset
 from linmod.sources.libraries import origin
@@ -83,10 +83,7 @@ def _open_on_cluster(library: str, frame: Any) -> Dataset:
         return SparkDataset(frame.to_spark() if hasattr(type(frame), "to_spark") else frame)  # pandas on Spark
     except ImportError as error:
         extra = library.removeprefix("py")
-        raise DataError(
-            f"A {extra.title()} frame needs {error.name or 'more packages'}. "
-            f'In linmod\'s folder, run: pip install ".[{extra}]"'
-        ) from error
+        raise missing_extra(f"A {extra.title()} frame needs {error.name or 'more packages'}", extra) from error
 
 
 def open_newdata(data: Any) -> Dataset:

@@ -116,7 +116,7 @@ def declare(codes: Integers, categories: Iterable[object], ordered: bool) -> Fac
 
 
 def as_level(value: object) -> str:
-    """The name of the level that a value stands for: 3.0 is "3", as in R."""
+    """A value among text or categories, as a file would have it: 3.0 is "3", and 1e5 is "100000", not R's "1e+05"."""
     if isinstance(value, bool | np.bool_):
         return LOGICAL_LEVELS[bool(value)]
     if isinstance(value, float):
@@ -128,7 +128,7 @@ def as_level(value: object) -> str:
 
 @functools.cache
 def stray_cell_check() -> Callable[..., None]:
-    """The rule for text among numbers, which is the same in frames as in files."""
-    from linmod.sources.files.cells import refuse_stray_cells
+    """The rule for text among numbers. Its patterns take milliseconds to compile, so it loads on first use."""
+    from linmod.sources.cells import refuse_stray_cells
 
     return refuse_stray_cells

@@ -65,5 +65,5 @@ def test_sas_transport(tmp_path, seen):
 
 def test_without_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "rdata", None)
-    with pytest.raises(DataError, match=r"linmod\[formats\]"):
+    with pytest.raises(DataError, match=r'pip install "\.\[formats\]"'):
         open_files(DATA / "frame.rds")

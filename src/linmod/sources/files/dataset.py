@@ -11,7 +11,7 @@ import polars as pl
 
 from linmod.errors import DataError, LinmodWarning
 from linmod.sources.batch import Factor
-from linmod.sources.files.cells import is_missing, level_of
+from linmod.sources.cells import is_missing, level_of
 from linmod.sources.files.columns import Columns
 from linmod.sources.files.options import Options
 from linmod.sources.files.reading import Reading, blank_out, tidy_factor

@@ -19,9 +19,9 @@ from typing import IO, TYPE_CHECKING, Any
 import polars as pl
 
 from linmod.errors import DataError
+from linmod.sources.cells import is_number, quoted
 from linmod.sources.files import layout
 from linmod.sources.files.blocks import count, cut_rows, is_even
-from linmod.sources.files.cells import is_number, quoted
 from linmod.sources.files.content import TOP_BYTES, Content, encoding_of, undecodable
 from linmod.sources.files.options import Options
 from linmod.sources.files.table import HEAD_ROWS, Table

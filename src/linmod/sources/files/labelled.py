@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from linmod.errors import DataError
+from linmod.errors import DataError, missing_extra
 from linmod.sources.files.content import Content, damaged
 from linmod.sources.files.options import Options
 from linmod.sources.files.table import HeldTable, Table
@@ -31,9 +31,7 @@ def open_labelled(content: Content, form: str, options: Options) -> Table:
     try:
         library = importlib.import_module("rdata" if form == "R" else "pyreadstat")
     except ImportError:
-        raise DataError(
-            f'{content.label} is in {form} format. To read it, run: pip install "linmod[formats]"'
-        ) from None
+        raise missing_extra(f"{content.label} is in {form} format, which needs more packages", "formats") from None
     data = content.head()
     try:
         if form == "R":

@@ -8,7 +8,7 @@ import statistics
 from collections.abc import Sequence
 
 from linmod.errors import DataError
-from linmod.sources.files.cells import is_missing, is_number, quoted
+from linmod.sources.cells import is_missing, is_number, quoted
 
 TOP_ROWS = 100  # that are looked at
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from linmod.sources.batch import Factor
-from linmod.sources.files.cells import MISSING, level_of
+from linmod.sources.cells import MISSING, level_of
 from linmod.sources.files.spellings import SPELLINGS, Family
 from linmod.sources.text import recode
 

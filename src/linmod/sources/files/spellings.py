@@ -14,7 +14,7 @@ from typing import Literal, TypeAlias
 
 import polars as pl
 
-from linmod.sources.files.cells import GROUPING, NUMBERS
+from linmod.sources.cells import GROUPING, NUMBERS
 
 Family: TypeAlias = Literal["logical", "number", "date"]
 

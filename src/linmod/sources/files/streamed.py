@@ -16,7 +16,7 @@ import polars as pl
 
 from linmod.errors import DataError
 from linmod.sources.batch import Batch, Factor
-from linmod.sources.files.cells import or_as_factor, quoted
+from linmod.sources.cells import or_as_factor, quoted
 from linmod.sources.files.columns import Columns
 from linmod.sources.files.reading import Reading, tidy_factor
 from linmod.sources.source import Source

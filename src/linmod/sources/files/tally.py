@@ -13,9 +13,9 @@ import polars as pl
 
 from linmod.arrays import Integers
 from linmod.errors import DataError
+from linmod.sources import cells as rules
 from linmod.sources.batch import Factor
-from linmod.sources.files import cells as rules
-from linmod.sources.files.cells import Cell, or_as_factor, quoted
+from linmod.sources.cells import Cell, or_as_factor, quoted
 from linmod.sources.files.reading import Reading, blank_out, exactly, plain_numbers, tidy_factor
 from linmod.sources.files.spellings import SPELLINGS, UNREAD_DATE, Family, might_be_date, might_be_value
 from linmod.sources.text import encode_series

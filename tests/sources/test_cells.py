@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from linmod.errors import DataError
-from linmod.sources.files.cells import refuse_stray_cells
+from linmod.sources.cells import refuse_stray_cells
 from linmod.sources.text import encode_list
 
 
@@ -29,13 +29,15 @@ def test_other_text_is_the_users_choice(cells):
     assert refuse_stray_cells("x", encode_list(cells)) is None
 
 
-def test_imports_stay_light(write):
-    path = str(write("y,g\n1,a"))
+def test_imports_stay_light(tmp_path):
+    path = tmp_path / "data.csv"
+    path.write_text("y,g\n1,a")
     script = f"""
-import sys, linmod.sources.files.cells
+import sys, linmod.sources.cells
 assert "polars" not in sys.modules
 before = set(sys.modules)
-linmod.sources.files.open_files({path!r}).select({{"y": "y", "g": "g"}})
+import linmod.sources.files
+linmod.sources.files.open_files({str(path)!r}).select({{"y": "y", "g": "g"}})
 heavy = {{"charset_normalizer", "fastexcel", "pandas", "pyarrow", "pyreadstat", "rdata"}}
 print(*(sys.modules.keys() - before) & heavy)
 """

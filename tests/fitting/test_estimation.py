@@ -1,12 +1,13 @@
 """The accuracy guarantee, against exact arithmetic on the stored data."""
 
 import warnings
+from fractions import Fraction
 
 import hard_problems
 import mpmath
 import numpy as np
 import pytest
-from hard_problems import ROWS, additive, make, solve_exactly
+from hard_problems import ROWS, Problem, additive, column, constant, dummy, make, solve_exactly
 
 from linmod import DataError, LinmodWarning, lm
 from linmod.sources import memory
@@ -130,3 +131,71 @@ def test_an_ordinary_fit_reads_the_rows_once(passes):
 def test_a_duplicated_column_costs_one_more_pass(passes):
     assert np.isnan(lm("y ~ . + I(x1 - x2)", ordinary()).coef()["I(x1 - x2)"])
     assert len(passes) == 2
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_rounding_errors_that_all_lean_one_way(seed):
+    rng = np.random.default_rng(seed)
+    x, z, noise = rng.normal(size=(3, 4))
+    weights = np.full(4, rng.uniform())
+    for gap in np.geomspace(1e-3, 1e-1, 12):
+        assert_guarantee(additive([x, x + gap * z], x + noise, w=weights), copies=8192, adjacent=True)
+
+
+def test_a_fit_that_float64_settles_has_no_warning():
+    x, z, noise = np.random.default_rng(0).normal(size=(3, 50_000))
+    with warnings.catch_warnings(action="error"):
+        model = lm("y ~ x + z", {"x": x, "z": x + z / 300, "y": x + 300 * noise})
+    assert isinstance(model._fit.solution.problem.gram, np.ndarray)
+    assert "trust" not in str(model.summary())
+
+
+@pytest.mark.parametrize("x_unit", [1e-100, 1e-30, 1e30])
+def test_contrasts_beside_a_constant_column_in_any_units(x_unit):
+    rng = np.random.default_rng(0)
+    g, (x, noise) = np.arange(ROWS) % 3, rng.normal(size=(2, ROWS))
+    data = {"g": g, "x": x * x_unit, "z": np.ones(ROWS), "y": (x * g + 1e-6 * noise) * 1e-30}
+    coded = [lambda g, level=level, **_: (g == level).astype(int) - (g == 2) for level in range(2)]
+    slopes = [lambda g, x, code=code, **_: code(g) * x for code in coded]
+    columns = [constant, column("z"), column("x"), *coded, *slopes]
+    problem = Problem("y ~ z + x * g", data, columns, {"levels": {"g": [0, 1, 2]}, "contrasts": {"g": "sum"}}, (1,))
+    assert_guarantee(problem)
+
+
+def test_a_small_intercept_beside_a_tiny_response():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(1, 2, (1, ROWS))
+    assert_guarantee(additive(x, (x[0] + 1e-5 * rng.normal(size=ROWS)) * 1e-100), bound=1e-13)
+
+
+def test_fractions_from_contrasts_have_32_digits():
+    data = {"g": list("abc") * 4, "x": np.arange(12.0) + 1e9, "y": np.arange(12.0) ** 2}
+    design = lm("y ~ g / x", data, contrasts={"g": "sum"})._fit.design
+    entry = design.structure.shifting.from_model(design.shifts, doubled=True)[0, 3]
+    third = -Fraction(design.shifts[1]) / 3
+    assert abs((Fraction(float(entry.high)) + Fraction(float(entry.low))) / third - 1) < 1e-30
+
+
+def test_a_group_near_zero_keeps_its_slope_when_the_others_are_far_away():
+    rng = np.random.default_rng(0)
+    g, x = np.arange(ROWS) % 3, rng.normal(size=ROWS)
+    data = {"g": g, "x": np.where(g == 0, x * 1e-3, x * 1e4 + 1e5), "y": x + rng.normal(size=ROWS)}
+    slopes = [dummy(level, column("x")) for level in range(3)]
+    assert_guarantee(Problem("y ~ factor(g) / x", data, [constant, dummy(1), dummy(2), *slopes]))
+
+
+@pytest.mark.parametrize("weight", [1e-30, 1, 1e30])
+def test_what_can_be_predicted_does_not_depend_on_the_units_of_the_weights(weight):
+    x, z, y = np.random.default_rng(0).normal(size=(3, ROWS))
+    data = {"x": x, "z": z, "total": x + z, "y": y}
+    model = lm("y ~ x + z + total", data, weights=np.full(ROWS, weight))
+    assert np.isfinite(model.predict(data)).all()
+    with pytest.warns(LinmodWarning, match="cannot predict"):
+        assert np.isnan(model.predict({**data, "total": x + z + 0.01})).all()
+
+
+@pytest.mark.parametrize("unit", [1e-30, 1, 1e30])
+def test_a_column_of_zeros_predicts_nothing_else_in_any_units(unit):
+    model = lm("y ~ x + z", {"x": [1, 2, 3, 4], "z": [0.0] * 4, "y": [1, 3, 2, 5]})
+    with pytest.warns(LinmodWarning, match="cannot predict 1 "):
+        assert np.isnan(model.predict({"x": [1, 1], "z": [0, unit]})).tolist() == [False, True]

@@ -19,7 +19,7 @@ from linmod.arrays import Floats, Integers, Mask
 from linmod.design.coding import Coding, kronecker
 from linmod.design.columns import Crossing
 from linmod.design.shifting import Shifting
-from linmod.solver.doubled import Real, combine, like
+from linmod.solver.doubled import Real, combine, like, transform
 
 # A product of atoms, each given by its position in `Shifting.atoms` and whether it is shifted; powers repeat.
 Product: TypeAlias = tuple[tuple[int, bool], ...]
@@ -120,7 +120,7 @@ class Layout:
         for entries, rows, columns in self._scatter:
             margin = tallies[entries[:, 0]] if entries.shape[1] == 1 else tallies[entries] @ np.ones(entries.shape[1])
             gram[rows, columns] = gram[columns, rows] = margin
-        return self.contract(self.contract(gram).T)
+        return transform(gram, self._contrasts) if self._selection is None else self.contract(self.contract(gram).T)
 
     def _select(self) -> Integers:
         """With treatment contrasts, each working column is one of the expanded ones."""

@@ -11,6 +11,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from linmod.arrays import Floats, Integers
 from linmod.design.coding import Coding, kronecker
 from linmod.design.columns import Columns, Crossing, Piece
 from linmod.design.frame import Atom, Monomial
-from linmod.solver.doubled import Doubled, Real
+from linmod.solver.doubled import Doubled, Real, concatenate, rounded
 
 RESPONSE: Atom = (-1, None)  # less its offset
 _MOST_LOWER_COLUMNS = 4096
@@ -30,7 +31,16 @@ class Entries(NamedTuple):
 
     rows: Integers
     columns: Integers
-    values: Floats
+    values: Real
+
+
+class _Plan(NamedTuple):
+    """The entries of `from_model` off its diagonal: each is a value times one of the products of shifts."""
+
+    rows: Integers
+    columns: Integers
+    values: Real
+    product_ids: Integers
 
 
 class Shifting:
@@ -45,23 +55,33 @@ class Shifting:
         self.shifted = [self._shiftable(piece) for piece in self.pieces]
         self.atoms = sorted({atom for piece in self.pieces for atom, _ in piece.monomial})
         self.degrees = np.empty(self._size, np.intp)
-
-        positions = {atom: position for position, atom in enumerate(self.atoms)}
-        products: dict[tuple[tuple[int, int], ...], int] = {}
-        nothing = np.empty(0, np.intp)
-        entries: list[tuple[Integers, Integers, Floats, Integers]] = [(nothing, nothing, np.empty(0), nothing)]
-        for piece, shifted in zip(self.pieces, self.shifted, strict=True):
+        for piece in self.pieces:
             self.degrees[piece.columns] = sum(power for _, power in piece.monomial)
+        self._products: dict[tuple[tuple[int, int], ...], int] = {}
+        self._plan = self._make_plan(doubled=False)
+        self.triangular = bool((self._plan.rows < self._plan.columns).all())
+
+    def _make_plan(self, doubled: bool) -> _Plan:
+        positions = {atom: position for position, atom in enumerate(self.atoms)}
+        nothing = np.empty(0, np.intp)
+        entries = [_Plan(nothing, nothing, np.empty(0), nothing)]
+        for piece, shifted in zip(self.pieces, self.shifted, strict=True):
             for lower, removed, binomial in _expansion(piece.monomial, shifted):
-                product = products.setdefault(tuple((positions[atom], n) for atom, n in removed), len(products))
-                for rows, within, values in self.express(piece.crossing, lower) or ():
-                    entries.append((rows, piece.columns[within], binomial * values, np.full(len(rows), product)))
-        self._products = list(products)
-        self._rows, self._columns, self._values, self._product_ids = map(np.concatenate, zip(*entries, strict=True))
-        self.triangular = bool((self._rows < self._columns).all())
+                powers = tuple((positions[atom], n) for atom, n in removed)
+                product = self._products.setdefault(powers, len(self._products))
+                for rows, within, values in self.express(piece.crossing, lower, doubled) or ():
+                    entries.append(_Plan(rows, piece.columns[within], values * binomial, np.full(len(rows), product)))
+        return _Plan(*map(concatenate, zip(*entries, strict=True)))
+
+    @cached_property
+    def _doubled_plan(self) -> _Plan:
+        """Contrasts other than treatment give fractions such as 1/3, whose rounding a large shift would magnify."""
+        whole = all(coding.contrast == "treatment" for coding in self._codings.values())
+        return self._plan if whole else self._make_plan(doubled=True)
 
     def from_model(self, shifts: Sequence[float], doubled: bool) -> Real:
         """The matrix that turns [X y] into the working basis, given a shift for each of `atoms`."""
+        rows, columns, values, product_ids = self._doubled_plan if doubled else self._plan
         if doubled:
             exact = [math.prod((-Fraction(shifts[i])) ** n for i, n in product) for product in self._products]
             matrix: Real = Doubled(np.eye(self._size))
@@ -69,7 +89,7 @@ class Shifting:
         else:
             matrix = np.eye(self._size)
             products = np.array([math.prod([(-shifts[i]) ** n for i, n in product]) for product in self._products])
-        matrix[self._rows, self._columns] = products[self._product_ids] * self._values
+        matrix[rows, columns] = products[product_ids] * values
         return matrix
 
     def _shiftable(self, piece: Piece) -> frozenset[Atom]:
@@ -82,7 +102,7 @@ class Shifting:
                 shifted = trial
         return shifted
 
-    def express(self, crossing: Crossing, monomial: Monomial) -> list[Entries] | None:
+    def express(self, crossing: Crossing, monomial: Monomial, doubled: bool = False) -> list[Entries] | None:
         """Write the columns of `crossing` times `monomial` as sums of model columns, if that can be done."""
         candidates = self._pieces_with.get(monomial, [])
         for piece in candidates:
@@ -92,28 +112,37 @@ class Shifting:
         dummies = [factor for factor, contrasts in crossing if not contrasts]
         if not candidates or any(self._codings[factor].dummies_from_contrasts is None for factor in dummies):
             return None
-        found: dict[int, Floats] = {}
+        found: dict[int, Real] = {}
         for chosen in itertools.product((False, True), repeat=len(dummies)):
             part = {factor for factor, contrasts in crossing if contrasts} | set(itertools.compress(dummies, chosen))
             index = next((i for i, piece in enumerate(candidates) if _contains(piece.crossing, part)), None)
             if index is None:
                 return None
-            found[index] = found.get(index, 0.0) + self._route(dict(candidates[index].crossing), part, dict(crossing))
-        return [Entries(candidates[i].columns[m.nonzero()[0]], m.nonzero()[1], m[m != 0]) for i, m in found.items()]
+            route = self._route(dict(candidates[index].crossing), part, dict(crossing), doubled)
+            found[index] = found.get(index, 0.0) + route
+        places = {index: rounded(matrix).nonzero() for index, matrix in found.items()}
+        return [Entries(candidates[i].columns[at[0]], at[1], found[i][at]) for i, at in places.items()]
 
-    def _route(self, source: dict[int, bool], part: set[int], target: dict[int, bool]) -> Floats:
+    def _route(self, source: dict[int, bool], part: set[int], target: dict[int, bool], doubled: bool) -> Real:
         """The matrix from the `source` columns, by way of the contrasts of `part`, to that share of the `target`."""
-        steps = []
+        steps: list[Real] = []
         for factor in sorted(source.keys() | target.keys()):
             coding = self._codings[factor]
             if factor in part:
-                step = np.eye(len(coding.suffixes)) if source[factor] else coding.matrix
+                step: Real = np.eye(len(coding.suffixes)) if source[factor] else coding.matrix
             else:
                 step = np.ones((len(coding.levels) if factor in source else 1, 1))
             if target.get(factor) is False and (inverse := coding.dummies_from_contrasts) is not None:
-                step = step @ (inverse[1:] if factor in part else inverse[:1])
+                dummies = _refined(inverse, coding) if doubled else inverse
+                step = step @ (dummies[1:] if factor in part else dummies[:1])
             steps.append(step)
-        return kronecker(steps)
+        return reduce(Doubled.kronecker, steps, Doubled([[1.0]])) if doubled else kronecker(steps)
+
+
+def _refined(inverse: Floats, coding: Coding) -> Doubled:
+    """`dummies_from_contrasts` to 32 digits, by one Newton step."""
+    basis = np.column_stack([np.ones(len(inverse)), coding.matrix])
+    return Doubled(inverse) + inverse @ rounded(np.eye(len(inverse)) - Doubled(basis) @ inverse)
 
 
 def _contains(crossing: Crossing, part: set[int]) -> bool:

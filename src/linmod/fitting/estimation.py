@@ -15,12 +15,14 @@ from linmod.design.coding import no_rows_error
 from linmod.design.design import Design
 from linmod.errors import DataError
 from linmod.fitting.moments import Counts, Moments, accumulate
+from linmod.fitting.repetition import repetition
 from linmod.solver.doubled import Doubled, Real, rounded
 from linmod.solver.problem import Problem
 from linmod.solver.solution import Solution, solve
 from linmod.sources import Batch, Source
 
 _LOOSEST, _STRICTEST, _STRICTEST_FOR_VARIANCES = 1e-10, 3e-14, 1e-12
+_SAFE = 1e-11  # even if the rounding errors all lean one way
 _LEEWAY = 1e4
 _SMALLEST_RESPONSE = 1e-135
 _PROBES, _PROBE_MARGIN = 2, 1e-4
@@ -39,13 +41,13 @@ def estimate(design: Design, source: Source, moments: Moments | None = None) -> 
     if not moments.counts.observations:
         raise no_rows_error(design.structure.framer, source)
     solution = solve(pose(design, moments))
-    if is_settled(solution):
+    if is_settled(solution) or is_settled(solution, limit := _limit(design, source, solution)):
         return Estimate(design, solution, moments.counts)
 
     if recentred := _recentred(design, moments):
         design, moments = recentred, _again(recentred, source, moments)
         solution = solve(pose(design, moments))
-    if not is_settled(solution) and not _confirmed_by_rows(design, source, solution, moments.counts):
+    if not is_settled(solution, limit) and not _confirmed_by_rows(design, source, solution, moments.counts, limit):
         moments = _again(design, source, moments, doubled=True)
         solution = solve(pose(design, moments))
         if solution.df_residual and solution.guard.rss_error(solution.rss) > _STRICTEST:
@@ -70,27 +72,33 @@ def pose(design: Design, moments: Moments) -> Problem:
         design.units(),
         moments.counts.observations,
         structure.specification.options.tol,
+        moments.counts.typical_weight,
     )
 
 
-def is_settled(solution: Solution) -> bool:
+def is_settled(solution: Solution, limit: float = _SAFE) -> bool:
     """Whether the cross-products alone give this solution accurately."""
-    if solution.df_residual and solution.guard.rss_error(solution.rss) > _allowances(solution)[1]:
+    if solution.df_residual and solution.guard.rss_error(solution.rss) > _allowances(solution, limit)[1]:
         return False
-    return not _doubtful(solution).size and _estimates_hold(solution)
+    return not _doubtful(solution).size and _estimates_hold(solution, limit)
 
 
-def _allowances(solution: Solution) -> tuple[float, float]:
+def _limit(design: Design, source: Source, solution: Solution) -> float:
+    """The largest estimated error to accept from float64, which is higher if rounding errors average out."""
+    if _allowances(solution, _LOOSEST)[0] <= _SAFE:
+        return _SAFE
+    return _LOOSEST / max(_LOOSEST / _SAFE * math.sqrt(repetition(design, source)), 1)
+
+
+def _allowances(solution: Solution, limit: float) -> tuple[float, float]:
     """The errors to accept in estimates and in variances: less where a further pass would cost little."""
-    allowance = min(_STRICTEST * max(solution.problem.rows / 100, 1) ** 1.5, _LOOSEST)
+    allowance = min(_STRICTEST * max(solution.problem.rows / 100, 1) ** 1.5, limit)
     return allowance, max(allowance, _STRICTEST_FOR_VARIANCES)
 
 
-def _estimates_hold(solution: Solution) -> bool:
-    in_estimates, in_variances = _allowances(solution)
+def _estimates_hold(solution: Solution, limit: float) -> bool:
+    in_estimates, in_variances = _allowances(solution, limit)
     sigma = math.sqrt(solution.rss / max(solution.df_residual, 1))
-    # Standard errors shrink without end, so in a huge fit any estimate near zero would call for the slow pass.
-    sigma *= max(solution.problem.rows / 1e6, 1)
     # In a small fit, even an estimate that its standard error dwarfs is worth having right.
     leeway = _LEEWAY if in_estimates < _STRICTEST_FOR_VARIANCES else None
     return (
@@ -104,12 +112,13 @@ def _doubtful(solution: Solution) -> Floats:
         return solution.null_space
     empty = solution.problem.norms == 0
     doubtful = solution.null_space[~empty].any(axis=0)
-    return solution.null_space[:, doubtful] / np.maximum(solution.null_limits[doubtful], 1e-300)
+    scaled: Floats = solution.null_space[:, doubtful] / np.maximum(solution.null_limits[doubtful], 1e-300)
+    return scaled
 
 
-def _confirmed_by_rows(design: Design, source: Source, solution: Solution, counts: Counts) -> bool:
+def _confirmed_by_rows(design: Design, source: Source, solution: Solution, counts: Counts, limit: float) -> bool:
     """Settle a small residual sum and the aliased columns with one cheap pass, if nothing else is in doubt."""
-    if not _estimates_hold(solution):
+    if not _estimates_hold(solution, limit):
         return False
     # Random mixtures of the null vectors are tiny only if all of them are.
     doubtful = _doubtful(solution)
@@ -122,7 +131,9 @@ def _confirmed_by_rows(design: Design, source: Source, solution: Solution, count
     if not solution.df_residual:
         return True
     solution.rss = rss
-    return solution.guard.measured_rss_error(rss) <= _allowances(solution)[1] and _estimates_hold(solution)
+    return solution.guard.measured_rss_error(rss) <= _allowances(solution, limit)[1] and _estimates_hold(
+        solution, limit
+    )
 
 
 def _recentred(design: Design, moments: Moments) -> Design | None:

@@ -16,11 +16,12 @@ from linmod.fitting.estimation import Estimate, estimate
 from linmod.fitting.moments import Counts
 from linmod.fitting.rows import Evaluator, Scanner
 from linmod.formula import Terms
+from linmod.solver.doubled import Doubled
 from linmod.solver.solution import Solution
 from linmod.sources import Dataset, Source
 from linmod.sources.memory import MemorySource
 
-_FEWEST_DIGITS_UNREMARKED = 10
+_GUARANTEED_DIGITS = 9
 
 
 @dataclass(slots=True, eq=False)
@@ -39,12 +40,12 @@ class Fit:
     def of(cls, result: Estimate, options: Options, dataset: Dataset, source: Source) -> Fit:
         """Finish an estimate that was made from `source`, a selection from `dataset`."""
         fit = cls(*result, Covariance.classical(result.solution), options, dataset.name, dataset, source)
-        if (digits := fit.digits) < 1:
+        if fit.digits < 1:
             raise DataError(
                 "The model's columns are so nearly dependent that no digit of the fit could be trusted. "
                 "Drop or combine some predictors, or raise tol."
             )
-        if digits < _FEWEST_DIGITS_UNREMARKED:
+        if fit._is_doubtful:
             warnings.warn(fit.notes[0], LinmodWarning, stacklevel=4)
         if options.cluster or options.se != "classical":
             fit.covariance = sandwich(Scanner(fit.evaluator, source, fit.counts.rows))
@@ -71,9 +72,14 @@ class Fit:
         return min(int(-math.log10(error)) - 1, 15) if error < 1e-3 else 0
 
     @property
+    def _is_doubtful(self) -> bool:
+        # Nine digits are all that is asked of float64. Out of 32, they mean a condition number past 1e10.
+        return self.digits < _GUARANTEED_DIGITS + isinstance(self.solution.problem.gram, Doubled)
+
+    @property
     def notes(self) -> tuple[str, ...]:
         """What a printout of estimates should add."""
-        if self.digits >= _FEWEST_DIGITS_UNREMARKED:
+        if not self._is_doubtful:
             return self.covariance.notes
         caution = f"The columns are very nearly dependent: trust about {self.digits} digits of the results."
         return (caution, *self.covariance.notes)

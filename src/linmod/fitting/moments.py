@@ -15,7 +15,7 @@ from linmod.design.block import Block
 from linmod.design.design import Design
 from linmod.design.frame import Frame
 from linmod.design.layout import Layout
-from linmod.solver.doubled import Doubled, Real, rounded
+from linmod.solver.doubled import Real, concatenate, rounded
 from linmod.sources import Batch, Source
 
 
@@ -25,6 +25,11 @@ class Counts(NamedTuple):
     missing: int
     weightless: int
     log_weights: float  # summed over the observations
+
+    @property
+    def typical_weight(self) -> float:
+        """The geometric mean."""
+        return math.exp(min(max(self.log_weights / self.observations, -700), 700))
 
 
 @dataclass(slots=True)
@@ -57,12 +62,7 @@ class Moments:
 
     def gram(self, layout: Layout) -> Real:
         """The cross-products of the working columns."""
-        if not self.tallies:
-            return layout.working_gram(self.dense, None)
-        joined: Real = np.concatenate([rounded(tally) for tally in self.tallies], axis=None)
-        if isinstance(self.dense, Doubled):
-            joined = Doubled(joined, np.concatenate([tally.low for tally in self.tallies], axis=None))
-        return layout.working_gram(self.dense, joined)
+        return layout.working_gram(self.dense, concatenate(self.tallies) if self.tallies else None)
 
 
 def accumulate(design: Design, source: Source, doubled: bool = False) -> Moments:

@@ -48,17 +48,22 @@ class Evaluator:
     def leverage(self) -> Variance:
         return Variance(self, self.solution.working_root)
 
-    @cached_property
-    def working_null_space(self) -> Floats:
-        """Scaled so that a row can be predicted if its product with each column is below 1 in size."""
-        norms, null_space = self.solution.problem.norms, self.solution.null_space
-        slack = np.maximum(1e-7 * norms @ np.abs(null_space), self.solution.null_limits)
-        scaled: Floats = null_space / np.maximum(slack, 1e-8 * (slack == 0))
+    def _scaled_null_space(self, slack_if_empty: float) -> Floats:
+        problem, null_space = self.solution.problem, self.solution.null_space
+        slack = np.maximum(1e-7 * problem.norms @ np.abs(null_space), self.solution.null_limits)
+        # The norms are weighted, and the rows that they are compared with are not.
+        scaled: Floats = null_space / np.where(slack > 0, slack / math.sqrt(problem.typical_weight), slack_if_empty)
         return scaled
 
     @cached_property
+    def working_null_space(self) -> Floats:
+        """Scaled so that a combination of rows is estimable if its product with each column is below 1 in size."""
+        return self._scaled_null_space(1e-8)
+
+    @cached_property
     def null_space(self) -> Floats:
-        expanded: Floats = self.layout.expand(self.working_null_space)
+        """The same for single rows, in which nothing cancels: any value in an empty column counts, in any units."""
+        expanded: Floats = self.layout.expand(self._scaled_null_space(1e-150))
         return expanded
 
     def rows(self, frame: Frame) -> Rows:

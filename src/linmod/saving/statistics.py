@@ -52,6 +52,7 @@ def restore_problem(entry: Entry, gram: Floats, design: Design, counts: Counts) 
         design.units(),
         counts.observations,
         structure.specification.options.tol,
+        counts.typical_weight,
     )
 
 

@@ -111,6 +111,11 @@ class Doubled:
 
     __radd__, __rmul__ = __add__, __mul__
 
+    def kronecker(self, other: Any) -> Doubled:
+        blocks = self[:, None, :, None] * other[:, None]
+        rows = len(self) * len(other)
+        return Doubled(blocks.high.reshape(rows, -1), blocks.low.reshape(rows, -1))
+
     def sqrt(self) -> Doubled:
         root = np.sqrt(self.high)
         return self._normalised(root, (self - Doubled(root) * root).high / np.where(root > 0, 2 * root, 1))
@@ -169,14 +174,32 @@ def _matmul(left: Doubled, right: Doubled) -> Doubled:
     return sum_slice_products(lambda i, j: left_slices[i] @ right_slices[j])
 
 
-def combine(matrix: Real, rows: Real) -> Real:
-    """`matrix @ rows`, where the rows may be in very different units."""
+def combine(matrix: Real, rows: Real, sizes: Floats | None = None) -> Real:
+    """`matrix @ rows`, where the rows may be in very different units: their `sizes`, or else their largest entries."""
     if not isinstance(rows, Doubled):
         return matrix @ rows
     if len(rows.shape) == 1:
-        return combine(matrix, rows[:, None])[..., 0]
-    unit = _power_of_two_above(rows.high, axis=1)
-    return (matrix * unit[:, 0]) @ Doubled(rows.high / unit, rows.low / unit)
+        return combine(matrix, rows[:, None], sizes)[..., 0]
+    sizes = np.abs(rows.high).max(axis=1, initial=0) if sizes is None else sizes
+    unit = _power_of_two_above(sizes[:, None], axis=1)
+    # A row of zeros has no unit, and its multiplier must not crowd out the digits of the others.
+    return (matrix * (unit[:, 0] * (sizes != 0))) @ Doubled(rows.high / unit, rows.low / unit)
+
+
+def transform(gram: Real, basis: Real) -> Real:
+    """The cross-products of Z @ `basis`, from those of Z."""
+    # A row's largest entry is no guide to its units here: it depends on which columns it is orthogonal to.
+    norms = np.sqrt(np.abs(gram.high.diagonal())) if isinstance(gram, Doubled) else None
+    return combine(basis.T, combine(basis.T, gram, norms).T, norms)
+
+
+def concatenate(parts: Sequence[Real]) -> Real:
+    """The parts flattened and joined, in the highest precision among them."""
+    joined = np.concatenate([rounded(part) for part in parts], axis=None)
+    if not any(isinstance(part, Doubled) for part in parts):
+        return joined
+    lows = [part.low if isinstance(part, Doubled) else np.zeros_like(part) for part in parts]
+    return Doubled(joined, np.concatenate(lows, axis=None))
 
 
 def rounded(values: Real) -> Floats:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linmod.arrays import Floats, Integers
-from linmod.solver.doubled import Doubled, Real, combine, like, rounded
+from linmod.solver.doubled import Doubled, Real, combine, like, rounded, transform
 
 
 class Nested(NamedTuple):
@@ -34,6 +34,7 @@ class Problem:
     units: Floats | None  # X holds the user's columns times these powers of two, lest their squares overflow
     rows: int
     tolerance: float
+    typical_weight: float = 1.0
     norms: Floats = field(init=False)  # of the working columns
 
     def __post_init__(self) -> None:
@@ -48,6 +49,15 @@ class Problem:
             if (lower := np.flatnonzero(pattern[:, column])).size:
                 inverse[:, column] -= combine(inverse[:, lower], self.from_model[lower, column])
         return inverse
+
+    @cached_property
+    def model_norms(self) -> Floats:
+        """Of the columns of X, roughly."""
+        to_model, norms = rounded(self.to_model), self.norms.copy()
+        shifted = np.count_nonzero(to_model, axis=0) > 1
+        recipes = to_model.T[shifted]
+        norms[shifted] = np.sqrt(np.abs(np.vecdot(recipes, recipes @ rounded(self.gram))))
+        return norms
 
     def nested(self, columns: Sequence[int] | Integers | None) -> Nested:
         """The best basis for these columns in this order, or for all of them."""
@@ -76,4 +86,4 @@ class Problem:
                     response[j] = multiples[-1]
         if not isinstance(self.gram, Doubled):
             basis, from_model, response = map(rounded, (basis, from_model, response))
-        return Nested(combine(basis.T, combine(basis.T, self.gram).T), from_model, basis, response)
+        return Nested(transform(self.gram, basis), from_model, basis, response)

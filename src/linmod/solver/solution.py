@@ -17,6 +17,7 @@ from linmod.solver.problem import Nested, Problem
 # A remainder below this share of a column's norm is lost in the rounding of the cross-products.
 _RESOLUTION = 1e-6
 _DOUBLED_RESOLUTION = 1e-14
+_LEAST_YARDSTICK = 1e-3  # of the working norm; with the default tolerance, the end of the guaranteed conditioning
 
 
 @dataclass
@@ -76,16 +77,22 @@ def _solve(problem: Problem, columns: Sequence[int] | Integers | None, tolerance
     basis = problem.nested(columns)
     norms = problem.norms if basis.from_working is None else np.sqrt(np.abs(rounded(basis.gram).diagonal()))
     noise = rounding * problem.norms.dot(np.abs(rounded(problem.from_model)))
-    factors, working = _decide_rank(problem, basis, tolerance, norms[:-1], noise)
-    kept, size = factors.kept, len(norms) - 1
+    size = len(norms) - 1
     chosen = np.arange(size) if columns is None else np.asarray(columns, np.intp)
+    resolution = _DOUBLED_RESOLUTION if isinstance(problem.gram, Doubled) else _RESOLUTION
+    floor = resolution * norms[:-1]
+    if tolerance > resolution:
+        floor = np.maximum(floor, tolerance * _yardsticks(problem, chosen, norms[:-1]))
+    factors, working = _decide_rank(problem, basis, floor, noise)
+    kept = factors.kept
     working_root = rounded(working)[:, :-1]
     null_space, null_limits = working_root[:, :0], noise[:0]
 
     if len(kept) < size:
         aliased = np.delete(np.arange(size), kept)
         null_space = _null_space(basis, factors, aliased)
-        null_limits = np.maximum(tolerance * norms[aliased], row_norms(null_space.T * noise))
+        negligible = tolerance * _yardsticks(problem, chosen[aliased], norms[aliased])
+        null_limits = np.maximum(negligible, row_norms(null_space.T * noise))
         if rounded(basis.from_model)[aliased][:, [*kept, -1]].any():
             # A retained column was shifted by way of an aliased one, which is no longer in the model.
             refit = _solve(problem, chosen[kept], 0.0, 0 * rounding)
@@ -105,14 +112,17 @@ def _solve(problem: Problem, columns: Sequence[int] | Integers | None, tolerance
     )
 
 
-def _decide_rank(
-    problem: Problem, basis: Nested, tolerance: float, norms: Floats, noise: Floats
-) -> tuple[Factorisation, Real]:
+def _yardsticks(problem: Problem, columns: Integers, norms: Floats) -> Floats:
+    """What the tolerance is a share of. A shift inflates the slope's column for a group that lies near zero."""
+    yardsticks: Floats = np.clip(problem.model_norms[columns], _LEAST_YARDSTICK * norms, norms)
+    return yardsticks
+
+
+def _decide_rank(problem: Problem, basis: Nested, floor: Floats, noise: Floats) -> tuple[Factorisation, Real]:
     """The factors, and their `inverse` in the working basis."""
-    floor = max(tolerance, _DOUBLED_RESOLUTION if isinstance(problem.gram, Doubled) else _RESOLUTION) * norms
     while True:
         factors = factorise(basis.gram, floor)
-        working = _in_working_basis(basis, factors.inverse)
+        working = factors.inverse if basis.from_working is None else _convert(basis.from_working, factors.inverse)
         # How much of each unit column of Q the rounding of the stored values could account for.
         shares = rounded(working).T[:-1] * noise
         if len(shares) <= problem.rows and np.vdot(shares, shares) < 1:
@@ -124,24 +134,29 @@ def _decide_rank(
         floor[factors.kept[spurious.argmax()]] = np.inf
 
 
-def _in_working_basis(basis: Nested, vectors: Real) -> Real:
-    return vectors if basis.from_working is None else combine(basis.from_working, vectors)
+def _convert(matrix: Real, inverse: Real) -> Real:
+    """`matrix @ inverse`, whose last column alone is in the units of the response."""
+    if not isinstance(inverse, Doubled):
+        return matrix @ inverse
+    product = Doubled(np.empty((len(matrix), inverse.shape[1])))
+    product[:, :-1], product[:, -1] = combine(matrix, inverse[:, :-1]), combine(matrix, inverse[:, -1])
+    return product
 
 
 def _map_back(from_model: Real, inverse: Real) -> Floats:
     if len(from_model) < 100:
-        return rounded(combine(from_model, inverse))
+        return rounded(_convert(from_model, inverse))
     # Most rows are those of the identity.
     mixed = np.flatnonzero(np.count_nonzero(rounded(from_model), axis=1) > 1)
     mapped = rounded(inverse).copy()
-    mapped[mixed] = rounded(combine(from_model[mixed], inverse))
+    mapped[mixed] = rounded(_convert(from_model[mixed], inverse))
     return mapped
 
 
 def _null_space(basis: Nested, factors: Factorisation, aliased: Integers) -> Floats:
     vectors = -(factors.inverse[:, :-1] @ factors.upper[:, aliased])
     vectors[aliased, np.arange(len(aliased))] = 1.0
-    return rounded(_in_working_basis(basis, vectors))
+    return rounded(vectors if basis.from_working is None else combine(basis.from_working, vectors))
 
 
 def _with_gaps(fit: Solution, columns: Integers, present: Integers, null_space: Floats, limits: Floats) -> Solution:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import contextvars
-import functools
 import itertools
 import os
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
+
+from linmod.blas import serial_blas
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -46,7 +46,7 @@ def _map_on_pool(function: Callable[[T], R], items: Iterable[T]) -> Generator[R,
     # A pool per pass costs a fraction of a millisecond, and leaves no threads for a fork to lose.
     pool = ThreadPoolExecutor(threads, "linmod", initializer=setattr, initargs=(_worker, "busy", True))
     pending: deque[Future[R]] = deque()
-    with _serial_blas:
+    with serial_blas:
         try:
             for item in items:
                 # The context carries the caller's `np.errstate`.
@@ -67,44 +67,3 @@ def _result(future: Future[R]) -> R:
         except TimeoutError:
             continue
         return future.result()
-
-
-@functools.cache
-def _blas_libraries(with_scipy: bool) -> Any:
-    """The search takes milliseconds, so it is repeated only once SciPy has loaded a BLAS of its own."""
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")
-
-
-class _SerialBlas:
-    """Holds BLAS to one thread. The setting belongs to the process, so the first in saves it and the last restores."""
-
-    def __init__(self) -> None:
-        self._lock = threading.RLock()  # the garbage collector may close an abandoned pass at any moment
-        self._users = 0
-        self._limit: Any = None
-
-    def __enter__(self) -> None:
-        with self._lock:
-            self._users += 1
-            if self._limit is None:
-                self._limit = _blas_libraries(with_scipy="scipy.linalg" in sys.modules).limit(limits=1)
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._users = max(self._users - 1, 0)
-            if self._users == 0 and self._limit is not None:
-                self._limit.restore_original_limits()
-                self._limit = None
-
-    def after_fork(self) -> None:
-        """The threads that were using it do not exist in the child."""
-        self._lock = threading.RLock()
-        self._users = 0
-        self.__exit__()
-
-
-_serial_blas = _SerialBlas()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_serial_blas.after_fork)

@@ -150,16 +150,15 @@ def test_a_fit_that_float64_settles_has_no_warning():
     assert "trust" not in str(model.summary())
 
 
-@pytest.mark.parametrize("x_unit", [1e-100, 1e-30, 1e30])
-def test_contrasts_beside_a_constant_column_in_any_units(x_unit):
+@pytest.mark.parametrize("unit", [1e-30, 1, 1e30])
+def test_contrasts_beside_an_empty_cell_in_any_units(unit):
     rng = np.random.default_rng(0)
-    g, (x, noise) = np.arange(ROWS) % 3, rng.normal(size=(2, ROWS))
-    data = {"g": g, "x": x * x_unit, "z": np.ones(ROWS), "y": (x * g + 1e-6 * noise) * 1e-30}
+    g, (x, z, noise) = np.arange(ROWS) % 3, rng.normal(size=(3, ROWS))
+    data = {"g": g, "x": x * (g < 2) * unit, "z": z / unit, "y": x * (g < 2) + z + g + 1e-5 * noise}
     coded = [lambda g, level=level, **_: (g == level).astype(int) - (g == 2) for level in range(2)]
-    slopes = [lambda g, x, code=code, **_: code(g) * x for code in coded]
-    columns = [constant, column("z"), column("x"), *coded, *slopes]
-    problem = Problem("y ~ z + x * g", data, columns, {"levels": {"g": [0, 1, 2]}, "contrasts": {"g": "sum"}}, (1,))
-    assert_guarantee(problem)
+    columns = [constant, column("z"), *coded, *(dummy(level, column("x")) for level in range(3))]
+    options = {"levels": {"g": [0, 1, 2]}, "contrasts": {"g": "sum"}}
+    assert_guarantee(Problem("y ~ z + g / x", data, columns, options, aliased=(6,)))
 
 
 def test_a_small_intercept_beside_a_tiny_response():

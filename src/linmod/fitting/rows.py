@@ -158,10 +158,10 @@ class Scanner:
 
     def reduce(self, function: Callable[[Rows], T], merge: Callable[[T, T], T] = operator.add) -> T:
         visit = partial(_visit, self.evaluator, self._screened, function, merge)
-        results: list[T]
         results, rss, rows = self.source.reduce(visit, partial(_merge_visits, merge))
         self._verify(rss, rows)
-        return results[0]
+        merged: T = results[0]
+        return merged
 
     def collect(self, function: Callable[[Rows], Floats]) -> Floats:
         """Per-row values for all the input's rows, along the last axis, with NaN where a row is not used."""

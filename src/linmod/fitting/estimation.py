@@ -21,7 +21,7 @@ from linmod.solver.problem import Problem
 from linmod.solver.solution import Solution, solve
 from linmod.sources import Batch, Source
 
-_LOOSEST, _STRICTEST, _STRICTEST_FOR_VARIANCES = 1e-10, 3e-14, 1e-12
+_LOOSEST, _STRICTEST, _STRICTEST_FOR_VARIANCES = 2e-10, 3e-14, 1e-12
 _SAFE = 1e-11  # even if the rounding errors all lean one way
 _LEEWAY = 1e4
 _SMALLEST_RESPONSE = 1e-135

@@ -55,7 +55,8 @@ class Guard(NamedTuple):
 def assess(problem: Problem, scaled: Floats, root: Floats, estimates: Floats, effects: Floats) -> Guard:
     """`scaled` has a row for each column of Q and for the residuals: its multipliers of the unit-norm columns."""
     roundoff = ROUNDOFF**2 if isinstance(problem.gram, Doubled) else ROUNDOFF
-    roundoff *= 1 + math.sqrt(problem.rows) / 2000  # blocks are added in sequence, so their errors walk at random
+    # Batches are added in runs and then the runs in turn, and the errors of both walk at random.
+    roundoff *= math.sqrt(1 + min(problem.rows / 1e7, 1) + problem.rows / 6e8)
     errors = np.sqrt(np.vecdot(root, root)) + _TINY
     if scaled.shape[1] > _MOST_COLUMNS_IN_FULL:
         # A random projection keeps lengths closely enough, and spares a product as dear as six factorisations.

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from linmod.arrays import Floats, Integers
+from linmod.blas import serial_blas
 from linmod.solver.cholesky import Factorisation, factorise
 from linmod.solver.doubled import Doubled, Real, combine, rounded
 from linmod.solver.guard import Guard, assess
@@ -17,6 +19,7 @@ from linmod.solver.problem import Nested, Problem
 # A remainder below this share of a column's norm is lost in the rounding of the cross-products.
 _RESOLUTION = 1e-6
 _DOUBLED_RESOLUTION = 1e-14
+_MIDDLING = range(60, 2500)
 _LEAST_YARDSTICK = 1e-3  # of the working norm; with the default tolerance, the end of the guaranteed conditioning
 
 
@@ -70,7 +73,9 @@ def row_norms(matrix: Floats) -> Floats:
 
 def solve(problem: Problem, columns: Sequence[int] | Integers | None = None) -> Solution:
     """Fit y on all of X, or on some columns in any order. No rows are read."""
-    return _solve(problem, columns, problem.tolerance, problem.rounding)
+    # NumPy and SciPy each bring a BLAS, and at middling sizes the threads of the two mostly wait for each other.
+    with serial_blas if len(problem.gram) in _MIDDLING else nullcontext():
+        return _solve(problem, columns, problem.tolerance, problem.rounding)
 
 
 def _solve(problem: Problem, columns: Sequence[int] | Integers | None, tolerance: float, rounding: Floats) -> Solution:

@@ -53,7 +53,10 @@ class Fit:
             return {"linmod": self.with_linmod, "fixest": self.with_fixest_effects()}
         if self.summary:
             return {name: found[name] for name in ("linmod", "R lm", "statsmodels")}
-        if self.se != "cluster" and "aliased" not in self.shape.extras and not self.shape.g:
+        if self.shape.g and self != Fit(Shape(self.shape.rows, self.shape.numeric, self.shape.g, self.shape.h)):
+            del found["R lm"], found["statsmodels"]  # ten times slower than the rest, so timed on the plain case only
+        # polars-ds 0.13 has no factors or clusters, cannot drop a column, and its weights fail under Polars 2.
+        if self.se != "cluster" and not ({"aliased", "weights"} & {*self.shape.extras} or self.shape.g):
             found["polars-ds"] = self.with_polars_ds
         if not self.se and not self.shape.g:
             found["scikit-learn"] = self.with_scikit_learn

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import polars as pl
 
-SECONDS, MOST_REPEATS, TOO_SLOW_TO_REPEAT = 1.5, 2000, 8.0
+SECONDS, MOST_REPEATS, TOO_SLOW_TO_REPEAT = 1.0, 2000, 1.5
 
 
 class Work(NamedTuple):

@@ -15,6 +15,9 @@ _LONG = 2048
 _NARROW = 22
 _MOST_SUBTOTALS = 4096
 
+# Once glibc has seen a block this large freed, it keeps that much memory rather than faulting it in for each fit.
+np.empty(2**21)
+
 
 def workspace(width: int, rows: int, doubled: bool) -> Real:
     """Room for `width` variables, followed by as many rows of zeros as make `gram` fastest."""

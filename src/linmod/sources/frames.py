@@ -78,7 +78,10 @@ class PolarsDataset(_FrameDataset):
         return pl.Series(column, values)  # here NaN is not another spelling of null
 
     def _numbers_at(self, rows: list[int], positions: Sequence[int]) -> dict[int, Sequence[object]]:
-        frame = self._frame if len(positions) > 1 else self._frame[[self.columns[positions[0]]]]
+        frame = self._frame
+        if len(positions) == 1:
+            series = frame.to_series(positions[0])
+            return {positions[0]: tuple(map(series.item, rows))} if type(series.dtype).__name__ in NUMPY_TYPES else {}
         types = zip(positions, map(type, frame.dtypes), strict=True)
         kept = [position for position, cls in types if cls.__name__ in NUMPY_TYPES]
         if not kept:

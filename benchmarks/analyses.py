@@ -17,6 +17,7 @@ _R_CV = """{
   sqrt(mean(unlist(errors)^2))
 }"""
 _ROW = {"x0": 2.0, "x1": 3.0, "x2": 1.5, "x3": 4.0}
+_R_ROW = ", ".join(f"{name} = {value}" for name, value in _ROW.items())
 _ROW_FORMULA = "y ~ x0 + x1 + x2 + x3"
 
 
@@ -99,7 +100,7 @@ ONE_ROW: dict[str, Contender] = {
     "R": RCode(
         "predict(m, row)",
         "result",
-        prepare=f"{{m <- lm({_ROW_FORMULA}, d); row <- data.frame({', '.join(f'{k} = {v}' for k, v in _ROW.items())})}}",
+        prepare=f"{{m <- lm({_ROW_FORMULA}, d); row <- data.frame({_R_ROW})}}",
     ),
     "statsmodels": _row_statsmodels,
     "scikit-learn": _row_scikit_learn,

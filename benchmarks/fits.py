@@ -51,6 +51,8 @@ class Fit:
             }
         else:  # a dense matrix of this size does not fit in memory
             return {"linmod": self.with_linmod, "fixest": self.with_fixest_effects()}
+        if self.shape.g and self.se == "HC3":
+            del found["pyfixest"]  # it has no HC3 with absorbed factors
         if self.summary:
             return {name: found[name] for name in ("linmod", "R lm", "statsmodels")}
         if self.shape.g and self != Fit(Shape(self.shape.rows, self.shape.numeric, self.shape.g, self.shape.h)):

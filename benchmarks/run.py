@@ -88,7 +88,8 @@ def run_case(name: str, options: argparse.Namespace) -> dict[str, Result]:
 
 def run_start_up(options: argparse.Namespace) -> dict[str, Result]:
     path, formula = Path(linmod.datasets.__file__).with_name("mites.csv").as_posix(), "abundance ~ WatrCont + Topo"
-    script = f"import pandas, statsmodels.formula.api as f; print(f.ols({formula!r}, pandas.read_csv({path!r})).fit().summary())"
+    imports = "import pandas, statsmodels.formula.api as smf"
+    script = f"{imports}; print(smf.ols({formula!r}, pandas.read_csv({path!r})).fit().summary())"
     commands = {
         "linmod": [sys.executable, "-m", "linmod", "fit", path, formula],
         "statsmodels": [sys.executable, "-c", script],

@@ -78,26 +78,26 @@ def pose(design: Design, moments: Moments) -> Problem:
 
 def is_settled(solution: Solution, limit: float = _SAFE) -> bool:
     """Whether the cross-products alone give this solution accurately."""
-    if solution.df_residual and solution.guard.rss_error(solution.rss) > _allowances(solution, limit)[1]:
+    if solution.df_residual and solution.guard.rss_error(solution.rss) > allowances(solution.problem.rows, limit)[1]:
         return False
     return not _doubtful(solution).size and _estimates_hold(solution, limit)
 
 
 def _limit(design: Design, source: Source, solution: Solution) -> float:
     """The largest estimated error to accept from float64, which is higher if rounding errors average out."""
-    if _allowances(solution, _LOOSEST)[0] <= _SAFE:
+    if allowances(solution.problem.rows, _LOOSEST)[0] <= _SAFE:
         return _SAFE
     return _LOOSEST / max(_LOOSEST / _SAFE * math.sqrt(repetition(design, source)), 1)
 
 
-def _allowances(solution: Solution, limit: float) -> tuple[float, float]:
+def allowances(rows: int, limit: float = _SAFE) -> tuple[float, float]:
     """The errors to accept in estimates and in variances: less where a further pass would cost little."""
-    allowance = min(_STRICTEST * max(solution.problem.rows / 100, 1) ** 1.5, limit)
+    allowance = min(_STRICTEST * max(rows / 100, 1) ** 1.5, limit)
     return allowance, max(allowance, _STRICTEST_FOR_VARIANCES)
 
 
 def _estimates_hold(solution: Solution, limit: float) -> bool:
-    in_estimates, in_variances = _allowances(solution, limit)
+    in_estimates, in_variances = allowances(solution.problem.rows, limit)
     sigma = math.sqrt(solution.rss / max(solution.df_residual, 1))
     # In a small fit, even an estimate that its standard error dwarfs is worth having right.
     leeway = _LEEWAY if in_estimates < _STRICTEST_FOR_VARIANCES else None
@@ -131,7 +131,7 @@ def _confirmed_by_rows(design: Design, source: Source, solution: Solution, count
     if not solution.df_residual:
         return True
     solution.rss = rss
-    return solution.guard.measured_rss_error(rss) <= _allowances(solution, limit)[1] and _estimates_hold(
+    return solution.guard.measured_rss_error(rss) <= allowances(solution.problem.rows, limit)[1] and _estimates_hold(
         solution, limit
     )
 

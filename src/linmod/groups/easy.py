@@ -21,6 +21,7 @@ from linmod.design.design import Design, Structure, shared_structure
 from linmod.design.frame import Frame, Framer
 from linmod.design.specification import Specification
 from linmod.errors import LinmodError
+from linmod.fitting.estimation import allowances
 from linmod.fitting.moments import Moments
 from linmod.solver.guard import ROUNDOFF
 from linmod.sources.memory import MemorySource
@@ -159,7 +160,8 @@ def _solve_stack(
     noise = structure.rounding * (norms[:, None] @ np.abs(from_model))[:, 0]
     floors = np.maximum(noise, max(structure.specification.options.tol, 1e-6) * norms)[:, :size]
     is_clear = np.linalg.norm(floors[:, :, None] * inverse, axis=(1, 2)) < 0.1
-    is_accurate = (in_estimates <= 3e-14 * np.maximum(rows / 100, 1) ** 1.5) & (in_variances <= 1e-12)
+    allowed = np.array([*map(allowances, rows.tolist())]).T
+    is_accurate = (in_estimates <= allowed[0]) & (in_variances <= allowed[1])
     sizes = np.column_stack([norms, unscaled])
     in_range = ((sizes > _SAFE_NORMS[0]) & (sizes < _SAFE_NORMS[1])).all(axis=1)
     return coefficients, errors, (rows > size) & (rss > 0) & is_clear & is_accurate & in_range

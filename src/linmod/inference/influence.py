@@ -16,10 +16,12 @@ from linmod.errors import data_changed
 from linmod.fitting.covariance import Covariance
 from linmod.fitting.fit import Fit
 from linmod.fitting.rows import Rows
+from linmod.inference.caching import once_per_fit
 from linmod.printing import Table
 from linmod.solver.guard import ROUNDOFF, Guard
 from linmod.solver.solution import row_norms
 
+_MOST_CELLS_KEPT = 50_000
 _AUGMENTED = ("fitted", "resid", "hat", "sigma", "cooksd", "std_resid", "stud_resid", "dffits")
 
 
@@ -78,7 +80,17 @@ def _leverage_error(guard: Guard) -> float:
 
 
 def _measure(fit: Fit, name: str) -> Floats:
-    return fit.scanner(f"{name}()").collect(lambda rows: methodcaller(name)(Influence(rows)))
+    scanner, measure = fit.scanner(f"{name}()"), methodcaller(name)
+    if fit.counts.rows * len(fit.names) > _MOST_CELLS_KEPT:
+        return scanner.collect(lambda rows: measure(Influence(rows)))
+    with np.errstate(all="ignore"):
+        return np.concatenate([each.rows.aligned(measure(each)) for each in _kept_influence(fit)])
+
+
+@once_per_fit
+def _kept_influence(fit: Fit) -> list[Influence]:
+    """People ask for several measures in a row, and on few rows a pass is all overhead."""
+    return list(fit.scanner("Influence").map(Influence))
 
 
 def hatvalues(fit: Fit) -> Floats:

@@ -46,7 +46,7 @@ class Source(ABC):
 
     @abstractmethod
     def sample(self) -> Batch:
-        """A few hundred rows that are cheap to get: spread over the data if it is in memory, else the first."""
+        """A hundred or so rows that are cheap to get: spread over the data if it is in memory, else the first."""
 
     def annotate(self, function: Callable[[Batch], Floats], names: Sequence[str]) -> Any:
         """For a remote source: the user's frame, still lazy, with a further column for each row of the results."""

@@ -52,7 +52,8 @@ def label_extremes(ax: Axes, x: Floats, y: Floats, sizes: Floats, rows: Floats) 
         half = np.array([width_of(text, _SIZE) * 72 + 2, _SIZE + 1]) / 2
         inward = 1 if places[index, 0] < extent[0] / 2 else -1
         sides = [(inward, 0), (-inward, 0), (0, 1), (0, -1), (inward, 1), (inward, -1), (-inward, 1), (-inward, -1)]
-        sides += [(inward, 2), (inward, -2)]
+        sides += [(across, up) for up in (2, -2, -3, -4) for across in (inward, -inward)]  # for a crowded corner
+        sides += [(far * inward, up) for far in (2, 3) for up in (0, 1, -1, 2)]
         offsets = np.array(sides) * (half + _GAP)
         costs = [_clutter(places[index] + offset, half, extent, places, taken) for offset in offsets]
         offset = offsets[np.argmin(costs)]
@@ -65,6 +66,10 @@ def label_extremes(ax: Axes, x: Floats, y: Floats, sizes: Floats, rows: Floats) 
             "in_layout": False,
         }
         ax.annotate(text, (x[index], y[index]), tuple(offset), textcoords="offset points", gid="row", **style)
+        if (np.abs(offset) > 1.5 * (half + _GAP)).any():  # too far away to tell whose label it is
+            end = offset - np.sign(offset) * half
+            leader = {"arrowstyle": "-", "color": GREY, "linewidth": 0.5, "shrinkA": 0}
+            ax.annotate("", (x[index], y[index]), tuple(end), "data", "offset points", leader, in_layout=False)
 
 
 def _along(line: Line2D) -> Floats:

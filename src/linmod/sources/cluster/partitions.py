@@ -169,10 +169,8 @@ class _ClusterSource(Source):
     def _unpacked(self, parts: Iterable[Results], function: Callable[[Batch], T]) -> Iterator[T]:
         has_rows = False
         for result in (result for part in parts for result in part):
-            if isinstance(result, LinmodError):
-                raise result
             has_rows = True
-            yield result
+            yield _raised(result)
         if not has_rows:
             yield function(self._reader.empty())
 

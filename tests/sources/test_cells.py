@@ -38,7 +38,7 @@ assert "polars" not in sys.modules
 before = set(sys.modules)
 import linmod.sources.files
 linmod.sources.files.open_files({str(path)!r}).select({{"y": "y", "g": "g"}})
-heavy = {{"charset_normalizer", "fastexcel", "pandas", "pyarrow", "pyreadstat", "rdata"}}
+heavy = {{"charset_normalizer", "pandas", "pyarrow", "pyreadstat", "python_calamine", "rdata"}}
 print(*(sys.modules.keys() - before) & heavy)
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout.strip() == b""

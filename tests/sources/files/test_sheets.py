@@ -1,10 +1,16 @@
 import datetime
+import io
+import json
+import zipfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
 from linmod.errors import DataError
 from linmod.sources.files import read
+
+DATA = Path(__file__).parent / "data"
 
 
 @pytest.fixture
@@ -72,7 +78,7 @@ def test_truncated_workbook(workbook, write, seen):
 
 
 def test_open_document():
-    rows = read(Path(__file__).parent / "data" / "sheet.ods").rows()
+    rows = read(DATA / "sheet.ods").rows()
     assert rows == [(1.5, "a", datetime.date(2024, 1, 31)), (2, "None", datetime.date(2024, 2, 1))]
 
 
@@ -80,3 +86,78 @@ def test_the_decimal_option_concerns_only_cells_of_text(tmp_path, seen):
     with pytest.importorskip("xlsxwriter").Workbook(tmp_path / "a.xlsx") as book:
         book.add_worksheet().write_column(0, 0, ["y", 1.234, "2,5", "1.234", 1.5e-12])
     assert seen(tmp_path / "a.xlsx", decimal=",") == {"y": [1.234, 2.5, 1234, 1.5e-12]}
+
+
+@pytest.fixture
+def edited(tmp_path):
+    """A workbook whose one sheet a test fills in by itself."""
+
+    @contextmanager
+    def edited():
+        with pytest.importorskip("xlsxwriter").Workbook(tmp_path / "a.xlsx") as book:
+            yield book, book.add_worksheet()
+
+    return edited
+
+
+def test_a_table_s_totals_row_is_not_data(edited, tmp_path, seen):
+    columns = [{"header": "x", "total_function": "max", "total_value": 4}, {"header": "y", "total_function": "average"}]
+    with edited() as (book, sheet):
+        sheet.add_table("B3:C6", {"data": [[1, 2], [4, 8]], "columns": columns, "total_row": True})
+        other = book.add_worksheet("other")
+        other.add_table("B3:C5", {"data": [[1, 2], [4, 8]], "columns": [{"header": "x"}, {"header": "y"}]})
+        other.write_row("B6", [7, 1])
+    assert seen(tmp_path / "a.xlsx") == {"x": [1, 4], "y": [2, 8]}
+    assert seen(tmp_path / "a.xlsx", sheet="other") == {"x": [1, 4, 7], "y": [2, 8, 1]}
+
+
+def test_merged_cells_hold_their_value_in_every_row(edited, tmp_path, seen):
+    with edited() as (_, sheet):
+        for cells, value in {"B1:C1": "Title", "B2:B3": "g", "C2:C3": "y", "B4:B5": "a", "B7:B9": "b"}.items():
+            sheet.merge_range(cells, value)
+        sheet.write_column("C4", [1, 2, 9, 4, 5, 6])
+    assert seen(tmp_path / "a.xlsx") == {"g": ["a", "a", None, "b", "b", "b"], "y": [1, 2, 9, 4, 5, 6]}
+
+
+def test_merged_cells_in_open_document(seen):
+    assert seen(DATA / "merged.ods") == {"y": [1, 2, 9, 4], "g": ["a", "a", None, "b"]}
+
+
+@pytest.mark.parametrize(("style", "seconds"), [("[h]:mm:ss", [1, 5400, 200000]), ("mm:ss.0", [0, 61.5, 3000])])
+def test_durations_are_seconds(style, seconds, edited, tmp_path, seen):
+    with edited() as (book, sheet):
+        sheet.write_column(0, 0, ["t", *(value / 86400 for value in seconds)], book.add_format({"num_format": style}))
+    assert seen(tmp_path / "a.xlsx") == {"t": seconds}
+
+
+@pytest.mark.usefixtures("_both_ways")
+@pytest.mark.parametrize("form", ["xlsx", "json", "jsonl"])
+def test_stored_numbers_beside_a_typed_one(form, workbook, write, seen):
+    def save(*values):
+        if form == "xlsx":
+            return workbook(data=[["x"], *([value] for value in values)])
+        records = [json.dumps({"x": value}) for value in values]
+        return write("\n".join(records) if form == "jsonl" else f"[{','.join(records)}]", f"a.{form}")
+
+    for stored in (1.125, 1.5, 3):
+        path = save(stored, -3.125, "2,125")
+        with pytest.raises(DataError, match=r'"2,125" in row 3.*`decimal`'):
+            seen(path)
+        assert seen(path, decimal=",") == {"x": [stored, -3.125, 2.125]}
+        assert seen(path, decimal=".") == {"x": [stored, -3.125, 2125]}
+    assert seen(save(1.125, 1.5e-12, "2,5")) == {"x": [1.125, 1.5e-12, 2.5]}
+    assert seen(save(1.125, 0.1, "1,234.5")) == {"x": [1.125, 0.1, 1234.5]}
+
+
+def test_a_workbook_that_fails_its_checksum(workbook, write, seen):
+    copy = io.BytesIO()
+    with zipfile.ZipFile(workbook(data=[["y"], [17]])) as packed, zipfile.ZipFile(copy, "w") as stored:
+        for name in packed.namelist():
+            stored.writestr(name, packed.read(name))
+    assert seen(write(copy.getvalue(), "a.xlsx")) == {"y": [17]}
+    with pytest.raises(DataError, match=r"damaged.*checksum"):
+        seen(write(copy.getvalue().replace(b">17<", b">57<"), "b.xlsx"))
+
+
+def test_old_workbook_with_16_bit_strings(seen):
+    assert seen(DATA / "wide_strings.xls") == {"wt": [1, 2, 3, 4, 5, 6, 7, 8], "mpg": [2, 3, 7, 6, 11, 10, 15, 17]}

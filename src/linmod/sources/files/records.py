@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import functools
 import io
 import itertools
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from operator import methodcaller
 from typing import Any
 
 import polars as pl
@@ -15,6 +13,7 @@ import polars as pl
 from linmod.errors import DataError
 from linmod.sources.files.content import Content, undecodable
 from linmod.sources.files.options import Options
+from linmod.sources.files.stored import is_typed_with_comma, spell_number
 from linmod.sources.files.table import HeldTable, Table
 
 BLOCK_RECORDS = 1 << 14
@@ -32,11 +31,13 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return record
 
 
-@functools.cache
-def _decoder(mark: str | None) -> json.JSONDecoder:
-    """Numbers stay text, with the user's decimal mark: or 1.234 would pass for thousands."""
-    spell = methodcaller("replace", ".", ",") if mark == "," else str
-    return json.JSONDecoder(parse_float=spell, parse_int=str, parse_constant=str, object_pairs_hook=_object)
+class _Stored(str):
+    """A number with decimals that JSON stores as a number, still as the file writes it."""
+
+    __slots__ = ()
+
+
+_DECODER = json.JSONDecoder(parse_float=_Stored, parse_int=str, parse_constant=str, object_pairs_hook=_object)
 
 
 def open_json(content: Content, options: Options) -> Table:
@@ -48,8 +49,9 @@ def open_json(content: Content, options: Options) -> Table:
         text = content.head().decode(encoding).removeprefix("\ufeff")
     except UnicodeError:
         raise undecodable(content.label, encoding) from None
-    columns = _columns(_parse(text, content.label, 1, options.decimal), content.label) if text.strip() else {}
-    return HeldTable(content.label, list(columns), list(map(_cells, columns.values())), typed=False)
+    columns = _columns(_parse(text, content.label, 1), content.label) if text.strip() else {}
+    cells = [_cells(values, options.decimal, any(map(is_typed_with_comma, values))) for values in columns.values()]
+    return HeldTable(content.label, list(columns), cells, typed=False)
 
 
 class LinesTable(Table):
@@ -59,14 +61,16 @@ class LinesTable(Table):
         self._encoding = encoding
         self.small = content.small
         keys: dict[str, Any] = {}
+        self._with_commas: set[str] = set()
         for record in self._records():  # any line may bring a new key
             keys.update(record)
+            self._with_commas.update(itertools.compress(record, map(is_typed_with_comma, record.values())))
         super().__init__(content.label, list(keys))
         self._keys = dict(zip(self.schema, keys, strict=True))
 
     def _records(self) -> Iterator[dict[str, Any]]:
         for number, line in _lines(self._content, self._encoding):
-            record = _parse(line, self._content.label, number, self._given_mark)
+            record = _parse(line, self._content.label, number)
             if not isinstance(record, dict):
                 raise DataError(f'Line {number} of {self._content.label} must be an object such as {{"x": 1, "y": 2}}.')
             yield record
@@ -74,7 +78,10 @@ class LinesTable(Table):
     def _read(self, columns: Sequence[str], numbers: Mapping[str, str]) -> Iterator[pl.DataFrame]:
         records = self._records()
         while block := list(itertools.islice(records, BLOCK_RECORDS)):
-            yield pl.DataFrame({name: _cells(record.get(self._keys[name]) for record in block) for name in columns})
+            yield pl.DataFrame({name: self._column(block, self._keys[name]) for name in columns})
+
+    def _column(self, records: list[dict[str, Any]], key: str) -> pl.Series:
+        return _cells((record.get(key) for record in records), self._given_mark, key in self._with_commas)
 
 
 def _lines(content: Content, encoding: str) -> Iterator[tuple[int, str]]:
@@ -91,9 +98,9 @@ def _is_record(line: str) -> bool:
         return False
 
 
-def _parse(text: str, label: str, first_line: int, mark: str | None) -> Any:
+def _parse(text: str, label: str, first_line: int) -> Any:
     try:
-        return _decoder(mark).decode(text)
+        return _DECODER.decode(text)
     except json.JSONDecodeError as error:
         reason = f"{error.msg.removesuffix(' at')} at line {first_line + error.lineno - 1}, character {error.colno}"
     except (_Repeated, RecursionError) as error:
@@ -134,6 +141,8 @@ def _have_length(values: list[Any], length: int) -> bool:
     return all(isinstance(value, list) and len(value) == length for value in values)
 
 
-def _cells(values: Iterable[Any]) -> pl.Series:
+def _cells(values: Iterable[Any], mark: str | None, beside_comma: bool) -> pl.Series:
+    if mark == "," or beside_comma:
+        values = (spell_number(value, mark, beside_comma) if type(value) is _Stored else value for value in values)
     cells = [value if value is None or isinstance(value, str) else json.dumps(value) for value in values]
     return pl.Series(cells, dtype=pl.String)

@@ -1,8 +1,25 @@
-"""What linmod raises when the input is at fault."""
+"""What linmod raises when the input is at fault, and how it warns."""
+
+import inspect
+import warnings
+
+CONTROL_ESCAPES = (
+    {code: f"\\{code:03o}" for code in (*range(0x20), 0x7F)}
+    | {code: f"\\u{code:04x}" for code in (*range(0x80, 0xA0), 0x2028, 0x2029)}
+    | {ord(control): "\\" + letter for control, letter in zip("\a\b\t\n\v\f\r", "abtnvfr", strict=True)}
+)
+
+
+def escape_controls(text: str) -> str:
+    """Spell out the control characters in each line as R does, so that quoted data cannot steer the terminal."""
+    return "\n".join(line.translate(CONTROL_ESCAPES) for line in text.split("\n"))
 
 
 class LinmodError(ValueError):
     """Bad input. The message names the cause and the remedy."""
+
+    def __str__(self) -> str:
+        return escape_controls(super().__str__())
 
 
 class FormulaError(LinmodError):
@@ -15,6 +32,17 @@ class DataError(LinmodError):
 
 class LinmodWarning(UserWarning):
     """A result that is returned, but needs care."""
+
+
+def warn(message: str) -> None:
+    """Issue a `LinmodWarning` at the line that called linmod. Never call this under a cache, which would mute it."""
+    frame, depth, outermost = inspect.currentframe(), 1, 1
+    while frame is not None:
+        # Frames of other libraries, such as decorators', may lie between linmod's own.
+        if frame.f_globals.get("__name__", "").partition(".")[0] == "linmod":
+            outermost = depth
+        frame, depth = frame.f_back, depth + 1
+    warnings.warn(escape_controls(message), LinmodWarning, stacklevel=outermost + 1)
 
 
 def missing_extra(problem: str, extra: str) -> DataError:

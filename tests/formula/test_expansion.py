@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from linmod.errors import FormulaError, LinmodError, LinmodWarning
+from linmod.errors import FormulaError, LinmodError
 from linmod.formula import Name, Variable, deparse, expand, parse, update
 
 pytestmark = pytest.mark.filterwarnings("ignore:The response")
@@ -36,9 +36,10 @@ def test_an_offset_is_its_argument():
     assert expand(parse("y ~ offset( log(w) )"), ()).offsets == (Variable("offset(log(w))", parse("log(w)")),)
 
 
-def test_the_response_as_a_predictor_is_dropped_with_a_warning():
-    with pytest.warns(LinmodWarning, match="also a predictor"):
-        assert labels(expand(parse("y ~ y + x"), ()).terms) == ["x"]
+def test_the_response_as_a_predictor_is_dropped():
+    terms = expand(parse("y ~ y + x"), ())
+    assert labels(terms.terms) == ["x"]
+    assert terms.dropped_response
 
 
 def test_the_dot_knows_columns_in_another_case():

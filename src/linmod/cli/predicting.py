@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import itertools
-import warnings
 from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 import polars as pl
 
-from linmod.errors import DataError, LinmodWarning
+from linmod.errors import DataError, warn
 from linmod.inference.prediction import Predictor, warn_of_inestimable
 from linmod.sources import Source
 from linmod.sources.files.dataset import FileDataset
@@ -42,7 +41,7 @@ def _free_names(wanted: Sequence[str], taken: Collection[str]) -> list[str]:
     if suffix:
         clash = next(name for name in wanted if name in taken)
         message = f"The data has a column '{clash}' already, so the predictions are in {', '.join(names)}."
-        warnings.warn(message, LinmodWarning, stacklevel=1)
+        warn(message)
     return names
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import operator
-import warnings
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -14,7 +13,7 @@ from linmod.arrays import Floats, Integers
 from linmod.design.frame import Categorical, Framer
 from linmod.design.options import Contrast
 from linmod.design.specification import columns_in, names_variable
-from linmod.errors import DataError, LinmodError, LinmodWarning
+from linmod.errors import DataError, LinmodError, warn
 from linmod.expressions import Matrix, Value, as_numbers, evaluate, sort_levels
 from linmod.expressions.labels import category_name
 from linmod.formula import Variable, names_in
@@ -214,7 +213,7 @@ def _check_coding_options(framer: Framer) -> None:
                 message = (
                     f"No factor is called {given}, so its baseline or contrasts go unused. Is it {variable.label}?"
                 )
-                warnings.warn(message, LinmodWarning, stacklevel=6)
+                warn(message)
 
 
 def no_rows_error(framer: Framer, source: Source) -> DataError:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from linmod.design.options import ROW_OPTIONS, Options, array_column
-from linmod.errors import FormulaError, LinmodError
+from linmod.errors import FormulaError, LinmodError, warn
 from linmod.expressions import CONSTANTS, declare, declared_factors, needs_learning
 from linmod.formula import Name, Node, Terms, Variable, expand, names_in, parse, quote_name
 from linmod.sources import Dataset, Source, attach, match_column, suggest_column
@@ -66,6 +66,8 @@ def specify(formula: str, dataset: Dataset, options: Options) -> tuple[Specifica
     check_order(formula, dataset)
     dot = dataset.predictors() if _has_dot(formula) else ()
     specification = read_specification(formula, dataset.columns, dot, _without_arrays(options))
+    if specification.terms.dropped_response:
+        warn(f"The response {specification.terms.response.label} is also a predictor; that term was dropped.")
     source = dataset.select(specification.columns, specification.factors)
     for name, values in options.arrays.items():
         source = attach(source, name, values)

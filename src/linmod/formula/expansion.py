@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from linmod.errors import LinmodWarning
 from linmod.formula.algebra import Algebra, Product
 from linmod.formula.grammar import composed
 from linmod.formula.syntax import Call, Name, Node, Span, names_in
@@ -42,7 +40,6 @@ def _without_response(terms: Terms) -> Terms:
     kept = tuple(term for term in terms.terms if term.variables != (0,))
     if len(kept) == len(terms.terms):
         return terms
-    warnings.warn(f"The response {label} is also a predictor; that term was dropped.", LinmodWarning, stacklevel=3)
     return replace(terms, terms=kept, dropped_response=True)
 
 

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from linmod.errors import LinmodError, LinmodWarning
+from linmod.errors import LinmodError, warn
 from linmod.fitting.fit import Fit
 from linmod.groups.easy import Estimates
 from linmod.groups.sharing import Outcome
@@ -49,7 +48,7 @@ class Models(Mapping[Any, Model]):
                 raise outcomes[0]
             raise LinmodError(self._failure_text())
         if self._failures:
-            warnings.warn(self._failure_text(), LinmodWarning, stacklevel=3)
+            warn(self._failure_text())
 
     @property
     def failures(self) -> Mapping[Any, str]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ import numpy as np
 
 from linmod.design.coding import Coding
 from linmod.design.design import shared_structure
-from linmod.errors import LinmodError, LinmodWarning
+from linmod.errors import LinmodError, warn
 from linmod.fitting.covariance import Covariance
 from linmod.fitting.fit import Fit
 from linmod.inference.distributions import f_p_value
@@ -41,7 +40,7 @@ def anova_table(fit: Fit, type: int = 1) -> Table:
     solution = fit.solution
     rows = _sequential(fit) if type == 1 else _hierarchical(fit) if type == 2 else _marginal(fit)
     if is_perfect(solution):
-        warnings.warn("This is an essentially perfect fit, so the F tests are unreliable.", LinmodWarning, stacklevel=3)
+        warn("This is an essentially perfect fit, so the F tests are unreliable.")
     notes = wald_notes(fit, np.array([row.statistic for row in rows if row.df]))
     if type != 1 and solution.rank < len(fit.names):
         notes += ("The model has aliased coefficients, so each term is tested on what it adds to the others.",)

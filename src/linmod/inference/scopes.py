@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 
 from linmod.design.design import Design
 from linmod.design.specification import specify
-from linmod.errors import LinmodError, LinmodWarning, data_changed
+from linmod.errors import LinmodError, data_changed, warn
 from linmod.fitting.covariance import Covariance
 from linmod.fitting.estimation import estimate
 from linmod.fitting.fit import Fit
@@ -65,7 +64,7 @@ def largest_model(fit: Fit, terms: Terms, purpose: str) -> Fit:
         raise data_changed()
     largest = Fit(design, solution, counts, Covariance.classical(solution), fit.options, fit.data_name, dataset, source)
     for note in row_notes(fit, largest):
-        warnings.warn(note, LinmodWarning, stacklevel=4)
+        warn(note)
     return largest
 
 

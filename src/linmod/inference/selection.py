@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ import numpy as np
 from scipy.linalg.lapack import dtrtri
 
 from linmod.arrays import Integers
-from linmod.errors import LinmodError, LinmodWarning
+from linmod.errors import LinmodError, warn
 from linmod.fitting.fit import Fit
 from linmod.formula import Term, Terms
 from linmod.inference.distributions import f_p_value
@@ -173,7 +172,7 @@ def _wald_test(largest: Fit, smaller: Terms, larger: Terms) -> tuple[float, int]
 def _warn_if_perfect(solution: Solution) -> None:
     if is_perfect(solution):
         message = "This is an essentially perfect fit, so comparisons of its terms are unreliable."
-        warnings.warn(message, LinmodWarning, stacklevel=4)
+        warn(message)
 
 
 def candidate_table(candidates: Sequence[Candidate], criterion: Criterion) -> Table:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator, Mapping, Set
 from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
 
-from linmod.errors import LinmodError, LinmodWarning
+from linmod.errors import LinmodError, warn
 from linmod.fitting.fit import Fit
 from linmod.formula import Term, Terms
 from linmod.inference.narrowing import Key, key_of, keyed
@@ -45,7 +44,7 @@ def step(
     absent = [term for key, term in keyed(upper).items() if key not in present] if upper else []
     if direction == "forward" and not absent:
         message = "There is no term to add. Give the largest model as the scope: step('forward', '~ a + b')."
-        warnings.warn(message, LinmodWarning, stacklevel=3)
+        warn(message)
     largest = fit
     if direction == "backward":
         upper = None
@@ -112,7 +111,7 @@ class _Search:
             visited.add(frozenset(keyed(state.terms)))
             self._announce("\nStep", state, "")
             if is_perfect(state.solution):
-                warnings.warn("The search stopped at an essentially perfect fit.", LinmodWarning, stacklevel=4)
+                warn("The search stopped at an essentially perfect fit.")
                 break
         return state.terms
 

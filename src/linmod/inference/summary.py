@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-import warnings
 from typing import NamedTuple
 
 import numpy as np
 
 from linmod.arrays import Floats
 from linmod.design.options import array_column
-from linmod.errors import LinmodWarning
+from linmod.errors import warn
 from linmod.expressions import exact_quantiles
 from linmod.fitting.fit import Fit
 from linmod.fitting.rows import Rows, Scanner
@@ -137,7 +136,7 @@ def summary(fit: Fit) -> Summary:
     solution, (r_squared, adjusted, test), residuals = fit.solution, goodness(fit), residual_summary(fit)
     if fit.covariance.sigma <= _PERFECT * math.hypot(*solution.effects.tolist()) / math.sqrt(fit.counts.observations):
         message = "This is an essentially perfect fit, so the standard errors and tests may be unreliable."
-        warnings.warn(message, LinmodWarning, stacklevel=3)
+        warn(message)
     return Summary(
         call=call_text(fit),
         coefficients=tidy(fit),

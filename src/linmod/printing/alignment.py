@@ -4,14 +4,12 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
+from linmod.errors import CONTROL_ESCAPES
+
 Column: TypeAlias = tuple[str, Sequence[str]]
 """A header and the cells below it."""
 
-_ESCAPES = (
-    {code: f"\\{code:03o}" for code in (*range(0x20), 0x7F)}
-    | {code: f"\\u{code:04x}" for code in (*range(0x80, 0xA0), 0x2028, 0x2029)}
-    | {ord(control): "\\" + letter for control, letter in zip("\a\b\t\n\v\f\r\\", "abtnvfr\\", strict=True)}
-)
+_ESCAPES = CONTROL_ESCAPES | {ord("\\"): "\\\\"}
 
 
 def printable(text: str) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import replace
 from functools import partial, reduce
 from numbers import Integral
@@ -10,7 +9,7 @@ from typing import Any
 
 from linmod.design.frame import Framer
 from linmod.design.options import array_column
-from linmod.errors import DataError, LinmodError, LinmodWarning, data_changed
+from linmod.errors import DataError, LinmodError, data_changed, warn
 from linmod.fitting.fit import Fit
 from linmod.fitting.rows import Rows
 from linmod.formula import names_in
@@ -82,5 +81,5 @@ def _table(score: Score, cause: str, *notes: str) -> Table:
     if count := score.unpredictable:
         subject = "1 row cannot be predicted and is" if count == 1 else f"{count:,} rows cannot be predicted and are"
         notes = (*notes, f"{subject} left out: {cause}.")
-        warnings.warn(notes[-1], LinmodWarning, stacklevel=4)
+        warn(notes[-1])
     return Table({name: (value,) for name, value in score.measures().items()}, notes=notes)

@@ -34,7 +34,7 @@ def test_numbers_are_spelt_as_in_r():
         (date(2024, 2, 29), "2024-02-29"),
         (np.datetime64("2024-02-29"), "2024-02-29"),
         (datetime(2024, 2, 29, 1, 30, 0, 250000), "2024-02-29 01:30:00.25"),
-        (datetime(2024, 2, 29, 3, tzinfo=timezone(timedelta(hours=1))), "2024-02-29 02:00:00"),
+        (datetime(2024, 2, 29, 3, tzinfo=timezone(timedelta(hours=1))), "2024-02-29 03:00:00"),
     ],
 )
 def test_python_values_are_spelt_as_levels(value, label):

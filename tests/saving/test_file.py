@@ -39,7 +39,7 @@ def edited(text, trail, change):
 def test_the_file_is_strict_json(name, tmp_path):
     fitted(name).save(tmp_path / "model.json")
     document = json.loads((tmp_path / "model.json").read_text("utf-8"), parse_constant=pytest.fail)
-    assert (document["format"], document["version"]) == ("linmod model", 1)
+    assert (document["format"], document["version"]) == ("linmod model", 2)
 
 
 def test_reformatting_does_no_harm(path):
@@ -77,8 +77,8 @@ def test_a_truncated_file(path):
 
 
 def test_a_newer_version(path):
-    path.write_text('{"format": "linmod model", "version": 2}')
-    with pytest.raises(LinmodError, match=r"version 2 of the format.*Upgrade"):
+    path.write_text('{"format": "linmod model", "version": 3}')
+    with pytest.raises(LinmodError, match=r"version 3 of the format.*Upgrade"):
         load(path)
 
 

@@ -9,11 +9,13 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from linmod.arrays import Floats
+from linmod.errors import DataError
 from linmod.expressions.labels import SECONDS_PER_DAY, seconds_of
 from linmod.expressions.scope import Arguments, vector
 from linmod.expressions.signatures import function
 from linmod.expressions.values import Matrix, Value, length
 from linmod.formula.syntax import Node, names_in
+from linmod.sources.zones import to_clock, to_instants
 
 _LONGEST_SEQUENCE = 100_000
 _STAND_IN = 0.7310585786300049  # Inside every function's domain, and unlikely to cancel with anything.
@@ -133,9 +135,16 @@ def _moment(call: Arguments) -> Value:
     return seconds // unit if unit > 1 else seconds
 
 
-def moment_in(node: Node, text: str) -> float:
+@function(".clock .instant", "x zone")
+def _in_zone(call: Arguments) -> Value:
+    return (to_clock if call.node.function == ".clock" else to_instants)(call.numbers(call["x"]), call.text("zone"))
+
+
+def moment_in(node: Node, text: str, zone: str | None = None) -> float:
     try:
-        return seconds_of(text)
+        return seconds_of(text, zone)
+    except DataError:
+        raise
     except ValueError:
         raise node.span.error(f'"{text}" is not a date. Write it as "2024-02-26" or "2024-02-26 14:30:00".') from None
 

@@ -13,7 +13,7 @@ from linmod.expressions.scope import Arguments, shown
 from linmod.expressions.signatures import function
 from linmod.expressions.values import Value, relabel
 from linmod.formula.syntax import Node
-from linmod.sources.batch import Factor
+from linmod.sources.batch import Factor, annotated
 from linmod.sources.text import recode
 
 _DENSE_RANGE = 1 << 16
@@ -88,9 +88,10 @@ def _distinct_levels(call: Arguments) -> list[str]:
     return levels
 
 
-@function(".spelt", "x kind")
+@function(".spelt", "x kind zone")
 def _spelt(call: Arguments) -> Value:
-    return as_factor(call.single(call["x"]), call.text("kind"))
+    kind = annotated("timestamp", call.text("zone")) if "zone" in call else call.text("kind")
+    return as_factor(call.single(call["x"]), kind)
 
 
 @function("as.character", "x")

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 
 from linmod.expressions.arithmetic import moment_in
+from linmod.expressions.coded import resolve_codes
 from linmod.expressions.labels import SECONDS_PER_DAY, stored_label
 from linmod.expressions.logic import COMPARISONS
+from linmod.expressions.scope import Arguments, Scope
 from linmod.expressions.signatures import look_up, match_arguments
-from linmod.formula.syntax import Call, Constant, Name, Node
-from linmod.sources.batch import Kind
+from linmod.formula.syntax import Call, Constant, Name, Node, names_in
+from linmod.sources.batch import Kind, annotated, labels_of, zone_of
 
 _SECONDS_IN: dict[str | None, int] = {"date": SECONDS_PER_DAY, "timestamp": 1}
 _SPELT_THEIR_OWN_WAY = ("integer", "float32", "date", "timestamp")
@@ -19,23 +23,30 @@ _KEEPING_TIME = frozenset({"+", "-", "c", "min", "max", "pmin", "pmax", "mean", 
 
 
 def resolve(node: Node, kinds: Mapping[str, Kind]) -> Node:
-    """Turn ISO strings beside dates into numbers, and say how numbers that become levels are to be spelt."""
+    """Turn ISO strings beside dates, and labels beside codes, into numbers, and say how levels are to be spelt."""
     if not isinstance(node, Call):
         return node
     parameters = look_up(node).parameters
     node = Call(node.function, tuple(resolve(part, kinds) for part in node.arguments), node.keywords, node.span)
+    if any(labels_of(kinds.get(name.name)) for name in names_in(node)):
+        node = resolve_codes(node, kinds)
     if node.function in _LABELLING:
         named, dots = match_arguments(node, parameters)
         for variable in dots or [named[name] for name in ("x",) if name in named]:
             if (kind := _kind_of(variable, kinds)) in _SPELT_THEIR_OWN_WAY:
-                node = _swap(node, variable, Call(".spelt", (variable, Constant(kind)), (), variable.span))
+                zone = zone_of(kind)
+                spelling = map(Constant, (str(kind), zone) if zone else (str(kind),))
+                node = _swap(node, variable, Call(".spelt", (variable, *spelling), (), variable.span))
                 if "levels" in named and kind in _SECONDS_IN:
-                    node = _swap(node, named["levels"], _moments(named["levels"], _iso_label))
+                    spell = partial(stored_label, kind=annotated("timestamp", zone))
+                    node = _swap(node, named["levels"], _moments(named["levels"], spell, zone))
     elif node.function in COMPARISONS or node.function in ("%in%", "-", "pmin", "pmax"):
         return _on_one_clock(node, kinds)
     elif node.function in ("as.Date", "as.POSIXct") and len(node.arguments) == 1:
-        unit = _SECONDS_IN.get(_kind_of(node.arguments[0], kinds))
-        return replace(node, arguments=(*node.arguments, Constant(float(unit))), keywords=()) if unit else node
+        (time,) = node.arguments
+        if unit := _SECONDS_IN.get(kind := _kind_of(time, kinds)):
+            time = _in_zone(".clock", time, zone_of(kind) if node.function == "as.Date" else None)
+            return replace(node, arguments=(time, Constant(float(unit))), keywords=())
     return node
 
 
@@ -43,30 +54,41 @@ def _swap(call: Call, old: Node, new: Node) -> Call:
     return replace(call, arguments=tuple(new if argument is old else argument for argument in call.arguments))
 
 
-def _iso_label(seconds: float) -> str:
-    return stored_label(seconds, "timestamp")
+def _in_zone(function: str, node: Node, zone: str | None) -> Node:
+    return Call(function, (node, Constant(zone)), (), node.span) if zone else node
 
 
 def _on_one_clock(call: Call, kinds: Mapping[str, Kind]) -> Call:
-    """Put the operands in days if the times among them are all dates, and otherwise in seconds."""
-    units = [_SECONDS_IN.get(_kind_of(argument, kinds)) for argument in call.arguments]
-    if not any(units):
+    """Put the operands in days if the times among them are all dates, and otherwise in seconds.
+
+    A date, or a time without a zone, is in the zone of the time that it meets.
+    """
+    times = [kind for argument in call.arguments if (kind := _kind_of(argument, kinds)) in _SECONDS_IN]
+    if not times:
         return call
-    finest = min(unit for unit in units if unit)
-    arguments = [
-        Call("*", (argument, Constant(float(unit))), (), argument.span)
-        if unit and unit > finest
-        else _moments(argument, lambda seconds: seconds / finest)
-        for argument, unit in zip(call.arguments, units, strict=True)
-    ]
-    return replace(call, arguments=tuple(arguments))
+    finest = min(map(_SECONDS_IN.__getitem__, times))
+    zone = next(filter(None, (zone_of(_kind_of(each, kinds)) for each in call.arguments if names_in(each))), None)
+
+    def converted(node: Node) -> Node:
+        match node:
+            case Call("c" | "(", parts) if not names_in(node):
+                return replace(node, arguments=tuple(map(converted, parts)))
+            case Call("as.POSIXct", (text,)) if zone and not names_in(text):
+                return _moments(text, float, zone)
+        if not (unit := _SECONDS_IN.get(kind := _kind_of(node, kinds))):
+            return _moments(node, lambda seconds: seconds / finest, zone)
+        if unit > finest:
+            node = Call("*", (node, Constant(float(unit))), (), node.span)
+        return node if zone_of(kind) else _in_zone(".instant", node, zone)
+
+    return replace(call, arguments=tuple(map(converted, call.arguments)))
 
 
-def _moments(node: Node, convert: Callable[[float], float | str]) -> Node:
+def _moments(node: Node, convert: Callable[[float], float | str], zone: str | None) -> Node:
     if isinstance(node, Constant) and isinstance(node.value, str):
-        return Constant(convert(moment_in(node, node.value)), node.span)
+        return Constant(convert(moment_in(node, node.value, zone)), node.span)
     if isinstance(node, Call) and node.function in ("c", "("):
-        return replace(node, arguments=tuple(_moments(argument, convert) for argument in node.arguments))
+        return replace(node, arguments=tuple(_moments(argument, convert, zone) for argument in node.arguments))
     return node
 
 
@@ -74,7 +96,9 @@ def _kind_of(node: Node, kinds: Mapping[str, Kind]) -> str | None:
     if not isinstance(node, Call):
         return kinds.get(node.name) if isinstance(node, Name) else None
     if node.function in ("as.Date", "as.POSIXct"):
-        return "date" if node.function == "as.Date" else "timestamp"
+        return "date" if node.function == "as.Date" else annotated("timestamp", _zone_in(node, kinds))
+    if node.function == ".instant":
+        return annotated("timestamp", Arguments(node, Scope(None)).text("zone"))
     if node.function in ("(", "I") and node.arguments:
         return _kind_of(node.arguments[0], kinds)
     if node.function not in _KEEPING_TIME:
@@ -82,4 +106,14 @@ def _kind_of(node: Node, kinds: Mapping[str, Kind]) -> str | None:
     times = [kind for argument in node.arguments if (kind := _kind_of(argument, kinds)) in _SECONDS_IN]
     if not times or (node.function in ("+", "-") and len(times) > 1):  # The difference of two times is a number.
         return None
-    return "timestamp" if "timestamp" in times else "date"
+    return annotated("timestamp", next(filter(None, map(zone_of, times)), None)) if "timestamp" in times else "date"
+
+
+def _zone_in(call: Call, kinds: Mapping[str, Kind]) -> str | None:
+    """The zone of what `as.POSIXct` converts. Text with an offset is an instant already, as is a time in UTC."""
+    match call.arguments:
+        case (Constant(str(text)), *_):
+            return "UTC" if re.search(r":.*[-+Z]", text) else None
+        case (time, *_):
+            return zone_of(_kind_of(time, kinds))
+    return None

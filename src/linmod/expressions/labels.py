@@ -13,9 +13,11 @@ import numpy as np
 
 from linmod.errors import DataError
 from linmod.formula import Constant, deparse
+from linmod.sources.batch import zone_of
 from linmod.sources.text import as_level
+from linmod.sources.zones import zone_named
 
-_EPOCH = datetime(1970, 1, 1)
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 SECONDS_PER_DAY = 86_400
 
 # ASCII in the order of Unicode's collation. Case only breaks ties, and the other control characters are ignored.
@@ -57,7 +59,7 @@ def label_of(value: object) -> str:
     if isinstance(value, np.datetime64):
         return label_of(value.astype("datetime64[us]").item())
     if isinstance(value, datetime):
-        moment = value.astimezone(UTC).replace(tzinfo=None) if value.tzinfo else value
+        moment = value.replace(tzinfo=None)
         text = moment.isoformat(" ")
         return text.rstrip("0") if moment.microsecond else text.removesuffix(" 00:00:00")
     if isinstance(value, timedelta):
@@ -86,15 +88,16 @@ def stored_label(number: float, kind: str) -> str:
     if kind not in ("date", "timestamp"):
         return label_of(float(number))
     try:
-        return label_of(_EPOCH + timedelta(seconds=number * (SECONDS_PER_DAY if kind == "date" else 1)))
+        moment = _EPOCH + timedelta(seconds=number * (SECONDS_PER_DAY if kind == "date" else 1))
+        return label_of(moment.astimezone(zone_named(zone_of(kind))))
     except OverflowError:
         raise DataError(f"A {kind} outside the years 1 to 9999 cannot be the level of a factor.") from None
 
 
-def seconds_of(text: str) -> float:
-    """An ISO date or time in seconds since 1970, in UTC unless it has an offset. Raises ValueError otherwise."""
+def seconds_of(text: str, zone: str | None = None) -> float:
+    """An ISO date or time in seconds since 1970, in `zone` unless it has an offset. Raises ValueError otherwise."""
     moment = datetime.fromisoformat(text.strip())
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    return (moment if moment.tzinfo else moment.replace(tzinfo=zone_named(zone))).timestamp()
 
 
 def number_in(label: str) -> float | None:

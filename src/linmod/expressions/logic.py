@@ -19,11 +19,12 @@ from linmod.expressions.values import (
     is_labelled,
     is_logical,
     is_missing,
+    length,
     logical,
     per_level,
     relabel,
 )
-from linmod.formula.syntax import Node
+from linmod.formula.syntax import Call, Constant, Node
 from linmod.sources.batch import LOGICAL_LEVELS, Factor
 from linmod.sources.text import recode
 
@@ -39,10 +40,22 @@ def _compare(call: Arguments) -> Value:
     if not (is_labelled(left) or is_labelled(right)):
         a, b = as_numbers(left), as_numbers(right)
     elif call.node.function in ("==", "!="):
+        _refuse_word_beside_numbers(call, left, call["right"])
+        _refuse_word_beside_numbers(call, right, call["left"])
         a, b = _identities(as_factor(left), as_factor(right))
     else:
         a, b = _ranks(call, as_factor(left), as_factor(right))
     return logical(COMPARISONS[call.node.function](a, b), np.isnan(a) | np.isnan(b))
+
+
+def _refuse_word_beside_numbers(call: Arguments, value: Value, other: Node) -> None:
+    """No number equals a word, so such a test would keep every row or none."""
+    if isinstance(value, Factor) or not length(value):
+        return
+    for node in other.arguments if isinstance(other, Call) and other.function == "c" else [other]:
+        if isinstance(node, Constant) and isinstance(word := node.value, str):
+            if word not in ("", "NA", "NaN") and number_in(word) is None:
+                raise call.error(f'"{word}" is compared with numbers, so it matches no row. Write a number instead.')
 
 
 def _identities(left: Factor, right: Factor) -> tuple[Floats, Floats]:
@@ -88,6 +101,7 @@ def _ranks(call: Arguments, left: Factor, right: Factor) -> tuple[Floats, Floats
 def _among(call: Arguments) -> Value:
     value, table = call.single(call["left"]), vector(call.option("right"))
     if is_labelled(value) or is_labelled(table):
+        _refuse_word_beside_numbers(call, value, call["right"])
         numbers, wanted = _identities(as_factor(value), as_factor(table))
     else:
         numbers, wanted = as_numbers(value), as_numbers(table)

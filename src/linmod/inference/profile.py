@@ -22,7 +22,9 @@ from linmod.formula import Call, Name, Node, names_in
 from linmod.inference.caching import once_per_fit
 from linmod.inference.tallies import Spread, Tally
 from linmod.sources import FACTOR_KINDS, Batch, Column, Factor, Kind, convert, open_newdata
+from linmod.sources.batch import zone_of
 from linmod.sources.memory import gather
+from linmod.sources.zones import to_clock
 
 _FACTOR_MAKERS = frozenset({"factor", "as.factor", "ordered", "as.ordered", "as.character", ".declared", ".relevel"})
 
@@ -55,12 +57,12 @@ class NumberProfile:
         return given.astype(np.float64)
 
     def natural(self, numbers: Floats) -> Numbers:
-        """The reverse of `numbers`: dates and times as NumPy's."""
+        """The reverse of `numbers`: dates and times as NumPy's, on the column's own clock."""
         if self.kind == "date" and not (numbers % 1).any():
             return numbers.astype(np.int64).astype("datetime64[D]")
         if self.kind in ("date", "timestamp"):
-            microseconds = numbers * (1e6 * SECONDS_PER_DAY if self.kind == "date" else 1e6)
-            return np.rint(microseconds).astype(np.int64).astype("datetime64[us]")
+            clock = numbers * SECONDS_PER_DAY if self.kind == "date" else to_clock(numbers, zone_of(self.kind))
+            return np.rint(clock * 1e6).astype(np.int64).astype("datetime64[us]")
         return numbers
 
     def spell(self, number: float, digits: int = 4) -> str:

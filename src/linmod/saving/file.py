@@ -17,7 +17,7 @@ from linmod.saving.entries import Entry
 from linmod.writing import replacing
 
 FORMAT = "linmod model"
-VERSION = 1
+VERSION = 2
 
 _MARK = re.compile(rb'"format"\s*:\s*"' + FORMAT.encode())
 _MARK_WITHIN = 1 << 24  # bytes, so that a large data file is turned away unread

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 from linmod.design.coding import Coding
 from linmod.design.columns import lay_out_columns
@@ -15,6 +15,7 @@ from linmod.expressions import check, needs_learning
 from linmod.formula import Term, Terms, Variable, from_json, parse, to_json
 from linmod.saving.entries import Entry
 from linmod.sources import Kind
+from linmod.sources.batch import annotated, labels_of, zone_of
 
 _BY_COLUMN = ("levels", "ordered", "baseline", "contrasts")
 
@@ -58,7 +59,8 @@ def describe_model(structure: Structure) -> dict[str, Any]:
 
     def column(name: str, kind: Kind) -> dict[str, Any]:
         own = specification.columns.get(name)
-        return {"name": name, "in_data": own, "kind": kind, "declared_factor": name in specification.factors}
+        described = {"name": name, "in_data": own, "kind": str(kind), "declared_factor": name in specification.factors}
+        return described | {"zone": zone_of(kind), "labels": [[code, label] for label, code in labels_of(kind).items()]}
 
     in_formula = len(terms.offsets)
     return {
@@ -82,9 +84,7 @@ def describe_model(structure: Structure) -> dict[str, Any]:
 
 
 def restore_model(entry: Entry, formula: str, options: Options) -> Structure:
-    kinds: dict[str, Any] = {
-        column["name"].text(): column["kind"].choice(get_args(Kind)) for column in entry["columns"].items()
-    }
+    kinds = {column["name"].text(): _kind(column) for column in entry["columns"].items()}
     framer = Framer(_specification(entry, formula, options, kinds), kinds)
     names, factors = entry["coefficient_names"].texts(), entry["factors"].items(len(framer.factors))
     codings = {
@@ -94,6 +94,15 @@ def restore_model(entry: Entry, formula: str, options: Options) -> Structure:
     if lay_out_columns(framer, codings).names != names:
         raise entry["coefficient_names"].fault("are not those of the terms and levels")
     return Structure(framer, tuple(codings.values()))
+
+
+def _kind(column: Entry) -> Kind:
+    kind = cast("Kind", column["kind"].choice(get_args(Kind)))
+    if "zone" not in column.members():  # version 1 had neither zones nor labels
+        return kind
+    pairs = (pair.items(2) for pair in column["labels"].items())
+    labels = {label.text(): code.number() for code, label in pairs}
+    return annotated(kind, column["zone"].text() if column["zone"].optional() else None, labels)
 
 
 def _specification(entry: Entry, formula: str, options: Options, kinds: dict[str, Kind]) -> Specification:

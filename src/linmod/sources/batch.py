@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, cast
 
 from linmod.arrays import Integers, Numbers
 
@@ -13,6 +14,34 @@ Kind: TypeAlias = Literal[
 ]
 FACTOR_KINDS: frozenset[Kind] = frozenset({"logical", "text", "categorical", "ordered"})
 LOGICAL_LEVELS = ("FALSE", "TRUE")
+
+ValueLabels: TypeAlias = Mapping[str, float]  # each label's stored code
+
+
+class AnnotatedKind(str):
+    """A kind with what else the column's type says: its time zone, or its value labels.
+
+    It equals the plain kind, so it must not be the key of a cache.
+    """
+
+    zone: str | None
+    labels: ValueLabels
+
+
+def annotated(kind: Kind, zone: str | None = None, labels: ValueLabels | None = None) -> Kind:
+    if not (zone or labels):
+        return kind
+    result = AnnotatedKind(kind)
+    result.zone, result.labels = zone, labels or {}
+    return cast("Kind", result)
+
+
+def zone_of(kind: str | None) -> str | None:
+    return kind.zone if isinstance(kind, AnnotatedKind) else None
+
+
+def labels_of(kind: str | None) -> ValueLabels:
+    return kind.labels if isinstance(kind, AnnotatedKind) else {}
 
 
 @dataclass(slots=True)

@@ -11,10 +11,12 @@ import numpy as np
 
 from linmod.arrays import Floats
 from linmod.errors import DataError
-from linmod.sources.batch import LOGICAL_LEVELS, Batch, Column, Factor, Kind
+from linmod.sources.batch import LOGICAL_LEVELS, Batch, Column, Factor, Kind, ValueLabels, labels_of, zone_of
 from linmod.sources.from_python import seconds
 from linmod.sources.source import Source
 from linmod.sources.text import as_level, encode_list, fill_codes, recode
+from linmod.sources.value_labels import with_code
+from linmod.sources.zones import to_clock, to_instants, zone_named
 
 T = TypeVar("T")
 
@@ -49,11 +51,17 @@ def conform(batch: Batch, given: Mapping[str, Kind], kinds: Mapping[str, Kind]) 
 
 
 def _changes(given: Mapping[str, Kind], kinds: Mapping[str, Kind]) -> dict[str, tuple[Kind, Kind]]:
-    return {
-        name: (kind, kinds[name])
-        for name, kind in given.items()
-        if name in kinds and _FAMILIES[kind] != _FAMILIES[kinds[name]]
-    }
+    return {name: (kind, kinds[name]) for name, kind in given.items() if name in kinds and _differ(kind, kinds[name])}
+
+
+def _differ(given: Kind, wanted: Kind) -> bool:
+    if given is wanted:
+        return False
+    if _FAMILIES[given] != _FAMILIES[wanted]:
+        return True
+    if _FAMILIES[wanted] == _LEVEL:
+        return bool(labels_of(wanted)) and labels_of(given) != labels_of(wanted)
+    return bool(zone_of(wanted)) and not zone_of(given)
 
 
 class _Converted(Source):
@@ -84,17 +92,21 @@ def _apply(changes: dict[str, tuple[Kind, Kind]], function: Callable[[Batch], T]
 
 def _convert_column(batch: Batch, name: str, given: Kind, wanted: Kind) -> Column:
     column, have, want = batch.columns[name], _FAMILIES[given], _FAMILIES[wanted]
+    if zone_of(given) and not isinstance(column, Factor):  # a date or a level goes by the time's own clock
+        column = to_clock(column, zone_of(given))
     if want == _LEVEL:
-        return _as_text(column, have)
+        return _labelled(_as_text(column, have), labels_of(wanted))
     numbers: Floats
     if isinstance(column, Factor):
-        parsed = [_parse(level, have, want) for level in column.levels]
+        codes = {**labels_of(wanted), **labels_of(given)} if want == _NUMBER else {}
+        parsed = [codes.get(level, _parse(level, have, want, zone_of(wanted))) for level in column.levels]
         is_bad = np.array([*(number is None for number in parsed), False])[column.codes]
         numbers = np.array([*parsed, None], np.float64)[column.codes]
-    elif (have, want) == (_DATE, _TIMESTAMP):
-        return column * np.float64(_DAY)
+    elif have in (_DATE, _TIMESTAMP) and want == _TIMESTAMP:
+        clock = column * np.float64(_DAY if have == _DATE else 1)
+        return to_instants(clock, zone_of(wanted)) if zone_of(wanted) else clock
     elif (have, want) == (_TIMESTAMP, _DATE):
-        return column / np.float64(_DAY)  # with its fraction: rounding down in UTC would move some midnights by a day
+        return column / np.float64(_DAY)  # with its fraction
     else:
         numbers = column.astype(np.float64)
         is_bad = ~np.isnan(numbers)
@@ -107,7 +119,7 @@ def _convert_column(batch: Batch, name: str, given: Kind, wanted: Kind) -> Colum
     return Factor(fill_codes(numbers), LOGICAL_LEVELS, "logical") if want == _LOGICAL else numbers
 
 
-def _parse(level: str, have: str, want: str) -> float | None:
+def _parse(level: str, have: str, want: str, zone: str | None) -> float | None:
     """The number that a level stands for, or None if it stands for none."""
     text = level.strip()
     if text in ("", "NA"):
@@ -118,7 +130,10 @@ def _parse(level: str, have: str, want: str) -> float | None:
         if want == _NUMBER and "_" not in text:  # Python would read 1_2 as twelve
             return float(text)
         if want in (_DATE, _TIMESTAMP):
-            return seconds(dt.datetime.fromisoformat(text.replace("/", "-"))) / (_DAY if want == _DATE else 1)
+            time = dt.datetime.fromisoformat(text.replace("/", "-"))
+            if want == _DATE:
+                return seconds(time.replace(tzinfo=None)) / _DAY
+            return seconds(time.replace(tzinfo=time.tzinfo or zone_named(zone)))
     except ValueError:
         pass
     return None
@@ -130,6 +145,15 @@ def _as_text(column: Column, have: str) -> Factor:
     distinct, codes = np.unique(column, return_inverse=True)
     names = encode_list([None if np.isnan(value) else _spell(value, have) for value in distinct])
     return Factor(recode(codes, names.codes), names.levels)
+
+
+def _labelled(factor: Factor, labels: ValueLabels) -> Factor:
+    """Labels in place of the levels that give their codes."""
+    if not labels:
+        return factor
+    meanings = {text: label for label, code in labels.items() for text in (as_level(code), with_code(code, label))}
+    names = encode_list([level if level in labels else meanings.get(level, level) for level in factor.levels])
+    return Factor(recode(factor.codes, names.codes), names.levels)
 
 
 def _spell(value: Any, family: str) -> str:

@@ -11,10 +11,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from linmod.sources import from_numpy, from_pandas, from_polars, from_python
-from linmod.sources.batch import Kind
+from linmod.sources.batch import Factor, Kind, annotated
 from linmod.sources.libraries import origin
 from linmod.sources.memory import Stored, defer
 from linmod.sources.text import encode_series
+from linmod.sources.value_labels import without_codes
+from linmod.sources.zones import zone_name
 
 if TYPE_CHECKING:
     import polars as pl
@@ -58,6 +60,29 @@ def read_values(name: str, values: Any) -> tuple[Kind, Stored]:
     """Text is encoded here, once. Long columns of numbers are left as they lie."""
     if type(values) is np.ndarray and values.ndim == 1 and (kind := _PLAIN.get(values.dtype)):
         return kind, values
+    kind, stored = _read(name, values)
+    if kind == "timestamp":
+        return annotated(kind, _zone(values)), stored
+    if kind in ("categorical", "ordered") and isinstance(stored, Factor):
+        kind, levels = without_codes(stored.levels, kind)
+        return kind, Factor(stored.codes, levels, stored.order, stored.ordered)
+    return kind, stored
+
+
+def _zone(times: Any) -> str | None:
+    library = origin(type(times))[0]
+    if library in ("polars", "pyarrow"):
+        name: str | None = times.dtype.time_zone if library == "polars" else times.type.tz
+        return name
+    if isinstance(times, list) or times.dtype == object:
+        zones = [getattr(time, "tzinfo", None) for time in times]
+    else:
+        zones = [getattr(times, "tz", None)]
+    names = {zone_name(zone) for zone in {id(zone): zone for zone in zones if zone}.values()}  # some cannot be hashed
+    return "UTC" if len(names) > 1 else next(iter(names), None)
+
+
+def _read(name: str, values: Any) -> tuple[Kind, Stored]:
     if type(values) is list:
         return from_python.read_list(name, values)
     library = origin(type(values))[0]

@@ -1,0 +1,62 @@
+"""Value labels: the words that Stata, SPSS and SAS attach to a column's numeric codes.
+
+A Polars frame has no place for them, so there each level shows its code, as in "[1] yes".
+"""
+
+from __future__ import annotations
+
+import re
+import warnings
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from linmod.errors import LinmodWarning
+from linmod.sources.batch import Kind, ValueLabels, annotated
+from linmod.sources.text import as_level
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_WITH_CODE = re.compile(r"\[(-?\d+(?:\.\d+)?(?:e[-+]\d+)?)\] (.+)", re.DOTALL)
+
+
+def with_code(code: float, label: str) -> str:
+    return f"[{as_level(code)}] {label}"
+
+
+def listed(labels: ValueLabels, most: int = 8) -> str:
+    """Some codes and their labels, for a message."""
+    shown = ", ".join(f'{as_level(code)} "{label}"' for label, code in list(labels.items())[:most])
+    return shown + (f" and {len(labels) - most} more" if len(labels) > most else "")
+
+
+def labels_shown(levels: Iterable[str]) -> ValueLabels:
+    """The labels, in the order of the levels, if every level shows its code. Otherwise there are none."""
+    labels: dict[str, float] = {}
+    for level in levels:
+        if not (match := _WITH_CODE.fullmatch(level)) or match[2] in labels:
+            return {}
+        labels[match[2]] = float(match[1])
+    return labels
+
+
+def without_codes(levels: tuple[str, ...], kind: Kind = "categorical") -> tuple[Kind, tuple[str, ...]]:
+    """The kind and the levels of a factor whose levels may show their codes."""
+    labels = labels_shown(levels)
+    return annotated(kind, labels=labels), tuple(labels) or levels
+
+
+def showing_codes(column: pl.Series, labels: ValueLabels) -> pl.Series:
+    """A labelled column as `read` gives it. Numbers stay as they are, with a warning if some have a label."""
+    import polars as pl
+
+    if not labels:
+        return column
+    if not column.dtype.is_numeric():
+        levels = {label: with_code(code, label) for label, code in labels.items()}
+        return column.cast(pl.String).replace_strict(levels, return_dtype=pl.Enum(levels.values()))
+    seen = set(column.unique())
+    if used := {label: code for label, code in labels.items() if code in seen}:
+        message = f'Column "{column.name}" was read as numbers, but some are codes with labels: {listed(used)}.'
+        warnings.warn(message, LinmodWarning, stacklevel=5)
+    return column

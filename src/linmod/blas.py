@@ -17,25 +17,38 @@ def _blas_libraries(with_scipy: bool) -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
+def _hand_back_control(libraries: Any) -> None:
+    """Once a thread has set OpenBLAS's limit, threadpoolctl 3.8 ignores all others until it leaves a `with` block.
+
+    Passes end in any order and on any thread, so they cannot hold such a block open. This one changes no limit.
+    """
+    with libraries.limit():
+        pass
+
+
 class _SerialBlas:
     """Holds BLAS to one thread. The setting belongs to the process, so the first in saves it and the last restores."""
 
     def __init__(self) -> None:
         self._lock = threading.RLock()  # the garbage collector may close an abandoned pass at any moment
         self._users = 0
+        self._libraries: Any = None
         self._limit: Any = None
 
     def __enter__(self) -> None:
         with self._lock:
             self._users += 1
             if self._limit is None:
-                self._limit = _blas_libraries(with_scipy="scipy.linalg" in sys.modules).limit(limits=1)
+                self._libraries = _blas_libraries(with_scipy="scipy.linalg" in sys.modules)
+                self._limit = self._libraries.limit(limits=1)
+                _hand_back_control(self._libraries)
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._users = max(self._users - 1, 0)
             if self._users == 0 and self._limit is not None:
                 self._limit.restore_original_limits()
+                _hand_back_control(self._libraries)
                 self._limit = None
 
     def after_fork(self) -> None:

@@ -1,7 +1,8 @@
 """What linmod raises when the input is at fault, and how it warns."""
 
-import inspect
+import sys
 import warnings
+from types import FrameType
 
 CONTROL_ESCAPES = (
     {code: f"\\{code:03o}" for code in (*range(0x20), 0x7F)}
@@ -36,7 +37,8 @@ class LinmodWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Issue a `LinmodWarning` at the line that called linmod. Never call this under a cache, which would mute it."""
-    frame, depth, outermost = inspect.currentframe(), 1, 1
+    frame: FrameType | None = sys._getframe()
+    depth = outermost = 1
     while frame is not None:
         # Frames of other libraries, such as decorators', may lie between linmod's own.
         if frame.f_globals.get("__name__", "").partition(".")[0] == "linmod":

@@ -107,7 +107,7 @@ def test_a_model_without_terms_has_only_residuals(type, formula):
 
 def test_too_few_clusters_leave_a_test_out_and_say_why():
     table = fit("y ~ x * a", cluster="b").anova(2)
-    assert np.isnan(table["statistic"]).all()
+    assert np.isnan(table["statistic"]).tolist() == [False, True, True, True]  # two clusters test one coefficient
     assert "Wald" in str(table)
     assert "too few clusters" in str(table)
 

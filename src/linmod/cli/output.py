@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from linmod.errors import escape_controls
+
 if TYPE_CHECKING:
     from linmod.groups import Models
     from linmod.model import Model
@@ -109,8 +111,9 @@ def _write(text: str, form: str, notes: Sequence[str] = ()) -> None:
     if form == "text":
         sys.stdout.write(text)
     else:
+        text = escape_controls(text) if sys.stdout.isatty() else text
         sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
     sys.stdout.flush()
     if form in ("csv", "json"):  # which have no place for notes
         for note in notes:
-            click.echo(note, err=True)
+            click.echo(escape_controls(note), err=True)

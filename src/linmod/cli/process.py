@@ -17,14 +17,12 @@ import click
 
 from linmod.cli.commands import program
 from linmod.cli.flags import MODEL, READING
-from linmod.errors import LinmodError, LinmodWarning
+from linmod.errors import LinmodError, LinmodWarning, escape_controls
 
-# What a shell reports for a program that SIGINT or SIGPIPE has ended.
-_INTERRUPTED, _PIPE_CLOSED = 130, 141
+_PIPE_CLOSED = 141  # what a shell reports for a program that SIGPIPE has ended
 
 
-def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    """Run the command and exit: with 0 on success, 1 for bad input and 2 for bad usage."""
+def run(arguments: Sequence[str] | None) -> NoReturn:
     for name in ("stdin", "stdout"):
         if getattr(sys, name) is None:  # closed by whatever started the process
             setattr(sys, name, Path(os.devnull).open("r+"))  # noqa: SIM115
@@ -51,8 +49,6 @@ def _status_of(arguments: list[str]) -> int:
         return _fail(str(error) + _flag_hint(str(error)))
     except MemoryError:
         return _fail("There is not enough memory. Use fewer terms or levels, or a format that is streamed.")
-    except KeyboardInterrupt:
-        return _INTERRUPTED
     except BrokenPipeError:
         _discard_output()
         return _PIPE_CLOSED
@@ -63,7 +59,7 @@ def _status_of(arguments: list[str]) -> int:
 
 
 def _fail(message: str) -> int:
-    click.echo(f"Error: {message}", err=True)
+    click.echo(f"Error: {escape_controls(message)}", err=True)
     return 1
 
 
@@ -79,7 +75,7 @@ def _exit_on_signal(number: int, _frame: object) -> NoReturn:
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    click.echo(f"Warning: {' '.join(str(message).split())}", err=True)
+    click.echo(f"Warning: {escape_controls(' '.join(str(message).split()))}", err=True)
 
 
 def _discard_output() -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from linmod.arrays import Floats, Integers
 from linmod.design.frame import Categorical, Framer
-from linmod.design.options import Contrast
+from linmod.design.options import Contrast, NamedContrasts, Rows
 from linmod.design.specification import columns_in, names_variable
 from linmod.errors import DataError, LinmodError, warn
 from linmod.expressions import Matrix, Value, as_numbers, evaluate, sort_levels
@@ -32,6 +32,7 @@ class Coding:
     label: str
     levels: tuple[str, ...]
     contrast: Contrast  # the name of a scheme, or a matrix
+    names: tuple[str, ...] = ()  # of a matrix's columns, if it has them
 
     @cached_property
     def matrix(self) -> Floats:
@@ -51,7 +52,7 @@ class Coding:
             return self.levels[1:]
         if self.contrast == "poly":
             return (".L", ".Q", ".C", *(f"^{degree}" for degree in range(4, len(self.levels))))[: len(self.levels) - 1]
-        return tuple(str(number + 1) for number in range(self.matrix.shape[1]))
+        return self.names or tuple(str(number + 1) for number in range(self.matrix.shape[1]))
 
     @cached_property
     def dummies_from_contrasts(self) -> Floats | None:
@@ -173,9 +174,13 @@ def _code(framer: Framer, variable: Variable, seen: _Seen) -> Coding:
             if seen.like.ordered:
                 raise LinmodError(f"{variable.label} is ordered, so it has no baseline. Give its levels with levels=.")
             levels = (baseline, *(level for level in levels if level != baseline))
+    names: tuple[str, ...] = ()
     for given, chosen in options.contrasts:
         if variable in _factors_called(given, framer):
-            contrast = chosen
+            if isinstance(chosen, NamedContrasts):
+                contrast, names = _rows_in_order(chosen, variable, levels), chosen.names[: len(levels) - 1]
+            else:
+                contrast, names = chosen, ()
     if not isinstance(contrast, str):
         if len(contrast) != len(levels):
             raise LinmodError(f"The contrasts of {variable.label} need {len(levels)} rows, one per level in use.")
@@ -185,7 +190,16 @@ def _code(framer: Framer, variable: Variable, seen: _Seen) -> Coding:
             f"{variable.label} has too many levels for polynomial contrasts ({len(levels)}; at most "
             f"{_MOST_POLYNOMIAL_LEVELS}). Use contrasts={{'{variable.label}': 'treatment'}}."
         )
-    return Coding(variable.label, levels, contrast)
+    return Coding(variable.label, levels, contrast, names)
+
+
+def _rows_in_order(contrasts: NamedContrasts, variable: Variable, levels: tuple[str, ...]) -> Rows:
+    if not contrasts.levels:
+        return contrasts.rows
+    if sorted(contrasts.levels) != sorted(levels):
+        listing = Coding(variable.label, levels, "treatment").listing()
+        raise LinmodError(f"The contrasts of {variable.label} must be labelled with its levels in use: {listing}.")
+    return tuple(contrasts.rows[contrasts.levels.index(level)] for level in levels)
 
 
 def refers_to(given: str, variable: Variable) -> bool:

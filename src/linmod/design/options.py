@@ -21,8 +21,25 @@ STANDARD_ERRORS = ("classical", "HC0", "HC1", "HC2", "HC3")
 CONTRASTS = ("treatment", "sum", "helmert", "poly")
 
 Levels: TypeAlias = tuple[tuple[str, tuple[str, ...]], ...]
-Contrast: TypeAlias = str | tuple[tuple[float, ...], ...]
+Rows: TypeAlias = tuple[tuple[float, ...], ...]
+Contrast: TypeAlias = str | Rows
 StandardErrors: TypeAlias = Literal["classical", "HC0", "HC1", "HC2", "HC3"]
+
+
+@dataclass(frozen=True)
+class NamedContrasts:
+    """A contrast matrix whose columns name the coefficients."""
+
+    names: tuple[str, ...]
+    rows: Rows
+    levels: tuple[str, ...] = ()  # of the rows, if they were labelled
+
+    def as_dict(self) -> dict[str, Any]:
+        """As `lm` takes it."""
+        columns = zip(self.names, zip(*self.rows, strict=True), strict=True)
+        return {
+            name: dict(zip(self.levels, each, strict=True)) if self.levels else list(each) for name, each in columns
+        }
 
 
 @dataclass(frozen=True)
@@ -35,7 +52,7 @@ class Options:
     levels: Levels = ()
     ordered: Levels = ()
     baseline: tuple[tuple[str, str], ...] = ()
-    contrasts: tuple[tuple[str, Contrast], ...] = ()
+    contrasts: tuple[tuple[str, Contrast | NamedContrasts], ...] = ()
     se: str = "classical"
     cluster: str | None = None
     tol: float = 1e-7
@@ -133,20 +150,43 @@ def _baseline(name: str, value: Any) -> tuple[tuple[str, str], ...]:
     return tuple((column, label_of(level)) for column, level in _by_column(name, value, "'low'"))
 
 
-def _contrasts(name: str, value: Any) -> tuple[tuple[str, Contrast], ...]:
+def _contrasts(name: str, value: Any) -> tuple[tuple[str, Contrast | NamedContrasts], ...]:
     return tuple((column, _contrast(column, given)) for column, given in _by_column(name, value, "'sum'"))
 
 
-def _contrast(column: str, given: Any) -> Contrast:
+def _contrast(column: str, given: Any) -> Contrast | NamedContrasts:
     if isinstance(given, str) and (scheme := given.removeprefix("contr.")) in CONTRASTS:
         return scheme
+    if origin(type(given)) == ("pandas", "DataFrame"):
+        if not given.columns.is_unique:
+            raise LinmodError(f"Two contrasts of '{column}' have the same name. Give each its own.")
+        given = given.to_dict("list" if given.index.tolist() == list(range(len(given))) else "dict")
+    elif origin(type(given)) == ("polars", "DataFrame"):
+        given = given.to_dict(as_series=False)
+    return _named_contrasts(column, given) if isinstance(given, Mapping) else _matrix(column, given)
+
+
+def _named_contrasts(column: str, given: Mapping[Any, Any]) -> NamedContrasts:
+    """Each name has a weight for each level: in the levels' order, or by level."""
+    columns, first = list(given.values()), next(iter(given.values()), None)
+    levels = list(first) if isinstance(first, Mapping) else []
+    if levels and all(isinstance(each, Mapping) and each.keys() == set(levels) for each in columns):
+        columns = [[each[level] for level in levels] for each in columns]
+    rows, names = tuple(zip(*_matrix(column, columns), strict=True)), tuple(map(label_of, given))
+    if names == tuple(map(str, range(len(names)))):  # pandas numbers unnamed columns from 0, and R from 1
+        names = tuple(str(number + 1) for number in range(len(names)))
+    return NamedContrasts(names, rows, tuple(map(label_of, levels)))
+
+
+def _matrix(column: str, given: Any) -> Rows:
     try:
         matrix = np.array(given, np.float64)
     except (TypeError, ValueError):
         matrix = np.empty(0)
     if matrix.ndim not in (1, 2) or not matrix.size or not np.isfinite(matrix).all():
         raise LinmodError(
-            f"The contrasts of '{column}' must be one of {', '.join(CONTRASTS)}, or a matrix with a row per level."
+            f"The contrasts of '{column}' must be one of {', '.join(CONTRASTS)}, a matrix with a row per level, "
+            "or a dict from each contrast's name to its weights."
         )
     return tuple(map(tuple, matrix.reshape(len(matrix), -1).tolist()))
 

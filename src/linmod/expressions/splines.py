@@ -4,19 +4,23 @@ from __future__ import annotations
 
 import functools
 import math
+import operator
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from linmod.errors import warn
 from linmod.expressions.passes import Plan
 from linmod.expressions.polynomials import keep_infinite
 from linmod.expressions.quantiles import plan_quantiles
-from linmod.expressions.scope import Arguments, literals, shown
+from linmod.expressions.scope import Arguments, Scope, literals, shown
 from linmod.expressions.signatures import function, learner
 from linmod.expressions.summaries import no_values, plan_range, read_between
 from linmod.expressions.values import Value, columns
-from linmod.formula.syntax import Constant, Node
+from linmod.formula.syntax import Call, Constant, Node
+from linmod.sources import Batch, Source
 
 _HIGHEST_DEGREE = 20
 _MOST_COLUMNS = 1000
@@ -66,6 +70,35 @@ def _spline(call: Arguments) -> Value:
     else:
         values = basis(unit)
     return columns(keep_infinite(np.ascontiguousarray(values.T), x))
+
+
+def _b_splines(nodes: Iterable[Node]) -> list[Call]:
+    """The calls to `bs` in these trees, at any depth."""
+    calls = [node for node in nodes if isinstance(node, Call)]
+    inner = [spline for call in calls for spline in _b_splines(call.arguments)]
+    return [call for call in calls if call.function == "bs"] + inner
+
+
+@np.errstate(all="ignore")
+def _beyond_boundary(splines: list[Call], batch: Batch) -> set[str]:
+    """A warning for each frozen B-spline that these rows take past its boundary knots."""
+    messages = set()
+    for call in (Arguments(spline, Scope(batch)) for spline in splines):
+        x, (low, high) = call.numbers(call["x"]), _boundary(call)
+        if ((x < low) | (x > high)).any():
+            messages.add(
+                f"Some values of {shown(call['x'])} lie beyond the boundary knots of bs(), {low:.7g} and {high:.7g}, "
+                "where the curve only continues its last piece. Use ns() to extrapolate."
+            )
+    return messages
+
+
+def warn_beyond_boundary(nodes: Iterable[Node], rows: Source | Batch) -> None:
+    """R's warning, from a pass of its own, so that it comes once for each call and not for each batch and pass."""
+    if splines := _b_splines(nodes):
+        find = partial(_beyond_boundary, splines)
+        for message in sorted(find(rows) if isinstance(rows, Batch) else rows.reduce(find, operator.or_)):
+            warn(message)
 
 
 @learner("bs ns", when=lambda call: "Boundary.knots" not in call or ("df" in call and "knots" not in call))

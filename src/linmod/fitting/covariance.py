@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 
 import numpy as np
-from scipy.linalg.lapack import dpstrf
+from scipy.linalg.lapack import dpstrf, dtrtri
 
 from linmod.arrays import Floats
 from linmod.errors import DataError, LinmodError
@@ -15,16 +15,25 @@ from linmod.fitting.clusters import ClusterSums
 from linmod.fitting.moments import Moments
 from linmod.fitting.rows import Rows, Scanner
 from linmod.solver.doubled import Doubled, combine, rounded
-from linmod.solver.solution import Solution
+from linmod.solver.guard import ROUNDOFF
+from linmod.solver.solution import Solution, row_norms
 
 _LEVERAGE_POWERS = {"HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2}
 _FULL_LEVERAGE = 1 - 1e-10
+_ROUNDINGS = 16  # a margin over the estimated rounding error
+_WORST_VARIANCE_ERROR = 1e-10  # relative; past this, a fit has its cross-products in double-double
+
+ZERO_VARIANCE = (
+    "NaN: the robust variance is zero but for rounding, so there is no test or interval. This happens to an estimate "
+    "that rests on single clusters or rows, and to a joint test with too few clusters or rows for its coefficients."
+)
 
 
-@dataclass(slots=True)
+@dataclass
 class Covariance:
     """The covariance of the effects Q'y. Everything that the model estimates is a linear function of those."""
 
+    solution: Solution = field(repr=False)
     sigma: float
     df: int  # of t and of F's denominator
     spread: Floats | None = None  # its root, if it is not sigma times the identity
@@ -33,7 +42,7 @@ class Covariance:
     @classmethod
     def classical(cls, solution: Solution) -> Covariance:
         df = solution.df_residual
-        return cls(math.sqrt(solution.rss / df) if df else math.nan, df)
+        return cls(solution, math.sqrt(solution.rss / df) if df else math.nan, df)
 
     @property
     def robust(self) -> bool:
@@ -46,6 +55,49 @@ class Covariance:
     def root(self, functions: Floats) -> Floats:
         """A root of the covariance of `functions @ effects`, such as `solution.root` for the coefficients."""
         return functions * self.sigma if self.spread is None else functions @ self.spread
+
+    @cached_property
+    def floor(self) -> float:
+        """The robust error that rounding alone can give to a function of the effects with a norm of 1."""
+        if self.spread is None:
+            return 0.0
+        solution, largest = self.solution, row_norms(self.spread).max(initial=self.sigma)
+        # The sandwich is summed as squares, so its errors reach a standard error through their root.
+        in_sandwich = _ROUNDINGS * min(ROUNDOFF * solution.guard.conditioning, _WORST_VARIANCE_ERROR)
+        in_residuals = _ROUNDINGS * ROUNDOFF * math.hypot(*solution.effects) / math.sqrt(solution.problem.rows)
+        in_effects = solution.guard.roundoff * solution.guard.scale * math.sqrt(solution.guard.conditioning)
+        return float(largest * math.sqrt(in_sandwich) + in_residuals + _ROUNDINGS * in_effects)
+
+    @cached_property
+    def singular(self) -> bool:
+        """Whether any function of the effects has a robust variance of zero."""
+        return self.spread is not None and len(self.spread) > 0 and self.inverse_root(slice(None)) is None
+
+    def errors(self, functions: Floats) -> Floats:
+        """The standard errors of `functions @ effects`, with NaN for a robust one that is only rounding."""
+        errors = row_norms(self.root(functions))
+        return unless_rounding(errors, row_norms(functions), self.floor) if self.robust else errors
+
+    def inverse_root(self, directions: Floats | slice) -> Floats | None:
+        """A root of the inverse robust covariance along orthonormal `directions`, unless some variance is rounding."""
+        assert self.spread is not None
+        root = self.spread[directions] if isinstance(directions, slice) else directions @ self.spread
+        if len(root) > root.shape[1] or not (size := np.abs(root).max()) > self.floor:
+            return None
+        inverse, has_zero = dtrtri(np.linalg.qr(root.T / size, mode="r"))
+        if has_zero or not np.abs(inverse).max() < (limit := size / self.floor):
+            return None
+        # The Frobenius norm bounds the spectral norm, and mostly spares the singular values, which cost far more.
+        return inverse / size if np.linalg.norm(inverse) < limit or np.linalg.norm(inverse, 2) < limit else None
+
+    def untested_notes(self, estimates: Floats, errors: Floats) -> tuple[str, ...]:
+        """What a table of these estimates should add."""
+        return (ZERO_VARIANCE,) if self.robust and (np.isnan(errors) & ~np.isnan(estimates)).any() else ()
+
+
+def unless_rounding(errors: Floats, unscaled: Floats, floor: float) -> Floats:
+    """NaN for robust errors below the covariance's `floor`. `unscaled` are the classical errors over sigma."""
+    return np.where(errors < floor * unscaled, np.nan, errors)
 
 
 def sandwich(scanner: Scanner) -> Covariance:
@@ -62,13 +114,13 @@ def sandwich(scanner: Scanner) -> Covariance:
         scores = solution.working_root.T @ sums
         meat = scores @ scores.T * (count / (count - 1) * (rows - 1) / df)
         note = f"Standard errors: clustered by {options.cluster} (CR1), {count} clusters; t on {count - 1} DF"
-        return Covariance(sigma, count - 1, _root(meat), note)
+        return Covariance(solution, sigma, count - 1, _root(meat), note)
     # Squared residuals are weights here, so they are scaled to keep the products within range.
     unit = sigma or 1.0
     moments = scanner.reduce(partial(_meat, options.se, unit))
     meat = rounded(combine(solution.working_root.T, moments.gram(scanner.evaluator.layout)) @ solution.working_root)
     spread = _root(meat * (rows / df if options.se == "HC1" else 1)) * unit
-    return Covariance(sigma, df, spread, f"Standard errors: robust to unequal variances ({options.se})")
+    return Covariance(solution, sigma, df, spread, f"Standard errors: robust to unequal variances ({options.se})")
 
 
 def _meat(kind: str, unit: float, rows: Rows) -> Moments:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from linmod.errors import LinmodError, warn
+from linmod.errors import LinmodError, escape_controls, warn
 from linmod.fitting.fit import Fit
 from linmod.groups.easy import Estimates
 from linmod.groups.sharing import Outcome
@@ -110,7 +110,7 @@ class Models(Mapping[Any, Model]):
     def __repr__(self) -> str:
         count = f"{len(self):,} model{'s' * (len(self) > 1)} by {', '.join(self._columns)}"
         lines = [f"{count}: {_some([*map(_spelt, self)], ', ')}"]
-        return "\n".join(lines + [self._failure_text()] * bool(self._failures))
+        return escape_controls("\n".join(lines + [self._failure_text()] * bool(self._failures)))
 
     def _repr_html_(self) -> str:
         return preformatted_html(repr(self)) + self.tidy().to_html(elide=True)
@@ -124,7 +124,9 @@ class Models(Mapping[Any, Model]):
 def _estimates(fit: Fit | Deferred) -> Estimates:
     if isinstance(fit, Deferred):
         return fit.estimates
-    return Estimates(fit.names, fit.solution.coefficients, standard_errors(fit), fit.covariance.df, fit.notes)
+    coefficients, errors = fit.solution.coefficients, standard_errors(fit)
+    notes = fit.notes + fit.covariance.untested_notes(coefficients, errors)
+    return Estimates(fit.names, coefficients, errors, fit.covariance.df, notes)
 
 
 def _spelt(key: Any) -> str:

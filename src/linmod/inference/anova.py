@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from linmod.design.coding import Coding
-from linmod.design.design import shared_structure
-from linmod.errors import LinmodError, warn
+from linmod.design.design import Structure, shared_structure
+from linmod.errors import LinmodError
 from linmod.fitting.covariance import Covariance
 from linmod.fitting.fit import Fit
 from linmod.inference.distributions import f_p_value
 from linmod.inference.hypotheses import wald_notes, wald_statistic
+from linmod.inference.nesting import level_families
 from linmod.inference.recasting import recast
-from linmod.inference.reductions import Reduction, is_perfect, overlap, reduction, reductions, term_columns
+from linmod.inference.reductions import Reduction, overlap, reduction, reductions, term_columns, warn_if_perfect
 from linmod.printing import Table, anova_layout
 from linmod.solver.doubled import rounded
-from linmod.solver.solution import solve
+from linmod.solver.solution import Solution, solve
 
 _TEST = {"statistic": "F value", "p_value": "Pr(>F)"}
 _SEQUENTIAL_LAYOUT = anova_layout({"df": "Df", "sumsq": "Sum Sq", "meansq": "Mean Sq", **_TEST})
@@ -38,9 +40,10 @@ def anova_table(fit: Fit, type: int = 1) -> Table:
     if isinstance(type, bool) or type not in (1, 2, 3):
         raise LinmodError(f"type must be the number 1, 2 or 3, not {type!r}.")
     solution = fit.solution
-    rows = _sequential(fit) if type == 1 else _hierarchical(fit) if type == 2 else _marginal(fit)
-    if is_perfect(solution):
-        warn("This is an essentially perfect fit, so the F tests are unreliable.")
+    rows = _TYPES[type](fit)
+    if fit.covariance.singular:
+        rows = _agreed(fit, rows, type)
+    warn_if_perfect(solution)
     notes = wald_notes(fit, np.array([row.statistic for row in rows if row.df]))
     if type != 1 and solution.rank < len(fit.names):
         notes += ("The model has aliased coefficients, so each term is tested on what it adds to the others.",)
@@ -65,6 +68,16 @@ def anova_table(fit: Fit, type: int = 1) -> Table:
         title, layout = f"Anova Table {tests}", _PARTIAL_LAYOUT
     heading = f"{title}\n\nResponse: {fit.terms.response.label}"
     return Table(columns, labels="term", layout=layout, heading=heading, notes=notes)
+
+
+def _agreed(fit: Fit, rows: list[_Row], type: int) -> list[_Row]:
+    """No test for a term whose robust variance is zero in any type: in the others it only borrows another term's."""
+    everything = list(rows)
+    for other in _TYPES.keys() - {type}:
+        with suppress(LinmodError):  # the model may have no tests of type 3
+            everything += _TYPES[other](fit)
+    untestable = {row.term for row in everything if row.df and math.isnan(row.statistic)}
+    return [row._replace(statistic=math.nan) if row.term in untestable else row for row in rows]
 
 
 def _sequential(fit: Fit) -> list[_Row]:
@@ -93,12 +106,15 @@ def _hierarchical(fit: Fit) -> list[_Row]:
 
 
 def _conjugate_statistic(covariance: Covariance, tested: Reduction, ignored: Reduction) -> float:
-    """F for the part of `tested` that is uncorrelated with `ignored`. With classical errors, that is all of it."""
+    """F for the part of `tested` that is uncorrelated with `ignored`. With classical errors, that is all of it.
+
+    All of it is tested, too, if the robust covariance is too poor in rank to tell that part.
+    """
     if not (covariance.robust and tested.df and ignored.df):
         return tested.statistic(covariance)
     both = Reduction(np.vstack([tested.directions, ignored.directions]), np.hstack([tested.effects, ignored.effects]))
     if math.isnan(both.statistic(covariance)):
-        return math.nan
+        return tested.statistic(covariance)
     slopes = np.linalg.lstsq(covariance.root(ignored.directions).T, covariance.root(tested.directions).T)[0].T
     directions, effects = tested.directions - slopes @ ignored.directions, tested.effects - slopes @ ignored.effects
     return wald_statistic(covariance, directions, effects)
@@ -106,23 +122,48 @@ def _conjugate_statistic(covariance: Covariance, tested: Reduction, ignored: Red
 
 def _marginal(fit: Fit) -> list[_Row]:
     """Each term after all the others, with contrasts that sum to zero."""
-    structure, solution, covariance, terms = fit.structure, fit.solution, fit.covariance, fit.terms.terms
+    terms = fit.terms.terms
     # Beside an intercept, the coding of a factor matters to other terms only if it interacts.
     entangled = {i for term in terms if len(term.variables) > 1 or not fit.terms.intercept for i in term.variables}
-    codings = tuple(_centred(coding) if index in entangled else coding for index, coding in structure.codings.items())
-    if codings != tuple(structure.codings.values()):
-        structure = shared_structure(structure.framer, codings)
-        recoded = recast(fit.design, solution.problem, structure)
-        if recoded is None or (solution := solve(recoded.problem)).rank != fit.solution.rank:
-            raise LinmodError(
-                "Type 3 tests need sum-to-zero contrasts, and with those this would be another model, because an "
-                "interaction lacks its lower-order terms. Add them, fit with the contrasts 'sum', or use type=2."
-            )
-        if covariance.spread is not None:
-            rotation = overlap(fit.solution, rounded(recoded.basis @ solution.working_root))
-            covariance = replace(covariance, spread=rotation @ covariance.spread)
+    codings = {i: _centred(coding) if i in entangled else coding for i, coding in fit.structure.codings.items()}
+    nested = _nested_codings(fit)
+    recoded = (_recoded(fit, codings | nested) if nested else None) or _recoded(fit, codings)
+    if recoded is None:
+        raise LinmodError(
+            "Type 3 tests need sum-to-zero contrasts, and with those this would be another model, because an "
+            "interaction lacks its lower-order terms. Add them, fit with the contrasts 'sum', or use type=2."
+        )
+    structure, solution, covariance = recoded
     tested = (reduction(solution, columns) for columns in term_columns(structure.column_terms, len(terms)))
     return [_row(term.label, each, each.statistic(covariance)) for term, each in zip(terms, tested, strict=True)]
+
+
+def _recoded(fit: Fit, codings: dict[int, Coding]) -> tuple[Structure, Solution, Covariance] | None:
+    """The fit with other contrasts, unless they make another model."""
+    if codings == fit.structure.codings:
+        return fit.structure, fit.solution, fit.covariance
+    structure, covariance = shared_structure(fit.structure.framer, tuple(codings.values())), fit.covariance
+    recoded = recast(fit.design, fit.solution.problem, structure)
+    if recoded is None or (solution := solve(recoded.problem)).rank != fit.solution.rank:
+        return None
+    if covariance.spread is not None:
+        rotation = overlap(fit.solution, rounded(recoded.basis @ solution.working_root))
+        covariance = replace(covariance, spread=rotation @ covariance.spread)
+    return structure, solution, covariance
+
+
+def _nested_codings(fit: Fit) -> dict[int, Coding]:
+    """For a factor whose labels are unique within another, contrasts that sum to zero inside each outer level.
+
+    Contrasts over all its levels would span the outer factor, and leave that nothing to add.
+    """
+    nested = {}
+    for index, families in level_families(fit).items():
+        pairs = [(level, first) for level, first in enumerate(families) if level != first]
+        identity = np.eye(len(families))
+        matrix = np.column_stack([identity[level] - identity[first] for level, first in pairs])
+        nested[index] = replace(fit.structure.codings[index], contrast=tuple(map(tuple, matrix.tolist())), names=())
+    return nested
 
 
 def _centred(coding: Coding) -> Coding:
@@ -130,7 +171,7 @@ def _centred(coding: Coding) -> Coding:
     if coding.contrast in ("sum", "helmert", "poly"):
         return coding
     if coding.contrast == "treatment" or coding.dummies_from_contrasts is not None:
-        return replace(coding, contrast="sum")
+        return replace(coding, contrast="sum", names=())
     sums = coding.matrix.sum(axis=0)
     if np.allclose(sums, 0.0, atol=1e-14 * np.abs(coding.matrix).sum()):
         return coding
@@ -139,3 +180,6 @@ def _centred(coding: Coding) -> Coding:
 
 def _row(label: str, tested: Reduction, statistic: float) -> _Row:
     return _Row(label, tested.df, tested.sumsq if tested.df else math.nan, statistic)
+
+
+_TYPES = {1: _sequential, 2: _hierarchical, 3: _marginal}

@@ -10,12 +10,11 @@ from linmod.arrays import Floats
 from linmod.fitting.fit import Fit
 from linmod.inference.distributions import t_multiplier, t_p_value
 from linmod.printing import Table
-from linmod.solver.solution import row_norms
 
 
 def standard_errors(fit: Fit) -> Floats:
     if fit.covariance.robust:
-        return fit.solution.where_kept(row_norms(fit.covariance.root(fit.solution.root)))
+        return fit.solution.where_kept(fit.covariance.errors(fit.solution.root))
     return fit.solution.unscaled_errors * fit.covariance.sigma
 
 
@@ -35,7 +34,8 @@ def t_columns(estimates: Floats, errors: Floats, df: float, level: float) -> dic
 
 def tidy(fit: Fit, level: float = 0.95) -> Table:
     columns = t_columns(fit.solution.coefficients.copy(), standard_errors(fit), fit.covariance.df, level)
-    return Table({"term": fit.names, **columns}, labels="term", notes=fit.notes)
+    notes = fit.notes + fit.covariance.untested_notes(columns["estimate"], columns["std_error"])
+    return Table({"term": fit.names, **columns}, labels="term", notes=notes)
 
 
 def confint(fit: Fit, level: float = 0.95) -> Table:
@@ -46,7 +46,7 @@ def confint(fit: Fit, level: float = 0.95) -> Table:
     decimals = max(len(text.partition(".")[2].rstrip("0")) for text in spelt)
     headers = {"conf_low": f"{low:.{decimals}f} %", "conf_high": f"{high:.{decimals}f} %"}
     columns = {name: table[name] for name in ("term", *headers)}
-    return Table(columns, labels="term", layout=partial(_renamed_matrix, headers), notes=fit.notes)
+    return Table(columns, labels="term", layout=partial(_renamed_matrix, headers), notes=table.notes)
 
 
 def _renamed_matrix(headers: dict[str, str], table: Table) -> str:

@@ -15,10 +15,10 @@ from linmod.arrays import Floats, Integers, Mask
 from linmod.design.block import Block
 from linmod.design.design import Design
 from linmod.design.frame import Atom, Frame
+from linmod.fitting.covariance import unless_rounding
 from linmod.fitting.fit import Fit
 from linmod.fitting.rows import Evaluator
 from linmod.solver.doubled import rounded
-from linmod.solver.solution import row_norms
 from linmod.sources import Batch
 
 
@@ -68,12 +68,8 @@ def estimates_of(fit: Fit, combinations: Floats) -> Floats:
     return combinations @ rounded(fit.solution.prediction_recipe)
 
 
-def covariance_root(fit: Fit, combinations: Floats) -> Floats:
-    return fit.covariance.root(combinations @ fit.solution.working_root)
-
-
 def errors_of(fit: Fit, combinations: Floats) -> Floats:
-    return row_norms(covariance_root(fit, combinations))
+    return fit.covariance.errors(combinations @ fit.solution.working_root)
 
 
 def pairwise(fit: Fit, combinations: Floats) -> tuple[Floats, Floats]:
@@ -81,17 +77,28 @@ def pairwise(fit: Fit, combinations: Floats) -> tuple[Floats, Floats]:
     first, second = np.triu_indices(len(combinations), 1)
     # What they all share cancels here, exactly, before it can take any digits with it.
     departures = combinations - np.median(combinations, axis=0)
-    estimates, root = estimates_of(fit, departures), covariance_root(fit, departures)
-    unit = 2.0 ** math.frexp(np.abs(root).max(initial=0.0))[1]
-    root /= unit
-    products = root @ root.T
-    totals = products.diagonal()[first] + products.diagonal()[second]
-    variances = totals - 2 * products[first, second]
-    for pair in np.flatnonzero(variances < 1e-4 * totals):
-        variances[pair] = np.sum(np.square(root[first[pair]] - root[second[pair]]))
-    differences, errors = estimates[first] - estimates[second], np.sqrt(variances) * unit
+    estimates, functions = estimates_of(fit, departures), departures @ fit.solution.working_root
+    differences, errors = (
+        estimates[first] - estimates[second],
+        _distances(fit.covariance.root(functions), first, second),
+    )
+    if fit.covariance.singular:
+        errors = unless_rounding(errors, _distances(functions, first, second), fit.covariance.floor)
     for direction in (departures @ fit.evaluator.working_null_space).T:
         if np.ptp(direction) > 1:
             unknown = np.abs(direction[first] - direction[second]) > 1
             differences[unknown] = errors[unknown] = np.nan
     return differences, errors
+
+
+def _distances(rows: Floats, first: Integers, second: Integers) -> Floats:
+    """The norms of `rows[first] - rows[second]`, which are formed only where the rows nearly coincide."""
+    unit = 2.0 ** math.frexp(np.abs(rows).max(initial=0.0))[1]
+    rows = rows / unit
+    products = rows @ rows.T
+    totals = products.diagonal()[first] + products.diagonal()[second]
+    squares = totals - 2 * products[first, second]
+    for pair in np.flatnonzero(squares < 1e-4 * totals):
+        squares[pair] = np.sum(np.square(rows[first[pair]] - rows[second[pair]]))
+    distances: Floats = np.sqrt(squares) * unit
+    return distances

@@ -13,6 +13,7 @@ from linmod.design.options import array_column
 from linmod.design.specification import names_variable
 from linmod.errors import LinmodError
 from linmod.expressions import Matrix, Value, evaluate
+from linmod.expressions.splines import warn_beyond_boundary
 from linmod.fitting.fit import Fit
 from linmod.formula import Name, Variable
 from linmod.inference.combinations import Points
@@ -167,6 +168,7 @@ class Margins:
             codes[index], exists = np.maximum(found, 0), exists & (found >= 0)
         numbers: dict[Atom, Floats] = {}
         rates: dict[Atom, Floats] = {}
+        warn_beyond_boundary((framer.inputs[position].node for position in inputs), batch)
         for position in inputs:
             source = framer.inputs[position]
             value = evaluate(source.node, batch)

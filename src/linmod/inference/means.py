@@ -188,6 +188,7 @@ def _table(
     columns = {**columns, "df": np.where(unknown, np.nan, margins.fit.covariance.df)}
     if unknown.any():
         notes.append("NA: the data cannot give this estimate, for a cell is empty or columns are aliased.")
+    notes += margins.fit.covariance.untested_notes(columns["estimate"], columns["std_error"])
     # A predictor may be called `df` or `estimate` too.
     named = {name + ".1" * (name in wanted or name in first): values for name, values in labels.items()}
     return Table({**first, **named, **{name: columns[name] for name in wanted}}, notes=(*notes, *margins.fit.notes))

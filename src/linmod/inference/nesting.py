@@ -9,14 +9,17 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from linmod.arrays import Integers
+from linmod.arrays import Floats, Integers
 from linmod.design.coding import Coding
 from linmod.expressions.factors import as_factor
 from linmod.fitting.fit import Fit
 from linmod.fitting.rows import Rows
 from linmod.inference.caching import once_per_fit
 from linmod.inference.profile import FactorProfile, NumberProfile, columns_in, profile
+from linmod.solver.doubled import rounded
 from linmod.sources import Column
+
+_EMPTY_CELL = 1e-9  # the share of a level's weight that rounding can leave in an empty cell
 
 _Columns: TypeAlias = tuple[str, ...]
 _Profiles: TypeAlias = Mapping[str, FactorProfile | NumberProfile]
@@ -93,6 +96,38 @@ def _nest(parents: dict[str, set[str]], inner: str, outer: str) -> None:
         for name, within in parents.items():
             if name == inner or inner in within:
                 within |= {outer, *parents[outer]}
+
+
+def level_families(fit: Fit) -> dict[int, list[int]]:
+    """For each factor that lies within others, by its variable's index: each level's first sibling.
+
+    This reads the cross-products, so it needs no rows.
+    """
+    if fit.solution.rank == len(fit.names):  # one factor within another leaves columns aliased
+        return {}
+    gram, found = rounded(fit.solution.problem.gram), {}
+    dummies = {index: each for index in fit.structure.codings if (each := _dummies(fit, index)) is not None}
+    for index, inner in dummies.items():
+        parents = []
+        for outer in (each for each in dummies.values() if each.shape[1] < inner.shape[1]):
+            weights = inner.T @ gram @ outer
+            if (weights.max(axis=1) >= (1 - _EMPTY_CELL) * weights.sum(axis=1)).all():
+                parents.append(weights.argmax(axis=1).tolist())
+        firsts: dict[tuple[int, ...], int] = {}
+        families = [firsts.setdefault(key, level) for level, key in enumerate(zip(*parents, strict=True))]
+        if len(firsts) < len(families):
+            found[index] = families
+    return found
+
+
+def _dummies(fit: Fit, index: int) -> Floats | None:
+    """A dummy for each level of a factor as a sum of the model's columns, if they span it."""
+    if (entries := fit.structure.shifting.express(((index, False),), ())) is None:
+        return None
+    dummies = np.zeros((len(fit.names) + 1, len(fit.structure.codings[index].levels)))
+    for rows, columns, values in entries:
+        dummies[rows, columns] += values
+    return dummies
 
 
 def _shape(factors: _Profiles, names: _Columns) -> list[int]:

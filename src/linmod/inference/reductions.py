@@ -9,6 +9,7 @@ import numpy as np
 from scipy.linalg.lapack import dgeqrf, dorgqr
 
 from linmod.arrays import Floats, Integers, Mask
+from linmod.errors import warn
 from linmod.fitting.covariance import Covariance
 from linmod.inference.hypotheses import wald_statistic
 from linmod.solver.doubled import combine, rounded
@@ -140,3 +141,8 @@ def term_columns(column_terms: Integers, count: int) -> list[Integers]:
 def is_perfect(solution: Solution) -> bool:
     """Whether the residuals are no more than rounding, so that any F test divides by noise."""
     return math.sqrt(solution.rss) <= _PERFECT * math.hypot(*solution.effects.tolist())
+
+
+def warn_if_perfect(solution: Solution) -> None:
+    if is_perfect(solution):
+        warn("This is an essentially perfect fit, so the standard errors and tests are unreliable.")

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
+from pathlib import PureWindowsPath
 from typing import NamedTuple
 
 import numpy as np
 
 from linmod.arrays import Floats
 from linmod.design.options import array_column
-from linmod.errors import warn
 from linmod.expressions import exact_quantiles
+from linmod.fitting.covariance import ZERO_VARIANCE
 from linmod.fitting.fit import Fit
 from linmod.fitting.rows import Rows, Scanner
 from linmod.formula import Constant, Name, deparse, names_in, parse
@@ -18,12 +19,12 @@ from linmod.inference.caching import once_per_fit
 from linmod.inference.coefficients import tidy
 from linmod.inference.distributions import f_p_value
 from linmod.inference.hypotheses import wald_statistic
+from linmod.inference.reductions import warn_if_perfect
 from linmod.printing import FStatistic, Summary, Table
 
 _QUARTILES = (0, 0.25, 0.5, 0.75, 1)
 _MOST_DF_TO_LIST = 5
 _NOISE = 1e-12  # a residual over the largest
-_PERFECT = 1e-15  # sigma over the root mean square of the fitted values
 
 
 class Goodness(NamedTuple):
@@ -69,7 +70,11 @@ def glance(fit: Fit) -> Table:
         "df_residual": solution.df_residual,
         "nobs": rows,
     }
-    return Table({name: (value,) for name, value in values.items()}, notes=fit.notes)
+    return Table({name: (value,) for name, value in values.items()}, notes=fit.notes + _untested_notes(fit, test))
+
+
+def _untested_notes(fit: Fit, test: FStatistic | None) -> tuple[str, ...]:
+    return (ZERO_VARIANCE,) if test and fit.covariance.robust and math.isnan(test.value) else ()
 
 
 class ResidualSummary(NamedTuple):
@@ -121,11 +126,25 @@ def formula_text(fit: Fit) -> str:
     return fit.terms.text if any(name.name == "." for name in names_in(tree)) else deparse(tree)
 
 
+def file_name(path: str) -> str:
+    """The last part of a path from any system."""
+    return PureWindowsPath(path).name or "."
+
+
+def data_label(fit: Fit) -> str | None:
+    """The data's name without its folders, which are private and must not travel with a result."""
+    if fit.data_name is None:
+        return None
+    files = fit.dataset.files if fit.dataset is not None else ()
+    is_list = len(files) > 1 and file_name(fit.data_name) == files[-1].name
+    return ", ".join(file.name for file in files) if is_list else file_name(fit.data_name)
+
+
 def call_text(fit: Fit) -> str:
     """The call as R would show it."""
     arguments = {"formula": deparse(parse(fit.structure.specification.formula))}
-    if fit.data_name is not None:
-        arguments["data"] = deparse(Constant(fit.data_name))
+    if (label := data_label(fit)) is not None:
+        arguments["data"] = deparse(Constant(label))
     for name in ("subset", "weights", "offset"):
         if (text := getattr(fit.options, name)) is not None:
             arguments[name] = "<array>" if parse(text) == Name(array_column(name)) else deparse(parse(text))
@@ -134,12 +153,13 @@ def call_text(fit: Fit) -> str:
 
 def summary(fit: Fit) -> Summary:
     solution, (r_squared, adjusted, test), residuals = fit.solution, goodness(fit), residual_summary(fit)
-    if fit.covariance.sigma <= _PERFECT * math.hypot(*solution.effects.tolist()) / math.sqrt(fit.counts.observations):
-        message = "This is an essentially perfect fit, so the standard errors and tests may be unreliable."
-        warn(message)
+    if solution.df_residual:  # otherwise the printout says that there are no errors or tests
+        warn_if_perfect(solution)
+    coefficients = tidy(fit)
+    wald = ("The F-statistic is a Wald test.",) if test and fit.covariance.robust else ()
     return Summary(
         call=call_text(fit),
-        coefficients=tidy(fit),
+        coefficients=coefficients,
         sigma=fit.covariance.sigma,
         r_squared=r_squared,
         adj_r_squared=adjusted,
@@ -149,5 +169,5 @@ def summary(fit: Fit) -> Summary:
         residual_rows=residuals.rows,
         weighted=residuals.weighted,
         deleted=fit.counts.missing,
-        notes=fit.notes + (("The F-statistic is a Wald test.",) if test and fit.covariance.robust else ()),
+        notes=tuple(dict.fromkeys(coefficients.notes + wald + _untested_notes(fit, test))),
     )

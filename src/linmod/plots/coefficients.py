@@ -46,6 +46,8 @@ def plot_coefficients(fit: Fit, level: float = 0.95, intercept: bool = False, ax
     name_axes(ax, f"Estimate, with {percent(level)} confidence interval")
 
     notes = [f"{note.removesuffix('.')}." for note in fit.notes]
+    if fit.covariance.untested_notes(estimates, low):
+        notes.append("An estimate has no interval where its robust variance is zero.")
     if len(shown) < len(wanted):
         notes.append(f"Showing {len(shown)} of {len(wanted):,} coefficients: in each term, those with the largest |t|.")
     clear = np.count_nonzero((low > 0) | (high < 0))

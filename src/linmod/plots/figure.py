@@ -60,5 +60,7 @@ def save_figure(figure: Figure, path: str | os.PathLike[str], inputs: Iterable[s
     kind = Path(path).suffix.lower().removeprefix(".")
     if kind not in _FORMATS:
         raise LinmodError(f"Cannot tell how to write a plot to {os.fspath(path)}. End the name in .png, .svg or .pdf.")
+    # Drawn in memory, because matplotlib's PDF writer hides a failed write behind errors of its own.
+    figure.savefig(content := io.BytesIO(), format=kind, dpi=_PRINT_DPI)
     with replacing(path, inputs) as temporary:
-        figure.savefig(temporary, format=kind, dpi=_PRINT_DPI)
+        temporary.write_bytes(content.getvalue())

@@ -70,6 +70,8 @@ def plot_fit(
     notes = [panel.key(fit, level, curves=isinstance(across, NumberProfile)), grouping_note, held.note]
     if panel.gaps:
         notes.append("The fit is left out where the model cannot predict.")
+    if panel.untested and fit.covariance.robust:
+        notes.append("The fit has no interval where its robust variance is zero.")
     if residuals:
         notes.append("Segments join each point to its own fitted value.")
     if np.ptp(rows.measures.weight):
@@ -94,6 +96,7 @@ class _Panel:
     groups: int
     segments: bool
     gaps: bool = False  # whether some prediction could not be made
+    untested: bool = False  # whether some prediction has no interval
 
     @property
     def distinct(self) -> bool:
@@ -153,6 +156,7 @@ class _Panel:
     def _predict(self, setting: dict[str, object]) -> Floats:
         values = self.bands(setting)
         self.gaps |= bool(np.isnan(values[0]).any())
+        self.untested |= bool((np.isnan(values[1]) & ~np.isnan(values[0])).any())
         return values
 
     def _draw_intervals(self, x: Floats, mean: Floats, low: Floats, high: Floats, style: _Style) -> None:

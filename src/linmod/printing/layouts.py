@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
+from linmod.errors import escape_controls
 from linmod.printing.alignment import Column, grid, justify, printable
 from linmod.printing.cells import console_cells
 from linmod.printing.numbers import format_numbers, round_decimals, zap_small
@@ -49,7 +50,9 @@ def anova_layout(headers: Mapping[str, str]) -> Layout:
 
 def framed(table: Table, lines: Sequence[str]) -> str:
     """Put the table's heading above `lines` and its notes below."""
-    return "\n".join([*([table.heading] if table.heading else []), *lines, *table.notes])
+    return "\n".join(
+        [*([escape_controls(table.heading)] if table.heading else []), *lines, *map(escape_controls, table.notes)]
+    )
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from linmod.arrays import Floats
+from linmod.errors import escape_controls
 from linmod.printing.alignment import named_vector
 from linmod.printing.escaping import preformatted_html
 from linmod.printing.numbers import (
@@ -57,7 +58,12 @@ class Summary:
     notes: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
-        blocks = (["Call:", self.call], _residual_lines(self), _coefficient_lines(self.coefficients), _fit_lines(self))
+        blocks = (
+            ["Call:", escape_controls(self.call)],
+            _residual_lines(self),
+            _coefficient_lines(self.coefficients),
+            _fit_lines(self),
+        )
         return "".join("\n" + "\n".join(block) + "\n" for block in blocks)
 
     def _repr_html_(self) -> str:
@@ -119,4 +125,4 @@ def _fit_lines(summary: Summary) -> list[str]:
         df = f"{format_number(test.df_model)} and {format_number(test.df_residual)}"
         lines.append(f"Multiple R-squared:  {plain},\tAdjusted R-squared:  {adjusted} ")
         lines.append(f"F-statistic: {f} on {df} DF,  p-value: {format_p_values([test.p_value], _DIGITS)[0]}")
-    return [*lines, *summary.notes]
+    return [*lines, *map(escape_controls, summary.notes)]

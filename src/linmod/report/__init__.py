@@ -8,7 +8,7 @@ from pathlib import Path
 from linmod.errors import LinmodError
 from linmod.fitting.fit import Fit
 from linmod.report.page import render
-from linmod.report.reproduction import reproduction
+from linmod.report.reproduction import reproduction, without_folders
 from linmod.writing import replacing
 
 __all__ = ["write_report"]
@@ -21,5 +21,6 @@ def write_report(fit: Fit, path: str | os.PathLike[str], command: str | None = N
         # This also spares a data file that the fit knows nothing of, because it was read into a frame first.
         if Path(path).suffix.lower() not in (".html", ".htm", ""):
             raise LinmodError(f"A report is a web page, so it cannot be {os.fspath(path)}. End the name in .html.")
-        page = render(fit, command or reproduction(fit, os.fspath(path)))
+        output = os.fspath(path)
+        page = render(fit, without_folders(command, fit, output) if command else reproduction(fit, output))
         temporary.write_text(page, encoding="utf-8", errors="backslashreplace")

@@ -15,6 +15,7 @@ from linmod.errors import LinmodError
 from linmod.fitting.fit import Fit
 from linmod.formula import deparse, parse
 from linmod.inference.checks import check
+from linmod.inference.summary import data_label
 from linmod.plots import Picture, picture, plot_diagnostics, plot_fit
 from linmod.plots.curves import main_predictors
 from linmod.report import tables
@@ -47,7 +48,7 @@ def render(fit: Fit, command: str) -> str:
     environment.tests["absent"] = lambda part: isinstance(part, Absent)
     return environment.get_template("page.html").render(
         formula=deparse(parse(fit.structure.specification.formula)),
-        data_name=fit.data_name,
+        data_name=data_label(fit),
         options=fit.options,
         headline=tables.headline(fit),
         equation=_attempt(equation, fit),

@@ -7,16 +7,16 @@ import io
 import json
 import shlex
 from dataclasses import fields
-from pathlib import Path
 from typing import Any
 
-from linmod.design.options import DEFAULTS, array_column
+from linmod.design.options import DEFAULTS, NamedContrasts, array_column
 from linmod.fitting.fit import Fit
+from linmod.inference.summary import data_label, file_name
 
 
 def reproduction(fit: Fit, output: str) -> str:
     formula, options = fit.structure.specification.formula, _changed_options(fit)
-    data = _data_argument(fit)
+    data, output = _data_argument(fit), file_name(output)
     if data and not fit.options.arrays and all(map(_suits_flags, options.values())):
         flags = [
             word for name, value in options.items() for text in _flag_values(value) for word in (f"--{name}", text)
@@ -32,8 +32,16 @@ def reproduction(fit: Fit, output: str) -> str:
 
 def _data_argument(fit: Fit) -> str | None:
     """The data's name, unless it stands for standard input or for a list of paths."""
-    name = fit.data_name or "-"
-    return name if name != "-" and (", " not in name or Path(name).exists()) else None
+    name = data_label(fit) or "-"
+    return name if name != "-" and name == file_name(fit.data_name or "") else None
+
+
+def without_folders(command: str, fit: Fit, output: str) -> str:
+    """A command as it was typed, with only the last part of the data's path and of the page's."""
+    short = {flag + output: flag + file_name(output) for flag in ("", "-o", "--output=")}
+    if fit.data_name:
+        short[fit.data_name] = file_name(fit.data_name)
+    return shlex.join(short.get(word, word) for word in shlex.split(command))
 
 
 def _changed_options(fit: Fit) -> dict[str, Any]:
@@ -47,6 +55,8 @@ def _changed_options(fit: Fit) -> dict[str, Any]:
 
 
 def _as_lists(value: Any) -> Any:
+    if isinstance(value, NamedContrasts):
+        return value.as_dict()
     return list(map(_as_lists, value)) if isinstance(value, tuple) else value
 
 
@@ -54,6 +64,8 @@ def _suits_flags(value: Any) -> bool:
     """`--levels COLUMN=A,B` is split at the first `=`, and its words are trimmed."""
     if not isinstance(value, dict):
         return True
+    if any(isinstance(setting, dict) for setting in value.values()):  # no flag names contrasts
+        return False
     words = [word for setting in value.values() for word in (setting if isinstance(setting, list) else [setting])]
     trimmed = all(word and word == word.strip() for word in (*value, *words) if isinstance(word, str))
     return trimmed and not any("=" in column for column in value)

@@ -12,6 +12,7 @@ import numpy as np
 from linmod.errors import LinmodError
 from linmod.fitting.fit import Fit
 from linmod.inference.checks import check
+from linmod.inference.coefficients import standard_errors
 from linmod.inference.profile import columns_in
 from linmod.inference.summary import goodness
 from linmod.printing.phrases import counted, figure, listed
@@ -69,6 +70,8 @@ def _introduction(reader: Reader) -> Iterator[str]:
             yield "With so few clusters they are only rough."
     elif fit.covariance.robust:
         yield f"Intervals and tests are robust to unequal variances ({options.se})."
+    if fit.covariance.untested_notes(fit.solution.coefficients, standard_errors(fit)):
+        yield "An estimate that rests on single clusters or rows has a robust variance of zero, and so no test."
     yield from fit.notes[: len(fit.notes) - len(fit.covariance.notes)]
 
 

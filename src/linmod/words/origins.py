@@ -102,7 +102,7 @@ def at_zero(reader: Reader, predictor: Predictor) -> tuple[list[str], list[str]]
         elif scaled := standardised(node):
             name, value = scaled, "at its mean"
         else:
-            is_time = isinstance(node, Name) and framer.kinds[node.name] in ("date", "timestamp")
+            is_time = isinstance(node, Name) and framer.kinds.get(node.name) in ("date", "timestamp")
             name, value = name_of(unwrapped(node)), "1970-01-01" if is_time else "0"
         conditions.append(f"{name} is {value}")
         if (extent := reader.extent(atom)) and not extent[0] <= 0 <= extent[1]:

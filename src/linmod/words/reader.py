@@ -22,12 +22,9 @@ from linmod.inference.distributions import f_p_value
 from linmod.inference.profile import NumberProfile, profile
 from linmod.inference.reductions import Reduction, is_perfect, orthonormal, reduction
 from linmod.printing.phrases import figure, p_value_text
-from linmod.solver.solution import row_norms
 from linmod.sources import Batch, Factor
 from linmod.words.anatomy import Anatomy, Predictor, name_of, without_noise
 from linmod.words.scales import Interval, Scale, logarithm, unwrapped
-
-_VANISHING = 1e-6  # a robust standard error over the classical one
 
 
 class Estimate(NamedTuple):
@@ -93,25 +90,21 @@ class Reader(Anatomy):
         """None for what the data cannot tell, and for what the formula fixes at zero. `reach` is a slope's range."""
         root = self.fit.solution.working_root
         functions = combinations @ root
-        unscaled, covariance = row_norms(functions), self.fit.covariance
-        errors = row_norms(covariance.root(functions)) if covariance.robust else unscaled * covariance.sigma
+        errors = self.fit.covariance.errors(functions)
         free = np.abs(functions).sum(axis=1) > 1e-12 * (np.abs(combinations) @ np.abs(root).sum(axis=1))
         estimates = without_noise(estimates_of(self.fit, combinations), errors)
         known = free & estimable(self.evaluator, combinations * reach)
-        return self._estimates(np.where(known, estimates, np.nan), errors, unscaled)
+        return self._estimates(np.where(known, estimates, np.nan), errors)
 
     @cached_property
     def coefficients(self) -> list[Estimate | None]:
         """None for those that have no right reading."""
         estimates = self.values.copy()
         estimates[list(self.unreadable)] = np.nan
-        return self._estimates(estimates, standard_errors(self.fit), self.fit.solution.unscaled_errors)
+        return self._estimates(estimates, standard_errors(self.fit))
 
-    def _estimates(self, estimates: Floats, errors: Floats, unscaled: Floats) -> list[Estimate | None]:
-        """`unscaled` are the classical errors over sigma."""
-        # A robust error vanishes where the rows behind it are fitted exactly, as a level's only row is.
-        baseless = self.perfect | (errors < _VANISHING * unscaled * self.fit.covariance.sigma)
-        table = t_columns(estimates, np.where(baseless, np.nan, errors), self.fit.covariance.df, 1 - self.alpha)
+    def _estimates(self, estimates: Floats, errors: Floats) -> list[Estimate | None]:
+        table = t_columns(estimates, np.where(self.perfect, np.nan, errors), self.fit.covariance.df, 1 - self.alpha)
         rows = zip(*(table[name].tolist() for name in ("estimate", "conf_low", "conf_high", "p_value")), strict=True)
         return [None if math.isnan(value) else Estimate(Interval(value, low, high), p) for value, low, high, p in rows]
 

@@ -15,6 +15,7 @@ import polars as pl
 from linmod.cli.output import table_text
 from linmod.errors import LinmodError
 from linmod.printing import Table, escape_spreadsheet_frame
+from linmod.sources.unusual import far_times_as_text
 from linmod.writing import replacing
 
 Frames: TypeAlias = Iterator[pl.DataFrame]
@@ -86,7 +87,8 @@ def _spellable(form: str, frame: pl.DataFrame) -> pl.DataFrame:
     for name, dtype in frame.schema.items():
         if "Binary" in str(dtype) or (dtype.is_nested() and form not in TYPED):
             raise LinmodError(f"Column '{name}' holds {dtype}, which cannot be written as {form}. Write Parquet.")
-    return frame.with_columns(pl.selectors.duration().dt.total_seconds(fractional=True))
+    frame = frame.with_columns(pl.selectors.duration().dt.total_seconds(fractional=True))
+    return pl.DataFrame(list(map(far_times_as_text, frame.get_columns())))
 
 
 def _delimited(separator: str, frames: Frames) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """A column of any type as plain Python values, or as text."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,28 @@ from linmod.printing.numbers import format_numbers
 
 def as_array(column: Any) -> Numbers:
     """A read-only view: the array may be one that a model keeps."""
-    if getattr(getattr(column, "dtype", None), "time_zone", None):
-        # NumPy's own timestamps would silently turn a Polars series' local times into UTC.
-        column = np.array(column.to_list(), dtype=object)
+    if hasattr(column, "to_physical"):
+        column = _from_polars(column)
     array = np.asarray(column).view()
     array.flags.writeable = False
     return array
+
+
+def _from_polars(series: Any) -> Any:
+    from linmod.sources.unusual import far_times_as_text
+
+    series = far_times_as_text(series)
+    # NumPy would turn local times into UTC and records into a matrix, and has no 128-bit integers.
+    if getattr(series.dtype, "time_zone", None) or re.search("Int128|Struct|Array", str(series.dtype)):
+        return np.fromiter(series.to_list(), dtype=object, count=len(series))
+    return series
+
+
+def series_values(series: Any) -> list[Any]:
+    """A Polars series as Python's own values. Whole numbers stay whole beside nulls, unlike in NumPy."""
+    from linmod.sources.unusual import far_times_as_text
+
+    return list(far_times_as_text(series).to_list())
 
 
 def python_values(column: Numbers) -> list[Any]:

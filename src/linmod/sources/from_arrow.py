@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 import numpy as np
@@ -87,12 +88,30 @@ def to_series(name: str, values: Any) -> Any:
         return from_polars.factor_series(name, _to_factor(values))
     if pa.types.is_date64(dtype):
         values = values.cast(pa.date32(), safe=False)
-    elif pa.types.is_decimal256(dtype):
-        values = values.cast(pa.float64())
-    elif pa.types.is_interval(dtype) or pa.types.is_union(dtype) or pa.types.is_run_end_encoded(dtype):
-        # Polars has no such types.
-        return pl.Series(name, [None if value is None else str(value) for value in values.to_pylist()], pl.String)
+    elif not suits_polars(dtype):
+        if pa.types.is_decimal(dtype):
+            values = values.cast(pa.float64())
+        elif pa.types.is_timestamp(dtype):
+            values = values.cast(pa.timestamp(dtype.unit, "UTC"))
+        else:
+            return pl.Series(name, [None if value is None else str(value) for value in values.to_pylist()], pl.String)
     return pl.Series(values).alias(name)
+
+
+def suits_polars(dtype: Any) -> bool:
+    """Whether Polars has this type, and every type within it."""
+    if pa.types.is_timestamp(dtype):  # of the bare offsets, it has only whole hours
+        return not re.fullmatch(r"[-+][0-9]{2}:?(?!00)[0-9]{2}", dtype.tz or "")
+    if pa.types.is_decimal(dtype):
+        return not pa.types.is_decimal256(dtype) and 0 <= dtype.scale <= dtype.precision
+    if pa.types.is_dictionary(dtype):
+        return suits_polars(dtype.value_type)
+    if isinstance(dtype, pa.BaseExtensionType):
+        return suits_polars(dtype.storage_type)
+    if pa.types.is_interval(dtype) or pa.types.is_union(dtype) or pa.types.is_run_end_encoded(dtype):
+        return False
+    is_view = str(dtype).startswith(("list_view", "large_list_view"))  # pyarrow 15 has no test for them
+    return not is_view and all(suits_polars(dtype.field(index).type) for index in range(dtype.num_fields))
 
 
 def refusal(name: str, dtype: Any) -> str | None:

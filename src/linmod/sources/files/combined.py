@@ -9,6 +9,7 @@ from contextlib import suppress
 import polars as pl
 
 from linmod.errors import DataError
+from linmod.sources.files.spellings import might_be_value
 from linmod.sources.files.table import HEAD_ROWS, SMALL_CELLS, Table
 
 
@@ -25,19 +26,26 @@ class CombinedTable(Table):
             self._refuse_other_names(first, table, {*table.schema, *keys})
         for name in first.schema:
             self.schema[name] = self._common_type(name, [table for table in tables if name in table.schema])
-        self.untyped = first.untyped.union(self._keys)
+        self.untyped = first.untyped.union(key for key in self._keys if not self._has_level_na(key))
         self.unnamed, self.row_names = first.unnamed, first.row_names
         for name in first.ordered:
             if self.schema[name] != pl.Enum:
                 self.problems[name] = f'The ordered factor "{name}" needs the same levels in every file of {label}.'
         self.ordered = first.ordered
-        self.problems.update(first.problems)
+        for table in reversed(tables):
+            self.problems.update(table.problems)
         marks = {table.mark for table in tables} - {None}
         self.mark = marks.pop() if len(marks) == 1 else None
         if all(table.rows is not None for table in tables):
             self.rows = sum(table.rows or 0 for table in tables)
         self.small = all(table.small for table in tables) and (self.rows or 0) * len(self.schema) <= SMALL_CELLS
         self._starts = [0]  # the first row of each part, as far as any pass has come
+
+    def _has_level_na(self, key: str) -> bool:
+        """Folders have their own name for a missing value, so among words region=NA is a level."""
+        texts = {keys.get(key) for _, keys in self._parts}
+        others = [text for text in texts if text and text != "NA"]
+        return "NA" in texts and not (others and all(map(might_be_value, others)))
 
     def _refuse_other_names(self, first: Table, table: Table, names: set[str]) -> None:
         for has, lacks, odd in ((first, table, self.schema.keys() - names), (table, first, names - self.schema.keys())):

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
 
-from linmod.errors import DataError, LinmodWarning
+from linmod.errors import DataError, warn
 from linmod.sources.batch import Factor
 from linmod.sources.cells import is_missing, level_of
 from linmod.sources.files.columns import Columns
@@ -39,12 +38,13 @@ class FileDataset(Dataset):
         self.contents = Columns(table, options)
         self._table = table
         self._options = options
+        self._unreadable = [name for name in table.problems if table.schema[name] == pl.Null]
         self._predictors: tuple[str, ...] | None = None
 
     def predictors(self) -> tuple[str, ...]:
         if self._predictors is None:
             names = [name for name in self.columns if name not in self._table.row_names]
-            empty = self._empty(names)
+            empty = self._empty([name for name in names if name not in self._unreadable])
             self._predictors = tuple(name for name in names if name not in empty)
         return self._predictors
 
@@ -87,8 +87,14 @@ class FileDataset(Dataset):
 
     def frames(self) -> Iterator[pl.DataFrame]:
         """The columns as a model reads them. One that it would refuse is text, as are IDs that a float would round."""
-        readings, _ = self.contents.readings(self.columns)
+        readings, _ = self.contents.readings(self._readable())
         return self.tidy_frames(readings | dict.fromkeys(self._long_codes()))
+
+    def _readable(self) -> list[str]:
+        """The columns for a copy of the data, with a warning for each that it must go without."""
+        for name in self._unreadable:
+            warn(f"{self._table.problems[name]} The column was left out.")
+        return [name for name in self.columns if name not in self._unreadable]
 
     def tidy_frames(self, readings: Mapping[str, Reading | None]) -> Iterator[pl.DataFrame]:
         for frame in self._converted(readings):
@@ -100,9 +106,10 @@ class FileDataset(Dataset):
 
     def copies(self, typed: bool) -> Iterator[pl.DataFrame]:
         """The cells as written, for an output. If `typed`, numbers and dates are converted, but no code such as 007."""
+        names = self._readable()
         if not typed:
-            return self._table.blocks(self.columns, {})
-        codes = set(self.columns) - self._table.untyped
+            return self._table.blocks(names, {})
+        codes = set(names) - self._table.untyped
 
         def find_codes(cells: pl.Series) -> None:
             if cells.name not in codes and cells.alias("").str.contains(_CODE).any():
@@ -110,8 +117,8 @@ class FileDataset(Dataset):
 
         columns = Columns(self._table, self._options)
         columns.survey(self._table.untyped, find_codes)
-        readings, _ = columns.readings([name for name in self.columns if name not in codes])
-        return self._converted({name: readings.get(name) for name in self.columns})
+        readings, _ = columns.readings([name for name in names if name not in codes])
+        return self._converted({name: readings.get(name) for name in names})
 
     def _converted(self, readings: Mapping[str, Reading | None]) -> Iterator[pl.DataFrame]:
         rows = 0
@@ -126,11 +133,12 @@ class FileDataset(Dataset):
         """All the data, as a model would see it."""
         table = self._table
         table.hold()
-        if table.problems:
-            raise DataError(next(iter(table.problems.values())))
-        _, problems = self.contents.readings(self.columns)
+        for name, problem in table.problems.items():
+            if name not in self._unreadable:
+                raise DataError(problem)
+        _, problems = self.contents.readings([name for name in self.columns if name not in self._unreadable])
         for problem in problems.values():
-            warnings.warn(f"{problem} The column was left as text.", LinmodWarning, stacklevel=3)
+            warn(f"{problem} The column was left as text.")
         (whole,) = self.frames()
         spare = self._empty(list(table.unnamed))
         frame = pl.DataFrame([column for column in whole.get_columns() if column.name not in spare])

@@ -12,12 +12,13 @@ import polars as pl
 
 from linmod.errors import DataError
 from linmod.sources.files import content as contents
-from linmod.sources.files.columnar import ColumnarTable
+from linmod.sources.files.columnar import ColumnarTable, DeltaTable
 from linmod.sources.files.combined import CombinedTable
 from linmod.sources.files.content import Content
 from linmod.sources.files.dataset import FileDataset
 from linmod.sources.files.delimited import DelimitedTable
 from linmod.sources.files.labelled import open_labelled
+from linmod.sources.files.lakes import is_delta
 from linmod.sources.files.options import Markers, Options, checked_options
 from linmod.sources.files.paths import find_files, form_of
 from linmod.sources.files.records import open_json
@@ -48,9 +49,13 @@ def open_files(
         table = _open_table(Content("standard input", sys.stdin.buffer), options)
         return FileDataset(name, table, options, [Path("/dev/stdin")])  # the file, if any, that the shell redirected
 
-    files = [found for one in given for found in find_files(one)]
+    passed_over: list[Path] = []
+    files = [found for one in given for found in find_files(one, passed_over)]
     hold = len(files) == 1 or sum(map(_size, (found.path for found in files))) <= contents.SMALL_BYTES
-    parts = [(_open_table(Content(str(file), file, hold=hold), options), keys) for file, keys in files]
+    parts = [
+        (DeltaTable(file) if is_delta(file) else _open_table(Content(str(file), file, hold=hold), options), keys)
+        for file, keys in files
+    ]
     table = parts[0][0] if len(parts) == 1 and not parts[0][1] else CombinedTable(name, parts)
     return FileDataset(name, table, options, [found.path for found in files])
 

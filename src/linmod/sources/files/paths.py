@@ -6,11 +6,13 @@ import glob
 import os
 import re
 from collections.abc import Iterator
+from fnmatch import fnmatch
 from pathlib import Path, PurePath
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from linmod.errors import DataError
+from linmod.sources.files import lakes
 
 _SUFFIXES = {
     "text": ".csv .tsv .tab .psv .txt .dat",
@@ -35,6 +37,7 @@ _SIGNATURES = {
     "R": rb"X\n\0\0\0",
 }
 _JSON = rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*"'
+_is_prose = re.compile(r"(?i)(readme|licen[cs]e)(\.(txt|md|rst))?").fullmatch
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -44,7 +47,7 @@ class Found(NamedTuple):
 
 
 def form_by_name(name: str) -> str | None:
-    return _FORMS.get(PurePath(re.sub(r"\.(gz|bz2|xz)$", "", name.lower())).suffix)
+    return _FORMS.get(PurePath(re.sub(r"\.(gz|bz2|xz|zstd?)$", "", name.lower())).suffix)
 
 
 def form_of(name: str, first_bytes: bytes) -> str:
@@ -58,22 +61,43 @@ def form_of(name: str, first_bytes: bytes) -> str:
     return named or "text"
 
 
-def find_files(given: str) -> list[Found]:
+def find_files(given: str, passed_over: list[Path]) -> list[Found]:
+    """The data files, or the folder of a Delta table. What might be data, but is not taken, joins `passed_over`."""
     path = Path(os.path.expanduser(given))  # noqa: PTH111 - Path's method raises on a file named "~draft.csv"
     if given and os.path.exists(path):  # noqa: PTH110 - and this one on a name that is too long
-        return _in_folder(path) if path.is_dir() else [Found(path, {})]
-    if re.search(r"[*?[]", given) and "://" not in given:
-        matches = sorted(map(Path, glob.glob(str(path), recursive=True)), key=_natural)  # noqa: PTH207
-        root = Path(*path.parts[: next(i for i, part in enumerate(path.parts) if re.search(r"[*?[]", part))])
-        files = (file for match in matches for file in (_data_files(match) if match.is_dir() else [match]))
-        if visible := [file for file in dict.fromkeys(files) if not _is_hidden(file.name)]:
-            return [Found(file, _keys(file, root)) for file in visible]
-        raise DataError(f'No file matches "{given}".')
-    raise DataError(_not_found(given, path))
+        if not path.is_dir() or lakes.is_delta(path):
+            return [Found(path, {})]
+        root, files = path, list(_data_files(path, passed_over))
+    elif re.search(r"[*?[]", given) and "://" not in given:
+        # The folders that exist are meant as they stand, even with brackets in their names.
+        root = next(filter(os.path.isdir, path.parents), Path())
+        files = list(dict.fromkeys(_matches(root, path.relative_to(root), passed_over)))
+        if not files:
+            raise DataError(f'No file matches "{given}".')
+    else:
+        raise DataError(_not_found(given, path))
+    lakes.refuse_lake_files(given, (file for file in files if form_by_name(file.name) != "text"))
+    if root == path:
+        _require_one_format(root, files)
+    return [Found(file, _keys(file, root)) for file in files]
 
 
-def _in_folder(folder: Path) -> list[Found]:
-    files = list(_data_files(folder))
+def _matches(root: Path, pattern: Path, passed_over: list[Path]) -> Iterator[Path]:
+    """A hidden name matches only a part of the pattern that begins as it does."""
+    asked_for = [part for part in pattern.parts if _is_hidden(part)]
+    matches = glob.glob(str(pattern), root_dir=root, recursive=True)  # noqa: PTH207
+    for match in sorted(map(Path, matches), key=_natural):
+        hidden = [part for part in match.parts if _is_hidden(part) and not any(fnmatch(part, p) for p in asked_for)]
+        if hidden:
+            entry = root.joinpath(*match.parts[: match.parts.index(hidden[0]) + 1])
+            passed_over.extend([entry] if _might_be_data(entry) else [])
+        elif (root / match).is_dir():
+            yield from _data_files(root / match, passed_over)
+        else:
+            yield root / match
+
+
+def _require_one_format(folder: Path, files: list[Path]) -> None:
     if not files:
         raise DataError(
             f'The folder "{folder}" has no data files. Name a file, or a pattern such as "{folder / "*.log"}".'
@@ -84,22 +108,39 @@ def _in_folder(folder: Path) -> list[Found]:
             f'The folder "{folder}" has files of different formats, such as {examples[0].name} and {examples[1].name}. '
             f'Choose with a pattern, such as "{folder / "**" / ("*" + examples[0].suffix)}".'
         )
-    return [Found(file, _keys(file, folder)) for file in files]
 
 
-def _data_files(folder: Path) -> Iterator[Path]:
+def _data_files(folder: Path, passed_over: list[Path]) -> Iterator[Path]:
     try:
         for entry in sorted(folder.iterdir(), key=_natural):
-            if _is_hidden(entry.name) or entry.stem.upper() in ("README", "LICENSE"):
-                continue
-            if entry.is_dir():
-                yield from _data_files(entry)
-            elif form_by_name(entry.name) or re.match(
-                r"part-|[0-9]+_[0-9]+$", entry.name
-            ):  # as Spark and Hive name them
+            is_visible = not _is_hidden(entry.name)
+            if is_visible and entry.is_dir():
+                yield from _data_files(entry, passed_over)
+            elif is_visible and not _is_prose(entry.name) and _is_data(entry):
                 yield entry
+            elif _might_be_data(entry):
+                passed_over.append(entry)
     except OSError as error:
-        raise DataError(f"Cannot read the folder {folder}: {error.strerror}.") from None
+        raise DataError(f"Cannot read {error.filename or folder}: {error.strerror}.") from None
+
+
+def _is_data(file: Path) -> bool:
+    """Spark, Hive and Trino write files without an extension."""
+    if form_by_name(file.name) or re.match(r"part-|[0-9]+_[0-9]+(_[^.]*)?(\.gz|\.bz2|\.zst)?$", file.name):
+        return True
+    if file.suffix or not file.is_file():
+        return False
+    with file.open("rb") as opened:
+        return re.match(_SIGNATURES["parquet"] + b"|" + _SIGNATURES["arrow"], opened.read(8)) is not None
+
+
+def _might_be_data(entry: Path) -> bool:
+    """Whether the user should hear that it was passed over: all but prose and the bookkeeping of programs."""
+    if not _is_hidden(entry.name):
+        return not _is_prose(entry.name) and not entry.name.lower().endswith((".md", ".crc", "thumbs.db", ".ini"))
+    if re.match(r"[.~]|__|_temporary$|_delta_log$|_spark_metadata$", entry.name):
+        return False
+    return form_by_name(entry.name) is not None or entry.is_dir()
 
 
 def _is_hidden(name: str) -> bool:

@@ -18,7 +18,7 @@ def is_typed_with_comma(cell: object) -> bool:
 def spell_number(number: str, mark: str | None, beside_comma: bool) -> str:
     """`number` has a decimal point, and `mark` is the user's.
 
-    Beside a typed comma, 1.125 becomes 1125e-3: it cannot pass for thousands, and is no evidence of what the comma means.
+    Beside a typed comma, 1.125 becomes 1125e-3: it cannot pass for thousands, nor suggest what the comma means.
     """
     if mark is None and beside_comma and "." in number:
         sign, digits, exponent = Decimal(number).as_tuple()

@@ -63,8 +63,8 @@ class Workbook:
             for table_name, row in self._totals.items():
                 table = self._book.get_table_by_name(table_name)
                 if table.sheet == name and table.start and row < len(rows):
-                    columns = slice(table.start[1], table.start[1] + table.width)
-                    rows[row][columns] = [None] * len(rows[row][columns])
+                    span = slice(table.start[1], table.start[1] + table.width)
+                    rows[row][span] = [None] * len(rows[row][span])
                     totals.append(row)
         return pl.DataFrame(
             {str(index): _spelt(cells, mark) for index, cells in enumerate(zip(*rows, strict=True))}

@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from linmod.arrays import Floats, Mask, Numbers
+from linmod.design.labelled import warn_of_labelled_codes, with_codes
 from linmod.design.options import array_column
 from linmod.design.specification import Specification
 from linmod.errors import DataError
@@ -27,6 +28,7 @@ from linmod.expressions import (
 )
 from linmod.formula import Name, Node, Variable, names_in
 from linmod.sources import FACTOR_KINDS, LOGICAL_LEVELS, Batch, Column, Factor, Kind, Source
+from linmod.sources.batch import AnnotatedKind
 from linmod.sources.memory import MemorySource, cut
 
 # One column of numbers: an input, and the row of it if it is a matrix.
@@ -93,6 +95,11 @@ class Framer:
 
     @classmethod
     def learn(cls, specification: Specification, source: Source) -> Framer:
+        if AnnotatedKind in map(type, source.kinds.values()):  # zones and value labels, which the cache would confuse
+            specification = with_codes(_with_ranks(specification, source) or specification, source.kinds)
+            framer = cls(specification.with_nodes(_frozen(specification, source)), source.kinds)
+            warn_of_labelled_codes(framer, source)
+            return framer
         if "ordered" in source.kinds.values() and (ranked := _with_ranks(specification, source)):
             specification = ranked
         elif not specification.learns:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 from numpy.typing import ArrayLike
 
 from linmod.arrays import Floats
-from linmod.design.options import DEFAULTS, StandardErrors, check_row_labels
+from linmod.design.options import DEFAULTS, StandardErrors
 from linmod.design.specification import check_order
 from linmod.errors import LinmodError
 from linmod.fitting.fit import Fit, fit_model
@@ -18,6 +18,7 @@ from linmod.formula import update
 from linmod.inference import coefficients, influence, matrices, prediction, summary
 from linmod.printing import Coefficients, Summary, Table, model_text, preformatted_html
 from linmod.sources import open_data
+from linmod.sources.row_labels import check_row_labels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -72,9 +73,10 @@ def lm(
     given = {name: value for name, value in locals().items() if value is not None and name not in _NOT_OPTIONS}
     check_order(formula, data)
     options = DEFAULTS.with_changes(given)
+    dataset = open_data(data)
     if options.arrays:
-        check_row_labels(data, options.arrays)
-    return Model(fit_model(formula, open_data(data), options))
+        check_row_labels(dataset.row_labels(), options.arrays)
+    return Model(fit_model(formula, dataset, options))
 
 
 class Model:
@@ -184,10 +186,10 @@ class Model:
     def update(self, formula: str | None = None, **options: Any) -> Model:
         """Fit again with another formula, in which `.` stands for the old side, or with other options or `data`."""
         data = options.pop("data", None)
-        dataset = self._fit.unchanged_data("update()")[0] if data is None else open_data(data)
+        dataset = self._fit.data("update()")[0] if data is None else open_data(data)
         text = self.formula if formula is None else update(self._fit.terms, formula)
         changed = self._fit.options.with_changes(options)
-        check_row_labels(dataset, changed.arrays)
+        check_row_labels(dataset.row_labels(), changed.arrays)
         if self._fit.dataset is None:
             from linmod.saving import refuse_lost_arrays
 

@@ -13,7 +13,7 @@ def changed():
     generator = np.random.default_rng(0)
     data = {name: generator.normal(size=ROWS) for name in ("x", "u", "z", "y")}
     models = lm("y ~ ns(x, 2) + u", data), lm("y ~ x + u", data)
-    data["y"][1] += 100  # between the cells that are watched
+    data["y"][1] += 100
     return models
 
 

@@ -7,6 +7,7 @@ from source_reading import contents, select
 
 from linmod.errors import DataError
 from linmod.sources import memory, open_data, spool
+from linmod.sources.queries import LazyDataset, SpooledDataset
 
 
 @pytest.fixture(autouse=True, params=[0, spool.MEMORY_BYTES], ids=["on disk", "in memory"])
@@ -43,6 +44,23 @@ def test_unordered_queries_give_the_same_rows_every_time():
     for query in (rows.group_by("x").len(), rows.unique(), rows.select(pl.col("x").shuffle())):
         dataset = open_data(query)
         assert contents(select(dataset, "x"))["x"] == pl.concat(dataset.frames())["x"].to_list()
+
+
+@pytest.mark.parametrize("form", ["parquet", "csv", "ndjson", "ipc"])
+def test_row_by_row_queries_are_streamed_and_others_are_copied(tmp_path, form):
+    getattr(pl.DataFrame({"x": [1.0, 2.0], "g": ["a", "b"]}), f"write_{form}")(tmp_path / "rows")
+    scan, x, g = getattr(pl, f"scan_{form}")(tmp_path / "rows"), pl.col("x"), pl.col("g")
+    derived = scan.with_columns(a=x.log() * 2 + x, b=pl.when(g.is_in(["a"])).then(g.str.len_chars()).fill_null(0))
+    for query in (scan, scan.filter(x > 1).head(5), derived.with_row_index(), pl.concat([scan, scan])):
+        assert isinstance(open_data(query), LazyDataset)
+    union = scan.sql("select x from self union all select x from self")
+    for query in (
+        union,
+        scan.select(g.value_counts()).unnest("g"),
+        scan.join(scan, on="g"),
+        scan.select(x.shuffle() + 1),
+    ):
+        assert isinstance(open_data(query), SpooledDataset)
 
 
 def test_duckdb_gives_the_same_rows_every_time():

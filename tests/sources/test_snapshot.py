@@ -32,21 +32,21 @@ def test_a_change_to_large_data_is_noticed(share):
     x = np.arange(200_000.0)
     dataset = open_data(share({"x": x, "y": x.copy()}))
     source = select(dataset, "x")
-    x *= 2
-    for use in (lambda: contents(source), lambda: select(dataset, "x"), lambda: next(dataset.frames()), source.sample):
-        with pytest.raises(DataError, match="'x' has been changed"):
+    contents(source)
+    x[[1001, 1002]] = x[[1002, 1001]]
+    for use in (lambda: contents(source), lambda: select(dataset, "y"), lambda: next(dataset.frames())):
+        with pytest.raises(DataError, match="changed"):
             use()
-    assert select(dataset, "y").rows == len(x)
 
 
-def test_wide_data_never_shows_new_values(share):
+def test_a_copied_column_of_wide_data_never_meets_reordered_ones(share):
     arrays = {f"x{j}": np.arange(2000.0) for j in range(100)}
     dataset = open_data(share(arrays))
     select(dataset, "x1")
-    arrays["x1"] += 1
-    arrays["x2"] += 1
+    for array in arrays.values():
+        array[[7, 8]] = array[[8, 7]]
     assert contents(select(dataset, "x1"))["x1"] == list(range(2000))
-    with pytest.raises(DataError, match="'x2' has been changed"):
+    with pytest.raises(DataError, match="changed"):
         select(dataset, "x2")
 
 

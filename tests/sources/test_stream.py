@@ -58,7 +58,7 @@ def test_a_different_number_of_rows_is_an_error(heights):
     source = StreamSource(reader, {"x": "integer"})
     contents(source)
     reader.heights = heights
-    with pytest.raises(DataError, match=r"changed .* 25 rows"):
+    with pytest.raises(DataError, match="changed"):
         contents(source)
 
 

@@ -19,7 +19,6 @@ from linmod.formula import Terms
 from linmod.solver.doubled import Doubled
 from linmod.solver.solution import Solution
 from linmod.sources import Dataset, Source
-from linmod.sources.memory import MemorySource
 
 _GUARANTEED_DIGITS = 9
 
@@ -97,12 +96,11 @@ class Fit:
             raise LinmodError(f"{purpose} needs the rows, which a saved model does not hold. Fit the model again.")
         return self.dataset, self.source
 
-    def unchanged_data(self, purpose: str) -> tuple[Dataset, Source]:
-        """The same, for a new fit. Borrowed memory is only spot-checked, so a pass confirms the fitted rows first."""
-        dataset, source = self.data(purpose)
-        if isinstance(source, MemorySource) and source.watches:
-            self.scanner(purpose).reduce(lambda rows: 0)
-        return dataset, source
+    unchanged_data = data
+
+    def row_labels(self) -> Any:
+        """The fitted data's pandas index, or None."""
+        return None if self.dataset is None else self.dataset.row_labels()
 
     def scanner(self, purpose: str) -> Scanner:
         return Scanner(self.evaluator, self.data(purpose)[1], self.counts.rows)

@@ -135,7 +135,7 @@ class Rows:
 
 
 class Scanner:
-    """Applies functions to the fitted rows, block by block, and raises if they are no longer the same rows.
+    """Applies functions to the fitted rows, block by block. The source raises if they are no longer the same rows.
 
     For a source on a cluster the functions are pickled, so they should not hold the fit or its source.
     """
@@ -147,20 +147,12 @@ class Scanner:
 
     def map(self, function: Callable[[Rows], T]) -> Iterator[T]:
         """The result for each block, in row order."""
-        rss, rows = 0.0, 0
-        for results, batch_rss, batch_rows in self.source.map(
-            partial(_visit, self.evaluator, self._screened, function, None)
-        ):
-            rss, rows = rss + batch_rss, rows + batch_rows
-            self._verify(rss, rows, finished=False)
+        for results in self.source.map(partial(_visit, self.evaluator, self._screened, function, None)):
             yield from results
-        self._verify(rss, rows)
 
     def reduce(self, function: Callable[[Rows], T], merge: Callable[[T, T], T] = operator.add) -> T:
         visit = partial(_visit, self.evaluator, self._screened, function, merge)
-        results, rss, rows = self.source.reduce(visit, partial(_merge_visits, merge))
-        self._verify(rss, rows)
-        merged: T = results[0]
+        merged: T = self.source.reduce(visit, partial(_merge_visits, merge))[0]
         return merged
 
     def collect(self, function: Callable[[Rows], Floats]) -> Floats:
@@ -169,33 +161,27 @@ class Scanner:
         for values in self.map(lambda rows: rows.aligned(function(rows))):
             if not start:
                 result = np.empty((*values.shape[:-1], self.rows))
+            if start + values.shape[-1] > self.rows:  # a cluster checks its rows only at the end of a pass
+                raise data_changed()
             result[..., start : start + values.shape[-1]] = values
             start += values.shape[-1]
-        return result
-
-    def _verify(self, rss: float, rows: int, finished: bool = True) -> None:
-        solution = self.evaluator.solution
-        noise = 100 * ROUNDOFF * solution.guard.scale
-        slack = 1e-8 * solution.rss + noise * math.sqrt(solution.rss) + noise * noise * solution.guard.conditioning
-        if rows > self.rows or (finished and (rows < self.rows or not abs(rss - solution.rss) <= slack)):
+        if start < self.rows:
             raise data_changed()
+        return result
 
 
 def _visit(
     evaluator: Evaluator, screened: bool, function: Callable[[Rows], T], merge: Callable[[T, T], T] | None, batch: Batch
-) -> tuple[list[T], float, int]:
-    design, results, rss = evaluator.design, [], 0.0
+) -> list[T]:
+    design, results = evaluator.design, []
     with np.errstate(all="ignore"):
         for part in design.parts(batch):
             rows = evaluator.rows(design.structure.framer.frame(part, screened))
-            rss += float(rows.residuals @ rows.weighted(rows.residuals))
             results.append(function(rows))
             if merge:
                 results = [reduce(merge, results)]
-    return results, rss, batch.rows
+    return results
 
 
-def _merge_visits(
-    merge: Callable[[T, T], T], left: tuple[list[T], float, int], right: tuple[list[T], float, int]
-) -> tuple[list[T], float, int]:
-    return [merge(left[0][0], right[0][0])], left[1] + right[1], left[2] + right[2]
+def _merge_visits(merge: Callable[[T, T], T], left: list[T], right: list[T]) -> list[T]:
+    return [merge(left[0], right[0])]

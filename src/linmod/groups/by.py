@@ -7,7 +7,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
-from linmod.design.options import DEFAULTS, Options, check_row_labels
+from linmod.arrays import Integers
+from linmod.design.options import DEFAULTS, Options
 from linmod.design.specification import Specification, specify
 from linmod.errors import DataError
 from linmod.groups.easy import easy_estimates
@@ -19,6 +20,7 @@ from linmod.groups.views import Group, GroupSource, Pooled, Reserved, first_rows
 from linmod.sources import Batch, Dataset, Source, open_data
 from linmod.sources.memory import MemorySource, cut, gather, held_if_small, without_unused
 from linmod.sources.parallel import map_ordered
+from linmod.sources.row_labels import check_row_labels
 
 
 def lm_by(formula: str, data: Any, by: str | Sequence[str], **options: Any) -> Models:
@@ -37,7 +39,7 @@ def lm_by(formula: str, data: Any, by: str | Sequence[str], **options: Any) -> M
         LinmodError: If the formula, the data or an option is at fault, or if no group can be fitted.
     """
     checked, whole = DEFAULTS.with_changes(options), open_data(data)
-    check_row_labels(data, checked.arrays)
+    check_row_labels(whole.row_labels(), checked.arrays)
     columns = [*find_columns("by", by, whole).values()]
     dataset, checked = Reserved(whole, columns, checked.arrays), replace(checked, arrays={})
     specification, _ = specify(formula, Unread(dataset), checked)
@@ -61,8 +63,8 @@ class _Task(NamedTuple):
     dataset: Dataset
     by: Mapping[str, str]
 
-    def member(self, key: Key, source: Source) -> Member:
-        return Member(self.specification, self.options, Group(self.dataset, self.by, key), source)
+    def member(self, key: Key, source: Source, positions: Integers | None = None) -> Member:
+        return Member(self.specification, self.options, Group(self.dataset, self.by, key, positions), source)
 
     def in_memory(self, source: MemorySource) -> Mapping[Key, Outcome | Deferred]:
         kinds = {name: kind for name, kind in source.kinds.items() if name not in self.by}
@@ -73,14 +75,14 @@ class _Task(NamedTuple):
         easy = easy_estimates(self.specification, ordered, grouping.bounds)
         outcomes: dict[Key, Outcome | Deferred] = {}
         for number, (key, rows) in enumerate(grouping.spans()):
-            fit = partial(self.fit_rows, key, ordered, rows)
+            fit = partial(self.fit_rows, key, ordered, rows, grouping.order[rows])
             outcomes[key] = Deferred(easy[number], fit) if number in easy else fit()
         return outcomes
 
-    def fit_rows(self, key: Key, source: MemorySource, rows: slice) -> Outcome:
+    def fit_rows(self, key: Key, source: MemorySource, rows: slice, positions: Integers) -> Outcome:
         batch = source.batch(rows.start, rows.stop)
         columns = {name: without_unused(column) for name, column in batch.columns.items()}
-        return self.member(key, MemorySource(columns, source.kinds, batch.rows)).fit_alone()
+        return self.member(key, MemorySource(columns, source.kinds, batch.rows), positions).fit_alone()
 
     def streamed(self, source: Source) -> Mapping[Key, Outcome | Deferred]:
         by = tuple(self.by)

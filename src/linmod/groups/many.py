@@ -7,15 +7,16 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from linmod.design.options import DEFAULTS, check_row_labels
+from linmod.design.options import DEFAULTS
 from linmod.design.specification import Specification, specify
 from linmod.errors import LinmodError
 from linmod.formula import Call, Name, Node, deparse, names_in, parse
 from linmod.groups.models import Models
 from linmod.groups.naming import Unread, find_columns
 from linmod.groups.sharing import Member, Outcome, fit_together
-from linmod.groups.views import Projection, Reserved, narrow
+from linmod.groups.views import Reserved, narrow, project
 from linmod.sources import Batch, Dataset, Source, attach, match_column, open_data
+from linmod.sources.row_labels import check_row_labels
 
 
 def lm_many(formula: str, data: Any, responses: str | Sequence[str], **options: Any) -> Models:
@@ -35,7 +36,7 @@ def lm_many(formula: str, data: Any, responses: str | Sequence[str], **options: 
         LinmodError: If the formula, the data or an option is at fault, or if no response can be fitted.
     """
     checked, whole = DEFAULTS.with_changes(options), open_data(data)
-    check_row_labels(data, checked.arrays)
+    check_row_labels(whole.row_labels(), checked.arrays)
     columns = find_columns("responses", responses, whole)
     left, right, slot = _template(formula)
     dataset = Reserved(whole, {*columns.values(), match_column(slot, whole.columns) or slot})
@@ -53,7 +54,7 @@ def lm_many(formula: str, data: Any, responses: str | Sequence[str], **options: 
     for name, values in checked.arrays.items() if len(outcomes) < len(columns) else ():
         source = attach(source, name, values)
     members = {
-        name: Member(each, checked, dataset, Projection(source, {*each.columns, *checked.arrays}))
+        name: Member(each, checked, dataset, project(source, {*each.columns, *checked.arrays}))
         for name, each in specifications.items()
         if name not in outcomes
     }

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from linmod.arrays import Integers
 from linmod.groups.keys import Key, has_key
-from linmod.sources import Batch, Dataset, Source, attach, memory
+from linmod.sources import Batch, Dataset, Source, attach, convert, memory, open_data
 from linmod.sources.memory import MemorySource, concatenate, cut
 
 if TYPE_CHECKING:
@@ -28,6 +29,9 @@ class Reserved(Dataset):
     def predictors(self) -> tuple[str, ...]:
         return tuple(column for column in self._whole.predictors() if column not in self._reserved)
 
+    def row_labels(self) -> Any:
+        return self._whole.row_labels()
+
     def select(self, columns: Mapping[str, str], factors: Collection[str] = ()) -> Source:
         source = self._whole.select({k: column for k, column in columns.items() if column not in self._arrays}, factors)
         for name in filter(self._arrays.__contains__, columns):
@@ -39,14 +43,21 @@ class Reserved(Dataset):
 
 
 class Group(Dataset):
-    """The rows with one key. `by` maps names for the batches to the grouping columns."""
+    """The rows with one key. `by` maps names for the batches to the grouping columns.
 
-    def __init__(self, whole: Dataset, by: Mapping[str, str], key: Key) -> None:
-        self._whole, self._by, self._key = whole, by, key
+    `positions` are those of the rows in `whole`, if that is in memory.
+    """
+
+    def __init__(self, whole: Dataset, by: Mapping[str, str], key: Key, positions: Integers | None = None) -> None:
+        self._whole, self._by, self._key, self._positions = whole, by, key, positions
         self.columns, self.name, self.files = whole.columns, whole.name, whole.files
 
     def predictors(self) -> tuple[str, ...]:
         return self._whole.predictors()
+
+    def row_labels(self) -> Any:
+        index = self._whole.row_labels()
+        return None if index is None else index[self._positions]
 
     def select(self, columns: Mapping[str, str], factors: Collection[str] = ()) -> Source:
         whole = self._whole.select({**columns, **self._by}, {*factors, *self._by})
@@ -57,9 +68,11 @@ class Group(Dataset):
         return MemorySource(batch.columns, source.kinds, batch.rows)
 
     def frames(self) -> Iterator[pl.DataFrame]:
-        masks = self._whole.select(self._by, self._by).map(partial(has_key, tuple(self._by), self._key))
-        ahead = np.empty(0, bool)
+        keys, in_group = self._whole.select(self._by, self._by), partial(has_key, tuple(self._by), self._key)
+        masks, ahead = keys.map(in_group), np.empty(0, bool)
         for frame in self._whole.frames():
+            if keys.remote:  # two passes over a cluster need not have the same order
+                masks = convert(open_data(frame).select(self._by, self._by), keys.kinds).map(in_group)
             while len(ahead) < frame.height:
                 ahead = np.concatenate([ahead, next(masks)])
             yield frame[np.flatnonzero(ahead[: frame.height])]
@@ -156,6 +169,11 @@ class Projection(Source):
 
     def sample(self) -> Batch:
         return self._narrow(self._whole.sample())
+
+
+def project(source: Source, names: Collection[str]) -> Source:
+    """In memory, a pass need not touch the other columns at all."""
+    return source.narrowed(names) if isinstance(source, MemorySource) else Projection(source, names)
 
 
 def narrow(names: Sequence[str], batch: Batch) -> Batch:

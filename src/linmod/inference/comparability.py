@@ -16,8 +16,8 @@ from linmod.design.options import array_column
 from linmod.errors import LinmodError
 from linmod.fitting.fit import Fit
 from linmod.inference.caching import once_per_fit
-from linmod.inference.hashing import mixed
 from linmod.sources import Batch
+from linmod.sources.hashing import mixed
 
 _AGREEMENT = 1e-9
 _BLOCK_ROWS = 32_768

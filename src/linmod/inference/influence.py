@@ -12,14 +12,15 @@ from operator import methodcaller
 import numpy as np
 
 from linmod.arrays import Floats
-from linmod.errors import data_changed
 from linmod.fitting.covariance import Covariance
 from linmod.fitting.fit import Fit
-from linmod.fitting.rows import Rows
+from linmod.fitting.rows import Rows, Scanner
 from linmod.inference.caching import once_per_fit
+from linmod.inference.prediction import select_like_fit
 from linmod.printing import Table
 from linmod.solver.guard import ROUNDOFF, Guard
 from linmod.solver.solution import row_norms
+from linmod.sources import open_data
 
 _MOST_CELLS_KEPT = 50_000
 _AUGMENTED = ("fitted", "resid", "hat", "sigma", "cooksd", "std_resid", "stud_resid", "dffits")
@@ -120,7 +121,7 @@ def dfbetas(fit: Fit) -> Table:
     # Row x of X moves the coefficients along (X'X)⁻¹x = root @ q, where q is its row of Q.
     directions = fit.structure.layout.expand(solution.working_root @ (root.T / row_norms(root)))
     values = fit.scanner("dfbetas()").collect(partial(_block_dfbetas, directions))
-    return Table.from_matrix(values.T, [fit.names[column] for column in solution.kept])
+    return Table.from_matrix(values.T, [fit.names[column] for column in solution.kept], index=fit.row_labels())
 
 
 def _block_dfbetas(directions: Floats, rows: Rows) -> Floats:
@@ -136,16 +137,19 @@ def augment(fit: Fit) -> Table:
     """A measure whose name the data already has gains a leading full stop, as in broom."""
     import polars as pl
 
-    data = pl.concat(fit.data("augment()")[0].frames(), how="vertical_relaxed", rechunk=False)
-    measures = fit.scanner("augment()").collect(_block_measures)
-    if data.width and data.height != measures.shape[1]:
-        raise data_changed()
+    dataset, source = fit.data("augment()")
+    data = pl.concat(dataset.frames(), how="vertical_relaxed", rechunk=False)
+    if source.remote:
+        # A cluster may deliver its rows in another order each time, so the measures come from the rows just fetched.
+        source.reduce(lambda batch: 0, max)  # raises unless it still has the fitted rows
+        source = select_like_fit(fit, open_data(data), list(fit.structure.specification.columns))
+    measures = Scanner(fit.evaluator, source, fit.counts.rows).collect(_block_measures)
     columns: dict[str, pl.Series | Floats] = dict(data.to_dict())
     for name, values in zip(_AUGMENTED, measures, strict=True):
         while name in columns:
             name = f".{name}"
         columns[name] = values
-    return Table(columns)
+    return Table(columns, index=fit.row_labels())
 
 
 def _block_measures(rows: Rows) -> Floats:

@@ -19,7 +19,7 @@ from linmod.printing import Table
 def model_matrix(fit: Fit) -> Table:
     size = len(fit.names)
     columns = partial(_columns, fit.design.unshifted(), fit.structure.layout.expand(np.eye(size + 1, size)))
-    return Table.from_matrix(fit.scanner("model_matrix()").collect(columns).T, fit.names)
+    return Table.from_matrix(fit.scanner("model_matrix()").collect(columns).T, fit.names, index=fit.row_labels())
 
 
 def _columns(design: Design, identity: Floats, rows: Rows) -> Floats:

@@ -21,6 +21,7 @@ from linmod.formula import Constant, Name, Node, Variable, names_in, parse
 from linmod.inference.distributions import t_multiplier
 from linmod.printing import Table
 from linmod.sources import Batch, Dataset, Source, attach, convert, match_column, open_newdata
+from linmod.sources.row_labels import check_row_labels
 
 _INTERVALS = ("confidence", "prediction")
 _WEIGHTS, _OFFSET = array_column("weights"), array_column("offset")
@@ -124,6 +125,7 @@ def prepare(
         names = [*names, *(name for name in extra if name != _WEIGHTS)]
     source = select_like_fit(fit, dataset, names)
     if node == Name(_WEIGHTS):
+        check_row_labels(dataset.row_labels(), {_WEIGHTS: weights})
         source = attach(source, _WEIGHTS, weights)
     elif node and isinstance(weights, str):
         node = _frozen(node, source)
@@ -165,8 +167,10 @@ def predict(
             raise LinmodError("weights= is for new data. The fitted rows keep their own weights.")
         predictor = make_predictor(fit, interval, level, se_fit, _weights_node(fit, None))
         values = fit.scanner("predict() without new data").collect(predictor.values)
+        dataset = fit.data("predict()")[0]
     else:
-        predictor, source = prepare(fit, open_newdata(newdata), interval, level, se_fit, weights)
+        dataset = open_newdata(newdata)
+        predictor, source = prepare(fit, dataset, interval, level, se_fit, weights)
         if source.remote:
             return source.annotate(lambda batch: predictor(batch)[0], predictor.columns)
         parts, counts = zip(*source.map(predictor), strict=True)
@@ -175,4 +179,4 @@ def predict(
     if len(predictor.columns) == 1:
         fitted: Floats = values[0]
         return fitted
-    return Table(dict(zip(predictor.columns, values, strict=True)), notes=fit.notes)
+    return Table(dict(zip(predictor.columns, values, strict=True)), notes=fit.notes, index=dataset.row_labels())

@@ -35,9 +35,10 @@ class Table:
 
     `table["estimate"]` is a read-only NumPy array. `labels` names the column that prints as row names; without it,
     rows are numbered from 1. `print(table)` shows every row, while a prompt or a notebook shows the ends of a long one.
+    A table with a row for each row of pandas data has that data's `index`, which `to_pandas` gives back.
     """
 
-    __slots__ = ("_arrays", "_given", "heading", "labels", "layout", "notes")
+    __slots__ = ("_arrays", "_given", "heading", "index", "labels", "layout", "notes")
 
     def __init__(
         self,
@@ -47,6 +48,7 @@ class Table:
         layout: Layout | None = None,
         heading: str = "",
         notes: Sequence[str] = (),
+        index: pd.Index[Any] | None = None,
     ) -> None:
         # Most tables are built for a few of their numbers, so columns become arrays only when they are asked for.
         self._given: dict[str, Any] = dict(columns)
@@ -55,6 +57,7 @@ class Table:
         self.layout = layout or frame_layout
         self.heading = heading
         self.notes = tuple(notes)
+        self.index = index
 
     @classmethod
     def from_matrix(
@@ -65,15 +68,16 @@ class Table:
         *,
         labels: str = "term",
         notes: Sequence[str] = (),
+        index: pd.Index[Any] | None = None,
     ) -> Table:
         """A table that prints as a matrix. A name that is taken gains a suffix, so that no column is lost."""
         columns: dict[str, Any] = {}
         for name, column in zip(column_names, matrix.T, strict=True):
             columns[_unused(name, columns)] = column
         if row_names is None:
-            return cls(columns, layout=matrix_layout, notes=notes)
+            return cls(columns, layout=matrix_layout, notes=notes, index=index)
         labels = _unused(labels, columns)
-        return cls({labels: tuple(row_names), **columns}, labels=labels, layout=matrix_layout, notes=notes)
+        return cls({labels: tuple(row_names), **columns}, labels=labels, layout=matrix_layout, notes=notes, index=index)
 
     @classmethod
     def stack(cls, tables: Iterable[Table]) -> Table:
@@ -88,7 +92,9 @@ class Table:
         filled = [part for part in parts if len(part)] or [first]
         columns = {name: np.concatenate([part[name] for part in filled]) for name in first}
         notes = tuple(dict.fromkeys(note for part in parts for note in part.notes))
-        return cls(columns, labels=first.labels, layout=first.layout, heading=first.heading, notes=notes)
+        indexes = [part.index for part in filled if part.index is not None]
+        index = indexes[0].append(indexes[1:]) if len(indexes) == len(filled) else None
+        return cls(columns, labels=first.labels, layout=first.layout, heading=first.heading, notes=notes, index=index)
 
     @property
     def columns(self) -> list[str]:
@@ -117,10 +123,11 @@ class Table:
         return [dict(zip(self._given, row, strict=True)) for row in zip(*columns, strict=True)]
 
     def to_pandas(self) -> pd.DataFrame:
-        """A copy as a pandas frame; the labels stay a column."""
+        """A copy as a pandas frame, with the data's index in a per-row result. The labels stay a column."""
         import pandas as pd
 
-        return pd.DataFrame({name: self[name] for name in self}, copy=True)
+        index = None if self.index is None else self.index.copy()
+        return pd.DataFrame({name: self[name] for name in self}, index=index, copy=True)
 
     def to_polars(self) -> pl.DataFrame:
         """A copy as a Polars frame."""
@@ -178,7 +185,7 @@ class Table:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The read-only views are left behind: they would come back writeable.
-        state = {"labels": self.labels, "layout": self.layout, "heading": self.heading, "notes": self.notes}
+        state = {name: getattr(self, name) for name in ("labels", "layout", "heading", "notes", "index")}
         return type(self), (self._given,), (None, state)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Numbers:

@@ -26,7 +26,7 @@ def attach(source: Source, name: str, values: Any) -> Source:
         raise _wrong_length(extra, f"{source.rows:,}")
     if isinstance(source, MemorySource):
         kinds = {**source.kinds, **extra.kinds}
-        return MemorySource(source.stored | extra.stored, kinds, source.rows, [*source.watches, *extra.watches])
+        return MemorySource(source.stored | extra.stored, kinds, source.rows, {**source.checksums, **extra.checksums})
     return _Attached(source, extra)
 
 
@@ -39,7 +39,6 @@ class _Attached(Source):
         self.in_memory = source.in_memory
 
     def map(self, function: Callable[[Batch], T]) -> Iterator[T]:
-        self._extra.check()
         rows = 0
         for height, result in self._source.map(lambda batch: (batch.rows, function(self._extend(batch)))):
             rows += height

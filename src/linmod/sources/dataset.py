@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,11 +11,13 @@ import numpy as np
 from linmod.errors import DataError
 from linmod.sources import memory
 from linmod.sources.batch import Kind
+from linmod.sources.checksums import Checksums
 from linmod.sources.from_python import read_list
 from linmod.sources.memory import MemorySource, Stored
 from linmod.sources.names import distinct_names, no_such_column
 from linmod.sources.parallel import map_ordered
-from linmod.sources.snapshot import Watch, snapshot
+from linmod.sources.row_labels import shared_index
+from linmod.sources.snapshot import snapshot
 from linmod.sources.source import Dataset
 from linmod.sources.text import stray_cell_check
 from linmod.sources.values import as_values, read_values, to_series
@@ -28,23 +31,30 @@ COPIED_CELLS = 1 << 17  # data up to this size is copied when opened, and up to 
 class MemoryDataset(Dataset):
     """Keeps a snapshot of each column. What is wrong with a column is said only if it is used."""
 
-    _kept: dict[str, tuple[Any, Watch | None]]
     _refusals: dict[str, str]
     _rows: int  # of a selection without columns
+    _index: Any = None
+
+    def __init__(self) -> None:
+        self._kept: dict[str, tuple[Any, bool]] = {}  # each column's values, and whether they are borrowed
+        self._used: dict[str, tuple[Any, Checksums]] = {}  # the borrowed columns that have been selected
+
+    def row_labels(self) -> Any:
+        return self._index
 
     def select(self, columns: Mapping[str, str], factors: Collection[str] = ()) -> MemorySource:
+        if self._used and any(map(self._is_borrowed, columns.values())):
+            self._check_used()
         chosen: list[tuple[str, Any]] = []
-        watches: list[Watch] = []
-        for column in columns.values():
+        checksums: dict[str, Checksums] = {}
+        for name, column in columns.items():
             if column in self._refusals:
                 raise DataError(self._refusals[column])
-            values, watch = self._kept.get(column) or self._keep(column)
-            if watch is not None:
-                watch.check()
-                if len(values) * max(len(columns) / 4, 1) <= COPIED_CELLS:
-                    values, _ = self._kept[column] = snapshot(column, values, copy=True)
-                else:
-                    watches.append(watch)
+            values, is_borrowed = self._kept.get(column) or self._keep(column)
+            if is_borrowed:
+                values, own = self._borrow(column, values, len(values) * max(len(columns) / 4, 1) <= COPIED_CELLS)
+                if own:
+                    checksums[name] = own
             chosen.append((column, values))
         rows = self._height(chosen)
         # Only text takes time to read, and a pool is not worth starting for arrays of numbers.
@@ -56,18 +66,32 @@ class MemoryDataset(Dataset):
             kinds[name], stored[name] = kind, column_read
             if kind == "text" and name not in factors:
                 stray_cell_check()(columns[name], stored[name])
-        return MemorySource(stored, kinds, rows, watches)
+        return MemorySource(stored, kinds, rows, checksums)
+
+    def _is_borrowed(self, column: str) -> bool:
+        return (self._kept.get(column) or self._keep(column))[1]
+
+    def _borrow(self, column: str, values: Any, is_short: bool) -> tuple[Any, Checksums | None]:
+        """Long columns of numbers as they lie, with the checksums that each pass must meet; a copy of any other."""
+        if getattr(getattr(values, "dtype", None), "kind", "f") not in "OSUT":
+            _, checksums = self._used.setdefault(column, (values, Checksums()))
+            if not is_short:
+                return values, checksums
+            # The original will tell whether the columns that are borrowed later still line up with this copy.
+            checksums.check(0, len(values), memory.cut(read_values(column, values)[1], slice(None)))
+        self._kept[column] = snapshot(values, copy=True)
+        return self._kept[column][0], None
+
+    def _check_used(self) -> None:
+        for column, (values, checksums) in list(self._used.items()):
+            checksums.check_all(partial(memory.cut, read_values(column, values)[1]))
 
     def frames(self) -> Iterator[pl.DataFrame]:
         import polars as pl
 
-        chosen, borrowed = [], set()
-        for column in self.columns:
-            values, watch = self._kept.get(column) or self._keep(column)
-            if watch is not None:
-                watch.check()
-                borrowed.add(column)
-            chosen.append((column, values))
+        chosen = [(column, (self._kept.get(column) or self._keep(column))[0]) for column in self.columns]
+        if borrowed := set(filter(self._is_borrowed, self.columns)):
+            self._check_used()
         rows = self._height(chosen)
         whole = [self._to_series(column, values) for column, values in chosen]
         for start in range(0, max(rows, 1), memory.BATCH_ROWS):
@@ -80,7 +104,7 @@ class MemoryDataset(Dataset):
     def _to_series(self, column: str, values: Any) -> pl.Series:
         return to_series(column, values)
 
-    def _keep(self, column: str) -> tuple[Any, Watch | None]:
+    def _keep(self, column: str) -> tuple[Any, bool]:
         """The snapshot of a column that has none yet."""
         if column in self._refusals:
             raise DataError(self._refusals[column])
@@ -91,10 +115,11 @@ class MemoryDataset(Dataset):
 
 
 class DictDataset(MemoryDataset):
-    def __init__(self, data: Mapping[Any, Any]) -> None:
+    def __init__(self, data: Mapping[Any, Any], index: Any = None) -> None:
+        super().__init__()
         names, self._refusals = distinct_names(list(map(str, data)))
         self.columns = tuple(names)
-        self._kept = {}
+        self._index = shared_index(data) if index is None else index
         self._rows = 0
         longest_copied = COPIED_CELLS // (len(names) or 1)
         for name, column in zip(names, data.values(), strict=False):
@@ -108,7 +133,7 @@ class DictDataset(MemoryDataset):
                 continue
             rows = len(values)
             self._rows = self._rows or rows
-            self._kept[name] = snapshot(name, values, rows <= longest_copied)
+            self._kept[name] = snapshot(values, rows <= longest_copied)
 
     def _height(self, chosen: Sequence[tuple[str, Any]]) -> int:
         if not chosen:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import lru_cache
@@ -18,7 +18,7 @@ from linmod.sources.source import Source
 from linmod.sources.text import recode
 
 if TYPE_CHECKING:
-    from linmod.sources.snapshot import Watch
+    from linmod.sources.checksums import Checksums
 
 T = TypeVar("T")
 
@@ -113,40 +113,44 @@ def _sample_of(stored: Stored, runs: Sequence[slice], rows: Integers) -> Column:
 
 
 class MemorySource(Source):
-    """Whole columns. `watches` look after those that lie in the caller's memory."""
+    """Whole columns. Those that lie in the caller's memory have `checksums`, which every batch must meet."""
 
     in_memory = True
     rows: int
 
     def __init__(
-        self, stored: dict[str, Any], kinds: Mapping[str, Kind], rows: int, watches: Sequence[Watch] = ()
+        self,
+        stored: dict[str, Any],
+        kinds: Mapping[str, Kind],
+        rows: int,
+        checksums: Mapping[str, Checksums] | None = None,
     ) -> None:
         self.stored = stored
         self.kinds = kinds
         self.rows = rows
-        self.watches = watches
+        self.checksums = checksums or {}
 
     def map(self, function: Callable[[Batch], T]) -> Iterator[T]:
-        self.check()
         if self.rows <= self._height():
             return iter((function(self._whole()),))
         return self._map_batches(function)
 
     def reduce(self, function: Callable[[Batch], T], merge: Callable[[T, T], T]) -> T:
-        if self.rows <= self._height() and not self.watches:
+        if self.rows <= self._height():
             return function(self._whole())
         return super().reduce(function, merge)
 
     def sample(self) -> Batch:
-        self.check()
         if self.rows <= SAMPLE_ROWS:
             return self._whole()
         runs, rows = _sample_runs(self.rows)
         return Batch({name: _sample_of(stored, runs, rows) for name, stored in self.stored.items()}, len(rows), None)
 
-    def check(self) -> None:
-        for watch in self.watches:
-            watch.check()
+    def narrowed(self, names: Collection[str]) -> MemorySource:
+        """The same rows with only these columns."""
+        kinds = {name: kind for name, kind in self.kinds.items() if name in names}
+        checksums = {name: each for name, each in self.checksums.items() if name in names}
+        return MemorySource({name: self.stored[name] for name in kinds}, kinds, self.rows, checksums)
 
     def _height(self) -> int:
         """The rows in a batch. Wide data has shorter batches, so that there are enough for the threads."""
@@ -156,13 +160,16 @@ class MemorySource(Source):
         return min(BATCH_ROWS, max(min(2 * _BATCH_CELLS // width, -(-self.rows // 2)), _LEAST_BATCH_ROWS))
 
     def _whole(self) -> Batch:
-        if Deferred in map(type, self.stored.values()):
+        if self.checksums or Deferred in map(type, self.stored.values()):
             return self.batch(0, self.rows)
         return Batch(self.stored.copy(), self.rows)
 
     def batch(self, start: int, stop: int) -> Batch:
         rows = slice(start, stop)
-        return Batch({name: cut(stored, rows) for name, stored in self.stored.items()}, stop - start, start)
+        columns = {name: cut(stored, rows) for name, stored in self.stored.items()}
+        for name, checksums in self.checksums.items():
+            checksums.check(start, stop, columns[name])
+        return Batch(columns, stop - start, start)
 
     def _map_batches(self, function: Callable[[Batch], T]) -> Iterator[T]:
         height = self._height()

@@ -12,18 +12,13 @@ from linmod.errors import DataError, missing_extra
 from linmod.sources.dataset import DictDataset, RowDataset
 from linmod.sources.frames import ArrowDataset, PandasDataset, PolarsDataset
 from linmod.sources.libraries import origin
+from linmod.sources.row_labels import shared_index
 from linmod.sources.source import Dataset
 from linmod.sources.values import as_values, is_scalar
 
-
-def _open_polars(frame: Any) -> Dataset:
-    """A frame from `read` may have more to say about its columns than their types."""
-    return frame.as_dataset() if hasattr(frame, "as_dataset") else PolarsDataset(frame)
-
-
 _IN_MEMORY: dict[tuple[str, str], Callable[[Any], Dataset]] = {
     ("", "dict"): DictDataset,
-    ("polars", "DataFrame"): _open_polars,
+    ("polars", "DataFrame"): PolarsDataset,
     ("pandas", "DataFrame"): PandasDataset,
     ("pyarrow", "Table"): ArrowDataset,
     ("pyarrow", "RecordBatch"): ArrowDataset,
@@ -100,7 +95,7 @@ def open_newdata(data: Any) -> Dataset:
         if columns[name] is None:
             scalar = column[()] if isinstance(column, np.ndarray) else column
             columns[name] = [scalar] * rows if is_scalar(column) else column
-    return DictDataset(columns)
+    return DictDataset(columns, shared_index(data))
 
 
 def _is_list_of(data: object, item_type: Any) -> bool:

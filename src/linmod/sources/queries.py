@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import io
-import re
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -15,14 +14,14 @@ import polars as pl
 from linmod.errors import DataError
 from linmod.sources import from_polars, memory
 from linmod.sources.batch import Batch, Factor, Kind
+from linmod.sources.checksums import Checksums
 from linmod.sources.names import distinct_names, no_such_column
+from linmod.sources.plans import repeats_its_rows
+from linmod.sources.row_labels import index_columns
 from linmod.sources.source import Dataset, Source
 from linmod.sources.spool import Spool
-from linmod.sources.stream import StreamSource
+from linmod.sources.stream import StreamSource, batch_height
 from linmod.sources.text import stray_cell_check
-
-# Steps of a query plan whose rows, or their order, may differ from one run to the next.
-_UNREPEATABLE = re.compile(r"\bJOIN\b|\bAGGREGATE\b|\bUNIQUE\b|\bSORT BY\b|\.(shuffle|sample|unique|mode|top_k)\w*\(")
 
 
 class _StreamDataset(Dataset):
@@ -34,7 +33,12 @@ class _StreamDataset(Dataset):
     def select(self, columns: Mapping[str, str], factors: Collection[str] = ()) -> Source:
         kinds = {name: self._kind(column) for name, column in columns.items()}
         questioned = {name: column for name, column in columns.items() if kinds[name] == "text" and name not in factors}
-        return _QuestioningSource(functools.partial(self._read, dict(columns)), kinds, self._rows, questioned)
+        frames = functools.partial(self._read, dict(columns))
+        return _QuestioningSource(frames, kinds, self._rows, self._checksums(columns), questioned)
+
+    def _checksums(self, columns: Mapping[str, str]) -> Mapping[str, Checksums]:
+        """What each batch of this selection must meet. A private copy needs none."""
+        return {}
 
     def frames(self) -> Iterator[pl.DataFrame]:
         is_empty = True
@@ -65,9 +69,10 @@ class _QuestioningSource(StreamSource):
         frames: Callable[[], Iterator[pl.DataFrame]],
         kinds: Mapping[str, Kind],
         rows: int | None,
+        checksums: Mapping[str, Checksums],
         questioned: Mapping[str, str],
     ) -> None:
-        super().__init__(frames, kinds, rows)
+        super().__init__(frames, kinds, rows, checksums)
         self._questioned = questioned
 
     def _convert(self, frame: pl.DataFrame, start: int) -> Batch:
@@ -86,6 +91,24 @@ class LazyDataset(_StreamDataset):
         self._query = query.clone()
         self._schema = dict(query.collect_schema())
         self.columns = tuple(self._schema)
+        self._used: dict[int, dict[str, Checksums]] = {}  # by the height of the batches, which depends on the selection
+
+    def frames(self) -> Iterator[pl.DataFrame]:
+        self._check_used(self._used)
+        return super().frames()
+
+    def _checksums(self, columns: Mapping[str, str]) -> Mapping[str, Checksums]:
+        height = batch_height(len(columns))
+        used = self._used.setdefault(height, {})
+        self._check_used(self._used.keys() - {height})
+        return {name: used.setdefault(column, Checksums()) for name, column in columns.items()}
+
+    def _check_used(self, heights: Iterable[int]) -> None:
+        for height in heights:
+            if read := {column: checksums for column, checksums in self._used[height].items() if checksums.is_started}:
+                frames = functools.partial(self._read, {column: column for column in read})
+                source = StreamSource(frames, {column: self._kind(column) for column in read}, None, read, height)
+                source.reduce(lambda batch: 0, max)
 
     def _read(self, columns: Mapping[str, str]) -> Iterator[pl.DataFrame]:
         # By position, because Polars would read a name such as "^x$" as a pattern.
@@ -107,9 +130,10 @@ class SpooledDataset(_StreamDataset):
         levels: Mapping[str, Collection[str]] | None = None,
         ordered: Collection[str] = (),
         refusals: Mapping[str, str] | None = None,
+        index: Collection[str] = (),
     ) -> None:
         self.columns = tuple(schema)
-        self._ordered = ordered
+        self._ordered, self._index_columns = ordered, index
         self._refusals = refusals or {}
         self._spool = Spool()
         self._heights: list[int] = []
@@ -135,9 +159,8 @@ class SpooledDataset(_StreamDataset):
 def open_lazy(query: pl.LazyFrame) -> Dataset:
     """Passes must line up row by row, so a query that does not promise that is run once and kept."""
     with _reported():
-        if _UNREPEATABLE.search(query.explain(optimized=False)):
-            return SpooledDataset(query.collect_batches(), query.collect_schema())
-        return LazyDataset(query)
+        schema = query.collect_schema()
+        return LazyDataset(query) if repeats_its_rows(query) else SpooledDataset(query.collect_batches(), schema)
 
 
 def open_arrow_stream(stream: Any) -> Dataset:
@@ -169,7 +192,8 @@ def open_arrow_reader(reader: Any) -> Dataset:
     refusals |= {name: reason for name, dtype in types.items() if (reason := from_arrow.refusal(name, dtype))}
     ordered = [name for name, dtype in types.items() if getattr(dtype, "ordered", False)]
     with _reported(pa.ArrowException):
-        return SpooledDataset(map(to_frame, reader), to_frame(empty).schema, levels, ordered, refusals)
+        schema, index = to_frame(empty).schema, index_columns(reader.schema)
+        return SpooledDataset(map(to_frame, reader), schema, levels, ordered, refusals, index)
 
 
 def open_relation(relation: Any) -> Dataset:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from linmod.arrays import Floats
 from linmod.sources.batch import Batch, Kind
+from linmod.sources.row_labels import without_row_labels
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -54,16 +55,20 @@ class Source(ABC):
 
 
 class Dataset(ABC):
-    """The user's data before any column is read. It stays as it was when opened."""
+    """The user's data before any column is read. Rows that differ from an earlier reading are an error."""
 
     columns: tuple[str, ...]
     name: str | None = None  # the path as the user gave it
     files: tuple[Path, ...] = ()  # absolute, so that no output replaces one whatever the working folder is by then
-    row_labels: Any = None  # a pandas frame's index
+    _index_columns: Collection[str] = ()  # those that held a pandas index
+
+    def row_labels(self) -> Any:
+        """The data's pandas index, or None."""
+        return None
 
     def predictors(self) -> tuple[str, ...]:
         """The columns that `.` stands for."""
-        return self.columns
+        return tuple(name for name in without_row_labels(self.columns) if name not in self._index_columns)
 
     @abstractmethod
     def select(self, columns: Mapping[str, str], factors: Collection[str] = ()) -> Source:

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from linmod.errors import DataError
+from linmod.errors import data_changed
 from linmod.sources import memory
 from linmod.sources.batch import FACTOR_KINDS, LOGICAL_LEVELS, Batch, Column, Factor, Kind
+from linmod.sources.checksums import Checksums
 from linmod.sources.from_polars import stack, to_column
 from linmod.sources.parallel import map_ordered
 from linmod.sources.progress import track
@@ -28,15 +29,22 @@ class StreamSource(Source):
     """Each call of `frames` starts a pass, and gives frames with the columns in `kinds`.
 
     The source pickles if `frames` does. An Enum whose kind is "ordered" is an ordered factor. Data that fits in one
-    batch is read only once.
+    batch is read only once. Each batch must meet the `checksums` of the passes before it.
     """
 
     def __init__(
-        self, frames: Callable[[], Iterator[pl.DataFrame]], kinds: Mapping[str, Kind], rows: int | None = None
+        self,
+        frames: Callable[[], Iterator[pl.DataFrame]],
+        kinds: Mapping[str, Kind],
+        rows: int | None = None,
+        checksums: Mapping[str, Checksums] | None = None,
+        height: int | None = None,
     ) -> None:
         self._frames = frames
         self.kinds = kinds
         self.rows = rows
+        self._checksums = {name: Checksums() for name in kinds} if checksums is None else checksums
+        self._height = height or batch_height(len(kinds))
         self._first: Batch | None = None  # the first rows
         self._whole: Batch | None = None  # all of them, if they fit in a batch
 
@@ -62,7 +70,7 @@ class StreamSource(Source):
 
     def _pieces(self) -> Generator[tuple[int, pl.DataFrame | None], None, None]:
         """Frames of one fixed height, each with its first row: the sums must not depend on how the reader cuts."""
-        height = batch_height(len(self.kinds))
+        height = self._height
         held: list[pl.DataFrame] = []
         start = end = 0
         frames = iter(self._frames())
@@ -70,7 +78,7 @@ class StreamSource(Source):
             for frame in frames:
                 end += frame.height
                 if self.rows is not None and end > self.rows:
-                    raise _changed(self.rows, "more")
+                    raise data_changed()
                 if not held or not held[0].height:  # an empty frame only tells the types
                     held = [frame]
                 elif frame.height:
@@ -85,7 +93,7 @@ class StreamSource(Source):
             if isinstance(frames, Generator):
                 frames.close()
         if self.rows is not None and end != self.rows:
-            raise _changed(self.rows, f"{end:,}")
+            raise data_changed()
         self.rows = end
         yield start, stack(held) if held else None
 
@@ -94,6 +102,10 @@ class StreamSource(Source):
             batch = Batch({name: empty_column(kind) for name, kind in self.kinds.items()}, 0)
         else:
             batch = self._convert(frame, start)
+        for name, checksums in self._checksums.items():
+            column = batch.columns[name]
+            # "-0" in a file is 0.0 or -0.0, by whether the column is known to have decimals yet.
+            checksums.check(start, start + self._height, column if isinstance(column, Factor) else column + 0)
         if start == 0 and self._first is None:
             if batch.rows == self.rows:
                 self._first = self._whole = batch
@@ -120,10 +132,3 @@ def empty_column(kind: Kind) -> Column:
     if kind == "logical":
         return Factor(codes, LOGICAL_LEVELS, "logical")
     return Factor(codes, (), "text" if kind == "text" else "declared", kind == "ordered")
-
-
-def _changed(before: int, now: str) -> DataError:
-    return DataError(
-        f"The data changed while it was in use: it had {before:,} rows, and now has {now}. "
-        "Fit the model again, on data that stays as it is."
-    )

@@ -112,11 +112,23 @@ def test_a_later_assignment_does_not_reach_the_model():
     assert_same_model(model.update(". ~ z"), lm("y ~ z", DATA))
 
 
-def test_a_shuffled_frame_is_fitted_but_not_lined_up():
-    model = lm("y ~ x", spread().shuffle("site"))
-    assert_same_model(model, lm("y ~ x", DATA))
-    with pytest.raises(DataError, match="shuffle"):
-        model.augment()
+def test_rows_meet_their_own_residuals_in_whatever_order_they_come():
+    frame = spread().shuffle("site").map_partitions(lambda rows: rows.sample(frac=1))
+    model, expected = lm("y ~ x + h", frame), lm("y ~ x + h", DATA)
+    assert str(model.summary()) == str(expected.summary())
+    for each in (model, *lm_by("y ~ x", frame, by="g").values()):
+        table = each.augment()
+        np.testing.assert_allclose(table["fitted"] + table["resid"], np.where(np.isnan(table["x"]), np.nan, table["y"]))
+
+
+@pytest.mark.parametrize("column", ["y", "h", "w"])
+def test_values_that_move_between_rows_are_noticed(tmp_path, column):
+    DATA.to_parquet(path := tmp_path / "rows.parquet")
+    model = lm("y ~ x + h", dd.from_map(pd.read_parquet, [path]), weights="w")
+    DATA.assign(**{column: DATA[column].array[::-1]}).to_parquet(path)
+    for use in (model.residuals, model.augment, model.cv):
+        with pytest.raises(DataError, match="changed"):
+            use()
 
 
 def test_groups_and_responses():

@@ -79,11 +79,12 @@ def test_predictions_are_a_lazy_frame(spark, frame):
     np.testing.assert_allclose(result[:, -4:].to_numpy(), model.predict(DATA, interval="prediction"))
 
 
-def test_a_shuffled_frame_is_fitted_but_not_lined_up(frame):
-    model = lm("y ~ x", frame.repartition("site"))
-    assert_same_model(model, lm("y ~ x", DATA))
-    with pytest.raises(DataError, match="shuffle"):
-        model.augment()
+def test_augment_after_a_shuffle_with_a_timestamp_and_any_name(frame):
+    wider = frame.selectExpr("*", "timestamp_seconds(int(t)) as time", "1 as Exchange").repartition("site")
+    table = lm("y ~ z + time", wider).augment().to_polars()
+    assert table.height == DATA.height
+    assert table["time"].dt.epoch("s").equals(table["t"].cast(pl.Int64))
+    np.testing.assert_allclose(table["fitted"] + table["resid"], table["y"])
 
 
 def test_groups(frame):

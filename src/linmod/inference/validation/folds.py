@@ -13,9 +13,9 @@ from linmod.arrays import Integers, Mask
 from linmod.design.frame import Frame, Framer
 from linmod.errors import LinmodError
 from linmod.fitting.fit import Fit
-from linmod.inference.hashing import Keys, keys_of, mixed
 from linmod.printing.phrases import counted
 from linmod.sources import Batch, Factor
+from linmod.sources.hashing import Keys, keys_of, mixed
 from linmod.sources.memory import take
 
 _TILE = 2**14  # about how many rows are shuffled together

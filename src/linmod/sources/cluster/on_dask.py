@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial, reduce
@@ -80,10 +79,6 @@ class DaskDataset(ClusterDataset):
     def blocks(self) -> Iterator[Any]:
         self._examine(columns := range(len(self.columns)))
         return _in_turn(lambda block: block, self._partitions(columns))
-
-    def is_shuffled(self) -> bool:
-        steps = self._frame.optimize(fuse=False).expr.walk()
-        return any(re.search("Shuffle|P2P", type(step).__name__) for step in steps)
 
 
 def _shared(value: Any) -> Any:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import io
 import pickle
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -86,14 +85,11 @@ class SparkDataset(ClusterDataset):
         return extended.toDF(*(field.name for field in self._fields), *names)
 
     def blocks(self) -> Iterator[Any]:
-        yield self._frame.limit(0).toArrow().rename_columns(self.columns)
+        empty = self._frame.limit(0).toArrow()
+        yield empty.rename_columns(self.columns)
         for block in _fetched(self._frame.mapInArrow(_send_partition, _PARCELS)):
-            yield block.rename_columns(self.columns)
-
-    def is_shuffled(self) -> bool:
-        with contextlib.redirect_stdout(io.StringIO()) as plan:
-            self._frame.explain()
-        return re.search(r"\bExchange\b", plan.getvalue()) is not None
+            # The workers give timestamps the session's zone, and the driver gives them UTC.
+            yield block.cast(empty.schema).rename_columns(self.columns)
 
 
 def _name(column: int) -> str:

@@ -8,14 +8,16 @@ from __future__ import annotations
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from linmod.arrays import Floats
-from linmod.errors import DataError, LinmodError
+from linmod.errors import DataError, LinmodError, data_changed
 from linmod.sources import memory
 from linmod.sources.batch import Batch, Factor, Kind
+from linmod.sources.checksums import unordered_checksum
 from linmod.sources.conversion import conform
 from linmod.sources.names import distinct_names, no_such_column
 from linmod.sources.source import Dataset, Source, merged
@@ -95,6 +97,14 @@ def _raised(result: T) -> T:
     return result
 
 
+def _with_checksum(kinds: Mapping[str, Kind], function: Callable[[Batch], T], batch: Batch) -> tuple[T, int]:
+    return function(batch), unordered_checksum(batch, kinds)
+
+
+def _merge_with_checksums(merge: Callable[[T, T], T], left: tuple[T, int], right: tuple[T, int]) -> tuple[T, int]:
+    return merge(left[0], right[0]), left[1] + right[1]
+
+
 class ClusterDataset(Dataset):
     """A subclass says how to send work to the partitions. `columns` in its methods are distinct positions."""
 
@@ -117,11 +127,6 @@ class ClusterDataset(Dataset):
     def frames(self) -> Iterator[pl.DataFrame]:
         from linmod.sources.opening import open_data
 
-        if self.is_shuffled():
-            raise DataError(
-                "This frame comes from a shuffle, so its rows may arrive in another order each time, and cannot be "
-                "lined up with their results. Use predict(frame), or save the frame and fit the model to the copy."
-            )
         for block in self.blocks():
             yield from open_data(block).frames()
 
@@ -148,9 +153,6 @@ class ClusterDataset(Dataset):
     def blocks(self) -> Iterator[Any]:
         """Every row and column, brought to the driver. There is always a block, if only an empty one."""
 
-    @abstractmethod
-    def is_shuffled(self) -> bool: ...
-
 
 class _ClusterSource(Source):
     remote = True
@@ -159,18 +161,25 @@ class _ClusterSource(Source):
         self._dataset, self._columns, self._reader = dataset, columns, reader
         self.kinds = reader.kinds
         self._sample: Batch | None = None
+        self._checksum: int | None = None  # of the first whole pass
 
     def map(self, function: Callable[[Batch], T]) -> Iterator[T]:
-        return self._unpacked(self._dataset.map(self._columns, Job(self._reader, function)), function)
+        job = Job(self._reader, partial(_with_checksum, self.kinds, function))
+        return self._unpacked(self._dataset.map(self._columns, job), function)
 
     def reduce(self, function: Callable[[Batch], T], merge: Callable[[T, T], T]) -> T:
-        return next(self._unpacked([self._dataset.reduce(self._columns, Job(self._reader, function, merge))], function))
+        job = Job(self._reader, partial(_with_checksum, self.kinds, function), partial(_merge_with_checksums, merge))
+        (result,) = self._unpacked([self._dataset.reduce(self._columns, job)], function)
+        return result
 
     def _unpacked(self, parts: Iterable[Results], function: Callable[[Batch], T]) -> Iterator[T]:
-        has_rows = False
-        for result in (result for part in parts for result in part):
-            has_rows = True
-            yield _raised(result)
+        has_rows, total = False, 0
+        for result, checksum in (_raised(each) for part in parts for each in part):
+            has_rows, total = True, (total + checksum) % 2**64
+            yield result
+        if self._checksum not in (None, total):
+            raise data_changed()
+        self._checksum = total
         if not has_rows:
             yield function(self._reader.empty())
 

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from linmod.sources import Column, Factor
+from linmod.sources.batch import Column, Factor
 
 Keys: TypeAlias = NDArray[np.uint64]
 

@@ -71,6 +71,14 @@ READING = (
     Flag("decimal", "Reading", "The decimal mark: '.' or ','.", metavar="MARK"),
     Flag("encoding", "Reading", "For text that is not UTF-8, UTF-16 or Windows-1252.", metavar="NAME"),
     Flag("skip", "Reading", "The number of lines above the column names.", type=int, metavar="N"),
+    Flag(
+        "names",
+        "Reading",
+        "The columns' names, for a file that has none.",
+        metavar="A,B,...",
+        callback=lambda _context, _flag, given: None if given is None else split_list(given),
+    ),
+    Flag("rows", "Reading", "Read only the first N rows of data.", type=int, metavar="N"),
     Flag("sheet", "Reading", "A workbook's sheet, by name or by number from 1.", metavar="NAME"),
     Flag(
         "na",

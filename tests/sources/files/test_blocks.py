@@ -20,4 +20,4 @@ def test_evenness_and_cutting_agree_with_the_csv_module(rows, index, move_a_cell
     data = file.getvalue().encode()
     assert is_even(data, ",", 3) == is_even(data[:-2], ",", 3) == (not move_a_cell)
     blocks = cut_rows(io.BufferedReader(io.BytesIO(data)), 16)
-    assert [row for block in blocks for row in csv.reader(io.StringIO(block.decode(), newline=""))] == rows
+    assert [row for block, _ in blocks for row in csv.reader(io.StringIO(block.decode(), newline=""))] == rows

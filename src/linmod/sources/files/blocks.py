@@ -9,16 +9,24 @@ from typing import IO, Any, AnyStr
 import numpy as np
 from numpy.typing import NDArray
 
-_LONGEST_CELL = 1 << 20
+_LONGEST_CELL = 1 << 24  # that may have line breaks
 _CACHED = 1 << 18  # bytes that stay in the cache between two steps
 
 
-def cut_rows(file: IO[Any], size: int) -> Iterator[bytes]:
-    """Blocks of about `size`, as UTF-8 if the file is text."""
-    while block := _whole_lines(file, size):
-        if b'"' in block and count(block, '"') % 2:
-            block += _rest_of_quote(file)
-        yield block
+def cut_rows(file: IO[Any], size: int) -> Iterator[tuple[bytes, bool]]:
+    """Blocks of about `size`, as UTF-8 if the file is text, and whether each is the last, which is never a scrap."""
+    block = _whole_rows(file, size)
+    while block:
+        following = _whole_rows(file, size)
+        if len(following) < size // 2:
+            block, following = block + following, b""
+        yield block, not following
+        block = following
+
+
+def _whole_rows(file: IO[Any], size: int) -> bytes:
+    block = _whole_lines(file, size)
+    return block + _rest_of_quote(file) if b'"' in block and count(block, '"') % 2 else block
 
 
 def _whole_lines(file: IO[Any], size: int) -> bytes:

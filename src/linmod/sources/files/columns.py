@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+import warnings
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 import polars as pl
 
-from linmod.errors import DataError
-from linmod.sources.batch import Kind
+from linmod.errors import DataError, LinmodWarning
+from linmod.sources.batch import Kind, annotated
 from linmod.sources.files.options import Options
 from linmod.sources.files.reading import Reading, tidy_text
 from linmod.sources.files.table import Table
 from linmod.sources.files.tally import Tally
 from linmod.sources.from_polars import kind_of
+
+_TOLD_OMISSIONS = 3
 
 
 class Columns:
@@ -27,6 +30,20 @@ class Columns:
         for marker in options.na or ():
             with suppress(ValueError):
                 self._missing_numbers.append(float(marker.replace(",", ".")))
+        self._tell_omissions()
+
+    def _tell_omissions(self) -> None:
+        omissions = self.table.omissions()
+        fresh, self.table.told = list(omissions[self.table.told :]), len(omissions)
+        if len(fresh) > _TOLD_OMISSIONS:
+            fresh[_TOLD_OMISSIONS:] = ["`linmod columns` lists the rest."]
+        if fresh:
+            warnings.warn(" ".join(fresh), LinmodWarning, stacklevel=2)
+
+    def blocks(self, names: Sequence[str], numbers: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+        """A pass over the table, which ends with a warning if it came upon notes below the rows."""
+        yield from self.table.blocks(names, numbers)
+        self._tell_omissions()
 
     def is_text(self, name: str) -> bool:
         return self.table.schema[name] == pl.String
@@ -46,7 +63,7 @@ class Columns:
         if not tallies:
             return
         start = 0
-        for block in self.table.blocks(list(tallies), {}):
+        for block in self.blocks(list(tallies), {}):
             for cells in block.get_columns():
                 tallies[cells.name].add(cells, start)
                 if also:
@@ -78,7 +95,8 @@ class Columns:
     def kind(self, name: str, reading: Reading | None) -> Kind:
         if name in self.table.ordered:
             return "ordered"
-        return kind_of(name, reading.dtype if reading else self.table.schema[name])
+        kind = kind_of(name, reading.dtype if reading else self.table.schema[name])
+        return annotated(kind, labels=self.table.labels[name]) if name in self.table.labels else kind
 
     def convert(self, cells: pl.Series, reading: Reading | None) -> pl.Series | None:
         """The values, or None if the reading does not fit. Text is left as it is."""
@@ -104,5 +122,5 @@ class Columns:
         return column
 
     def frames(self, readings: Mapping[str, Reading | None]) -> Iterator[pl.DataFrame]:
-        for block in self.table.blocks(list(readings), {}):
+        for block in self.blocks(list(readings), {}):
             yield pl.DataFrame([self.convert_surveyed(cells, readings[cells.name]) for cells in block.get_columns()])

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import io
 import itertools
+import re
 import stat
+import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any
 
 from linmod.errors import DataError
 from linmod.sources.spool import Spool
@@ -19,7 +22,14 @@ SMALL_BYTES = 16 << 20  # up to here, data is read once and kept
 TOP_BYTES = 1 << 16
 _PIECE_BYTES = 1 << 20
 
-_GZIP, _BZIP2, _XZ = b"\x1f\x8b", b"1AY&SY", b"\xfd7zXZ\0"
+_UNPACKERS = {  # the module for each kind of compressed file, by its first bytes
+    rb"\x1f\x8b": "gzip",
+    rb"BZh.1AY&SY": "bz2",
+    rb"\xfd7zXZ\x00": "lzma",
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": "compression.zstd"
+    if sys.version_info >= (3, 14)
+    else "backports.zstd",
+}
 
 
 class Content:
@@ -39,8 +49,9 @@ class Content:
                 self._store = source.absolute()
             self._stamp = self._stamp_now()
             with self._open_raw() as file:
-                self._magic = file.read(10)
-        self.compressed = self._magic.startswith((_GZIP, _XZ)) or self._magic[4:] == _BZIP2
+                magic = file.read(10)
+        self._unpacker = next((module for start, module in _UNPACKERS.items() if re.match(start, magic)), "")
+        self.compressed = bool(self._unpacker)
         self.small = isinstance(self._store, bytes)
         if self.small and self.compressed:
             unpacked = self.head(SMALL_BYTES + 1)
@@ -76,15 +87,11 @@ class Content:
         self.check()
         with self._explaining(), self._open_raw() as file:
             if self.compressed:
-                with self._unpack(file) as unpacked:
+                with importlib.import_module(self._unpacker).open(file) as unpacked:
                     yield unpacked
             else:
                 yield file
         self.check()
-
-    def _unpack(self, file: IO[bytes]) -> IO[bytes]:
-        module = "gzip" if self._magic.startswith(_GZIP) else "lzma" if self._magic.startswith(_XZ) else "bz2"
-        return cast("IO[bytes]", __import__(module).open(file))
 
     def head(self, size: int = -1) -> bytes:
         with self.open() as file:
@@ -110,7 +117,7 @@ class Content:
         except Exception as error:
             if isinstance(error, OSError) and error.strerror:
                 raise DataError(f"Cannot read {self.label}: {error.strerror}.") from None
-            if isinstance(error, OSError | EOFError | zlib.error) or type(error).__name__ == "LZMAError":
+            if isinstance(error, OSError | EOFError | zlib.error) or type(error).__name__ in ("LZMAError", "ZstdError"):
                 raise damaged(self.label, "compressed file", error) from None
             raise
 
@@ -147,16 +154,21 @@ def damaged(label: str, form: str, error: BaseException) -> DataError:
 
 def encoding_of(sample: bytes, label: str) -> str:
     """One of the encodings that spreadsheets save in."""
-    if sample.isascii():
+    if sample.isascii() or _is_mostly_utf8(sample):
         return "utf-8"
     from charset_normalizer import from_bytes
 
-    matches = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100, preemptive_behaviour=False)
-    # Tables are no prose, so the library's ranking says less than the fact that the bytes are valid UTF-8.
-    best = next((match for match in matches if "utf_8" in match.could_be_from_charset), matches.best())
+    best = from_bytes(sample, cp_isolation=["utf_16", "cp1252"], threshold=100, preemptive_behaviour=False).best()
     if best is None:
         raise undecodable(label, "UTF-8, UTF-16 or Windows-1252")
     return best.encoding.replace("_", "-")
+
+
+def _is_mostly_utf8(sample: bytes) -> bool:
+    """A stray byte is a fault to point out. Taken as a sign of Windows-1252, it would garble every other accent."""
+    text = sample.decode(errors="ignore")
+    accents, strays = len(text) - len(text.encode("ascii", "ignore")), len(sample) - len(text.encode())
+    return accents >= strays and "\0" not in text
 
 
 def undecodable(label: str, encoding: str) -> DataError:

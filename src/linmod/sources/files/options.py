@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import codecs
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -22,6 +22,8 @@ class Options:
     skip: int | None = None
     sheet: str | int | None = None
     na: tuple[str, ...] | None = None
+    names: tuple[str, ...] | None = None
+    rows: int | None = None
 
 
 def checked_options(
@@ -31,6 +33,8 @@ def checked_options(
     skip: int | None,
     sheet: str | int | None,
     na: Markers | None,
+    names: Sequence[str] | None = None,
+    rows: int | None = None,
 ) -> Options:
     if separator is not None:
         separator = _SEPARATOR_NAMES.get(str(separator), str(separator))
@@ -46,7 +50,12 @@ def checked_options(
         encoding = codecs.lookup(encoding).name
     if skip is not None and (not isinstance(skip, int) or skip < 0):
         raise DataError(f"`skip` must be the number of lines above the column names; not {skip!r}.")
+    if rows is not None and (not isinstance(rows, int) or rows < 1):
+        raise DataError(f"`rows` must be the number of rows of data to read, at least 1; not {rows!r}.")
+    listed = tuple(names) if isinstance(names, Iterable) and not isinstance(names, str) else ()
+    if names is not None and not (listed and all(isinstance(name, str) and name.strip() for name in listed)):
+        raise DataError(f'`names` must be a list with a name for each column, such as ["x", "y"]; not {names!r}.')
     if isinstance(na, str | float | int):
         na = [na]
     markers = None if na is None else tuple(filter(None, (str(marker).strip() for marker in na)))
-    return Options(separator, decimal, encoding, skip, sheet, markers)
+    return Options(separator, decimal, encoding, skip, sheet, markers, listed or None, rows)

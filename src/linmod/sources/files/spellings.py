@@ -47,7 +47,7 @@ _DAY_AND_TIME = (
 
 # Cells that fail this are words in every spelling, which spares ordinary factors all of the work below.
 might_be_value = re.compile(
-    r"(?i)[^a-z]*[0-9０-９]|[-+−]?inf|(?:true|false|t|f)$|[a-z]{0,2}[$€£¥]|usd|eur|gbp|chf"
+    r"(?i)[^a-z]*[0-9０-９]|[-+−]?inf|(?:true|false|t|f)$|[-+−(]?(?:[a-z]{0,2}[$€£¥]|usd|eur|gbp|chf)"
     rf"|{_WEEKDAY}(?:[0-9]|(?:{'|'.join(_MONTHS)})\.?[- /]+[0-9])"
 ).match
 # Surely a date, though no spelling above reads it: one in another language, in a named zone, or without its year.

@@ -17,6 +17,7 @@ import polars as pl
 from linmod.errors import DataError
 from linmod.sources.batch import Batch, Factor
 from linmod.sources.cells import or_as_factor, quoted
+from linmod.sources.files.amounts import Amounts
 from linmod.sources.files.columns import Columns
 from linmod.sources.files.reading import Reading, tidy_factor
 from linmod.sources.source import Source
@@ -57,7 +58,7 @@ class FileSource(Source):
         reading = tally.verdict(declared, str)
         if reading is None and tally.values > max(tally.fits.values(), default=0):
             return None
-        if reading is None or declared or not tally.values or reading.family == "logical":
+        if reading is None or declared or not tally.values or reading.family == "logical" or tally.signs:
             raise _Unsure
         if len(tally.possible(reading.family)) > 1:
             reading = dataclasses.replace(reading, tentative=True)
@@ -73,10 +74,12 @@ class FileSource(Source):
         table = self._columns.table
         numbers = {self._chosen[n]: r.spelling for n, r in self._readings.items() if r and r.dtype == pl.Float64}
         for name, reading in self._readings.items():
-            if reading is None or reading.dtype != pl.Float64:
-                numbers.pop(self._chosen[name], None)  # the column is used in two ways
+            if reading is None or reading.dtype != pl.Float64 or isinstance(reading, Amounts):
+                numbers.pop(self._chosen[name], None)  # Polars cannot parse it, or it is used in two ways
         start = 0
-        for block in table.blocks(list(dict.fromkeys(self._chosen.values())) or list(table.schema)[:1], numbers):
+        for block in self._columns.blocks(
+            list(dict.fromkeys(self._chosen.values())) or list(table.schema)[:1], numbers
+        ):
             values = [self._values(name, block.get_column(column), start) for name, column in self._chosen.items()]
             yield pl.DataFrame(values) if values else block
             start += block.height

@@ -6,8 +6,11 @@ import unicodedata
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from types import MappingProxyType
 
 import polars as pl
+
+from linmod.sources.batch import ValueLabels
 
 HEAD_ROWS = 4096  # of a streamed table, from which its types are first guessed
 SMALL_CELLS = 1 << 22  # a small file may unpack to far more than it seems
@@ -21,6 +24,10 @@ class Table(ABC):
     rows: int | None = None
     mark: str | None = "."  # the decimal mark, if it is clear
     ordered: frozenset[str] = frozenset()
+    labels: Mapping[str, ValueLabels] = MappingProxyType({})  # of the columns that have value labels
+    left_out: Sequence[str] = ()  # a sentence for each part of the file that is not the table
+    told = 0  # how many of the omissions the user has been warned of
+    _most_rows: int | None = None
 
     def __init__(self, label: str, header: Sequence[str], dtypes: Sequence[pl.DataType] | None = None) -> None:
         """Without `dtypes`, every column is text whose type is yet to be found."""
@@ -40,10 +47,21 @@ class Table(ABC):
         if len(names) > 1 and written[0] in _ROW_NAMES:
             self.row_names.add(names[0])
 
+    def omissions(self) -> Sequence[str]:
+        """What was left out. Notes below a streamed table are known only after a pass."""
+        return self.left_out
+
+    def keep_first(self, rows: int) -> None:
+        self._most_rows = rows
+        if self.held is not None:
+            self.held = self.held.head(rows)
+        if self.rows is not None:
+            self.rows = min(self.rows, rows)
+
     def hold(self) -> None:
         """Read everything now, and never again."""
         if self.held is None:
-            blocks = list(self._read(list(self.schema), {}))
+            blocks = list(self.blocks(list(self.schema), {}))
             self.held = pl.concat(blocks) if blocks else pl.DataFrame(schema=self.schema)
             self.rows = self.held.height
 
@@ -53,13 +71,14 @@ class Table(ABC):
         `numbers` gives the decimal marks of columns that are expected to be numeric. Those may arrive as Float64.
         """
         if self.held is None:
-            return self._read(columns, numbers)
+            blocks = self._read(columns, numbers)
+            return blocks if self._most_rows is None else _first_rows(blocks, self._most_rows)
         return iter([pl.DataFrame([self.held.get_column(name) for name in columns])])
 
     def head(self, columns: Sequence[str]) -> dict[str, pl.Series]:
         """Cells from which to guess the columns' types."""
         if self.held is None:
-            return self._read_head(columns)
+            return {name: cells.slice(0, self._most_rows) for name, cells in self._read_head(columns).items()}
         return {name: self.held.get_column(name).slice(0, HEAD_ROWS) for name in columns}
 
     @abstractmethod
@@ -89,6 +108,13 @@ class HeldTable(Table):
 
     def _read(self, columns: Sequence[str], numbers: Mapping[str, str]) -> Iterator[pl.DataFrame]:
         return self.blocks(columns, numbers)
+
+
+def _first_rows(blocks: Iterator[pl.DataFrame], rows: int) -> Iterator[pl.DataFrame]:
+    for block in blocks:
+        yield block.head(rows)
+        if (rows := rows - block.height) <= 0:
+            return
 
 
 def _distinct(written: Sequence[str]) -> list[str]:

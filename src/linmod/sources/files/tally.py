@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,7 @@ from linmod.errors import DataError
 from linmod.sources import cells as rules
 from linmod.sources.batch import Factor
 from linmod.sources.cells import Cell, or_as_factor, quoted
+from linmod.sources.files.amounts import Amounts, signs_of, usual_mark, without_signs
 from linmod.sources.files.reading import Reading, blank_out, exactly, plain_numbers, tidy_factor
 from linmod.sources.files.spellings import SPELLINGS, UNREAD_DATE, Family, might_be_date, might_be_value
 from linmod.sources.text import encode_series
@@ -23,14 +25,30 @@ from linmod.sources.text import encode_series
 _MOST_LEVELS = 100_000  # remembered, to find look-alikes; no model has nearly so many
 _PEEK = 32
 _OTHER_MARK = {".": ",", ",": "."}
-# What is not read, and is no level either: its pattern, the family that it belongs with, and the remedy.
+_ZONE = "(?i):[0-9]{2}[^:]*(?:z|utc|gmt|[-+][0-9]{2}(?::?[0-9]{2})?)$"
+_NUMBER = "[-+−]?[0-9][0-9.,]*"
+_FLAG = r" ?[*†‡§¶⁰¹²³⁴-⁹ᵃ-ᵛ]+| ?[\[(]\w{1,3}[\])]| [bcefnpruzEPR]{1,3}"  # the letters are statistical offices'
+
+
+class _Unread(NamedTuple):
+    """What is not read, and is no level either."""
+
+    pattern: str
+    family: Family  # that it belongs with
+    remedy: str
+    levels: int = 0  # up to so many different cells may well be labels, such as "2.5 mg" or "<5"
+
+
 _UNREAD = {
-    "amounts": (
-        f"^(?:{rules.AMOUNT})$",
+    "amounts": _Unread(f"^(?:{rules.AMOUNT})$", "number", "Save them as plain numbers, without brackets."),
+    "numbers with flags": _Unread(f"^{_NUMBER}(?:{_FLAG})$", "number", "Put the flags in a column of their own."),
+    "numbers with units or marks": _Unread(
+        rf"^(?:[<>≤≥~] ?{_NUMBER}|{_NUMBER}(?:[.,][0-9]+| )[\p{{L}}°][\p{{L}}/²³]{{0,4}})$",
         "number",
-        "Save them as plain numbers, without currency signs, percent signs or brackets.",
+        "Save them as plain numbers.",
+        levels=12,
     ),
-    "dates": (UNREAD_DATE, "date", "Write them like 2024-01-31 or 2024-01-31 14:30+01:00."),
+    "dates": _Unread(UNREAD_DATE, "date", "Write them like 2024-01-31 or 2024-01-31 14:30+01:00."),
 }
 
 
@@ -49,9 +67,12 @@ class Tally:
     misses: dict[str, Cell] = field(default_factory=dict)  # the first that each spelling, or whole family, fails on
     doubts: dict[Family, Cell] = field(default_factory=dict)  # the first that two spellings read differently
     unread: dict[str, Cell] = field(default_factory=dict)  # the first of each kind in _UNREAD
+    signs: dict[str, Cell] = field(default_factory=dict)  # the first with each currency sign, or with a percent sign
+    bare: Cell | None = None  # the first number, other than zero, without such a sign
     whole: bool = True  # nothing but digits that fit 64 bits
     digits: bool = True  # nothing but digits
     timed: bool = False
+    zoned: bool = False  # some time has an offset, or says UTC
     levels: dict[str, str] = field(default_factory=dict)  # by likeness
     words: set[str] = field(default_factory=set)  # levels that need no second look
     look_alike: Cell | None = None
@@ -82,6 +103,8 @@ class Tally:
                     return False
                 self.misses[other] = proof
             self.whole = self.digits = False
+        if self.bare is None and len(rows := cells.str.contains("[1-9]").arg_true()):
+            self.bare = Cell(start + rows[0], cells[rows[0]])
         count = len(cells) - cells.null_count()
         self.values += count
         self.fits["number"] += count
@@ -127,12 +150,19 @@ class Tally:
             if not read.all():
                 self._miss(keys, lambda: first(int(read.argmin())))
 
+        signs = signs_of(cells)
+        numbers = cells if signs.null_count() == len(signs) else without_signs(cells)
+        for sign in signs.drop_nulls().unique(maintain_order=True):
+            self.signs.setdefault(sign, first((signs == sign).arg_true()[0]))
+        if self.bare is None and len(bare := (signs.is_null() & cells.str.contains("[1-9]")).arg_true()):
+            self.bare = first(bare[0])
+
         unread = np.ones(len(cells), bool)
         for family, spellings in SPELLINGS.items():
             if family == "date" and not (unread & cells.str.contains(might_be_date).to_numpy()).any():
                 self._miss([family, *spellings], lambda: first(0))
                 continue
-            parsed = {key: spellings[key](cells) for key in self._allowed(family)}
+            parsed = {key: spellings[key](numbers if family == "number" else cells) for key in self._allowed(family)}
             known = {key: values.is_not_null().to_numpy() for key, values in parsed.items()}
             for key, read in known.items():
                 note_misses([key], read)
@@ -145,10 +175,11 @@ class Tally:
                     self.doubts.setdefault(family, first(differing[0]))
             if family == "date":
                 self.timed |= bool(cells.str.contains(":", literal=True).any())
+                self.zoned |= bool(cells.str.contains(_ZONE).any())
 
         self.whole &= exactly(cells, pl.Int64) is not None
         self.digits &= bool(cells.str.contains("^[-+]?[0-9]+$").all())
-        for things, (pattern, _, _) in _UNREAD.items():
+        for things, (pattern, *_) in _UNREAD.items():
             if (found := unread & cells.str.contains(pattern).to_numpy()).any():
                 self.fits[things] += int(counts[found].sum())
                 self.unread.setdefault(things, first(int(found.argmax())))
@@ -176,6 +207,10 @@ class Tally:
         return [key for key in self._allowed(family) if key not in self.misses]
 
     def _reading(self, family: Family, declared: bool, place: Callable[[int], str]) -> Reading | None:
+        if self.signs and family == "number":
+            if declared:
+                return None
+            self._refuse_mixed_signs(place)
         possible = self.possible(family)
         if not possible:
             one, another = sorted(self.misses[key] for key in self._allowed(family)[:2])
@@ -185,7 +220,7 @@ class Tally:
             )
         if len(possible) > 1 and (doubt := self.doubts.get(family)):
             # The rest of the file may show that a mark is a decimal mark. It is no proof of a thousands separator.
-            if family == "date" or self.mark is None or self.mark not in doubt.text:
+            if family == "date" or self.mark is None or not self._suits_mark(doubt.text):
                 raise DataError(self._in_doubt(family, doubt, place(doubt.row)))
             possible = [self.mark]
 
@@ -193,12 +228,29 @@ class Tally:
             letter_alone = len(self.levels) == 1 and len(next(iter(self.levels))) == 1  # "F" is more likely a sex
             return None if letter_alone or self.typed else Reading(family, family, pl.Boolean)
         if family == "date":
-            return Reading(family, possible[0], pl.Datetime if self.timed else pl.Date)
+            return Reading(
+                family, possible[0], pl.Datetime("us", "UTC" if self.zoned else None) if self.timed else pl.Date
+            )
         if self.digits and (self.typed or (declared and not self.whole)):
             return None  # codes, which were text on purpose or would lose digits as numbers
-        return Reading(
-            family, self.mark if self.mark in possible else possible[0], pl.Int64 if self.whole else pl.Float64
-        )
+        mark = self.mark if self.mark in possible else possible[0]
+        return (Amounts if self.signs else Reading)(family, mark, pl.Int64 if self.whole else pl.Float64)
+
+    def _suits_mark(self, cell: str) -> bool:
+        """Whether the decimal mark of the rest of the file settles a cell such as "1,234" or "$1,234"."""
+        if self.signs.keys() - {"%"}:
+            return usual_mark(cell) == self.mark
+        return self.mark is not None and self.mark in cell
+
+    def _refuse_mixed_signs(self, place: Callable[[int], str]) -> None:
+        """A price may lack its currency sign, but 0.5 among percentages may mean 50%."""
+        unlike = [*self.signs.values(), *([self.bare] if self.bare and "%" in self.signs else [])]
+        if len(unlike) > 1:
+            one, another = sorted(unlike)[:2]
+            raise DataError(
+                f'Column "{self.name}" mixes units: {quoted(one.text)} {place(one.row)}, and {quoted(another.text)} '
+                f"{place(another.row)}. Write them all in one unit. {or_as_factor(self.name)}"
+            )
 
     def _in_doubt(self, family: Family, cell: Cell, place: str) -> str:
         found = f'Column "{self.name}" has {quoted(cell.text)} {place}, and no cell of it shows whether'
@@ -216,8 +268,8 @@ class Tally:
                 row, text = self.misses[family]
                 raise DataError(rules.stray_cell(self.name, f"{family}s", place(row), text, in_file=True))
         for things, (row, text) in self.unread.items():
-            _, family, remedy = _UNREAD[things]
-            if 2 * (self.fits[things] + self.fits[family]) > self.values:
+            _, family, remedy, levels = _UNREAD[things]
+            if 2 * (self.fits[things] + self.fits[family]) > self.values and len(self.levels) > levels:
                 raise DataError(
                     f'Column "{self.name}" holds {things} such as {quoted(text)} {place(row)}. '
                     f"{remedy} {or_as_factor(self.name)}"

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from linmod.sources import from_numpy
-from linmod.sources.batch import LOGICAL_LEVELS, Column, Factor, Kind
+from linmod.sources.batch import LOGICAL_LEVELS, Column, Factor, Kind, annotated
 from linmod.sources.text import encode_series, physical_codes
+from linmod.sources.value_labels import without_codes
 
 if TYPE_CHECKING:
     import polars as pl
@@ -40,7 +41,9 @@ def kind_of(name: str, dtype: pl.DataType | type[pl.DataType]) -> Kind:
     kind = _KINDS.get(dtype.base_type().__name__)
     if kind is None:
         raise from_numpy.unusable(name, f"values of type {dtype}")
-    return kind
+    if kind == "categorical":
+        return without_codes(tuple(getattr(dtype, "categories", ())))[0]
+    return annotated(kind, getattr(dtype, "time_zone", None))
 
 
 def to_column(series: pl.Series) -> Column:
@@ -55,7 +58,7 @@ def to_column(series: pl.Series) -> Column:
     if kind == "text":
         return encode_series(series)
     if kind == "categorical":
-        return Factor(physical_codes(series), tuple(dtype.categories.to_list()), "declared")
+        return Factor(physical_codes(series), without_codes(tuple(dtype.categories))[1], "declared")
 
     import polars as pl
 

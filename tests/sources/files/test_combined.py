@@ -1,7 +1,10 @@
+import sys
+
 import polars as pl
 import pytest
 
 from linmod.errors import DataError
+from linmod.sources.files import open_files
 
 pytestmark = pytest.mark.usefixtures("_both_ways")
 
@@ -68,4 +71,67 @@ def test_nothing_or_too_much_to_read(write, seen, tmp_path):
     write("y\n1\n", "a.csv")
     write("{}", "b.json")
     with pytest.raises(DataError, match="different formats"):
+        seen(tmp_path)
+
+
+def save(path, *ys):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        pl.DataFrame({"y": ys}).write_parquet(file)
+
+
+@pytest.mark.parametrize("pattern", ["", "*", "**/*"])
+def test_every_data_file_once(pattern, tmp_path, seen):
+    folder = tmp_path / "runs [2024]"
+    for y, name in enumerate(["000000_0", "000000_0_copy_1", "export", "license/a.parquet", "license.parquet"]):
+        save(folder / name, y)
+    save(folder / "_temporary/0/000000_0", 9)
+    assert seen(folder / pattern) == {"y": [0, 1, 2, 3, 4]}
+
+
+def test_a_hidden_name_can_be_asked_for(tmp_path, seen):
+    save(tmp_path / "a/_old/_1.parquet", 1)
+    assert seen(tmp_path / "*/_old/_*.parquet") == {"y": [1]}
+
+
+@pytest.mark.parametrize(
+    ("keys", "values"), [(["EU", "NA"],) * 2, (["NA", "ZA"],) * 2, (["NA"],) * 2, (["7", "NA"], [7, None])]
+)
+def test_the_partition_na(keys, values, tmp_path, seen):
+    for key in keys:
+        save(tmp_path / f"region={key}/0.parquet", 1)
+    assert seen(tmp_path, "region") == {"region": values}
+
+
+@pytest.mark.parametrize(
+    ("kind", "marker"),
+    [("Delta", "_delta_log/0.json"), ("Iceberg", "metadata/v1.metadata.json"), ("Hudi", ".hoodie/hoodie.properties")],
+)
+@pytest.mark.parametrize("inside", ["", "t", "t/data", "t/data/*.parquet", "**/*.parquet"])
+def test_files_of_a_lake_table_are_not_just_stacked(kind, marker, inside, tmp_path, write, seen):
+    write("{}", f"t/{marker}")
+    save(tmp_path / "t/data/a.parquet", 1)
+    with pytest.raises(DataError, match=f"{kind} table"):
+        seen(tmp_path / inside)
+    assert seen(tmp_path / "t/data/a.parquet") == {"y": [1]}
+
+
+def test_delta_table_without_its_removed_rows(tmp_path, seen, monkeypatch):
+    deltalake = pytest.importorskip("deltalake")
+    for start, mode in ((100, "error"), (0, "overwrite"), (20, "append")):
+        frame = pl.DataFrame({"y": range(start, start + 20), "g": [f"g{y % 10}" for y in range(20)]})
+        frame.write_delta(tmp_path, mode=mode, delta_write_options={"partition_by": ["g"]})
+    deltalake.DeltaTable(tmp_path).delete("y = 5")
+    columns = seen(tmp_path)
+    assert sorted(zip(columns["y"], columns["g"], strict=True)) == [(y, f"g{y % 10}") for y in range(40) if y != 5]
+
+    source = open_files(tmp_path).select({"y": "y"})
+    passes = []
+    for _ in range(4):
+        passes.append([y for ys in source.map(lambda batch: batch.columns["y"].tolist()) for y in ys])
+        frame.write_delta(tmp_path, mode="append")
+    assert passes == passes[:1] * 4
+
+    monkeypatch.setitem(sys.modules, "deltalake", None)
+    with pytest.raises(DataError, match="pip install deltalake"):
         seen(tmp_path)

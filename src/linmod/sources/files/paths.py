@@ -25,7 +25,7 @@ _SUFFIXES = {
     "SPSS portable": ".por",
     "SAS": ".sas7bdat",
     "SAS transport": ".xpt",
-    "R": ".rds",
+    "R": ".rds .rdata .rda",
 }
 _FORMS = {suffix: form for form, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 _SIGNATURES = {
@@ -34,7 +34,7 @@ _SIGNATURES = {
     "sheet": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
     "Stata": rb"<stata_dta>",
     "SPSS": rb"\$FL[23]",
-    "R": rb"X\n\0\0\0",
+    "R": rb"X\n\0\0\0|RDX[23]\n",
 }
 _JSON = rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*"'
 _is_prose = re.compile(r"(?i)(readme|licen[cs]e)(\.(txt|md|rst))?").fullmatch

@@ -18,3 +18,19 @@ frame$answer <- structure(c(2, 1, 2, NA), labels = c(yes = 1, no = 2), class = c
 class(frame) <- c("tbl_df", "tbl", "data.frame")
 saveRDS(frame, file.path(folder, "frame.rds"))
 saveRDS(1:3, file.path(folder, "vector.rds"))
+
+# Columns that R stores in a compact or unusual form.
+odd <- data.frame(
+  falling = 4:1,
+  spelt = as.character(c(0.1 + 0.2, 1e5, NA, 1 / 3)),
+  counted = as.character(c(1L, NA, 100000L, -3L)),
+  kept = addNA(factor(c("a", NA, "b", "a"))),
+  twice = 1:4,
+  twice = c(5, 6, 7, 8),
+  check.names = FALSE
+)
+saveRDS(odd, file.path(folder, "odd.rds"))
+one <- data.frame(x = c(1, 2), g = factor(c("b", "a")))
+other <- data.frame(z = 1)
+save(one, folder, file = file.path(folder, "one.RData"))
+save(one, other, file = file.path(folder, "two.RData"))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import operator
-import warnings
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from linmod.design.specification import Specification
-from linmod.errors import LinmodWarning
+from linmod.errors import warn
 from linmod.expressions import as_numbers, evaluate
 from linmod.expressions.coded import as_codes, measured_columns
 from linmod.formula import Name
@@ -38,15 +37,15 @@ def warn_of_labelled_codes(framer: Framer, source: Source) -> None:
     in_terms = sorted({index for term in specification.terms.terms for index in term.variables})
     variables = (specification.response, specification.weights, *specification.offsets)
     variables += tuple(specification.variables[index] for index in in_terms)
-    names = list(
-        dict.fromkeys(name for each in variables if each for name in measured_columns(each.node, framer.kinds))
-    )
+    names = sorted({name for each in variables if each for name in measured_columns(each.node, framer.kinds)})
     found = source.reduce(partial(_codes_in_use, framer, names), operator.or_) if names else set()
     for name in names:
         used = {label: code for label, code in labels_of(framer.kinds[name]).items() if (name, code) in found}
         if used and set(used.values()) != {0, 1}:  # an indicator means what it says
-            message = f"`{name}` is used as a number, but has codes with labels: {listed(used)}."
-            warnings.warn(f"{message} If some are not quantities, leave them out with subset.", LinmodWarning, 2)
+            warn(
+                f"`{name}` is used as a number, but has codes with labels: {listed(used)}. "
+                "If some are not quantities, leave them out with subset."
+            )
 
 
 def _codes_in_use(framer: Framer, names: Sequence[str], batch: Batch) -> set[tuple[str, float]]:

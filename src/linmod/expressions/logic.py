@@ -53,9 +53,9 @@ def _refuse_word_beside_numbers(call: Arguments, value: Value, other: Node) -> N
     if isinstance(value, Factor) or not length(value):
         return
     for node in other.arguments if isinstance(other, Call) and other.function == "c" else [other]:
-        if isinstance(node, Constant) and isinstance(word := node.value, str):
-            if word not in ("", "NA", "NaN") and number_in(word) is None:
-                raise call.error(f'"{word}" is compared with numbers, so it matches no row. Write a number instead.')
+        word = node.value if isinstance(node, Constant) else None
+        if isinstance(word, str) and word not in ("", "NA", "NaN") and number_in(word) is None:
+            raise node.span.error(f'"{word}" is compared with numbers, so it matches no row. Write a number instead.')
 
 
 def _identities(left: Factor, right: Factor) -> tuple[Floats, Floats]:

@@ -18,6 +18,8 @@ from linmod.formula import Name
 from linmod.inference.profile import FactorProfile, NumberProfile, columns_in
 from linmod.plots.canvas import room
 from linmod.plots.lettering import SMALL, fitted, literal, width_of
+from linmod.sources.batch import zone_of
+from linmod.sources.zones import zone_named
 
 _LINE_HEIGHT = SMALL * 1.5 / 72  # inches that a label needs when it is stacked beside others
 _LONGEST_LABEL = 1.1  # inches
@@ -61,9 +63,10 @@ def mark(ax: Axes, axis: Axis, column: NumberProfile | FactorProfile) -> None:
         mark_levels(ax, axis, column.levels)
     elif column.kind in ("date", "timestamp"):
         most = max(int(room(ax)[axis is ax.yaxis] / 0.55), 4)
-        locator = dates.AutoDateLocator(UTC, minticks=2, maxticks=most)  # type: ignore[no-untyped-call]
+        zone = zone_named(zone_of(column.kind))
+        locator = dates.AutoDateLocator(zone, minticks=2, maxticks=most)  # type: ignore[no-untyped-call]
         axis.set_major_locator(locator)
-        axis.set_major_formatter(dates.ConciseDateFormatter(locator, UTC, usetex=False))  # type: ignore[no-untyped-call]
+        axis.set_major_formatter(dates.ConciseDateFormatter(locator, zone, usetex=False))  # type: ignore[no-untyped-call]
 
 
 def mark_levels(ax: Axes, axis: Axis, levels: Sequence[str]) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from linmod.fitting.fit import Fit
 from linmod.formula import parse
-from linmod.inference.summary import residual_summary
+from linmod.inference.summary import data_label, residual_summary
 from linmod.saving import basis, model, statistics
 from linmod.saving.entries import Entry
 
@@ -16,7 +16,7 @@ from linmod.saving.entries import Entry
 def describe(fit: Fit) -> dict[str, Any]:
     return {
         "formula": fit.structure.specification.formula,
-        "data": fit.data_name,
+        "data": data_label(fit),
         "options": model.describe_options(fit.options),
         "model": model.describe_model(fit.structure),
         "counts": statistics.describe_counts(fit.counts),

@@ -8,7 +8,7 @@ from linmod.design.coding import Coding
 from linmod.design.columns import lay_out_columns
 from linmod.design.design import Structure
 from linmod.design.frame import Framer
-from linmod.design.options import CONTRASTS, DEFAULTS, ROW_OPTIONS, Contrast, Options, array_column
+from linmod.design.options import CONTRASTS, DEFAULTS, ROW_OPTIONS, Contrast, NamedContrasts, Options, array_column
 from linmod.design.specification import Specification
 from linmod.errors import LinmodError
 from linmod.expressions import check, needs_learning
@@ -23,7 +23,9 @@ _BY_COLUMN = ("levels", "ordered", "baseline", "contrasts")
 def describe_options(options: Options) -> dict[str, Any]:
     """As `lm` takes them. Of an array, only the name of the column that held it is left."""
     names = (*ROW_OPTIONS, *_BY_COLUMN, "se", "cluster", "tol")
-    return {name: dict(getattr(options, name)) if name in _BY_COLUMN else getattr(options, name) for name in names}
+    described = {name: dict(getattr(options, name)) if name in _BY_COLUMN else getattr(options, name) for name in names}
+    contrasts = {name: each.as_dict() if isinstance(each, NamedContrasts) else each for name, each in options.contrasts}
+    return described | {"contrasts": contrasts}
 
 
 def restore_options(entry: Entry) -> Options:
@@ -76,7 +78,7 @@ def describe_model(structure: Structure) -> dict[str, Any]:
         "terms": [list(term.variables) for term in terms.terms],
         "response_was_term": terms.dropped_response,
         "factors": [
-            {"variable": index, "levels": coding.levels, "contrasts": coding.contrast}
+            {"variable": index, "levels": coding.levels, "contrasts": coding.contrast, "contrast_names": coding.names}
             for index, coding in structure.codings.items()
         ],
         "coefficient_names": structure.names,
@@ -162,4 +164,7 @@ def _coding(entry: Entry, index: int, framer: Framer, columns: int) -> Coding:
         width = len(contrast[0])
     if not 0 < width <= min(columns, len(levels) - 1):
         raise entry["levels"].fault("do not go with the contrasts and the coefficients")
-    return Coding(framer.specification.variables[index].label, levels, contrast)
+    names = entry["contrast_names"].texts() if "contrast_names" in entry.members() else ()  # version 1 had none
+    if names and len(names) != width:
+        raise entry["contrast_names"].fault("must be one for each contrast")
+    return Coding(framer.specification.variables[index].label, levels, contrast, names)

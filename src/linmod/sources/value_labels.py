@@ -6,11 +6,10 @@ A Polars frame has no place for them, so there each level shows its code, as in 
 from __future__ import annotations
 
 import re
-import warnings
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from linmod.errors import LinmodWarning
+from linmod.errors import warn
 from linmod.sources.batch import Kind, ValueLabels, annotated
 from linmod.sources.text import as_level
 
@@ -57,6 +56,5 @@ def showing_codes(column: pl.Series, labels: ValueLabels) -> pl.Series:
         return column.cast(pl.String).replace_strict(levels, return_dtype=pl.Enum(levels.values()))
     seen = set(column.unique())
     if used := {label: code for label, code in labels.items() if code in seen}:
-        message = f'Column "{column.name}" was read as numbers, but some are codes with labels: {listed(used)}.'
-        warnings.warn(message, LinmodWarning, stacklevel=5)
+        warn(f'Column "{column.name}" was read as numbers, but some are codes with labels: {listed(used)}.')
     return column

@@ -21,10 +21,8 @@ def zone_name(zone: Any) -> str:
     """A `tzinfo` of any library, as "Europe/Paris" or "+05:30"."""
     if name := getattr(zone, "key", None) or getattr(zone, "zone", None):
         return str(name)
-    if zone.utcoffset(None) is not None:
-        return (
-            _EPOCH.replace(tzinfo=zone).isoformat().removeprefix(_EPOCH.isoformat()) if zone.utcoffset(None) else "UTC"
-        )
+    if (offset := zone.utcoffset(None)) is not None:
+        return dt.time(tzinfo=dt.timezone(offset)).isoformat().removeprefix("00:00:00") if offset else "UTC"
     path = str(getattr(zone, "_filename", ""))  # dateutil keeps no other name
     return "UTC" if not path or path.startswith("/etc/") else path.rpartition("zoneinfo/")[2]
 

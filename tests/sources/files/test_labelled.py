@@ -6,8 +6,9 @@ import polars as pl
 import pytest
 
 from linmod.errors import DataError
-from linmod.sources import open_data
+from linmod.sources.batch import labels_of, zone_of
 from linmod.sources.files import open_files, read
+from linmod.sources.files.describe import describe_columns
 
 DATA = Path(__file__).parent / "data"  # written by tests/references/files.R
 
@@ -36,12 +37,75 @@ def test_rds(seen):
     dose, site = factor(path, "dose"), factor(path, "site")
     assert (dose.levels, dose.order, dose.ordered) == (("low", "mid", "high"), "declared", True)
     assert (site.levels, site.order, site.ordered) == (("b", "a"), "declared", False)
-    assert open_data(read(path)).select({"dose": "dose"}).kinds == {"dose": "ordered"}
+    assert zone_of(open_files(path).select({"at": "at"}).kinds["at"]) == "Etc/GMT-1"
+    assert labels_of(open_files(path).select({"answer": "answer"}).kinds["answer"]) == {"yes": 1, "no": 2}
     for name in ("pair", "items"):
         with pytest.raises(DataError, match=name):
             seen(path, name)
     with pytest.raises(DataError, match="does not hold a data frame"):
         seen(DATA / "vector.rds")
+
+
+def test_compact_and_unusual_r_vectors(seen):
+    pytest.importorskip("rdata")
+    expected = {  # as dput() shows them
+        "falling": [4, 3, 2, 1],
+        "counted": ["1", None, "100000", "-3"],
+        "kept": ["a", "NA", "b", "a"],
+    }
+    assert seen(DATA / "odd.rds", *expected) == expected
+    (cells,) = open_files(DATA / "odd.rds").copies(typed=False)
+    assert cells["spelt"].to_list() == ["0.3", "1e+05", None, "0.333333333333333"]
+    with pytest.raises(DataError, match='2 columns named "twice"'):
+        seen(DATA / "odd.rds", "twice")
+
+
+def test_rdata_with_one_data_frame(seen):
+    pytest.importorskip("rdata")
+    assert seen(DATA / "one.RData") == {"x": [1, 2], "g": ["b", "a"]}
+    with pytest.raises(DataError, match="data frames one, other"):
+        seen(DATA / "two.RData")
+
+
+@pytest.mark.parametrize(
+    ("suffix", "display", "stored", "expected"),
+    [
+        ("dta", "%td", 21915, datetime.date(2020, 1, 1)),
+        ("dta", "%tdDD/NN/CCYY", -1, datetime.date(1959, 12, 31)),
+        ("dta", "%-tdMon_dd,_CCYY", 21915, datetime.date(2020, 1, 1)),
+        ("dta", "%dD_m_Y", 21915, datetime.date(2020, 1, 1)),
+        ("dta", "%tcCCYY-NN-DD_HH:MM", 21915 * 864e5 + 1, datetime.datetime(2020, 1, 1, microsecond=1000)),
+        ("dta", "%tC", 21915 * 864e5 + 27_000, datetime.datetime(2020, 1, 1)),
+        ("dta", "%tcHH:MM:SS", 9e7, datetime.timedelta(hours=25)),
+        ("dta", "%tm", 720, 720),
+        ("dta", "%10.0g", 720, 720),
+        ("sav", "DTIME11", 9e4, datetime.timedelta(hours=25)),
+        ("sav", "TIME8", -9e4, datetime.timedelta(hours=-25)),
+        ("sav", "ADATE10", 86400, datetime.date(1582, 10, 15)),
+        ("sav", "MOYR8", 13797216000, datetime.date(2020, 1, 1)),
+        ("sav", "DATETIME22.2", 13797216000.25, datetime.datetime(2020, 1, 1, microsecond=250_000)),
+        ("xport", "TIME8.", 9e4, datetime.timedelta(hours=25)),
+        ("xport", "YYMMDD10.", 21915, datetime.date(2020, 1, 1)),
+        ("xport", "DATETIME20.", 21915 * 86400, datetime.datetime(2020, 1, 1)),
+    ],
+)
+def test_display_formats_of_times(suffix, display, stored, expected, tmp_path):
+    pyreadstat = pytest.importorskip("pyreadstat")
+    path = tmp_path / f"times.{suffix.replace('xport', 'xpt')}"
+    frame = pl.DataFrame({"t": [float(stored), None], "y": [1.0, 2.0]})
+    getattr(pyreadstat, f"write_{suffix}")(frame, str(path), variable_format={"t": display})
+    assert read(path)["t"].to_list() == [expected, None]
+
+
+def test_columns_shows_labels_and_far_dates(tmp_path):
+    pyreadstat = pytest.importorskip("pyreadstat")
+    frame = pl.DataFrame({"smoker": [0.0, 1.0], "income": [-9.0, 30.0], "t": [13797216000.0, 3e12]})
+    labels = {"smoker": {0: "no", 1: "yes"}, "income": {-9: "refused"}}
+    pyreadstat.write_sav(frame, str(tmp_path / "a.sav"), variable_value_labels=labels, variable_format={"t": "DATE11"})
+    smoker, income, t = describe_columns(open_files(tmp_path / "a.sav"))["values"]
+    assert (smoker, income) == ("[0] no, [1] yes", '-9 to 30, with -9 "refused"')
+    assert t.startswith("2020-01-01 to ")
+    assert "96648-" in t  # 3e12 seconds are 95,066 years
 
 
 @pytest.mark.parametrize("suffix", ["dta", "sav"])

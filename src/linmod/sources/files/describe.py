@@ -8,10 +8,12 @@ from typing import Any
 import polars as pl
 
 from linmod.errors import DataError
-from linmod.sources.batch import FACTOR_KINDS, LOGICAL_LEVELS, Kind
+from linmod.sources.batch import FACTOR_KINDS, LOGICAL_LEVELS, Kind, ValueLabels
 from linmod.sources.files.dataset import FileDataset
 from linmod.sources.from_polars import kind_of
 from linmod.sources.source import Dataset
+from linmod.sources.unusual import far_times_as_text
+from linmod.sources.value_labels import listed, with_code
 
 MOST_LEVELS = 10_000  # that are counted
 _SHOWN_LEVELS = 8
@@ -28,6 +30,8 @@ def describe_columns(dataset: Dataset) -> dict[str, list[Any]]:
             summaries[name].problem = problem
         for name in columns.table.ordered:
             summaries[name].kind = "ordered"
+        for name, labels in columns.table.labels.items():
+            summaries[name].labels = labels
         frames = dataset.tidy_frames(readings)
     else:
         frames = dataset.frames()
@@ -48,9 +52,10 @@ class _Summary:
     problem: str | None = None
     rows: int = 0
     missing: int = 0
-    ends: list[Any] = field(default_factory=list)
+    ends: pl.Series | None = None  # the least and the greatest
     levels: set[str] = field(default_factory=set)
     order: list[str] | None = None
+    labels: ValueLabels = field(default_factory=dict)
 
     def add(self, column: pl.Series) -> None:
         present = column.alias("").drop_nulls()
@@ -65,8 +70,8 @@ class _Summary:
         if self.problem or not len(present):
             return
         if self.kind not in FACTOR_KINDS:
-            ends: list[Any] = [*self.ends, present.min(), present.max()]
-            self.ends = [min(ends), max(ends)]
+            ends = present if self.ends is None else pl.concat([self.ends, present])
+            self.ends = ends.gather([ends.arg_min() or 0, ends.arg_max() or 0])
         elif len(self.levels) <= MOST_LEVELS:
             distinct = present.unique().head(MOST_LEVELS + 1)
             self.levels.update((LOGICAL_LEVELS[value] for value in distinct) if self.kind == "logical" else distinct)
@@ -79,11 +84,13 @@ class _Summary:
         return "empty" if self.missing == self.rows else _TYPE_NAMES.get(self.kind, self.kind)
 
     def values(self) -> str:
-        if self.ends:
-            return " to ".join(f"{end:.7g}" if isinstance(end, float) else str(end) for end in self.ends)
+        if self.ends is not None:
+            ends = (f"{end:.7g}" if isinstance(end, float) else str(end) for end in far_times_as_text(self.ends))
+            return " to ".join(ends) + (f", with {listed(self.labels)}" if self.labels else "")
         if len(self.levels) > MOST_LEVELS:
             return f"more than {MOST_LEVELS:,} levels"
         levels = [level for level in self.order or sorted(self.levels, key=_alphabetical) if level in self.levels]
+        levels = [with_code(self.labels[level], level) if level in self.labels else level for level in levels]
         shown = (" < " if self.kind == "ordered" else ", ").join(levels[:_SHOWN_LEVELS])
         return shown if len(levels) <= _SHOWN_LEVELS else f"{shown}, ... ({len(levels):,} levels)"
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-import warnings
 from dataclasses import dataclass, field
 from typing import Any
 
 from linmod.design.design import Design, Structure
 from linmod.design.options import Options
 from linmod.design.specification import specify
-from linmod.errors import DataError, LinmodError, LinmodWarning
+from linmod.errors import DataError, LinmodError, warn
+from linmod.expressions.splines import warn_beyond_boundary
 from linmod.fitting.covariance import Covariance, sandwich
 from linmod.fitting.estimation import Estimate, estimate
 from linmod.fitting.moments import Counts
@@ -45,7 +45,7 @@ class Fit:
                 "Drop or combine some predictors, or raise tol."
             )
         if fit._is_doubtful:
-            warnings.warn(fit.notes[0], LinmodWarning, stacklevel=4)
+            warn(fit.notes[0])
         if options.cluster or options.se != "classical":
             fit.covariance = sandwich(Scanner(fit.evaluator, source, fit.counts.rows))
         return fit
@@ -108,4 +108,8 @@ class Fit:
 
 def fit_model(formula: str, dataset: Dataset, options: Options) -> Fit:
     specification, source = specify(formula, dataset, options)
-    return Fit.of(estimate(Design.learn(specification, source), source), options, dataset, source)
+    design = Design.learn(specification, source)
+    # Only a boundary that the user chose can leave fitted rows outside.
+    variables = design.structure.specification.variables
+    warn_beyond_boundary((each.node for each in variables if "Boundary" in each.label), source)
+    return Fit.of(estimate(design, source), options, dataset, source)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -13,8 +12,10 @@ from linmod.arrays import Floats
 from linmod.design.frame import check_numeric, empty_batch
 from linmod.design.options import array_column
 from linmod.design.specification import unknown_column
-from linmod.errors import DataError, LinmodError, LinmodWarning
+from linmod.errors import DataError, LinmodError, warn
 from linmod.expressions import CONSTANTS, as_numbers, check, evaluate, freeze
+from linmod.expressions.splines import warn_beyond_boundary
+from linmod.fitting.covariance import unless_rounding
 from linmod.fitting.fit import Fit
 from linmod.fitting.rows import Evaluator, Rows, Variance
 from linmod.formula import Constant, Name, Node, Variable, names_in, parse
@@ -37,6 +38,7 @@ class Predictor:
     sigma: float = 1.0
     multiplier: float = 0.0
     weights: Node | None = None  # of a new observation, if the interval is for one
+    floor: float = 0.0  # of a robust covariance, if some variance is zero but for rounding
 
     @np.errstate(all="ignore")
     def __call__(self, batch: Batch) -> tuple[Floats, int]:
@@ -56,6 +58,8 @@ class Predictor:
             return fitted[None]
         variance = self.variance(rows.block)
         errors = self.sigma * np.sqrt(variance)
+        if self.floor:
+            errors = unless_rounding(errors, np.sqrt(self.evaluator.leverage(rows.block)), self.floor)
         if "lwr" not in self.columns:
             return np.array([fitted, errors])
         if self.weights is None:
@@ -90,7 +94,7 @@ def make_predictor(fit: Fit, interval: str | None, level: float, se_fit: bool, w
         )
     unit = covariance.sigma or 1.0
     variance = Variance(fit.evaluator, covariance.root(fit.solution.working_root) / unit)
-    return Predictor(fit.evaluator, columns, variance, unit, multiplier)
+    return Predictor(fit.evaluator, columns, variance, unit, multiplier, floor=covariance.floor * covariance.singular)
 
 
 def select_like_fit(fit: Fit, dataset: Dataset, names: list[str]) -> Source:
@@ -124,6 +128,7 @@ def prepare(
             )
         names = [*names, *(name for name in extra if name != _WEIGHTS)]
     source = select_like_fit(fit, dataset, names)
+    warn_beyond_boundary((variable.node for variable in fit.structure.specification.variables), source)
     if node == Name(_WEIGHTS):
         check_row_labels(dataset.row_labels(), {_WEIGHTS: weights})
         source = attach(source, _WEIGHTS, weights)
@@ -151,7 +156,7 @@ def _frozen(node: Node, source: Source) -> Node:
 def warn_of_inestimable(count: int) -> None:
     if count:
         message = f"The model is rank-deficient and cannot predict {count:,} of these rows, so they are NaN."
-        warnings.warn(message, LinmodWarning, stacklevel=4)
+        warn(message)
 
 
 def predict(
@@ -179,4 +184,5 @@ def predict(
     if len(predictor.columns) == 1:
         fitted: Floats = values[0]
         return fitted
-    return Table(dict(zip(predictor.columns, values, strict=True)), notes=fit.notes, index=dataset.row_labels())
+    notes = fit.notes + fit.covariance.untested_notes(values[0], values[-1])
+    return Table(dict(zip(predictor.columns, values, strict=True)), notes=notes, index=dataset.row_labels())

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from linmod.arrays import Numbers
-from linmod.errors import LinmodError
+from linmod.errors import LinmodError, escape_controls
 from linmod.printing import exchange, markup
-from linmod.printing.cells import as_array, is_missing, python_values, spell
+from linmod.printing.cells import as_array, is_missing, python_values, series_values, spell
 from linmod.printing.layouts import Layout, frame_layout, matrix_layout
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ class UnknownNameError(LinmodError, KeyError):
 
     def __str__(self) -> str:
         # KeyError would put the whole message in quotes.
-        return str(self.args[0])
+        return escape_controls(str(self.args[0]))
 
 
 class Table:
@@ -215,9 +215,8 @@ class Table:
         return self.to_html(elide=True)
 
     def _values(self, name: str) -> list[Any]:
-        # A Polars series holds whole numbers beside nulls, where its NumPy array has only floats.
         given = self._given[name]
-        return list(given.to_list()) if hasattr(given, "to_list") else python_values(self[name])
+        return series_values(given) if hasattr(given, "to_physical") else python_values(self[name])
 
     def _ends(self) -> Table:
         """The first and last rows, under the names or numbers that they have here."""

@@ -12,7 +12,6 @@ from linmod.errors import DataError
 from linmod.sources import memory
 from linmod.sources.batch import Kind
 from linmod.sources.checksums import Checksums
-from linmod.sources.from_python import read_list
 from linmod.sources.memory import MemorySource, Stored
 from linmod.sources.names import distinct_names, no_such_column
 from linmod.sources.parallel import map_ordered
@@ -165,7 +164,7 @@ class RowDataset(Dataset):
             if type(value) is float:
                 kinds[name], stored[name] = "float", np.array((value,))
             else:
-                kinds[name], stored[name] = read_list(column, [value])
+                kinds[name], stored[name] = read_values(column, [value])
         return MemorySource(stored, kinds, 1)
 
     def frames(self) -> Iterator[pl.DataFrame]:

@@ -12,9 +12,10 @@ from typing import Any
 import polars as pl
 
 from linmod.errors import DataError
-from linmod.sources import from_polars, memory
+from linmod.sources import from_polars, memory, unusual
 from linmod.sources.batch import Batch, Factor, Kind
 from linmod.sources.checksums import Checksums
+from linmod.sources.from_numpy import unusable
 from linmod.sources.names import distinct_names, no_such_column
 from linmod.sources.plans import repeats_its_rows
 from linmod.sources.row_labels import index_columns
@@ -165,8 +166,8 @@ def open_lazy(query: pl.LazyFrame) -> Dataset:
 
 def open_arrow_stream(stream: Any) -> Dataset:
     """Anything with the Arrow stream protocol."""
-    with _reported():
-        query = pl.scan_arrow_c_stream(stream)
+    with _reported(ValueError, pl.exceptions.PanicException), unusual.lenient():
+        query = unusual.usable_columns(pl.scan_arrow_c_stream(stream))
         return SpooledDataset(query.collect_batches(), query.collect_schema())
 
 
@@ -204,7 +205,12 @@ def open_relation(relation: Any) -> Dataset:
     types: Sequence[Any] = relation.types
     # Polars takes neither the order of an ENUM nor an INTERVAL from the stream.
     spellings = {"enum": "CAST(#{} AS VARCHAR)", "interval": "epoch_us(#{})"}
-    chosen = [f"{spellings.get(dtype.id, '#{}').format(place)} AS c{place}" for place, dtype in enumerate(types, 1)]
+    for name, dtype in zip(names, types, strict=True):
+        if dtype.id != "interval" and any(word in str(dtype) for word in ("INTERVAL", "UNION(")) and dtype.id != "enum":
+            refusals[name] = str(unusable(name, f"values of type {dtype}"))
+            spellings[str(dtype)] = spellings["enum"]  # nor these types at all
+    forms = [spellings.get(str(dtype)) or spellings.get(dtype.id, "#{}") for dtype in types]
+    chosen = [f"{form.format(place)} AS c{place}" for place, form in enumerate(forms, 1)]
     levels = {name: dtype.children[0][1] for name, dtype in zip(names, types, strict=True) if dtype.id == "enum"}
     with _reported(duckdb.Error):
         query = pl.scan_arrow_c_stream(relation.project(", ".join(chosen)))

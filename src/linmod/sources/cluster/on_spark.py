@@ -15,7 +15,7 @@ from pyspark.errors import PySparkException
 from pyspark.sql import functions, types
 
 from linmod.errors import LinmodError
-from linmod.sources.batch import Kind
+from linmod.sources.batch import Kind, annotated
 from linmod.sources.cluster.partitions import ClusterDataset, Job, Results
 from linmod.sources.from_numpy import unusable
 
@@ -49,7 +49,9 @@ class SparkDataset(ClusterDataset):
         for field in map(self._fields.__getitem__, columns):
             if field.dataType.typeName() not in _KINDS:
                 raise unusable(field.name, f"values of type {field.dataType.simpleString()}")
-        return [_KINDS[self._fields[column].dataType.typeName()] for column in columns]
+        names = [self._fields[column].dataType.typeName() for column in columns]
+        zone = self._frame.sparkSession.conf.get("spark.sql.session.timeZone")
+        return [annotated(_KINDS[name], zone if name == "timestamp" else None) for name in names]
 
     def _select(self, columns: Sequence[int]) -> Any:
         return self._frame.select(*map(_name, columns) if columns else [functions.lit(0)])

@@ -19,7 +19,7 @@ class Reading:
 
     family: Family
     spelling: str
-    dtype: type[pl.DataType]
+    dtype: type[pl.DataType] | pl.DataType
     tentative: bool = False  # other spellings fit as well so far, so take only cells on which they agree
 
     def parse(self, cells: pl.Series, na: Collection[str]) -> pl.Series | None:
@@ -49,7 +49,7 @@ class Reading:
                 values = cells.str.replace("T", " ").str.to_datetime(
                     "%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False
                 )
-            return values if values.null_count() == cells.null_count() else None
+            return values.cast(self.dtype) if values.null_count() == cells.null_count() else None
         return None
 
 

@@ -3,7 +3,7 @@ import sys
 import polars as pl
 import pytest
 
-from linmod.errors import DataError
+from linmod.errors import DataError, LinmodWarning
 from linmod.sources.files import open_files
 
 pytestmark = pytest.mark.usefixtures("_both_ways")
@@ -135,3 +135,21 @@ def test_delta_table_without_its_removed_rows(tmp_path, seen, monkeypatch):
     monkeypatch.setitem(sys.modules, "deltalake", None)
     with pytest.raises(DataError, match="pip install deltalake"):
         seen(tmp_path)
+
+
+@pytest.mark.parametrize("pattern", ["", "*/"])
+def test_files_that_are_passed_over_are_named(pattern, write, seen, tmp_path):
+    for name in ("a.csv", "b.data", "_c.csv", "_SUCCESS", "README.md", ".a.csv.crc"):
+        write("y\n1\n", f"t/{name}")
+    with pytest.warns(LinmodWarning, match=r"^Left out \S*_c\.csv, \S*b\.data, for"):
+        assert seen(tmp_path / pattern) == {"y": [1]}
+
+
+@pytest.mark.parametrize("form", ["parquet", "ipc", "json", "ndjson"])
+def test_the_first_rows(form, tmp_path, seen):
+    for part, ys in enumerate(([1, 2, 3], [4, 5, 6])):
+        getattr(pl.DataFrame({"y": ys}), f"write_{form}")(tmp_path / f"{part}.{form}")
+    assert seen(tmp_path / f"0.{form}", rows=2) == {"y": [1, 2]}
+    assert seen(tmp_path, rows=4) == {"y": [1, 2, 3, 4]}
+    with pytest.raises(DataError, match="names of its own"):
+        seen(tmp_path, names=["x"])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from linmod.errors import DataError
+from linmod.errors import DataError, LinmodWarning
 from linmod.sources.files import read
 
 DATA = Path(__file__).parent / "data"
@@ -107,7 +107,8 @@ def test_a_table_s_totals_row_is_not_data(edited, tmp_path, seen):
         other = book.add_worksheet("other")
         other.add_table("B3:C5", {"data": [[1, 2], [4, 8]], "columns": [{"header": "x"}, {"header": "y"}]})
         other.write_row("B6", [7, 1])
-    assert seen(tmp_path / "a.xlsx") == {"x": [1, 4], "y": [2, 8]}
+    with pytest.warns(LinmodWarning, match="totals in row 6"):
+        assert seen(tmp_path / "a.xlsx") == {"x": [1, 4], "y": [2, 8]}
     assert seen(tmp_path / "a.xlsx", sheet="other") == {"x": [1, 4, 7], "y": [2, 8, 1]}
 
 
@@ -161,3 +162,8 @@ def test_a_workbook_that_fails_its_checksum(workbook, write, seen):
 
 def test_old_workbook_with_16_bit_strings(seen):
     assert seen(DATA / "wide_strings.xls") == {"wt": [1, 2, 3, 4, 5, 6, 7, 8], "mpg": [2, 3, 7, 6, 11, 10, 15, 17]}
+
+
+def test_names_and_rows(workbook, seen):
+    path = workbook((1, 1), data=[[1, "a"], [2, "b"], [5, "c"]])
+    assert seen(path, names=["y", "g"], rows=2) == {"y": [1, 2], "g": ["a", "b"]}

@@ -32,6 +32,7 @@ class CombinedTable(Table):
             if self.schema[name] != pl.Enum:
                 self.problems[name] = f'The ordered factor "{name}" needs the same levels in every file of {label}.'
         self.ordered = first.ordered
+        self.labels = self._merged_labels(tables)
         for table in reversed(tables):
             self.problems.update(table.problems)
         marks = {table.mark for table in tables} - {None}
@@ -40,6 +41,19 @@ class CombinedTable(Table):
             self.rows = sum(table.rows or 0 for table in tables)
         self.small = all(table.small for table in tables) and (self.rows or 0) * len(self.schema) <= SMALL_CELLS
         self._starts = [0]  # the first row of each part, as far as any pass has come
+
+    def omissions(self) -> Sequence[str]:
+        return [*self.left_out, *(note for table, _ in self._parts for note in table.omissions())]
+
+    def _merged_labels(self, tables: Sequence[Table]) -> dict[str, dict[str, float]]:
+        merged: dict[str, dict[str, float]] = {}
+        for name, labels in (column for table in tables for column in table.labels.items()):
+            known = merged.setdefault(name, {})
+            if any(known.setdefault(text, code) != code for text, code in labels.items()):
+                self.problems[name] = (
+                    f'Column "{name}" has different codes for one label in the files of {self.label}. Recode it.'
+                )
+        return merged
 
     def _has_level_na(self, key: str) -> bool:
         """Folders have their own name for a missing value, so among words region=NA is a level."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import polars as pl
 
@@ -15,11 +14,12 @@ from linmod.sources.files.columns import Columns
 from linmod.sources.files.options import Options
 from linmod.sources.files.reading import Reading, blank_out, tidy_factor
 from linmod.sources.files.streamed import FileSource, no_rows
-from linmod.sources.files.table import HeldTable, Table
-from linmod.sources.frames import PolarsDataset
+from linmod.sources.files.table import Table
 from linmod.sources.from_polars import to_column
 from linmod.sources.memory import MemorySource
+from linmod.sources.row_labels import mark_row_labels
 from linmod.sources.source import Dataset, Source
+from linmod.sources.value_labels import showing_codes
 
 _CODE = r"^\s*[-+]?(?:0[0-9]+|[0-9]{19,})\s*$"  # leading zeros, or more digits than a number keeps
 
@@ -28,6 +28,8 @@ class FileDataset(Dataset):
     def __init__(self, name: str | None, table: Table, options: Options, files: Sequence[Path] = ()) -> None:
         if not table.schema:
             raise DataError(f"{table.label} is empty. It needs a row of column names, and rows of data below.")
+        if options.rows is not None:
+            table.keep_first(options.rows)
         if table.small:
             table.hold()
         if table.rows == 0:
@@ -43,7 +45,7 @@ class FileDataset(Dataset):
 
     def predictors(self) -> tuple[str, ...]:
         if self._predictors is None:
-            names = [name for name in self.columns if name not in self._table.row_names]
+            names = [name for name in super().predictors() if name not in self._table.row_names]
             empty = self._empty([name for name in names if name not in self._unreadable])
             self._predictors = tuple(name for name in names if name not in empty)
         return self._predictors
@@ -141,33 +143,7 @@ class FileDataset(Dataset):
             warn(f"{problem} The column was left as text.")
         (whole,) = self.frames()
         spare = self._empty(list(table.unnamed))
-        frame = pl.DataFrame([column for column in whole.get_columns() if column.name not in spare])
-        untyped = self._long_codes() | (table.untyped & problems.keys())
-        if not (problems or untyped or table.ordered) and tuple(frame.columns) == self.predictors():
-            return frame
-        frame = FileFrame(frame.get_columns())
-        frame.origin = _Origin(table.label, table.mark, table.row_names, table.ordered, untyped, self._options)
+        kept = [column for column in whole.get_columns() if column.name not in spare]
+        frame = pl.DataFrame([showing_codes(column, table.labels.get(column.name, {})) for column in kept])
+        frame.columns = mark_row_labels(frame.columns, table.row_names)
         return frame
-
-
-class _Origin(NamedTuple):
-    label: str
-    mark: str | None
-    row_names: set[str]
-    ordered: frozenset[str]
-    untyped: frozenset[str]  # still as the file has them
-    options: Options
-
-
-class FileFrame(pl.DataFrame):
-    """A frame from `read` that knows what Polars' types cannot say, so that it gives the same model as its file."""
-
-    origin: _Origin | None = None  # None in the frames that are derived from it
-
-    def as_dataset(self) -> Dataset:
-        if (origin := self.origin) is None:
-            return PolarsDataset(self)
-        table = HeldTable(origin.label, self.columns, self.get_columns(), typed=True)
-        table.mark, table.row_names, table.untyped = origin.mark, origin.row_names, origin.untyped
-        table.ordered = frozenset(name for name in origin.ordered if table.schema.get(name) == pl.Enum)
-        return FileDataset(None, table, origin.options)

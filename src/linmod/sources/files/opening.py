@@ -20,7 +20,7 @@ from linmod.sources.files.delimited import DelimitedTable
 from linmod.sources.files.labelled import open_labelled
 from linmod.sources.files.lakes import is_delta
 from linmod.sources.files.options import Markers, Options, checked_options
-from linmod.sources.files.paths import find_files, form_of
+from linmod.sources.files.paths import Found, find_files, form_of
 from linmod.sources.files.records import open_json
 from linmod.sources.files.sheets import open_sheet
 from linmod.sources.files.table import HeldTable, Table
@@ -37,9 +37,11 @@ def open_files(
     skip: int | None = None,
     sheet: str | int | None = None,
     na: Markers | None = None,
+    names: Sequence[str] | None = None,
+    rows: int | None = None,
 ) -> FileDataset:
     """Open a file, a list of files, a pattern, a folder, or "-" for standard input. The options are those of `read`."""
-    options = checked_options(separator, decimal, encoding, skip, sheet, na)
+    options = checked_options(separator, decimal, encoding, skip, sheet, na, names, rows)
     paths: Sequence[Any] = path if isinstance(path, list | tuple) else [path]
     if not paths or not all(isinstance(one, str | os.PathLike) for one in paths):
         raise DataError("Expected the path of a file or folder, or a list of such paths.")
@@ -52,11 +54,9 @@ def open_files(
     passed_over: list[Path] = []
     files = [found for one in given for found in find_files(one, passed_over)]
     hold = len(files) == 1 or sum(map(_size, (found.path for found in files))) <= contents.SMALL_BYTES
-    parts = [
-        (DeltaTable(file) if is_delta(file) else _open_table(Content(str(file), file, hold=hold), options), keys)
-        for file, keys in files
-    ]
+    parts = [(_open_path(file, hold, options), keys) for file, keys in files]
     table = parts[0][0] if len(parts) == 1 and not parts[0][1] else CombinedTable(name, parts)
+    table.left_out = [*_passed_over(passed_over, files), *table.left_out]
     return FileDataset(name, table, options, [found.path for found in files])
 
 
@@ -69,6 +69,8 @@ def read(
     skip: int | None = None,
     sheet: str | int | None = None,
     na: Markers | None = None,
+    names: Sequence[str] | None = None,
+    rows: int | None = None,
 ) -> pl.DataFrame:
     """Read a file, a list of files, a pattern or a folder into memory, as `lm` would see it.
 
@@ -81,10 +83,28 @@ def read(
         skip: The number of lines above the column names.
         sheet: The name of a sheet of a workbook, or its number from 1.
         na: More values that mean missing, such as -999. With `na=""`, the text "NA" is not missing.
+        names: The names of the columns, for a text file or sheet that has none.
+        rows: Read only this many rows of data.
     """
     return open_files(
-        path, separator=separator, decimal=decimal, encoding=encoding, skip=skip, sheet=sheet, na=na
+        path,
+        separator=separator,
+        decimal=decimal,
+        encoding=encoding,
+        skip=skip,
+        sheet=sheet,
+        na=na,
+        names=names,
+        rows=rows,
     ).read()
+
+
+def _passed_over(paths: Sequence[Path], taken: Sequence[Found]) -> list[str]:
+    left = list(dict.fromkeys(paths).keys() - {found.path for found in taken})
+    if not left:
+        return []
+    shown = ", ".join(map(str, sorted(left)[:3])) + (f" and {len(left) - 3:,} more" if len(left) > 3 else "")
+    return [f"Left out {shown}, for a name that is hidden or not a data file's. A pattern or a list can take it in."]
 
 
 def _size(path: os.PathLike[str]) -> int:
@@ -94,13 +114,19 @@ def _size(path: os.PathLike[str]) -> int:
         return 0  # to be explained when the file is opened
 
 
+def _open_path(path: Path, hold: bool, options: Options) -> Table:
+    if is_delta(path):
+        _refuse_idle_options(str(path), "parquet", options)
+        return DeltaTable(path)
+    return _open_table(Content(str(path), path, hold=hold), options)
+
+
 def _open_table(content: Content, options: Options) -> Table:
     first_bytes = content.head(256)
     if not first_bytes:
         return HeldTable(content.label, [], [], typed=False)
     form = form_of(content.label, first_bytes)
-    if options.sheet is not None and form != "sheet":
-        raise DataError(f"{content.label} is not a workbook, so it has no sheets. Leave out the option `sheet`.")
+    _refuse_idle_options(content.label, form, options)
     if form == "text":
         return DelimitedTable(content, options)
     if form in ("parquet", "arrow"):
@@ -112,3 +138,10 @@ def _open_table(content: Content, options: Options) -> Table:
     if form == "json":
         return open_json(content, options)
     return open_labelled(content, form, options)
+
+
+def _refuse_idle_options(label: str, form: str, options: Options) -> None:
+    if options.sheet is not None and form != "sheet":
+        raise DataError(f"{label} is not a workbook, so it has no sheets. Leave out the option `sheet`.")
+    if options.names is not None and form not in ("text", "sheet"):
+        raise DataError(f"{label} has column names of its own. Leave out the option `names`.")

@@ -5,11 +5,9 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-import polars as pl
-
 from linmod.errors import DataError
-from linmod.sources.files import layout
 from linmod.sources.files.content import Content
+from linmod.sources.files.grid import find_table
 from linmod.sources.files.options import Options
 from linmod.sources.files.table import HeldTable, Table
 
@@ -47,20 +45,8 @@ def _sheet_named(names: list[str], sheet: str | int, label: str) -> str:
 
 def _table(book: Workbook, name: str, content: Content, options: Options) -> Table:
     label = content.label if len(book.names) == 1 else f'{content.label} (sheet "{name}")'
-    cells, _ = book.cells(name, options.decimal)
-    cells = cells.slice(options.skip or 0)
-    if options.skip is None and cells.width:
-        cells = _without_blank_rows(cells)
-    top = [[cell or "" for cell in row] for row in cells.head(layout.TOP_ROWS).rows()]
-    # The table need not begin in the first column.
-    used = [index for index, column in enumerate(cells.get_columns()) if column.null_count() < len(column)]
-    top = [[row[index] for index in used] for row in top]
-    header = layout.find_header(top, label, titles=options.skip is None)
-    if header is None:
-        return HeldTable(label, [], [], typed=False)
-    body = _without_blank_rows(cells[header + 1 :, used])
-    return HeldTable(label, top[header], body.get_columns(), typed=False)
-
-
-def _without_blank_rows(cells: pl.DataFrame) -> pl.DataFrame:
-    return cells.filter(pl.any_horizontal(pl.all().str.strip_chars() != ""))
+    cells, totals = book.cells(name, options.decimal)
+    found = find_table(cells, label, options)
+    table = HeldTable(label, found.names, found.body.get_columns(), typed=False)
+    table.left_out = [*found.left_out, *(f"Left out the table's totals in row {row + 1} of {label}." for row in totals)]
+    return table

@@ -141,7 +141,7 @@ def test_delta_table_without_its_removed_rows(tmp_path, seen, monkeypatch):
 def test_files_that_are_passed_over_are_named(pattern, write, seen, tmp_path):
     for name in ("a.csv", "b.data", "_c.csv", "_SUCCESS", "README.md", ".a.csv.crc"):
         write("y\n1\n", f"t/{name}")
-    with pytest.warns(LinmodWarning, match=r"^Left out \S*_c\.csv, \S*b\.data, for"):
+    with pytest.warns(LinmodWarning, match=r"^Left out \S*_c\.csv, \S*b\.data, as"):
         assert seen(tmp_path / pattern) == {"y": [1]}
 
 

@@ -14,13 +14,16 @@ from linmod.sources.files.table import HEAD_ROWS, SMALL_CELLS, Table
 
 
 class CombinedTable(Table):
-    def __init__(self, label: str, parts: Sequence[tuple[Table, Mapping[str, str | None]]]) -> None:
+    def __init__(
+        self, label: str, parts: Sequence[tuple[Table, Mapping[str, str | None]]], left_out: Sequence[str]
+    ) -> None:
         """Each part comes with the values that its folders give, as in year=2024/."""
         filled = [part for part in parts if part[0].schema and part[0].rows != 0] or parts[:1]
         self._parts = [(table, {k: v for k, v in keys.items() if k not in table.schema}) for table, keys in filled]
         first, keys = self._parts[0]
         self._keys = tuple(keys)
         super().__init__(label, [*first.schema, *keys])
+        self.left_out = left_out
         tables = [table for table, _ in self._parts]
         for table, keys in self._parts[1:]:
             self._refuse_other_names(first, table, {*table.schema, *keys})

@@ -55,8 +55,8 @@ def open_files(
     files = [found for one in given for found in find_files(one, passed_over)]
     hold = len(files) == 1 or sum(map(_size, (found.path for found in files))) <= contents.SMALL_BYTES
     parts = [(_open_path(file, hold, options), keys) for file, keys in files]
-    table = parts[0][0] if len(parts) == 1 and not parts[0][1] else CombinedTable(name, parts)
-    table.left_out = [*_passed_over(passed_over, files), *table.left_out]
+    notes = _passed_over(passed_over, files)
+    table = parts[0][0] if len(parts) == 1 and not (parts[0][1] or notes) else CombinedTable(name, parts, notes)
     return FileDataset(name, table, options, [found.path for found in files])
 
 
@@ -104,7 +104,7 @@ def _passed_over(paths: Sequence[Path], taken: Sequence[Found]) -> list[str]:
     if not left:
         return []
     shown = ", ".join(map(str, sorted(left)[:3])) + (f" and {len(left) - 3:,} more" if len(left) > 3 else "")
-    return [f"Left out {shown}, for a name that is hidden or not a data file's. A pattern or a list can take it in."]
+    return [f"Left out {shown}, as hidden or not named like data. To read such a file, give its path."]
 
 
 def _size(path: os.PathLike[str]) -> int:

@@ -10,6 +10,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
@@ -30,6 +31,8 @@ def run(arguments: Sequence[str] | None) -> NoReturn:
         sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings(), ExitStack() as undo:
         undo.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, _exit_on_signal))
+        if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            undo.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, partial(_interrupt, undo)))
         warnings.simplefilter("default", LinmodWarning)
         warnings.showwarning = _show_warning
         sys.exit(_status_of(list(sys.argv[1:] if arguments is None else arguments)))
@@ -72,6 +75,12 @@ def _flag_hint(message: str) -> str:
 def _exit_on_signal(number: int, _frame: object) -> NoReturn:
     """Leave by an exception, which removes any unfinished file on its way."""
     sys.exit(128 + number)
+
+
+def _interrupt(undo: ExitStack, number: int, frame: object) -> NoReturn:
+    """Exit again at the end, since a library that is loading may turn the interrupt into an error of its own."""
+    undo.callback(_exit_on_signal, number, frame)
+    raise KeyboardInterrupt
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:

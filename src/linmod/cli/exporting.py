@@ -14,8 +14,8 @@ import polars as pl
 
 from linmod.cli.output import table_text
 from linmod.errors import LinmodError
+from linmod.far_times import far_times_as_text
 from linmod.printing import Table, escape_spreadsheet_frame
-from linmod.sources.unusual import far_times_as_text
 from linmod.writing import replacing
 
 Frames: TypeAlias = Iterator[pl.DataFrame]

@@ -20,7 +20,7 @@ def as_array(column: Any) -> Numbers:
 
 
 def _from_polars(series: Any) -> Any:
-    from linmod.sources.unusual import far_times_as_text
+    from linmod.far_times import far_times_as_text
 
     series = far_times_as_text(series)
     # NumPy would turn local times into UTC and records into a matrix, and has no 128-bit integers.
@@ -31,7 +31,7 @@ def _from_polars(series: Any) -> Any:
 
 def series_values(series: Any) -> list[Any]:
     """A Polars series as Python's own values. Whole numbers stay whole beside nulls, unlike in NumPy."""
-    from linmod.sources.unusual import far_times_as_text
+    from linmod.far_times import far_times_as_text
 
     return list(far_times_as_text(series).to_list())
 

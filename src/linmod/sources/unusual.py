@@ -10,12 +10,11 @@ from contextlib import contextmanager
 import polars as pl
 
 from linmod.errors import DataError
+from linmod.far_times import far_times_as_text as far_times_as_text
 
 # Without these, Polars panics at a zone such as +05:30 or an interval, in any column.
 _SWITCHES = ("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "POLARS_IMPORT_INTERVAL_AS_STRUCT")
 _MOST_DIGITS = 38  # of a decimal
-_PER_DAY = {"day": 1, "ms": 864e5, "us": 864e8, "ns": 864e11}
-_PYTHON_DAYS = (-719_162, 2_932_897)  # the years 1 to 9999, from 1970
 _lock = threading.Lock()
 _users = 0
 _switched: list[str] = []
@@ -72,18 +71,3 @@ def usable_columns(query: pl.LazyFrame) -> pl.LazyFrame:
 
 def unreadable(name: str, dtype: pl.DataType, label: str) -> str:
     return f'Column "{name}" of {label} has the type {dtype}, which Polars cannot read. Save it as numbers or text.'
-
-
-def _is_beyond_python(column: pl.Series) -> bool:
-    if column.dtype not in (pl.Date, pl.Datetime, pl.Duration):
-        return False
-    days = (column.to_physical().alias("").cast(pl.Float64)) / _PER_DAY[getattr(column.dtype, "time_unit", "day")]
-    first, last = (-999_999_999, 999_999_999) if column.dtype == pl.Duration else _PYTHON_DAYS
-    return not days.is_between(first, last, closed="left").all()
-
-
-def far_times_as_text(column: pl.Series) -> pl.Series:
-    """The column, or its text if it has times that Python cannot hold, such as the "infinity" of a database."""
-    if not _is_beyond_python(column):
-        return column
-    return pl.Series(column.name, column.to_numpy().astype(str)).replace("NaT", None)

@@ -124,7 +124,10 @@ def test_merged_cells_in_open_document(seen):
     assert seen(DATA / "merged.ods") == {"y": [1, 2, 9, 4], "g": ["a", "a", None, "b"]}
 
 
-@pytest.mark.parametrize(("style", "seconds"), [("[h]:mm:ss", [1, 5400, 200000]), ("mm:ss.0", [0, 61.5, 3000])])
+@pytest.mark.parametrize(
+    ("style", "seconds"),
+    [("[h]:mm", [1, 5400, 200000]), ("mm:ss.0", [0, 61.5, 90000, 172800])],
+)
 def test_durations_are_seconds(style, seconds, edited, tmp_path, seen):
     with edited() as (book, sheet):
         sheet.write_column(0, 0, ["t", *(value / 86400 for value in seconds)], book.add_format({"num_format": style}))

@@ -21,6 +21,7 @@ from linmod.sources.files.stored import is_typed_with_comma, spell_number
 
 _Range: TypeAlias = tuple[tuple[int, int], tuple[int, int]]  # the first and last cell, as row and column from 0
 
+_DAY_ZERO = datetime.datetime(1899, 12, 31)
 _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
@@ -111,6 +112,8 @@ def _merged_in_ods(document: bytes, name: str) -> list[_Range]:
 def _spelt(cells: Sequence[Any], mark: str | None) -> pl.Series:
     beside_comma = any(map(is_typed_with_comma, cells))
 
+    has_times = not {datetime.time, datetime.timedelta}.isdisjoint(map(type, cells))
+
     def spell(cell: Any) -> str | None:
         match cell:
             case float():
@@ -123,6 +126,8 @@ def _spelt(cells: Sequence[Any], mark: str | None) -> pl.Series:
                 return spell(cell.total_seconds())
             case datetime.time():  # which is also how a duration below a day is usually formatted
                 return spell(datetime.datetime.combine(datetime.date.min, cell) - datetime.datetime.min)
+            case datetime.date(year=1900, month=1) if has_times:  # and one above a day, in the same format
+                return spell(datetime.datetime.fromisoformat(str(cell)) - _DAY_ZERO)
             case calamine.CellError():
                 return None
         return str(cell)

@@ -39,15 +39,20 @@ def _codes(call: Arguments) -> Value:
 
 def as_codes(node: Node, kinds: Mapping[str, Kind], through: frozenset[str] = _UNCHANGED_BY) -> Node:
     """The stored codes, if the node is a labelled factor or a call in `through` of one. Otherwise the node itself."""
-    column = node
-    while isinstance(column, Call) and column.function in through and column.arguments:
-        if column.function in _MAKING_FACTORS and len(column.arguments) > 1:
-            return node
-        column = column.arguments[0]
+    column = _inside(node, through)
     kind = kinds.get(column.name) if isinstance(column, Name) else None
     if kind not in FACTOR_KINDS or not (labels := labels_of(kind)):
         return node
     return Call(".codes", (node, literals(labels.values()), literals(labels)), (), node.span)
+
+
+def _inside(node: Node, through: frozenset[str]) -> Node:
+    """What these calls are wrapped around. A factor that is given its own levels or labels is not seen through."""
+    while isinstance(node, Call) and node.function in through and node.arguments:
+        if node.function in _MAKING_FACTORS and len(node.arguments) > 1:
+            break
+        node = node.arguments[0]
+    return node
 
 
 def resolve_codes(call: Call, kinds: Mapping[str, Kind]) -> Call:
@@ -70,11 +75,12 @@ def resolve_codes(call: Call, kinds: Mapping[str, Kind]) -> Call:
 
 def _compared(call: Call, kinds: Mapping[str, Kind]) -> Call:
     """Codes are compared, and a label in quotes stands for its code. Other text is compared with the labels."""
-    sides = call.arguments
-    for side in sides:
-        if isinstance(side, Name) and labels_of(kinds.get(side.name)):
-            sides = tuple(_labels_as_codes(each, side, kinds) for each in sides)
-    coded = tuple(as_codes(side, kinds, _UNCHANGED_BY | _MAKING_FACTORS) for side in sides)
+    sides, through = call.arguments, _UNCHANGED_BY | _MAKING_FACTORS | {".spelt"}
+    for side in call.arguments:
+        column = _inside(side, through - {".declared"})  # Declared levels may have an order of their own.
+        if isinstance(column, Name) and labels_of(kinds.get(column.name)):
+            sides = tuple(_labels_as_codes(each, column, kinds) for each in sides)
+    coded = tuple(as_codes(side, kinds, through) for side in sides)
     if coded != sides:
         others = coded[:1] if call.function == "%in%" else coded
         if any(map(_has_text, sides[len(others) :])) or any(is_labelled(Scope.probe(kinds).value(o)) for o in others):

@@ -28,8 +28,12 @@ def resolve(node: Node, kinds: Mapping[str, Kind]) -> Node:
         return node
     parameters = look_up(node).parameters
     node = Call(node.function, tuple(resolve(part, kinds) for part in node.arguments), node.keywords, node.span)
-    if any(labels_of(kinds.get(name.name)) for name in names_in(node)):
+    columns = [kinds.get(name.name) for name in names_in(node)]
+    if any(map(labels_of, columns)):
         node = resolve_codes(node, kinds)
+    if zone := next(filter(None, map(zone_of, columns)), None):
+        parts = (part if names_in(part) else _localised(part, zone) for part in node.arguments)
+        node = replace(node, arguments=tuple(parts))
     if node.function in _LABELLING:
         named, dots = match_arguments(node, parameters)
         for variable in dots or [named[name] for name in ("x",) if name in named]:
@@ -58,6 +62,15 @@ def _in_zone(function: str, node: Node, zone: str | None) -> Node:
     return Call(function, (node, Constant(zone)), (), node.span) if zone else node
 
 
+def _localised(constant: Node, zone: str) -> Node:
+    """The constant with each `as.POSIXct("...")` that has no offset taken in this zone."""
+    if not isinstance(constant, Call) or constant.function == ".instant":
+        return constant
+    if constant.function == "as.POSIXct":
+        return constant if _zone_in(constant, {}) else _in_zone(".instant", constant, zone)
+    return replace(constant, arguments=tuple(_localised(part, zone) for part in constant.arguments))
+
+
 def _on_one_clock(call: Call, kinds: Mapping[str, Kind]) -> Call:
     """Put the operands in days if the times among them are all dates, and otherwise in seconds.
 
@@ -70,11 +83,8 @@ def _on_one_clock(call: Call, kinds: Mapping[str, Kind]) -> Call:
     zone = next(filter(None, (zone_of(_kind_of(each, kinds)) for each in call.arguments if names_in(each))), None)
 
     def converted(node: Node) -> Node:
-        match node:
-            case Call("c" | "(", parts) if not names_in(node):
-                return replace(node, arguments=tuple(map(converted, parts)))
-            case Call("as.POSIXct", (text,)) if zone and not names_in(text):
-                return _moments(text, float, zone)
+        if isinstance(node, Call) and node.function in ("c", "(") and not names_in(node):
+            return replace(node, arguments=tuple(map(converted, node.arguments)))
         if not (unit := _SECONDS_IN.get(kind := _kind_of(node, kinds))):
             return _moments(node, lambda seconds: seconds / finest, zone)
         if unit > finest:
@@ -112,7 +122,7 @@ def _kind_of(node: Node, kinds: Mapping[str, Kind]) -> str | None:
 def _zone_in(call: Call, kinds: Mapping[str, Kind]) -> str | None:
     """The zone of what `as.POSIXct` converts. Text with an offset is an instant already, as is a time in UTC."""
     match call.arguments:
-        case (Constant(str(text)), *_):
+        case (Constant(str(text)) | Call("c", (Constant(str(text)), *_)), *_):
             return "UTC" if re.search(r":.*[-+Z]", text) else None
         case (time, *_):
             return zone_of(_kind_of(time, kinds))

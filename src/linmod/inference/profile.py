@@ -22,7 +22,7 @@ from linmod.formula import Call, Name, Node, names_in
 from linmod.inference.caching import once_per_fit
 from linmod.inference.tallies import Spread, Tally
 from linmod.sources import FACTOR_KINDS, Batch, Column, Factor, Kind, convert, open_newdata
-from linmod.sources.batch import zone_of
+from linmod.sources.batch import labels_of, zone_of
 from linmod.sources.memory import gather
 from linmod.sources.zones import to_clock
 
@@ -96,6 +96,9 @@ class FactorProfile:
         """Where a user's value or values are among the levels."""
         key = str.upper if self.kind == "logical" else str if self.kind in FACTOR_KINDS else number_key
         known = {key(level): position for position, level in enumerate(self.levels)}
+        if self.kind in FACTOR_KINDS:  # a code stands for its value label
+            codes = labels_of(self.kind)
+            known = {**{label_of(codes[level]): known[level] for level in self.levels if level in codes}, **known}
         labels = [label_of(value) for value in (values if np.ndim(values) else [values])]
         for label in labels:
             if key(label) not in known:

@@ -8,11 +8,11 @@ from typing import Any
 import polars as pl
 
 from linmod.errors import DataError
+from linmod.far_times import far_times_as_text
 from linmod.sources.batch import FACTOR_KINDS, LOGICAL_LEVELS, Kind, ValueLabels
 from linmod.sources.files.dataset import FileDataset
 from linmod.sources.from_polars import kind_of
 from linmod.sources.source import Dataset
-from linmod.sources.unusual import far_times_as_text
 from linmod.sources.value_labels import listed, with_code
 
 MOST_LEVELS = 10_000  # that are counted

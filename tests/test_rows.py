@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from linmod import DataError, lm, lm_by, lm_many
+from linmod import DataError, lm, lm_by, lm_many, read
 from linmod.sources import parallel
 
 ROWS = 300_000  # too many to be copied, and more than a batch
@@ -82,6 +82,14 @@ def test_an_index_is_no_predictor(frame, tmp_path):
     frame.to_csv(path := tmp_path / "rows.csv")
     unnamed, named = pa.Table.from_pandas(frame), pa.Table.from_pandas(frame.rename_axis("id"))
     for data in (unnamed, named, named.to_reader(), pl.DataFrame(unnamed), pl.scan_csv(path), pd.read_csv(path)):
+        assert list(lm("y ~ .", data).tidy()["term"]) == ["(Intercept)", "x"]
+
+
+def test_row_names_stay_out_of_a_frame_from_read(tmp_path):
+    (path := tmp_path / "rows.csv").write_text('"","y","x"\n"3",1,2\n"1",4,3\n"4",2,7\n"15",8,5\n"9",3,1\n')
+    frame = read(path)
+    assert type(frame) is pl.DataFrame
+    for data in (path, frame, frame.filter(pl.col("x") > 1), frame.lazy().reverse(), frame.to_dict()):
         assert list(lm("y ~ .", data).tidy()["term"]) == ["(Intercept)", "x"]
 
 

@@ -46,7 +46,7 @@ def lm(
     levels: Mapping[str, Iterable[Any]] | None = None,
     ordered: Mapping[str, Iterable[Any]] | None = None,
     baseline: Mapping[str, Any] | None = None,
-    contrasts: Mapping[str, str | ArrayLike] | None = None,
+    contrasts: Mapping[str, str | ArrayLike | Mapping[str, Any]] | None = None,
     se: StandardErrors | None = None,
     cluster: str | None = None,
     tol: float | None = None,
@@ -63,6 +63,7 @@ def lm(
         ordered: The same for ordered factors, which get polynomial contrasts.
         baseline: The level that the others are compared with: `{"Topo": "Hummock"}`.
         contrasts: For each factor, `"treatment"`, `"sum"`, `"helmert"`, `"poly"` or a matrix with a row per level.
+            A dict of name to weights, or a frame, also names the coefficients.
         se: `"classical"` (the default), or `"HC0"` to `"HC3"` for errors that are robust to unequal variances.
         cluster: A column whose groups may be correlated within. Gives CR1 errors, with t on clusters - 1 DF.
         tol: A column is aliased if the earlier ones leave less than this share of it. The default is 1e-7.

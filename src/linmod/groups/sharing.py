@@ -78,10 +78,7 @@ class _SharedScans(Generic[K]):
             if not wanted:
                 return results
             found = self._source.reduce(partial(_apply_each, self._divide, wanted), partial(_merge_each, wanted))
-            answers = {key: [*answers[key], found.get(key, _VANISHED)] for key in wanted}
-
-
-_VANISHED = LinmodError("The data changed while it was being fitted, and these rows are gone. Fit it again.")
+            answers = {key: [*answers[key], found[key]] for key in wanted}
 
 
 class _Unanswered(Exception):

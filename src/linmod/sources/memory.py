@@ -168,7 +168,9 @@ class MemorySource(Source):
         rows = slice(start, stop)
         columns = {name: cut(stored, rows) for name, stored in self.stored.items()}
         for name, checksums in self.checksums.items():
-            checksums.check(start, stop, columns[name])
+            if isinstance(column := columns[name], np.ndarray):
+                column = columns[name] = np.ascontiguousarray(column)  # a matrix's column is gathered only once
+            checksums.check(start, stop, column)
         return Batch(columns, stop - start, start)
 
     def _map_batches(self, function: Callable[[Batch], T]) -> Iterator[T]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shlex
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -221,11 +222,22 @@ def columns(data: str, form: str, **flags: Any) -> None:
     """Show how each column is read.
 
     Gives its type, how many values are missing, and its range or levels, or why a model could not use it.
+    Then says which rows were left out as no part of the table.
     """
     from linmod.cli.output import listing_layout
+    from linmod.printing.alignment import printable
     from linmod.sources.files import describe_columns
 
-    show_table(linmod.Table(describe_columns(_open(data, flags)), labels="name", layout=listing_layout), form)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Left out of")  # said below the listing instead
+        dataset = _open(data, flags)
+        described = describe_columns(dataset)
+    notes = dataset.contents.table.omissions()
+
+    def layout(table: linmod.Table) -> str:
+        return "\n".join([listing_layout(table), *map(printable, notes)])
+
+    show_table(linmod.Table(described, labels="name", layout=layout, notes=notes), form)
 
 
 def _open(data: str, flags: dict[str, Any]) -> FileDataset:

@@ -3,6 +3,7 @@ import csv
 import gzip
 import io
 import lzma
+import sys
 import unicodedata
 from importlib import resources
 
@@ -12,6 +13,11 @@ from hypothesis import strategies as st
 
 from linmod.errors import DataError
 from linmod.sources.files import open_files
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 pytestmark = pytest.mark.usefixtures("_both_ways")
 
@@ -71,9 +77,11 @@ VARIANTS = {
     "gzip": gzip.compress(TEXT.encode()),
     "bzip2": bz2.compress(TEXT.encode()),
     "xz": lzma.compress(TEXT.encode()),
+    "zstd": zstd.compress(TEXT[:999].encode()) + zstd.compress(TEXT[999:].encode()),
 }
 
 
+@pytest.mark.filterwarnings("ignore:Left out")
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_gives_the_clean_result(variant, write, seen):
     assert seen(write(VARIANTS[variant])) == CLEAN
@@ -112,6 +120,7 @@ def test_the_level_none_is_kept(write, seen):
         ("y g\n1.5 a\n2.5\tb\n", {"y": [1.5, 2.5], "g": ["a", "b"]}),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Left out")
 def test_small_corners(text, expected, write, seen):
     assert seen(write(text)) == expected
 
@@ -142,13 +151,54 @@ def test_ragged_rows_are_refused_whatever_columns_are_used(rows, message, used, 
         (TEXT[:-20], "Row 70 .* cut short"),
         (TEXT[:-3], "Row 70 .* cut short"),
         (gzip.compress(TEXT.encode())[:-30], "cut short"),
+        (zstd.compress(TEXT.encode())[:-30], "cut short"),
         (bytes(range(256)) * 3, "is not text"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_files_without_a_whole_table(data, message, write, seen):
     with pytest.raises(DataError, match=message):
         seen(write(data))
+
+
+def test_row_names_and_an_empty_last_column(write, seen):
+    assert seen(write('"id"\t"y"\t"note"\n"1"\t11\t2\t\n"2"\t14\t3\t\n')) == {"id": [11, 14], "y": [2, 3]}
+    path = write("id\ty\tnote\n1\t11\t2\t\n2\t14\t3\t\n")
+    with pytest.raises(DataError, match=r'"1" in row 1 is either a row name or .*"id".*`skip`=1 and `names`'):
+        seen(path)
+    assert seen(path, "y", skip=1, names=["row", "id", "y", "note"]) == {"y": [2, 3]}
+    assert seen(path, "y", skip=1, names=["id", "y", "note"]) == {"y": [11, 14]}
+
+
+@pytest.mark.parametrize("separator", " ,\t")
+@pytest.mark.parametrize("cell", ['a "b" c', '5"', '"a", "b"', '"'])
+def test_quotes_escaped_as_by_write_table(cell, separator, write, seen):
+    escaped = cell.replace('"', r"\"")
+    rows = [['"g"', '"y"'], *([f'"{row}"', f'"{escaped}"', "2"] for row in range(1, 41))]
+    assert seen(write(joined(separator, rows))) == {"g": [cell] * 40, "y": [2] * 40}
+
+
+@pytest.mark.parametrize("cell", ["C:\\data\\", r'{"a": "say \"b\", then c"}'])
+def test_a_backslash_before_a_quote_in_plain_csv(cell, write, seen):
+    file = io.StringIO()
+    csv.writer(file, quoting=csv.QUOTE_ALL).writerows([("g", "h", "y"), *[(cell, cell, 2)] * 3])
+    assert seen(write(file.getvalue())) == {"g": [cell] * 3, "h": [cell] * 3, "y": [2] * 3}
+
+
+@pytest.mark.parametrize("row", [0, 2])
+@pytest.mark.parametrize("piece", ["word, ", "line\n"])
+def test_a_very_long_cell(piece, row, write, seen):
+    cells = ["a", "b", "c"]
+    cells[row] = piece * 40_000 + "end"
+    text = "y,g\n" + "".join(f'{y},"{cell}"\n' for y, cell in enumerate(cells)) + "\n3,d\n"
+    assert seen(write(text)) == {"y": [0, 1, 2, 3], "g": [*cells, "d"]}
+
+
+@pytest.mark.parametrize("rows", [3, 9000])
+def test_a_stray_byte_in_utf8(rows, write, seen):
+    good = "1,Litière\n".encode()
+    with pytest.raises(DataError, match=rf'Row {rows + 1} .* the byte 0xa0 after "2,Liti"'):
+        seen(write(b"y,g\n" + good * rows + b"2,Liti\xa0\n" + good * 2))
 
 
 def test_repeated_names_matter_only_if_used(write, seen):
@@ -167,7 +217,16 @@ def test_options(write, seen):
 
 
 @pytest.mark.parametrize(
-    "option", [{"separator": ";;"}, {"decimal": "x"}, {"encoding": "hex"}, {"skip": -1}, {"sheet": 1}]
+    "option",
+    [
+        {"separator": ";;"},
+        {"decimal": "x"},
+        {"encoding": "hex"},
+        {"skip": -1},
+        {"rows": 0},
+        {"names": "x"},
+        {"sheet": 1},
+    ],
 )
 def test_bad_options(option, write, seen):
     with pytest.raises(DataError, match=f"`{next(iter(option))}`"):

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 import polars as pl
 
-from linmod.errors import DataError, LinmodWarning
+from linmod.errors import DataError, warn
 from linmod.sources.batch import Kind, annotated
 from linmod.sources.files.options import Options
 from linmod.sources.files.reading import Reading, tidy_text
@@ -38,7 +37,7 @@ class Columns:
         if len(fresh) > _TOLD_OMISSIONS:
             fresh[_TOLD_OMISSIONS:] = ["`linmod columns` lists the rest."]
         if fresh:
-            warnings.warn(" ".join(fresh), LinmodWarning, stacklevel=2)
+            warn(" ".join(fresh))
 
     def blocks(self, names: Sequence[str], numbers: Mapping[str, str]) -> Iterator[pl.DataFrame]:
         """A pass over the table, which ends with a warning if it came upon notes below the rows."""
@@ -96,6 +95,8 @@ class Columns:
         if name in self.table.ordered:
             return "ordered"
         kind = kind_of(name, reading.dtype if reading else self.table.schema[name])
+        if name in self.table.zones:
+            return annotated(kind, self.table.zones[name])
         return annotated(kind, labels=self.table.labels[name]) if name in self.table.labels else kind
 
     def convert(self, cells: pl.Series, reading: Reading | None) -> pl.Series | None:

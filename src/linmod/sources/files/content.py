@@ -22,13 +22,12 @@ SMALL_BYTES = 16 << 20  # up to here, data is read once and kept
 TOP_BYTES = 1 << 16
 _PIECE_BYTES = 1 << 20
 
+_ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 _UNPACKERS = {  # the module for each kind of compressed file, by its first bytes
     rb"\x1f\x8b": "gzip",
     rb"BZh.1AY&SY": "bz2",
     rb"\xfd7zXZ\x00": "lzma",
-    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": "compression.zstd"
-    if sys.version_info >= (3, 14)
-    else "backports.zstd",
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": _ZSTD,
 }
 
 

@@ -197,7 +197,7 @@ class DelimitedTable(Table):
         start = block.rfind(b"\n", 0, max(len(block) - _TAIL_BYTES, 0)) + 1
         lines = block[start:].splitlines(keepends=True)[-TOP_ROWS:]
         start = len(block) - sum(map(len, lines))
-        if count(block[:start], '"') % 2:  # within a cell of several lines: go on to its end
+        if b'"' in block and count(block[:start], '"') % 2:  # within a cell of several lines: go on to its end
             lines = list(itertools.dropwhile(lambda line: not line.count(b'"') % 2, lines))[1:]
         rows, starts = self._rows(b"".join(lines).decode(errors="replace"))
         end = self._layout.end(rows)

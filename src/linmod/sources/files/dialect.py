@@ -26,8 +26,10 @@ def find_separator(text: str) -> str:
         spaced = [line.split() for line in lines if len(line.split()) > 1]
         return " " if 2 * len(spaced) > len(lines) else ";"  # a single column may have decimal commas
 
-    # The sniffer gives up on titles and ragged rows, so it is shown only lines of the usual width.
     candidates = [separator for separator in _SEPARATORS if 2 * presence[separator] > most]
+    if len(candidates) == 1:
+        return candidates[0]
+    # The sniffer gives up on titles and ragged rows, so it is shown only lines of the usual width.
     usual = statistics.mode(line.count(candidates[0]) for line in lines if candidates[0] in line)
     sniffer = csv.Sniffer()
     sniffer.preferred = sorted(candidates, key=lambda separator: -presence[separator])
@@ -37,7 +39,7 @@ def find_separator(text: str) -> str:
 
 def with_doubled_quotes(block: bytes, separator: str) -> bytes:
     """R's write.table puts a backslash before a quotation mark within a cell, where CSV doubles the mark."""
-    if b"\\" not in block:
+    if b"\\" not in block or rb"\"" not in block:  # one byte is the faster to look for
         return block
     edge = rf"[^\r\n{re.escape(separator)}]"
     escaping_cell = rf'(?<!{edge})"[^"]*\\"(?:\\"|[^"])*+"(?!{edge})'

@@ -76,12 +76,11 @@ class Layout:
         rows = [row for row in rows if not row[0].startswith("#")] or rows
         lengths = Counter(map(len, reversed(rows)))
         self._length = max(lengths, key=lambda length: (lengths[length] - 1) * length, default=0)
-        rows = [row for row in rows if len(row) == self._length]
-        widths = sorted(len(_filled(row)) for row in rows)
+        self._body = rows = [row for row in rows if len(row) == self._length]
+        widths = sorted(len(_filled(row)) for row in rows[:: len(rows) // _SAMPLE_ROWS + 1])
         self._width = widths[3 * len(widths) // 4] if widths else 0
-        rows = [row for row in rows if self._is_wide(row)]
-        self._body = rows[1:] or rows
-        self._sample = self._body[-_SAMPLE_ROWS:]
+        wide = list(itertools.islice(filter(self._is_wide, reversed(rows)), _SAMPLE_ROWS + 1))
+        self._sample = wide[:-1] or wide  # the topmost may be the names
         self._kinds: dict[int, str] = {}
         for column, cells in enumerate(zip(*self._sample, strict=True)):
             counts = Counter(map(self._kind, cells))
@@ -110,7 +109,7 @@ class Layout:
 
     def _levels(self, row: Row) -> int:
         """How many of the row's words come again in their columns."""
-        others = [other for other in self._body if other != row]
+        others = [other for other in self._body if other not in (row, self.names)]
         words = (column for column, cell in enumerate(row[: self._length]) if self._kind(cell) == "word")
         return sum(any(other[column] == row[column] for other in others) for column in words)
 
@@ -139,8 +138,7 @@ class Layout:
         """The last row of names with only remarks above it, or else the first row below any comments and titles."""
         rows = self._rows
         used = list(itertools.dropwhile(lambda index: self._is_comment(rows[index]), used)) or used
-        named = self._options.names is not None
-        first = next((i for i in used if self._is_wide(rows[i]) or (named and self._values(rows[i]))), used[0])
+        first = next((index for index in used if not self._is_title(rows[index])), used[0])
         for count, (index, following) in enumerate(itertools.pairwise(used)):
             row = rows[index]
             if self._is_data(row):
@@ -149,11 +147,15 @@ class Layout:
             elif index > first and self._is_wide(row) and self._may_be_names(row):
                 above = [rows[other] for other in used[:count]]
                 set_off = used[count - 1] < index - 1 and following == index + 1 and row not in above
-                if set_off or all(
-                    _span(other) < len(_filled(row)) or _span(other) > self._length + 1 for other in above
-                ):
+                width = len(_filled(row))
+                if set_off or not any(width <= _span(other) <= self._length + 1 for other in above):
                     first = index
         return first
+
+    def _is_title(self, row: Row) -> bool:
+        """Where the names are given, a row with few cells filled may be the first of the data."""
+        may_be_data = self._options.names is not None and len(row) == self._length and not self._labels(row)
+        return not self._is_wide(row) and not may_be_data
 
     def _is_comment(self, row: Row) -> bool:
         if not row[0].startswith("#"):
@@ -167,11 +169,8 @@ class Layout:
         """A last comment names the columns if no other row does, and it has a cell for each."""
         names = list(comment[1:] if comment[0] == "#" and len(comment) > self._length else comment)
         fits = comment[0].startswith("#") and len(names) == self._length and self._is_wide(names)
-        return (
-            names
-            if fits and (self._values(following) or self._is_data(following)) and not self._is_series(following)
-            else []
-        )
+        needed = (self._values(following) or self._is_data(following)) and not self._is_series(following)
+        return names if fits and needed else []
 
     def _unit_rows(self, below: list[int]) -> list[int]:
         """The rows of units, questions or IDs with which the data begins."""
@@ -181,8 +180,9 @@ class Layout:
             labels = self._labels(row)
             if not labels or self._values(row) or self._levels(row):
                 return False
-            # A lone word beside other text may be a faulty value.
-            return len(labels) > 1 or labels[0][0] in "([" or (len(_filled(row)) == 1 and len(row) > 1)
+            # In a whole row, a lone word beside other text may be a faulty value.
+            alone = len(_filled(row)) == 1 < len(row)
+            return len(labels) > 1 or labels[0][0] in "([" or alone or len(row) < self._length
 
         units = list(itertools.takewhile(is_units, below))
         return units if len(units) <= _MOST_UNIT_ROWS and len(units) < len(below) else []
@@ -201,12 +201,9 @@ class Layout:
         return end
 
     def _is_record(self, row: Row) -> bool:
-        whole = len(row) >= self._length - 1 and is_blank(row[self._length :])
-        return whole and (
-            bool(self._values(row))
-            or (len(row) >= self._length and len(_filled(row)) > 1)
-            or len(row) == self._length == 1
-        )
+        if len(row) < self._length - 1 or not is_blank(row[self._length :]):
+            return False
+        return bool(self._values(row)) or (len(row) >= self._length and len(_filled(row)) >= min(self._length, 2))
 
     def _begins_notes(self, row: Row, set_off: bool) -> bool:
         """A row that was cut short, or that has a faulty or missing value, must not pass for a note."""
@@ -232,27 +229,18 @@ class Layout:
         return [f"Left out of {self._label}: {counted} {quoted(' '.join(_filled(rows[0])))}."]
 
     def _check_names(self) -> None:
-        columns = max(
-            (column + 1 for row in self._sample for column, cell in enumerate(row) if cell.strip()), default=0
-        )
-        if not columns <= len(self.names) <= self._length:
+        count = len(self.names)
+        if count > self._length or not all(is_blank(row[count:]) for row in self._sample):
             raise DataError(
-                f"{self._label} has {self._length} columns, but the option `names` lists {len(self.names)}. "
+                f"{self._label} has {self._length} columns, but the option `names` lists {count}. "
                 "Give a name for each column."
             )
 
     def _refuse_nameless(self, row: Row) -> None:
-        remedy = (
-            ""
-            if self._options.skip is not None or len(self._values(row)) == len(row)
-            else (" If that row does hold the names, set `skip` to the number of lines above it.")
-        )
+        remedy = ""
+        if self._options.skip is None and len(self._values(row)) < len(row):
+            remedy = " If that row does hold the names, set `skip` to the number of lines above it."
         raise DataError(
             f"{self._label} has no column names: its first row, {quoted(', '.join(row))}, is like the rows below it. "
             f"Give the option `names`.{remedy}"
         )
-
-
-def find_header(rows: Sequence[list[str]], label: str, *, titles: bool = True) -> int | None:
-    names = Layout(rows, label, Options(skip=None if titles else 0)).names
-    return rows.index(names) if names else None

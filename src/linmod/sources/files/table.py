@@ -25,6 +25,7 @@ class Table(ABC):
     mark: str | None = "."  # the decimal mark, if it is clear
     ordered: frozenset[str] = frozenset()
     labels: Mapping[str, ValueLabels] = MappingProxyType({})  # of the columns that have value labels
+    zones: Mapping[str, str] = MappingProxyType({})  # offsets such as +05:30, of columns that Polars must hold in UTC
     left_out: Sequence[str] = ()  # a sentence for each part of the file that is not the table
     told = 0  # how many of the omissions the user has been warned of
     _most_rows: int | None = None

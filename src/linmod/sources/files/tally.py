@@ -68,7 +68,7 @@ class Tally:
     doubts: dict[Family, Cell] = field(default_factory=dict)  # the first that two spellings read differently
     unread: dict[str, Cell] = field(default_factory=dict)  # the first of each kind in _UNREAD
     signs: dict[str, Cell] = field(default_factory=dict)  # the first with each currency sign, or with a percent sign
-    bare: Cell | None = None  # the first number, other than zero, without such a sign
+    bare: Cell | None = None  # a number, other than zero, without such a sign
     whole: bool = True  # nothing but digits that fit 64 bits
     digits: bool = True  # nothing but digits
     timed: bool = False
@@ -103,8 +103,9 @@ class Tally:
                     return False
                 self.misses[other] = proof
             self.whole = self.digits = False
-        if self.bare is None and len(rows := cells.str.contains("[1-9]").arg_true()):
-            self.bare = Cell(start + rows[0], cells[rows[0]])
+        if self.bare is None:
+            peek = enumerate(cells.slice(0, _PEEK).to_list(), start)
+            self.bare = next((Cell(row, cell) for row, cell in peek if cell and cell.strip("0.,")), None)
         count = len(cells) - cells.null_count()
         self.values += count
         self.fits["number"] += count

@@ -6,7 +6,8 @@ import pytest
 
 from linmod import lm, read
 from linmod.errors import DataError, LinmodWarning
-from linmod.sources.files import columnar, content
+from linmod.sources.files import columnar, content, open_files
+from linmod.sources.files.describe import describe_columns
 
 pa = pytest.importorskip("pyarrow")
 parquet = pytest.importorskip("pyarrow.parquet")
@@ -93,3 +94,26 @@ def test_a_valid_file_is_not_called_damaged(save):
 def test_int128_keeps_its_digits():
     frame = pl.DataFrame({**LINE, "u": pl.Series([2**100 + 1] * 4, dtype=pl.Int128)})
     assert fits_and_augments(frame)["u"][0] == fits_and_augments(frame.lazy())["u"][0] == 2**100 + 1
+
+
+@pytest.mark.parametrize(
+    "value", ["[interval 1 day]", "map([1], [interval 1 day])", "union_value(a := 1)", "'infinity'::date"]
+)
+def test_unused_column_of_duckdb(value):
+    duckdb = pytest.importorskip("duckdb")
+    relation = duckdb.connect().from_arrow(pa.table(LINE)).project(f"x, y, {value} AS u")
+    assert len(fits_and_augments(relation).to_csv().splitlines()) == 5
+
+
+@pytest.mark.parametrize("name", ["zone", "zones", "intervals"])
+def test_unused_column_of_a_stream(name):
+    class Stream:
+        __arrow_c_stream__ = pa.table({**LINE, "u": COLUMNS[name]}).__arrow_c_stream__
+
+    fits_and_augments(Stream())
+
+
+def test_a_far_date_is_described_and_written(save):
+    path = save(pa.array([0, 1, None, 2_932_897], pa.date32()))
+    assert describe_columns(open_files(path))["values"][2] == "1970-01-01 to 10000-01-01"
+    assert [row["u"] for row in lm("y ~ x", path).augment().rows()] == ["1970-01-01", "1970-01-02", None, "10000-01-01"]

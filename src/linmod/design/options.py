@@ -12,7 +12,6 @@ import numpy as np
 
 from linmod.errors import LinmodError
 from linmod.expressions import label_of
-from linmod.sources import Dataset
 from linmod.sources.libraries import origin
 
 ROW_OPTIONS = ("weights", "offset", "subset")
@@ -97,23 +96,6 @@ DEFAULTS = Options()
 def array_column(option: str) -> str:
     """The name of the column that holds an option given as an array."""
     return f"({option})"
-
-
-def check_row_labels(data: Any, arrays: Mapping[str, Any]) -> None:
-    """Arrays go with the rows by position, which is not what the owner of a reordered pandas Series expects."""
-    if origin(type(data)) == ("pandas", "DataFrame"):
-        own = data.index
-    else:
-        own = data.row_labels if isinstance(data, Dataset) else None
-    for name, values in arrays.items():
-        if own is None or origin(type(values)) != ("pandas", "Series"):
-            continue
-        other = values.index
-        if len(own) == len(other) and not own.equals(other) and other.isin(own).all():
-            raise LinmodError(
-                f"The Series for {name.strip('()')} has the data's row labels in another order. "
-                "Use .reindex(data.index) to match the labels, or .to_numpy() to match by position."
-            )
 
 
 def _array(name: str, value: Any) -> Any:

@@ -54,7 +54,7 @@ def largest_model(fit: Fit, terms: Terms, purpose: str) -> Fit:
     """Fit `terms`, which hold the model's, to those of its rows that have every variable. Its errors are classical."""
     if len(terms.terms) == len(fit.terms.terms):
         return fit
-    dataset = fit.unchanged_data(purpose)[0]
+    dataset = fit.data(purpose)[0]
     # A variable that the formula subtracts still keeps its incomplete rows out.
     in_use = frozenset().union(*keyed(terms))
     subtracted = "".join(f" - ({variable.label})" for variable in fit.terms.variables if variable.label not in in_use)

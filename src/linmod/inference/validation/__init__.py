@@ -53,15 +53,13 @@ def cv(fit: Fit, folds: int | str = 10, seed: int = 0) -> Table:
         score = fit.scanner("cv()").reduce(_score_deleted, Score.merge)
         return _table(score, explain_unpredictable(fit, None) if score.unpredictable else "")
 
-    source, notes = fit.unchanged_data("cv()")[1], []
+    source, notes = fit.data("cv()")[1], []
     if cluster := fit.options.cluster:
         dealt: Folds = ClusterFolds(fit, None if leave_one_out else int(folds), int(seed))
         notes.append(f"The {dealt.count} folds keep the rows of each {cluster} together.")
     else:
         dealt = RowFolds(fit, int(folds), int(seed))
     score = source.reduce(partial(_score_folds, dealt, train(fit, dealt)), Score.merge)
-    if score.rows + score.unpredictable != fit.counts.observations:
-        raise data_changed()
     return _table(score, explain_unpredictable(fit, dealt) if score.unpredictable else "", *notes)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from linmod.design.frame import Framer
 from linmod.design.options import array_column
-from linmod.errors import DataError, LinmodError, data_changed, warn
+from linmod.errors import DataError, LinmodError, warn
 from linmod.fitting.fit import Fit
 from linmod.fitting.rows import Rows
 from linmod.formula import names_in

@@ -77,6 +77,12 @@ def test_an_offset_keeps_the_instant(save):
     assert read(save(COLUMNS["zone"]))["u"][0] == datetime.datetime(1970, 1, 1, 0, 0, 0, 1, datetime.UTC)
 
 
+def test_an_offset_keeps_its_clock(save):
+    # At +05:30 the second day begins at 18:30 UTC, which is 66,600 seconds from the first day's start.
+    path = save(pa.array([66_599, 66_600, 70_000, 90_000], pa.timestamp("s", "+05:30")))
+    assert lm("y ~ x", path, subset='u >= "1970-01-02"').nobs == 3
+
+
 def test_a_column_that_cannot_be_read_is_named(save):
     path = save(COLUMNS["decimal256"])
     for formula in ("y ~ u", "y ~ ."):

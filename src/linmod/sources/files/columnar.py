@@ -33,6 +33,8 @@ class _ScannedTable(Table):
         for name, stored, dtype in zip(self.schema, schema.dtypes(), usable, strict=True):
             if dtype is None:
                 self.problems[name] = unusual.unreadable(name, stored, label)
+            elif isinstance(stored, pl.Datetime) and stored.time_zone and stored != dtype:
+                self.zones = {**self.zones, name: stored.time_zone}
         self._is_plain = usable == schema.dtypes() and not any(dtype.is_nested() for dtype in dtypes)
         self._height: int = scan.select(pl.len()).collect().item() if schema else 0
         self.rows = self._height

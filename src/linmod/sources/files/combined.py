@@ -34,7 +34,7 @@ class CombinedTable(Table):
         for name in first.ordered:
             if self.schema[name] != pl.Enum:
                 self.problems[name] = f'The ordered factor "{name}" needs the same levels in every file of {label}.'
-        self.ordered = first.ordered
+        self.ordered, self.zones = first.ordered, first.zones
         self.labels = self._merged_labels(tables)
         for table in reversed(tables):
             self.problems.update(table.problems)

@@ -10,7 +10,6 @@ from contextlib import contextmanager
 import polars as pl
 
 from linmod.errors import DataError
-from linmod.far_times import far_times_as_text as far_times_as_text
 
 # Without these, Polars panics at a zone such as +05:30 or an interval, in any column.
 _SWITCHES = ("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "POLARS_IMPORT_INTERVAL_AS_STRUCT")

@@ -153,3 +153,11 @@ def test_the_first_rows(form, tmp_path, seen):
     assert seen(tmp_path, rows=4) == {"y": [1, 2, 3, 4]}
     with pytest.raises(DataError, match="names of its own"):
         seen(tmp_path, names=["x"])
+
+
+def test_a_named_pandas_index_is_no_predictor(tmp_path, seen):
+    pytest.importorskip("pyarrow")
+    frame = pytest.importorskip("pandas").DataFrame({"id": ["p", "q"], "y": [1, 2]}).set_index("id")
+    frame.to_parquet(tmp_path / "a[1].parquet")
+    assert seen(tmp_path / "a[1].parquet") == seen(tmp_path) == {"y": [1, 2]}
+    assert seen(tmp_path, "id") == {"id": ["p", "q"]}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
@@ -91,6 +92,14 @@ class ColumnarTable(_ScannedTable):
             else:
                 scan = pl.read_ipc_stream(source).lazy()
             self._open(content.label, scan, content.small)
+
+    def index_columns(self) -> list[str]:
+        """Those that were the index of a pandas frame."""
+        if self._form != "parquet":
+            return []
+        with self._explaining():
+            notes = pl.read_parquet_metadata(self._content.for_library()).get("pandas", "{}")
+        return [name for name in json.loads(notes).get("index_columns", ()) if isinstance(name, str)]
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:

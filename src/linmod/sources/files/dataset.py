@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import polars as pl
@@ -25,7 +25,15 @@ _CODE = r"^\s*[-+]?(?:0[0-9]+|[0-9]{19,})\s*$"  # leading zeros, or more digits 
 
 
 class FileDataset(Dataset):
-    def __init__(self, name: str | None, table: Table, options: Options, files: Sequence[Path] = ()) -> None:
+    def __init__(
+        self,
+        name: str | None,
+        table: Table,
+        options: Options,
+        files: Sequence[Path] = (),
+        index: Callable[[], Collection[str]] = tuple,
+    ) -> None:
+        """`index` gives the columns that held a pandas index. Only `.` needs them."""
         if not table.schema:
             raise DataError(f"{table.label} is empty. It needs a row of column names, and rows of data below.")
         if options.rows is not None:
@@ -39,12 +47,14 @@ class FileDataset(Dataset):
         self.columns = tuple(table.schema)
         self.contents = Columns(table, options)
         self._table = table
+        self._index = index
         self._options = options
         self._unreadable = [name for name in table.problems if table.schema[name] == pl.Null]
         self._predictors: tuple[str, ...] | None = None
 
     def predictors(self) -> tuple[str, ...]:
         if self._predictors is None:
+            self._index_columns = self._index()
             names = [name for name in super().predictors() if name not in self._table.row_names]
             empty = self._empty([name for name in names if name not in self._unreadable])
             self._predictors = tuple(name for name in names if name not in empty)

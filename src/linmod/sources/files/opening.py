@@ -57,7 +57,8 @@ def open_files(
     parts = [(_open_path(file, hold, options), keys) for file, keys in files]
     notes = _passed_over(passed_over, files)
     table = parts[0][0] if len(parts) == 1 and not (parts[0][1] or notes) else CombinedTable(name, parts, notes)
-    return FileDataset(name, table, options, [found.path for found in files])
+    index = first.index_columns if isinstance(first := parts[0][0], ColumnarTable) else tuple
+    return FileDataset(name, table, options, [found.path for found in files], index)
 
 
 def read(

@@ -201,6 +201,14 @@ def test_a_stray_byte_in_utf8(rows, write, seen):
         seen(write(b"y,g\n" + good * rows + b"2,Liti\xa0\n" + good * 2))
 
 
+def test_a_stray_byte_long_before_the_first_accent_splits_no_level(write, seen):
+    data = b"y,g\n1,pr\xe9\n" + b"1,abcdefghijklmnopqrstuvwxyz\n" * 2500 + "2,pré\n".encode() * 3
+    try:
+        assert set(seen(write(data))["g"]) == {"pré", "abcdefghijklmnopqrstuvwxyz"}
+    except DataError as error:
+        assert str(error).startswith("Row 1 ")  # noqa: PT017
+
+
 def test_repeated_names_matter_only_if_used(write, seen):
     path = write("y,x,x\n1,2,3\n")
     assert seen(path, "y") == {"y": [1]}

@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 import pytest
+import xlsxwriter
 
 from linmod.errors import DataError, LinmodWarning
 
@@ -163,6 +164,21 @@ def test_a_last_row_that_sums_the_others(last, write, seen):
 def test_a_total_of_amounts_above_a_note(write, seen):
     with warnings.catch_warnings(action="ignore"), pytest.raises(DataError, match="`rows` to 2 "):
         seen(write("g;y\na;1.200,50 €\nb;-200,25 €\nSumme;1.000,25 €\n\nQuelle: Amt\n"))
+
+
+def test_a_sheet_follows_the_same_rules(tmp_path, seen):
+    def sheet(last):
+        rows = [["Report"], [], list(CLEAN), ["", "cm", "kg"], *zip(*CLEAN.values(), strict=True), [], last]
+        with xlsxwriter.Workbook(tmp_path / "data.xlsx") as book:
+            page = book.add_worksheet()
+            for index, row in enumerate(rows, 1):
+                page.write_row(index, 1, row)
+        return tmp_path / "data.xlsx"
+
+    with pytest.warns(LinmodWarning, match='"Report".*"cm kg".*"Source: us"'):
+        assert seen(sheet(["Source: us"])) == CLEAN
+    with pytest.raises(DataError, match="`rows` to 10 "):
+        seen(sheet(["Total", 55, 108]))
 
 
 def test_chance_makes_no_totals(write, seen):

@@ -2,6 +2,7 @@ import datetime
 
 import pytest
 
+from linmod import read
 from linmod.errors import DataError
 
 pytestmark = pytest.mark.usefixtures("_both_ways")
@@ -135,6 +136,11 @@ def test_the_rest_of_the_file_can_show_a_decimal_mark(column):
 def test_a_late_point_in_a_file_of_decimal_commas(column):
     with pytest.raises(DataError, match=r'"3.750" in row 151'):
         column(["950"] * 150 + ["3.750"], ";", other="2,5")
+
+
+@pytest.mark.parametrize(("time", "zone"), [("14:30", None), ("14:30Z", "UTC"), ("14:30:00-05:00", "UTC")])
+def test_only_times_with_an_offset_have_a_zone(time, zone, write):
+    assert read(write(f"id,t\n1,2024-01-13 {time}\n2,2024-01-14 {time}\n"))["t"].dtype.time_zone == zone
 
 
 def test_long_codes_stay_distinct(column):

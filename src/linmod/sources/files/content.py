@@ -21,6 +21,7 @@ from linmod.sources.spool import Spool
 SMALL_BYTES = 16 << 20  # up to here, data is read once and kept
 TOP_BYTES = 1 << 16
 _PIECE_BYTES = 1 << 20
+_JUDGED_BYTES = 16 << 20
 
 _ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 _UNPACKERS = {  # the module for each kind of compressed file, by its first bytes
@@ -102,7 +103,9 @@ class Content:
         if len(top) == TOP_BYTES:
             while not top[-1:].isascii():  # perhaps half a character; two bytes at a time, for UTF-16
                 top = top[:-2]
-        return encoding_of(top, self.label)
+        encoding = encoding_of(top, self.label)
+        # The only accent at the top may be a stray byte.
+        return "utf-8" if encoding == "cp1252" and _is_mostly_utf8(self.head(_JUDGED_BYTES)) else encoding
 
     def for_library(self) -> Path | bytes:
         """What another library's reader can take."""

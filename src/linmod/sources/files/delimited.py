@@ -78,6 +78,7 @@ class DelimitedTable(Table):
                 'UTF-16 without a byte order mark, set the option `encoding` to "utf-16-le".'
             )
         self._separator = separator or (dialect.find_separator(text) if text.strip() else ",")
+        self._has_quotes = '"' in text  # if the top has none, the file has no escaped ones
         self._padded_quotes = f'{self._separator} "' in text
 
         rows, starts = self._rows(text)
@@ -158,7 +159,7 @@ class DelimitedTable(Table):
 
     def _cells(self, indexes: Sequence[int]) -> Iterator[pl.DataFrame]:
         names = list(self.schema)
-        return self._frames([names[index] for index in indexes], _Floats([], "."), BLOCK_BYTES)
+        return self._frames([names[index] for index in indexes], _Floats([], "."), BLOCK_BYTES // 8)
 
     def _read_head(self, columns: Sequence[str]) -> dict[str, pl.Series]:
         with closing(self._frames(columns, _Floats([], "."), BLOCK_BYTES // 8)) as frames:
@@ -166,7 +167,8 @@ class DelimitedTable(Table):
 
     def _frames(self, columns: Sequence[str], floats: _Floats, size: int) -> Generator[pl.DataFrame, None, None]:
         def parse(block: bytes) -> _Block:
-            block = dialect.with_doubled_quotes(block, self._separator)
+            if self._has_quotes:
+                block = dialect.with_doubled_quotes(block, self._separator)
             frame = self._parse_regular(block, columns, floats) if len(block) > TINY_BYTES else None
             return self._parse_any(block, columns) if frame is None else _Block(frame, regular=True)
 

@@ -104,8 +104,8 @@ class Tally:
                 self.misses[other] = proof
             self.whole = self.digits = False
         if self.bare is None:
-            peek = enumerate(cells.slice(0, _PEEK).to_list(), start)
-            self.bare = next((Cell(row, cell) for row, cell in peek if cell and cell.strip("0.,")), None)
+            head = enumerate(cells.slice(0, _PEEK).to_list(), start)
+            self.bare = next((Cell(row, cell) for row, cell in head if cell and cell.strip("0.,")), None)
         count = len(cells) - cells.null_count()
         self.values += count
         self.fits["number"] += count

@@ -25,7 +25,8 @@ def refuse_total(label: str, last_rows: Sequence[Row], read: Callable[[Sequence[
     if len(last_rows) < 3:
         return
     *before, last = last_rows[-_SCREENED_ROWS:]
-    labelled = any(_SAYS_TOTAL.search(cell) and all(cell not in row for row in before) for cell in last)
+    labels = (cell for cell in last if len(cell.split()) <= 3 and _SAYS_TOTAL.search(cell))
+    labelled = any(all(cell not in row for row in before) for cell in labels)
     suspects = [
         column
         for column, cell in enumerate(last)
@@ -35,12 +36,14 @@ def refuse_total(label: str, last_rows: Sequence[Row], read: Callable[[Sequence[
     if not suspects:
         return
 
+    totals = _numbers(pl.Series([last[column] for column in suspects]))
     rows, sums = 0, np.zeros((3, len(NUMBERS), len(suspects)))  # of values, of sizes and of nonzero cells, by mark
     for block in read(suspects):
         values = np.stack([_numbers(cells) for cells in block.get_columns()], axis=1)
         sums += [values.sum(axis=2), np.abs(values).sum(axis=2), np.count_nonzero(values, axis=2)]
         rows += block.height
-    totals = _numbers(pl.Series([last[column] for column in suspects]))
+        if not labelled and ((totals == 0) | (sums[1] > 3 * np.abs(totals))).all():
+            return  # a large value and no more, which the first block of a long file shows
     signed, sizes, parts = sums - [totals, np.abs(totals), totals != 0]
     adds_up = (totals != 0) & (np.abs(signed - totals) <= _ROUNDING * sizes)
     if labelled:

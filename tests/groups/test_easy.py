@@ -43,6 +43,7 @@ def assert_separate_fits(models, formula, data, **options):
         ("y ~ 1", {}),
         ("y ~ 0 + z", {"weights": "w"}),
         ("y ~ t * z + I(t^2) + offset(w)", {"subset": "z > -1"}),
+        ("y ~ x + I(z^2) + offset(w)", {"subset": "z > -1"}),
         ("y ~ z * h + flag", {"weights": "w", "contrasts": {"h": "sum"}}),
         ("y ~ h:z + flag:h", {}),
         ("y ~ 0 + h + log(w + 1)", {}),
@@ -50,6 +51,9 @@ def assert_separate_fits(models, formula, data, **options):
 )
 def test_stacked_estimates_are_those_of_separate_fits(stacked, formula, options):
     assert_separate_fits(lm_by(formula, DATA, by="g", **options), formula, DATA, **options)
+    if "I(t^2)" in formula:  # only the engine gathers the evidence that keeps a timestamp
+        assert not stacked
+        return
     assert len(stacked) >= 19 or ":" in formula
     assert (0 in stacked) == ("h" not in formula)
 

@@ -13,6 +13,7 @@ from linmod.arrays import Floats, Integers, Numbers
 from linmod.design.block import Block
 from linmod.design.coding import Coding, learn_codings
 from linmod.design.columns import lay_out_columns
+from linmod.design.evidence import Grid
 from linmod.design.frame import Frame, Framer, split
 from linmod.design.layout import Layout, Product
 from linmod.design.shifting import Shifting
@@ -40,11 +41,6 @@ class Structure:
         self.block_rows = min(max(_BLOCK_NUMBERS // len(self.layout.products), 4096), _BLOCK_ROWS)
         self.has_products = any(len(product) > 1 for product in self.layout.products)
         self.safe_exponent = _SAFE_EXPONENT // int(self.shifting.degrees.max(initial=1))
-        # Rounding the base of a power moves the lower powers with it, so it cannot make them dependent.
-        self.rounding = np.zeros(len(self.names) + 1)
-        for piece in columns.pieces:
-            if self.shifting.degrees[piece.columns[0]] == 1:
-                self.rounding[piece.columns] = framer.rounding(piece.monomial[0][0])
 
     def columns_of(self, term: int) -> Integers:
         """The columns of the term with this index in `terms.terms`."""
@@ -62,6 +58,8 @@ class Design:
     shifts: list[float]  # for each of the shifting's atoms, after scaling; the response is the first
     scales: list[float] | None = None  # powers of two
     gaps: bool = False  # whether a sample of the rows had missing values
+    grids: list[Grid] | None = None  # for each atom after the response, if a column's rank needed the evidence
+    is_format_1: bool = False  # loaded from a file of that format, which has its own rank rule
 
     @classmethod
     def learn(cls, specification: Specification, source: Source) -> Design:

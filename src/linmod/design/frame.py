@@ -191,14 +191,6 @@ class Framer:
         """The columns that are factors here, whatever their text looks like in other data."""
         return self.specification.factors | {name for name, kind in self.kinds.items() if kind in FACTOR_KINDS}
 
-    def rounding(self, atom: Atom) -> float:
-        """The relative precision to which an atom's values were stored."""
-        node = self.inputs[atom[0]].node
-        if isinstance(node, Name) and self.kinds.get(node.name) in ("integer", "date"):
-            return 0.0
-        single = any(self.kinds.get(name.name) == "float32" for name in names_in(node))
-        return float(np.finfo(np.float32 if single else np.float64).eps)
-
 
 def _inputs_of(variable: Numeric | Categorical) -> list[int]:
     if isinstance(variable, Categorical):

@@ -13,11 +13,13 @@ import numpy as np
 from linmod.arrays import Floats
 from linmod.design.coding import no_rows_error
 from linmod.design.design import Design
+from linmod.design.evidence import find_grids, with_evidence
 from linmod.errors import DataError
 from linmod.fitting.moments import Counts, Moments, accumulate
 from linmod.fitting.repetition import repetition
 from linmod.solver.doubled import Doubled, Real, rounded
 from linmod.solver.problem import Problem
+from linmod.solver.rank import RESOLUTION, could_rescue
 from linmod.solver.solution import Solution, solve
 from linmod.sources import Batch, Source
 
@@ -40,19 +42,38 @@ def estimate(design: Design, source: Source, moments: Moments | None = None) -> 
     moments = moments or accumulate(design, source)
     if not moments.counts.observations:
         raise no_rows_error(design.structure.framer, source)
-    solution = solve(pose(design, moments))
+    result = _refine(design, source, moments, may_recentre=True)
+    if uncentred := _uncentred(result.design, result.solution):
+        moments, lost = accumulate(uncentred, source), np.isnan(result.solution.coefficients)
+        if pose(uncentred, moments).norms[:-1][lost].any():
+            return max(result, _refine(uncentred, source, moments, False), key=lambda each: each.solution.rank)
+    return result
+
+
+def _refine(design: Design, source: Source, moments: Moments, may_recentre: bool) -> Estimate:
+    """Solve, and make further passes until the solution is accurate."""
+    design, solution = _solve_with_evidence(design, source, moments)
     if is_settled(solution) or is_settled(solution, limit := _limit(design, source, solution)):
         return Estimate(design, solution, moments.counts)
 
-    if recentred := _recentred(design, moments):
-        design, moments = recentred, _again(recentred, source, moments)
-        solution = solve(pose(design, moments))
+    if may_recentre and (recentred := _recentred(design, moments)):
+        moments = accumulate(recentred, source)
+        design, solution = _solve_with_evidence(recentred, source, moments)
     if not is_settled(solution, limit) and not _confirmed_by_rows(design, source, solution, moments.counts, limit):
-        moments = _again(design, source, moments, doubled=True)
-        solution = solve(pose(design, moments))
+        moments = accumulate(design, source, doubled=True)
+        design, solution = _solve_with_evidence(design, source, moments)
         if solution.df_residual and solution.guard.rss_error(solution.rss) > _STRICTEST:
             solution.rss = float(_sums_of_squares(design, source, moments.counts, solution.residual_recipe[:, None])[0])
     return Estimate(design, solution, moments.counts)
+
+
+def _solve_with_evidence(design: Design, source: Source, moments: Moments) -> tuple[Design, Solution]:
+    """Solve, with a pass for the variables' grids if R's rule might drop a column whose variation is real."""
+    solution = solve(pose(design, moments))
+    if design.grids is None and could_rescue(solution.problem, solution.unscaled_errors):
+        design = replace(design, grids=find_grids(design, source))
+        solution = solve(with_evidence(solution.problem, design))
+    return design, solution
 
 
 def pose(design: Design, moments: Moments) -> Problem:
@@ -63,17 +84,17 @@ def pose(design: Design, moments: Moments) -> Problem:
     spread = math.sqrt(rounded(moments.dense).item(-1) / moments.counts.observations)
     if 0 < max(spread, abs(design.shifts[0])) < _SMALLEST_RESPONSE:
         raise DataError(f"{structure.specification.response.label} is too small to square in float64. Rescale it.")
-    return Problem(
+    problem = Problem(
         moments.gram(structure.layout),
         shifting.from_model(design.shifts, isinstance(moments.dense, Doubled)),
         shifting.degrees,
         shifting.triangular,
-        structure.rounding,
         design.units(),
         moments.counts.observations,
         structure.specification.options.tol,
         moments.counts.typical_weight,
     )
+    return with_evidence(problem, design)
 
 
 def is_settled(solution: Solution, limit: float = _SAFE) -> bool:
@@ -147,11 +168,15 @@ def _recentred(design: Design, moments: Moments) -> Design | None:
     return replace(design, shifts=shifts) if misled else None
 
 
-def _again(design: Design, source: Source, first: Moments, doubled: bool = False) -> Moments:
-    moments = accumulate(design, source, doubled)
-    if moments.counts[:-1] != first.counts[:-1]:
-        raise DataError("The data changed while it was being fitted. Fit it again once it is settled.")
-    return moments
+def _uncentred(design: Design, solution: Solution) -> Design | None:
+    """The design without the shifts that swamp an aliased column, as one does for a group whose values are tiny."""
+    if not solution.null_limits.size:
+        return None
+    problem, shifting = solution.problem, design.structure.shifting
+    swamped = np.isnan(solution.coefficients) & (problem.model_norms < RESOLUTION * problem.norms)[:-1]
+    atoms = {atom for piece in shifting.pieces[:-1] if swamped[piece.columns].any() for atom, _ in piece.monomial}
+    shifts = [0.0 if atom in atoms else shift for atom, shift in zip(shifting.atoms, design.shifts, strict=True)]
+    return replace(design, shifts=shifts) if atoms else None
 
 
 def _sums_of_squares(design: Design, source: Source, counts: Counts, recipes: Real) -> Floats:

@@ -96,8 +96,6 @@ class Fit:
             raise LinmodError(f"{purpose} needs the rows, which a saved model does not hold. Fit the model again.")
         return self.dataset, self.source
 
-    unchanged_data = data
-
     def row_labels(self) -> Any:
         """The fitted data's pandas index, or None."""
         return None if self.dataset is None else self.dataset.row_labels()

@@ -24,6 +24,7 @@ from linmod.errors import LinmodError
 from linmod.fitting.estimation import allowances
 from linmod.fitting.moments import Moments
 from linmod.solver.guard import ROUNDOFF
+from linmod.solver.rank import RESOLUTION
 from linmod.sources.memory import MemorySource
 from linmod.sources.parallel import map_ordered
 
@@ -156,9 +157,9 @@ def _solve_stack(
     sensitivities = np.linalg.norm(root @ (inverse.mT * norms[:, None, :size]), axis=2)
     in_estimates = ROUNDOFF * scale * (sensitivities / np.maximum(np.abs(coefficients), errors)).max(axis=1)
     in_variances = ROUNDOFF * np.maximum(scale**2 / rss, (sensitivities / unscaled).max(axis=1) ** 2)
-    # No column may come near to being aliased, by the tolerance or by the rounding of the stored values.
-    noise = structure.rounding * (norms[:, None] @ np.abs(from_model))[:, 0]
-    floors = np.maximum(noise, max(structure.specification.options.tol, 1e-6) * norms)[:, :size]
+    # No column may come near to being aliased by R's rule, or to being lost in the rounding of the cross-products.
+    norm_bounds = (norms[:, None] @ np.abs(from_model))[:, 0]
+    floors = np.maximum(structure.specification.options.tol * norm_bounds, RESOLUTION * norms)[:, :size]
     is_clear = np.linalg.norm(floors[:, :, None] * inverse, axis=(1, 2)) < 0.1
     allowed = np.array([*map(allowances, rows.tolist())]).T
     is_accurate = (in_estimates <= allowed[0]) & (in_variances <= allowed[1])

@@ -12,6 +12,7 @@ from linmod.arrays import Floats, Integers
 from linmod.design.coding import Coding, kronecker
 from linmod.design.columns import Crossing, Piece
 from linmod.design.design import Design, Structure
+from linmod.design.evidence import with_evidence
 from linmod.design.frame import Atom, Monomial
 from linmod.design.shifting import RESPONSE
 from linmod.solver.doubled import Doubled, Real, combine, like, rounded
@@ -46,17 +47,18 @@ def recast(design: Design, problem: Problem, structure: Structure) -> Recast | N
 
     positions = [design.structure.shifting.atoms.index(translator.atom(atom)) for atom in shifting.atoms]
     scales = design.scales and [design.scales[position] for position in positions]
-    new = replace(design, structure=structure, shifts=[design.shifts[i] for i in positions], scales=scales)
+    grids = design.grids and [design.grids[position - 1] for position in positions[1:]]
+    new = replace(design, structure=structure, shifts=[design.shifts[i] for i in positions], scales=scales, grids=grids)
     posed = replace(
         problem,
         gram=gram,
         from_model=shifting.from_model(new.shifts, doubled),
         degrees=shifting.degrees,
         triangular=shifting.triangular,
-        rounding=structure.rounding,
+        evidence=None,
         units=new.units(),
     )
-    return Recast(new, posed, basis)
+    return Recast(new, with_evidence(posed, new), basis)
 
 
 class _Translator:

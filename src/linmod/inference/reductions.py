@@ -61,14 +61,25 @@ def reductions(solution: Solution, first: Integers, last: Integers) -> tuple[Red
         both = Reduction(np.eye(solution.rank - start, solution.rank, start), solution.effects[start:])
         return both.part(slice(middle - start)), both.part(slice(middle - start, None))
     testable, recipes = _estimable(solution, tested[::-1])
-    if rotated := _by_rotation(solution, tested[::-1], recipes):
+    if solution.has_sharp_dependences and (rotated := _by_rotation(solution, tested[::-1], recipes)):
         middle = int(np.count_nonzero(testable[: len(last)]))
         return rotated.part(slice(middle, None)), rotated.part(slice(middle))
     others = np.delete(np.arange(size), tested)
     reordered = solve(solution.problem, solution.columns[np.concatenate([others, tested])])
+    if reordered.rank != solution.rank:
+        # A near dependence can count as one in one order only, so the smaller models keep the order of the formula.
+        outer = _beyond(solution, np.delete(np.arange(size), last), np.empty((0, solution.rank)))
+        return _beyond(solution, others, outer.directions), outer
     start, middle = reordered.kept.searchsorted((len(others), size - len(last))).tolist()
     both = Reduction(overlap(solution, reordered.working_root[:, start:]), reordered.effects[start:])
     return both.part(slice(middle - start)), both.part(slice(middle - start, None))
+
+
+def _beyond(solution: Solution, given: Integers, taken: Floats) -> Reduction:
+    """The part of the fit that is in neither the `given` columns nor the directions already `taken`."""
+    within = np.vstack([overlap(solution, solve(solution.problem, solution.columns[given]).working_root), taken])
+    directions: Floats = np.linalg.qr(within.T, mode="complete")[0][:, len(within) :].T.astype(np.float64)
+    return Reduction(directions, directions @ solution.effects)
 
 
 def _estimable(solution: Solution, tested: Integers) -> tuple[Mask, Floats | None]:

@@ -108,7 +108,7 @@ def _estimate(fit: Fit, terms: Terms) -> Estimate:
     derived = _derive(fit, structure)
     if derived and (fit.source is None or is_settled(derived[1])):
         return Estimate(derived[0].design, derived[1], fit.counts)
-    source = fit.unchanged_data(f"The model {terms.text} codes its factors in another way, so it")[1]
+    source = fit.data(f"The model {terms.text} codes its factors in another way, so it")[1]
     design = derived[0].design if derived else Design.learn(structure.specification, source)
     return estimate(design, source)._replace(counts=fit.counts)
 

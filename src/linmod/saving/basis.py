@@ -6,17 +6,19 @@ import math
 from typing import Any
 
 from linmod.design.design import Design, Structure
+from linmod.design.evidence import Grid
 from linmod.formula import to_json
 from linmod.saving.entries import Entry
 
 
 def describe_basis(design: Design) -> dict[str, Any]:
+    grids = [grid._asdict() for grid in design.grids] if design.grids else None
     return {
         "quantities": _quantities(design.structure),
         "shifts": design.shifts,
         "scales": design.scales,
         "products": _products(design.structure),
-    }
+    } | ({} if design.is_format_1 else {"grids": grids})
 
 
 def restore_basis(entry: Entry, structure: Structure) -> Design:
@@ -28,7 +30,17 @@ def restore_basis(entry: Entry, structure: Structure) -> Design:
     scales = entry["scales"].vector(count).tolist() if entry["scales"].optional() else None
     if scales and (scales[0] != 1 or any(math.frexp(scale)[0] != 0.5 for scale in scales)):
         raise entry["scales"].fault("must be powers of two, beginning with 1")
-    return Design(structure, entry["shifts"].vector(count).tolist(), scales)
+    design = Design(structure, entry["shifts"].vector(count).tolist(), scales)
+    if "grids" not in entry.members():
+        design.is_format_1 = True
+    elif entry["grids"].optional():
+        design.grids = list(map(_restore_grid, entry["grids"].items(count - 1)))
+    return design
+
+
+def _restore_grid(entry: Entry) -> Grid:
+    least, noise = entry["least"].number(least=0), entry["noise"].number(least=0)
+    return Grid(least, noise, entry["low"].number(), entry["high"].number())
 
 
 def _quantities(structure: Structure) -> list[dict[str, Any]]:

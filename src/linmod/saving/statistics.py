@@ -9,6 +9,7 @@ import numpy as np
 
 from linmod.arrays import Floats
 from linmod.design.design import Design
+from linmod.design.evidence import with_evidence
 from linmod.design.options import Options
 from linmod.fitting.covariance import Covariance
 from linmod.fitting.moments import Counts
@@ -43,17 +44,17 @@ def describe_real(values: Real) -> dict[str, Floats | None]:
 
 def restore_problem(entry: Entry, gram: Floats, design: Design, counts: Counts) -> Problem:
     structure, shifting, doubled = design.structure, design.structure.shifting, bool(entry["low"].optional())
-    return Problem(
+    problem = Problem(
         Doubled(gram, entry["low"].matrix(*gram.shape)) if doubled else gram,
         shifting.from_model(design.shifts, doubled),
         shifting.degrees,
         shifting.triangular,
-        structure.rounding,
         design.units(),
         counts.observations,
         structure.specification.options.tol,
         counts.typical_weight,
     )
+    return with_evidence(problem, design)
 
 
 def describe_solution(solution: Solution) -> dict[str, Any]:

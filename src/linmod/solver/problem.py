@@ -22,6 +22,14 @@ class Nested(NamedTuple):
     response: Real  # y is the basis times this
 
 
+class Evidence(NamedTuple):
+    """What is known of the rounding in each working column, as norms."""
+
+    least: Floats  # the smallest remainder that counts as real variation
+    noise: Floats  # the most rounding error that the column can pass on to a later one's remainder
+    is_format_1: bool = False
+
+
 @dataclass
 class Problem:
     """The working basis Z = [X y] @ `from_model` takes from each column multiples of columns of lower degree."""
@@ -30,15 +38,17 @@ class Problem:
     from_model: Real
     degrees: Integers
     triangular: bool  # whether those lower columns always come earlier
-    rounding: Floats  # the relative precision to which each column of X was stored
     units: Floats | None  # X holds the user's columns times these powers of two, lest their squares overflow
     rows: int
     tolerance: float
     typical_weight: float = 1.0
+    evidence: Evidence | None = None  # without it, R's rule alone decides the rank
     norms: Floats = field(init=False)  # of the working columns
+    norm_bounds: Floats = field(init=False)  # cheap upper bounds on `model_norms`
 
     def __post_init__(self) -> None:
         self.norms = np.sqrt(np.abs(rounded(self.gram).diagonal()))
+        self.norm_bounds = self.norms.dot(np.abs(rounded(self.from_model)))
 
     @cached_property
     def to_model(self) -> Real:

@@ -1,4 +1,4 @@
-"""Least squares from cross-products, with R's rule for dependent columns."""
+"""Least squares from cross-products, with gaps for the columns that are aliased."""
 
 from __future__ import annotations
 
@@ -15,12 +15,10 @@ from linmod.solver.cholesky import Factorisation, factorise
 from linmod.solver.doubled import Doubled, Real, combine, rounded
 from linmod.solver.guard import Guard, assess
 from linmod.solver.problem import Nested, Problem
+from linmod.solver.rank import decide_rank, resolution
 
-# A remainder below this share of a column's norm is lost in the rounding of the cross-products.
-_RESOLUTION = 1e-6
-_DOUBLED_RESOLUTION = 1e-14
 _MIDDLING = range(60, 2500)
-_LEAST_YARDSTICK = 1e-3  # of the working norm; with the default tolerance, the end of the guaranteed conditioning
+_SHARP = 1e-7  # an aliased column's remainder, over the largest part of its dependence
 
 
 @dataclass
@@ -60,6 +58,16 @@ class Solution:
         errors: Floats = np.sqrt(np.vecdot(root, root)) if self.problem.units is None else row_norms(root)
         return errors if len(self.kept) == len(root) else self.where_kept(errors)
 
+    @cached_property
+    def has_sharp_dependences(self) -> bool:
+        """Whether the null space tells which columns each aliased one depends on. Noise goes a little with them all."""
+        sizes = (np.abs(self.null_space) * self.problem.norms[:, None]).max(axis=0)
+        gram, null_space = self.problem.gram, self.null_space
+        remainders = (null_space * rounded(combine(gram, null_space))).sum(axis=0)
+        if isinstance(gram, Doubled):  # nearly dependent columns magnify their chance share of the noise
+            remainders *= self.guard.conditioning
+        return bool((remainders <= (_SHARP * sizes) ** 2).all())
+
     def where_kept(self, values: Floats) -> Floats:
         """`values`, which has an entry per column, with NaN for the aliased ones."""
         return np.where(np.isnan(self.coefficients), np.nan, values)
@@ -75,32 +83,29 @@ def solve(problem: Problem, columns: Sequence[int] | Integers | None = None) -> 
     """Fit y on all of X, or on some columns in any order. No rows are read."""
     # NumPy and SciPy each bring a BLAS, and at middling sizes the threads of the two mostly wait for each other.
     with serial_blas if len(problem.gram) in _MIDDLING else nullcontext():
-        return _solve(problem, columns, problem.tolerance, problem.rounding)
+        return _solve(problem, columns)
 
 
-def _solve(problem: Problem, columns: Sequence[int] | Integers | None, tolerance: float, rounding: Floats) -> Solution:
+def _solve(problem: Problem, columns: Sequence[int] | Integers | None, is_decided: bool = False) -> Solution:
     basis = problem.nested(columns)
     norms = problem.norms if basis.from_working is None else np.sqrt(np.abs(rounded(basis.gram).diagonal()))
-    noise = rounding * problem.norms.dot(np.abs(rounded(problem.from_model)))
     size = len(norms) - 1
     chosen = np.arange(size) if columns is None else np.asarray(columns, np.intp)
-    resolution = _DOUBLED_RESOLUTION if isinstance(problem.gram, Doubled) else _RESOLUTION
-    floor = resolution * norms[:-1]
-    if tolerance > resolution:
-        floor = np.maximum(floor, tolerance * _yardsticks(problem, chosen, norms[:-1]))
-    factors, working = _decide_rank(problem, basis, floor, noise)
+    if is_decided:
+        factors = factorise(basis.gram, limits := resolution(problem) * norms[:-1])
+    else:
+        factors, limits = decide_rank(problem, basis, chosen, norms[:-1])
+    working = factors.inverse if basis.from_working is None else _convert(basis.from_working, factors.inverse)
     kept = factors.kept
     working_root = rounded(working)[:, :-1]
-    null_space, null_limits = working_root[:, :0], noise[:0]
+    null_space, null_limits = working_root[:, :0], limits[:0]
 
     if len(kept) < size:
         aliased = np.delete(np.arange(size), kept)
-        null_space = _null_space(basis, factors, aliased)
-        negligible = tolerance * _yardsticks(problem, chosen[aliased], norms[aliased])
-        null_limits = np.maximum(negligible, row_norms(null_space.T * noise))
+        null_space, null_limits = _null_space(basis, factors, aliased), limits[aliased]
         if rounded(basis.from_model)[aliased][:, [*kept, -1]].any():
             # A retained column was shifted by way of an aliased one, which is no longer in the model.
-            refit = _solve(problem, chosen[kept], 0.0, 0 * rounding)
+            refit = _solve(problem, chosen[kept], is_decided=True)
             return _with_gaps(refit, chosen, kept, null_space, null_limits)
 
     mapped = _map_back(basis.from_model, factors.inverse)
@@ -115,28 +120,6 @@ def _solve(problem: Problem, columns: Sequence[int] | Integers | None, tolerance
     return Solution(
         problem, chosen, kept, coefficients, root, effects, rss, recipe, working_root, null_space, null_limits, guard
     )
-
-
-def _yardsticks(problem: Problem, columns: Integers, norms: Floats) -> Floats:
-    """What the tolerance is a share of. A shift inflates the slope's column for a group that lies near zero."""
-    yardsticks: Floats = np.clip(problem.model_norms[columns], _LEAST_YARDSTICK * norms, norms)
-    return yardsticks
-
-
-def _decide_rank(problem: Problem, basis: Nested, floor: Floats, noise: Floats) -> tuple[Factorisation, Real]:
-    """The factors, and their `inverse` in the working basis."""
-    while True:
-        factors = factorise(basis.gram, floor)
-        working = factors.inverse if basis.from_working is None else _convert(basis.from_working, factors.inverse)
-        # How much of each unit column of Q the rounding of the stored values could account for.
-        shares = rounded(working).T[:-1] * noise
-        if len(shares) <= problem.rows and np.vdot(shares, shares) < 1:
-            return factors, working
-        spurious = np.vecdot(shares, shares) >= 1
-        spurious[problem.rows :] = True
-        if not spurious.any():
-            return factors, working
-        floor[factors.kept[spurious.argmax()]] = np.inf
 
 
 def _convert(matrix: Real, inverse: Real) -> Real:

@@ -16,11 +16,11 @@ from linmod.fitting.covariance import Covariance
 from linmod.fitting.fit import Fit
 from linmod.inference.distributions import f_p_value
 from linmod.inference.hypotheses import wald_notes, wald_statistic
-from linmod.inference.nesting import level_families
+from linmod.inference.nesting import level_families, within_cells
 from linmod.inference.recasting import recast
 from linmod.inference.reductions import Reduction, overlap, reduction, reductions, term_columns, warn_if_perfect
 from linmod.printing import Table, anova_layout
-from linmod.solver.doubled import rounded
+from linmod.solver.doubled import combine, rounded
 from linmod.solver.solution import Solution, solve
 
 _TEST = {"statistic": "F value", "p_value": "Pr(>F)"}
@@ -140,14 +140,19 @@ def _marginal(fit: Fit) -> list[_Row]:
 
 def _recoded(fit: Fit, codings: dict[int, Coding]) -> tuple[Structure, Solution, Covariance] | None:
     """The fit with other contrasts, unless they make another model."""
-    if codings == fit.structure.codings:
+    if codings == fit.structure.codings and fit.solution.rank == len(fit.names):
         return fit.structure, fit.solution, fit.covariance
     structure, covariance = shared_structure(fit.structure.framer, tuple(codings.values())), fit.covariance
-    recoded = recast(fit.design, fit.solution.problem, structure)
-    if recoded is None or (solution := solve(recoded.problem)).rank != fit.solution.rank:
+    if (recoded := recast(fit.design, fit.solution.problem, structure)) is None:
+        return None
+    problem, basis = recoded.problem, recoded.basis
+    if (change := within_cells(fit, structure)) is not None:
+        problem = replace(problem, gram=combine(change.T, combine(change.T, problem.gram).T))
+        basis = basis @ change
+    if (solution := solve(problem)).rank != fit.solution.rank:
         return None
     if covariance.spread is not None:
-        rotation = overlap(fit.solution, rounded(recoded.basis @ solution.working_root))
+        rotation = overlap(fit.solution, rounded(basis @ solution.working_root))
         covariance = replace(covariance, spread=rotation @ covariance.spread)
     return structure, solution, covariance
 

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from linmod.arrays import Floats, Integers
-from linmod.design.coding import Coding
+from linmod.arrays import Floats, Integers, Mask
+from linmod.design.coding import Coding, kronecker
+from linmod.design.columns import Crossing
+from linmod.design.design import Structure
 from linmod.expressions.factors import as_factor
 from linmod.fitting.fit import Fit
 from linmod.fitting.rows import Rows
@@ -20,6 +23,7 @@ from linmod.solver.doubled import rounded
 from linmod.sources import Column
 
 _EMPTY_CELL = 1e-9  # the share of a level's weight that rounding can leave in an empty cell
+_CANCELLED = 1e-13  # the share of a sum of squares that rounding can leave when its terms cancel
 
 _Columns: TypeAlias = tuple[str, ...]
 _Profiles: TypeAlias = Mapping[str, FactorProfile | NumberProfile]
@@ -106,7 +110,7 @@ def level_families(fit: Fit) -> dict[int, list[int]]:
     if fit.solution.rank == len(fit.names):  # one factor within another leaves columns aliased
         return {}
     gram, found = rounded(fit.solution.problem.gram), {}
-    dummies = {index: each for index in fit.structure.codings if (each := _dummies(fit, index)) is not None}
+    dummies = {index: each for index in fit.structure.codings if (each := _dummies(fit, [index])) is not None}
     for index, inner in dummies.items():
         parents = []
         for outer in (each for each in dummies.values() if each.shape[1] < inner.shape[1]):
@@ -120,11 +124,72 @@ def level_families(fit: Fit) -> dict[int, list[int]]:
     return found
 
 
-def _dummies(fit: Fit, index: int) -> Floats | None:
-    """A dummy for each level of a factor as a sum of the model's columns, if they span it."""
-    if (entries := fit.structure.shifting.express(((index, False),), ())) is None:
+def within_cells(fit: Fit, structure: Structure) -> Floats | None:
+    """The change of `structure`'s columns that makes `a:b` in `a/b` sum to zero over the levels that each `a` holds.
+
+    Contrasts over levels that some `a` lacks would span a part of `a` itself. None if nothing is lacking.
+    """
+    if fit.solution.rank == len(fit.names):
         return None
-    dummies = np.zeros((len(fit.names) + 1, len(fit.structure.codings[index].levels)))
+    change = identity = np.eye(len(structure.shifting.degrees))
+    for piece in structure.shifting.pieces:
+        if (block := _within_cells(fit, structure.codings, piece.crossing)) is not None:
+            change = change.copy() if change is identity else change
+            change[np.ix_(piece.columns, piece.columns)] = block
+    return None if change is identity else change
+
+
+def _within_cells(fit: Fit, codings: Mapping[int, Coding], crossing: Crossing) -> Floats | None:
+    outer = [index for index, contrasts in crossing if not contrasts]
+    held = {
+        index: seen
+        for index, contrasts in crossing
+        if outer and contrasts and len(codings[index].suffixes) == len(codings[index].levels) - 1
+        if (seen := _levels_held(fit, outer, index)) is not None and (seen.any(axis=-1) > seen.all(axis=-1)).any()
+    }
+    if not held:
+        return None
+    shape = [len(codings[index].suffixes if contrasts else codings[index].levels) for index, contrasts in crossing]
+    columns = np.arange(math.prod(shape)).reshape(shape)
+    block = np.zeros((columns.size, columns.size))
+    for cell in np.ndindex(*(len(codings[index].levels) for index in outer)):
+        levels = dict(zip(outer, cell, strict=True))
+        own = columns[tuple(levels.get(index, slice(None)) for index, _ in crossing)].ravel()
+        steps = [
+            _contrasts_among(codings[index], held[index][cell]) if index in held else np.eye(width)
+            for (index, contrasts), width in zip(crossing, shape, strict=True)
+            if contrasts
+        ]
+        block[np.ix_(own, own)] = kronecker(steps)
+    return block
+
+
+def _levels_held(fit: Fit, outer: list[int], inner: int) -> Mask | None:
+    """Whether each cell of the outer factors has rows at each level of the inner one, which is the last axis."""
+    factors = sorted([*outer, inner])
+    if (dummies := _dummies(fit, factors)) is None:
+        return None
+    problem = fit.solution.problem
+    weights = (dummies * (rounded(problem.gram) @ dummies)).sum(axis=0)
+    seen: Mask = weights > _CANCELLED * (problem.norms @ np.abs(dummies)) ** 2
+    seen = seen.reshape([len(fit.structure.codings[index].levels) for index in factors])
+    return seen.transpose([factors.index(index) for index in (*outer, inner)])
+
+
+def _contrasts_among(coding: Coding, held: Mask) -> Floats:
+    """Sums of the coding's contrasts that compare just the levels held, and then columns of zeros."""
+    levels = np.flatnonzero(held)
+    wanted = np.zeros(coding.matrix.shape)
+    for column, level in enumerate(levels[1:]):
+        wanted[[levels[0], level], column] = -1, 1
+    return np.linalg.lstsq(coding.matrix, wanted)[0].astype(np.float64)
+
+
+def _dummies(fit: Fit, factors: list[int]) -> Floats | None:
+    """A dummy for each cell of some factors as a sum of the model's columns, if they span it."""
+    if (entries := fit.structure.shifting.express(tuple((index, False) for index in factors), ())) is None:
+        return None
+    dummies = np.zeros((len(fit.names) + 1, math.prod(len(fit.structure.codings[index].levels) for index in factors)))
     for rows, columns, values in entries:
         dummies[rows, columns] += values
     return dummies

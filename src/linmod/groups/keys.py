@@ -12,7 +12,9 @@ from linmod.arrays import Integers, Mask, Numbers
 from linmod.errors import DataError
 from linmod.expressions import sort_levels
 from linmod.sources import Batch, Column, Factor, Kind
+from linmod.sources.batch import zone_of
 from linmod.sources.memory import cut
+from linmod.sources.zones import zone_named
 
 # A level or a number from each grouping column, as a batch holds it. None is a missing one.
 Key: TypeAlias = tuple[Any, ...]
@@ -113,6 +115,13 @@ def as_given(name: str, values: Sequence[Any], kind: Kind) -> list[Any]:
     return list(map(given.get, values))
 
 
+def _on_local_clock(utc: dt.datetime, zone: str) -> dt.datetime:
+    local = utc.replace(tzinfo=dt.UTC).astimezone(zone_named(zone))
+    # Python takes the two passes of a repeated hour for equal, unless each has its own offset.
+    repeated = local.replace(fold=1 - local.fold).utcoffset() != (offset := local.utcoffset())
+    return local.replace(tzinfo=dt.timezone(offset or dt.timedelta()), fold=0) if repeated else local
+
+
 def _as_given(value: Any, kind: Kind) -> Any:
     match kind:
         case "logical":
@@ -124,7 +133,8 @@ def _as_given(value: Any, kind: Kind) -> Any:
         case "date":
             return (_EPOCH + dt.timedelta(days=value)).date()
         case "timestamp":
-            return _EPOCH + dt.timedelta(seconds=value)
+            time = _EPOCH + dt.timedelta(seconds=value)
+            return _on_local_clock(time, zone) if (zone := zone_of(kind)) else time
         case "duration":
             return dt.timedelta(seconds=value)
     return value

@@ -34,7 +34,8 @@ def saved(tmp_path_factory):
     folder = tmp_path_factory.mktemp("models")
     for name in CASES:
         fitted(name).save(folder / f"{name}.json")
-    environment = os.environ | {"PYTHONPATH": str(Path(saved_cases.__file__).parent)}
+    folders = filter(None, [str(Path(saved_cases.__file__).parent), os.environ.get("PYTHONPATH")])
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(folders)}
     command = [sys.executable, "-c", IN_A_NEW_PROCESS, folder]
     return folder, json.loads(subprocess.check_output(command, env=environment))
 

@@ -89,7 +89,7 @@ def test_text_meets_the_labels(path, subset, rows):
 def test_a_term_is_a_factor_of_the_labels(data):
     model = lm("y ~ dose", data, subset="smoker >= 0", levels={"smoker": ["yes", "no"]})
     assert list(model.coef()) == ["(Intercept)", "doselow", "dosemid", "dosehigh"]
-    for new in ([10, 100], ["low", "high"], ["10", "[100] high"]):
+    for new in ([10, 100], ["low", "high"], ["10", "«100» high"]):
         assert model.predict({"dose": new}) == pytest.approx([6.5, 16])
     with pytest.raises(LinmodError, match="25"):
         model.predict({"dose": [25]})
@@ -127,3 +127,42 @@ def test_a_labelled_code_that_is_used_as_a_number_is_named(path):
         read(path)
     lm("y ~ income", path, subset="income > 0")
     lm("smoker ~ dose + school + I(income > 0)", path)
+
+
+@pytest.mark.parametrize("last", ["f", "unlabelled"])
+def test_text_codes_and_their_labels_both_name_a_level(tmp_path, last):
+    pyreadstat = pytest.importorskip("pyreadstat")
+    path, data = tmp_path / "survey.sav", CODES | {"sex": [*"mfmfmff", last]}
+    pyreadstat.write_sav(pl.DataFrame(data), str(path), variable_value_labels={"sex": {"m": "male", "f": "female"}})
+    for subset in ('sex != "m"', 'sex != "male"', '!sex %in% c("m")', '"m" != factor(sex)'):
+        assert lm("y ~ x", path, subset=subset).nobs == 5
+    for formula in ("y ~ sex", 'y ~ I(sex == "m")'):
+        lm(formula, path).save(tmp_path / "model.json")
+        for new in (path, data, read(path)):
+            assert load(tmp_path / "model.json").predict(new) == pytest.approx(lm(formula, data).predict(data))
+    if last == "f":
+        assert lm("y ~ x", read(path), subset='sex != "m"').nobs == 5
+        with pytest.raises(LinmodError, match='"M" is not a code or a label'):
+            lm("y ~ x", path, subset='sex != "M"')
+
+
+@pytest.mark.parametrize("words", [("none", "10", "50", "100 or more"), ("000", "010", "050", "100")])
+def test_a_model_that_knows_only_labels_takes_a_file_whose_labels_spell_its_codes(tmp_path, words):
+    pyreadstat = pytest.importorskip("pyreadstat")
+    path, labels = tmp_path / "survey.dta", dict(zip((0, 10, 50, 100), words, strict=True))
+    pyreadstat.write_dta(pl.DataFrame(CODES), str(path), variable_value_labels={"dose": labels})
+    dose = pl.Series([labels[code] for code in CODES["dose"]], dtype=pl.Enum(labels.values()))
+    assert lm("y ~ dose", CODES | {"dose": dose}).predict(path) == pytest.approx(np.repeat([2.5, 6.5, 10.5, 16], 2))
+
+
+def test_levels_that_a_survey_numbers_itself_are_ordinary_levels():
+    levels = ["[5] no", "[9] yes"]
+    frame = pl.DataFrame({"y": [1.0, 3, 6, 8], "g": pl.Series(np.repeat(levels, 2), dtype=pl.Enum(levels))})
+    assert list(lm("y ~ g", frame).coef()) == ["(Intercept)", "g[9] yes"]
+    assert estimates(lm("y ~ as.numeric(g)", frame)) == pytest.approx([-3, 5])
+
+
+def test_fits_with_one_formula_keep_their_own_codes():
+    for levels, slope in ((["«0» no", "«1» yes"], 5), (["«0» no", "«2» yes"], 2.5), (["no", "yes"], 5)):
+        frame = pl.DataFrame({"y": [1.0, 3, 6, 8], "g": pl.Series(np.repeat(levels, 2), dtype=pl.Enum(levels))})
+        assert estimates(lm("y ~ as.numeric(g)", frame))[1] == pytest.approx(slope)

@@ -16,7 +16,7 @@ from linmod.expressions.coded import as_codes, measured_columns
 from linmod.formula import Name
 from linmod.sources import Batch, Kind, Source
 from linmod.sources.batch import labels_of
-from linmod.sources.value_labels import listed
+from linmod.sources.value_labels import listed, spells
 
 if TYPE_CHECKING:
     from linmod.design.frame import Framer
@@ -40,7 +40,8 @@ def warn_of_labelled_codes(framer: Framer, source: Source) -> None:
     names = sorted({name for each in variables if each for name in measured_columns(each.node, framer.kinds)})
     found = source.reduce(partial(_codes_in_use, framer, names), operator.or_) if names else set()
     for name in names:
-        used = {label: code for label, code in labels_of(framer.kinds[name]).items() if (name, code) in found}
+        labels = labels_of(framer.kinds[name]).items()
+        used = {label: code for label, code in labels if (name, code) in found and not spells(label, code)}
         if used and set(used.values()) != {0, 1}:  # an indicator means what it says
             warn(
                 f"`{name}` is used as a number, but has codes with labels: {listed(used)}. "

@@ -13,7 +13,8 @@ from linmod.expressions.scope import Arguments, Scope, literals
 from linmod.expressions.signatures import function, look_up, match_arguments
 from linmod.expressions.values import Value, is_labelled, is_missing, per_level
 from linmod.formula.syntax import Call, Constant, Name, Node, names_in
-from linmod.sources.batch import FACTOR_KINDS, Factor, Kind, labels_of
+from linmod.sources.batch import FACTOR_KINDS, Factor, Kind, labels_of, text_labels_of
+from linmod.sources.text import as_level
 from linmod.sources.value_labels import listed
 
 _COMPARING = frozenset({*COMPARISONS, "%in%"})
@@ -97,6 +98,30 @@ def _labels_as_codes(node: Node, column: Name, kinds: Mapping[str, Kind]) -> Nod
     if (code := labels.get(node.value, number_in(node.value))) is None:
         raise node.span.error(f'"{node.value}" is not a label of `{column.name}`, which has {listed(labels)}.')
     return Constant(code, node.span)
+
+
+def resolve_text_codes(call: Call, kinds: Mapping[str, Kind]) -> Call:
+    """Where the codes are text, a comparison may name a code or its label, whichever of them the column holds."""
+    sides = call.arguments
+    for side in call.arguments if call.function in _COMPARING else ():
+        column = _inside(side, _UNCHANGED_BY | _MAKING_FACTORS | {"as.character"})
+        if isinstance(column, Name) and text_labels_of(kinds.get(column.name)):
+            sides = tuple(_as_held(each, column, kinds[column.name]) for each in sides)
+    return replace(call, arguments=sides)
+
+
+def _as_held(node: Node, column: Name, kind: Kind) -> Node:
+    if isinstance(node, Call) and node.function in ("c", "("):
+        return replace(node, arguments=tuple(_as_held(each, column, kind) for each in node.arguments))
+    if not (isinstance(node, Constant) and isinstance(node.value, str | float)):
+        return node
+    labels, word = text_labels_of(kind), as_level(node.value)
+    if kind == "text":  # some codes have no label, so the column holds its codes
+        return node if word in labels.values() else Constant(labels.get(word, word), node.span)
+    held = {code: label for label, code in labels.items()} | {label: label for label in labels}
+    if word and word not in held:
+        raise node.span.error(f'"{word}" is not a code or a label of `{column.name}`, which has {listed(labels)}.')
+    return Constant(held.get(word, word), node.span)
 
 
 def _has_text(node: Node) -> bool:

@@ -8,13 +8,13 @@ from dataclasses import replace
 from functools import partial
 
 from linmod.expressions.arithmetic import moment_in
-from linmod.expressions.coded import resolve_codes
+from linmod.expressions.coded import resolve_codes, resolve_text_codes
 from linmod.expressions.labels import SECONDS_PER_DAY, stored_label
 from linmod.expressions.logic import COMPARISONS
 from linmod.expressions.scope import Arguments, Scope
 from linmod.expressions.signatures import look_up, match_arguments
 from linmod.formula.syntax import Call, Constant, Name, Node, names_in
-from linmod.sources.batch import Kind, annotated, labels_of, zone_of
+from linmod.sources.batch import Kind, annotated, labels_of, text_labels_of, zone_of
 
 _SECONDS_IN: dict[str | None, int] = {"date": SECONDS_PER_DAY, "timestamp": 1}
 _SPELT_THEIR_OWN_WAY = ("integer", "float32", "date", "timestamp")
@@ -31,6 +31,8 @@ def resolve(node: Node, kinds: Mapping[str, Kind]) -> Node:
     columns = [kinds.get(name.name) for name in names_in(node)]
     if any(map(labels_of, columns)):
         node = resolve_codes(node, kinds)
+    if any(map(text_labels_of, columns)):
+        node = resolve_text_codes(node, kinds)
     if zone := next(filter(None, map(zone_of, columns)), None):
         parts = (part if names_in(part) else _localised(part, zone) for part in node.arguments)
         node = replace(node, arguments=tuple(parts))

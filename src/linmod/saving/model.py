@@ -15,7 +15,7 @@ from linmod.expressions import check, needs_learning
 from linmod.formula import Term, Terms, Variable, from_json, parse, to_json
 from linmod.saving.entries import Entry
 from linmod.sources import Kind
-from linmod.sources.batch import annotated, labels_of, zone_of
+from linmod.sources.batch import ValueLabels, annotated, labels_of, text_labels_of, zone_of
 
 _BY_COLUMN = ("levels", "ordered", "baseline", "contrasts")
 
@@ -62,7 +62,9 @@ def describe_model(structure: Structure) -> dict[str, Any]:
     def column(name: str, kind: Kind) -> dict[str, Any]:
         own = specification.columns.get(name)
         described = {"name": name, "in_data": own, "kind": str(kind), "declared_factor": name in specification.factors}
-        return described | {"zone": zone_of(kind), "labels": [[code, label] for label, code in labels_of(kind).items()]}
+        labels = [[code, label] for label, code in labels_of(kind).items()]
+        texts = [[code, label] for label, code in text_labels_of(kind).items()]
+        return described | {"zone": zone_of(kind), "labels": labels} | ({"text_labels": texts} if texts else {})
 
     in_formula = len(terms.offsets)
     return {
@@ -103,7 +105,10 @@ def _kind(column: Entry) -> Kind:
     if "zone" not in column.members():  # version 1 had neither zones nor labels
         return kind
     pairs = (pair.items(2) for pair in column["labels"].items())
-    labels = {label.text(): code.number() for code, label in pairs}
+    labels: ValueLabels = {label.text(): code.number() for code, label in pairs}
+    if "text_labels" in column.members():
+        pairs = (pair.items(2) for pair in column["text_labels"].items())
+        labels = {label.text(): code.text() for code, label in pairs}
     return annotated(kind, column["zone"].text() if column["zone"].optional() else None, labels)
 
 

@@ -15,7 +15,7 @@ Kind: TypeAlias = Literal[
 FACTOR_KINDS: frozenset[Kind] = frozenset({"logical", "text", "categorical", "ordered"})
 LOGICAL_LEVELS = ("FALSE", "TRUE")
 
-ValueLabels: TypeAlias = Mapping[str, float]  # each label's stored code
+ValueLabels: TypeAlias = Mapping[str, float] | Mapping[str, str]  # each label's stored code
 
 
 class AnnotatedKind(str):
@@ -40,8 +40,16 @@ def zone_of(kind: str | None) -> str | None:
     return kind.zone if isinstance(kind, AnnotatedKind) else None
 
 
-def labels_of(kind: str | None) -> ValueLabels:
-    return kind.labels if isinstance(kind, AnnotatedKind) else {}
+def labels_of(kind: str | None) -> Mapping[str, float]:
+    """The labels of codes that are numbers."""
+    labels = kind.labels if isinstance(kind, AnnotatedKind) else {}
+    return {label: code for label, code in labels.items() if not isinstance(code, str)}
+
+
+def text_labels_of(kind: str | None) -> Mapping[str, str]:
+    """The labels of codes that are text, such as "m" for "male"."""
+    labels = kind.labels if isinstance(kind, AnnotatedKind) else {}
+    return {label: code for label, code in labels.items() if isinstance(code, str)}
 
 
 @dataclass(slots=True)

@@ -11,7 +11,17 @@ import numpy as np
 
 from linmod.arrays import Floats
 from linmod.errors import DataError
-from linmod.sources.batch import LOGICAL_LEVELS, Batch, Column, Factor, Kind, ValueLabels, labels_of, zone_of
+from linmod.sources.batch import (
+    LOGICAL_LEVELS,
+    Batch,
+    Column,
+    Factor,
+    Kind,
+    ValueLabels,
+    labels_of,
+    text_labels_of,
+    zone_of,
+)
 from linmod.sources.from_python import seconds
 from linmod.sources.source import Source
 from linmod.sources.text import as_level, encode_list, fill_codes, recode
@@ -60,6 +70,8 @@ def _differ(given: Kind, wanted: Kind) -> bool:
     if _FAMILIES[given] != _FAMILIES[wanted]:
         return True
     if _FAMILIES[wanted] == _LEVEL:
+        if text_labels_of(wanted) or text_labels_of(given):
+            return True
         return bool(labels_of(wanted)) and labels_of(given) != labels_of(wanted)
     return bool(zone_of(wanted)) and not zone_of(given)
 
@@ -95,7 +107,12 @@ def _convert_column(batch: Batch, name: str, given: Kind, wanted: Kind) -> Colum
     if zone_of(given) and not isinstance(column, Factor):  # a date or a level goes by the time's own clock
         column = to_clock(column, zone_of(given))
     if want == _LEVEL:
-        return _labelled(_as_text(column, have), labels_of(wanted))
+        labels = labels_of(wanted) or text_labels_of(wanted)
+        if wanted == "text" and text_labels_of(wanted):  # the model knows the codes, as some had no label
+            labels = {code: label for label, code in text_labels_of(wanted).items()}
+        elif wanted == "categorical" and not labels:  # the model knows only labels, and the data may hold their codes
+            labels = labels_of(given) or text_labels_of(given)
+        return _labelled(_as_text(column, have), labels)
     numbers: Floats
     if isinstance(column, Factor):
         codes = {**labels_of(wanted), **labels_of(given)} if want == _NUMBER else {}

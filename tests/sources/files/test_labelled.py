@@ -103,7 +103,7 @@ def test_columns_shows_labels_and_far_dates(tmp_path):
     labels = {"smoker": {0: "no", 1: "yes"}, "income": {-9: "refused"}}
     pyreadstat.write_sav(frame, str(tmp_path / "a.sav"), variable_value_labels=labels, variable_format={"t": "DATE11"})
     smoker, income, t = describe_columns(open_files(tmp_path / "a.sav"))["values"]
-    assert (smoker, income) == ("[0] no, [1] yes", '-9 to 30, with -9 "refused"')
+    assert (smoker, income) == ("«0» no, «1» yes", '-9 to 30, with -9 "refused"')
     assert t.startswith("2020-01-01 to ")
     assert "96648-" in t  # 3e12 seconds are 95,066 years
 

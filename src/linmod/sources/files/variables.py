@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -11,6 +10,7 @@ import polars as pl
 
 from linmod.sources.batch import ValueLabels
 from linmod.sources.text import as_level
+from linmod.sources.value_labels import spells
 
 DAY = 86_400  # seconds
 _LONGEST = 8e12  # seconds: Polars' calendar ends 260,000 years from now
@@ -28,21 +28,18 @@ def labelled(codes: pl.Series, given: Mapping[Any, str]) -> Variable:
     texts = {
         code: text.strip()
         for code, text in given.items()
-        if isinstance(code, str) == is_text and code == code and (is_text or not _spells(text, code))
+        if isinstance(code, str) == is_text and code == code and (is_text or text.strip() != as_level(code))
     }
     if not texts:
         return Variable(codes)
     counts = Counter(texts.values())
     levels = {c: text if text and counts[text] == 1 else f"{text} [{as_level(c)}]" for c, text in sorted(texts.items())}
-    labels = None if is_text else {level: float(code) for code, level in levels.items()}
-    if not (seen := set(codes.drop_nulls().unique()) - {""}) <= levels.keys():
+    labels: dict[str, Any] = {level: code if is_text else float(code) for code, level in levels.items()}
+    named = {code for code, text in texts.items() if not spells(text, code)}
+    if not named or not (seen := set(codes.drop_nulls().unique()) - {""}) <= named:
         return Variable(codes, labels=labels)
     values = codes.replace_strict({code: levels[code] for code in seen}, default=None, return_dtype=pl.String)
     return Variable(values.cast(pl.Enum(levels.values())), labels=labels)
-
-
-def _spells(label: str, code: float) -> bool:
-    return bool(re.fullmatch(r"\s*[-+]?(\d+\.?\d*|\.\d+)\s*", label)) and float(label) == code
 
 
 def timed(numbers: pl.Series, dtype: pl.DataType, unit: float = 1, epoch: float = 0) -> Variable:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import bisect
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from typing import Any
 
 import polars as pl
 
@@ -34,7 +35,7 @@ class CombinedTable(Table):
         for name in first.ordered:
             if self.schema[name] != pl.Enum:
                 self.problems[name] = f'The ordered factor "{name}" needs the same levels in every file of {label}.'
-        self.ordered, self.zones = first.ordered, first.zones
+        self.ordered, self.zones = first.ordered, dict(first.zones)
         self.labels = self._merged_labels(tables)
         for table in reversed(tables):
             self.problems.update(table.problems)
@@ -48,8 +49,8 @@ class CombinedTable(Table):
     def omissions(self) -> Sequence[str]:
         return [*self.left_out, *(note for table, _ in self._parts for note in table.omissions())]
 
-    def _merged_labels(self, tables: Sequence[Table]) -> dict[str, dict[str, float]]:
-        merged: dict[str, dict[str, float]] = {}
+    def _merged_labels(self, tables: Sequence[Table]) -> dict[str, dict[str, Any]]:
+        merged: dict[str, dict[str, Any]] = {}
         for name, labels in (column for table in tables for column in table.labels.items()):
             known = merged.setdefault(name, {})
             if any(known.setdefault(text, code) != code for text, code in labels.items()):

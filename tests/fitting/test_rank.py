@@ -47,8 +47,8 @@ def test_float32_years_keep_their_square():
     assert_allclose(lm("y ~ year + square", {"y": y, "year": year, "square": year**2}).coef()["square"], -3.95)
 
 
-@pytest.mark.filterwarnings("ignore:The columns are very nearly dependent")
-@pytest.mark.parametrize("scale", [1e11, 1e20])
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("scale", [1e11, 3e13, 1e20])
 def test_a_group_of_tiny_values_keeps_its_slope(scale):
     x, y = np.outer([scale, 1], [1, 2, 3, 4]).ravel(), [1, 2.1, 2.9, 4, 10, 20.1, 29.9, 40]
     assert_allclose(lm("y ~ g / x", {"g": list("aaaabbbb"), "x": x, "y": y}).coef()["gb:x"], 9.98)

@@ -29,7 +29,8 @@ if TYPE_CHECKING:
 _SAMPLE_SIZE = 256
 _FEW_STEPS, _MANY_STEPS = 4, 1e5
 _MOST_TYPED_PLACES = 6
-_NEARLY_CONSTANT = 1e-6  # the range of the values, over their size
+_NEARLY_CONSTANT = 1e-4  # the range of the values, over their size
+_LEAST_IF_SUSPECT = 1e-6  # of their size
 _LEAST_OFFSET, _FEW_VALUES = 2.0**19, 32
 
 
@@ -90,7 +91,8 @@ def _least_in_product(factors: list[tuple[Grid, float]]) -> float:
 
 def _least_as_factor(grid: Grid) -> float:
     """Only a nearly constant variable is in doubt. Any other passes no more than its noise to a product."""
-    return grid.least if _is_nearly_constant(grid.low, grid.high) else min(grid.least, grid.noise)
+    is_nearly_constant = grid.high - grid.low < _NEARLY_CONSTANT * max(-grid.low, grid.high)
+    return grid.least if is_nearly_constant else min(grid.least, grid.noise)
 
 
 def _crossing_norms(problem: Problem, design: Design, piece: Piece) -> Floats:
@@ -124,7 +126,7 @@ def _grid(sample: _Sample, kind: str | None) -> Grid:
     noise = _FEW_STEPS * max(_binary_step(values), decimal_step, error)
     # Multiplying a difference hides its coarse grid. Its few, repeated values betray it, and it is seldom large.
     is_suspect = size < _LEAST_OFFSET or len(values) < min(sample.rows, _FEW_VALUES)
-    doubt = _NEARLY_CONSTANT * size if is_suspect else 0.0
+    doubt = _LEAST_IF_SUSPECT * size if is_suspect else 0.0
     return Grid(max(_MANY_STEPS * error, noise, doubt), noise, low, high)
 
 
@@ -139,10 +141,6 @@ def _binary_step(values: Floats) -> float:
     fractions, exponents = np.frexp(values)
     digits = (fractions * 2**53).astype(np.int64) | 2**29
     return float(np.quantile(np.ldexp(digits & -digits, exponents - 53) * (values != 0), 0.5, method="lower"))
-
-
-def _is_nearly_constant(low: float, high: float) -> bool:
-    return high - low < _NEARLY_CONSTANT * max(-low, high)
 
 
 def _fit_float32(values: Floats) -> Mask:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linmod.arrays import Floats
+from linmod.arrays import Floats, Integers
 from linmod.design.coding import no_rows_error
 from linmod.design.design import Design
 from linmod.design.evidence import find_grids, with_evidence
@@ -43,10 +43,12 @@ def estimate(design: Design, source: Source, moments: Moments | None = None) -> 
     if not moments.counts.observations:
         raise no_rows_error(design.structure.framer, source)
     result = _refine(design, source, moments, may_recentre=True)
-    if uncentred := _uncentred(result.design, result.solution):
-        moments, lost = accumulate(uncentred, source), np.isnan(result.solution.coefficients)
-        if pose(uncentred, moments).norms[:-1][lost].any():
-            return max(result, _refine(uncentred, source, moments, False), key=lambda each: each.solution.rank)
+    if (swamped := _swamped(result.solution)).size:
+        uncentred = _uncentred(result.design, swamped)
+        moments = accumulate(uncentred, source)
+        if pose(uncentred, moments).norms[swamped].any():  # else they are truly all zeros
+            other = _refine(uncentred, source, moments, may_recentre=False)
+            return max(result, other, key=lambda each: (each.solution.rank, -each.solution.guard.variance_error()))
     return result
 
 
@@ -168,15 +170,20 @@ def _recentred(design: Design, moments: Moments) -> Design | None:
     return replace(design, shifts=shifts) if misled else None
 
 
-def _uncentred(design: Design, solution: Solution) -> Design | None:
-    """The design without the shifts that swamp an aliased column, as one does for a group whose values are tiny."""
-    if not solution.null_limits.size:
-        return None
-    problem, shifting = solution.problem, design.structure.shifting
-    swamped = np.isnan(solution.coefficients) & (problem.model_norms < RESOLUTION * problem.norms)[:-1]
-    atoms = {atom for piece in shifting.pieces[:-1] if swamped[piece.columns].any() for atom, _ in piece.monomial}
+def _swamped(solution: Solution) -> Integers:
+    """The columns that centring has made far larger, as it does the slope of a group whose values are tiny."""
+    problem = solution.problem
+    if not solution.null_limits.size and not isinstance(problem.gram, Doubled):
+        return solution.kept[:0]
+    return np.flatnonzero((problem.model_norms < RESOLUTION * problem.norms)[:-1])
+
+
+def _uncentred(design: Design, columns: Integers) -> Design:
+    """The design without the shifts of the variables in these columns."""
+    shifting = design.structure.shifting
+    atoms = {atom for piece in shifting.pieces if np.isin(piece.columns, columns).any() for atom, _ in piece.monomial}
     shifts = [0.0 if atom in atoms else shift for atom, shift in zip(shifting.atoms, design.shifts, strict=True)]
-    return replace(design, shifts=shifts) if atoms else None
+    return replace(design, shifts=shifts)
 
 
 def _sums_of_squares(design: Design, source: Source, counts: Counts, recipes: Real) -> Floats:

@@ -15,14 +15,14 @@ from unittest import mock
 import linmod
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-from clusters import local_dask, local_spark
+from support.clusters import local_dask, local_spark
 
 EVERY = {"batches": 1, "dask": 1, "spark": 4}  # a job on Spark takes too long to run them all
 
 
 @contextlib.contextmanager
 def batches():
-    with mock.patch("linmod.sources.memory.BATCH_ROWS", 3):
+    with mock.patch("linmod.data.memory.BATCH_ROWS", 3):
         yield lambda frame: frame.lazy()
 
 

@@ -126,7 +126,7 @@ def spark(folder: Path, options: argparse.Namespace) -> None:
     from pyspark.ml.regression import LinearRegression
 
     sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-    from clusters import local_spark
+    from support.clusters import local_spark
 
     numeric(int(5_000_000 * options.size), 10).write_parquet(path := folder / "data.parquet")
     with local_spark(memory="3g") as session:

@@ -9,11 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import polars as pl
 import pytest
-from field_trial import assert_close, estimates, textbook, trial, with_cells
+from support.field_trial import assert_close, estimates, textbook, trial, with_cells
 
 from linmod import DataError, LinmodError, datasets, lm
-from linmod.sources import memory
-from linmod.sources.dataset import COPIED_CELLS
+from linmod.data import memory
+from linmod.data.adapters.dicts import COPIED_CELLS
 
 pytestmark = pytest.mark.filterwarnings("error")
 DATA = trial()

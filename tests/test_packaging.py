@@ -73,6 +73,6 @@ def test_a_report_needs_no_extra(installed, tmp_path):
 
 
 def test_a_missing_extra_names_its_command(installed):
-    message = installed("linmod", "columns", ROOT / "tests/sources/files/data/frame.rds", status=1)
+    message = installed("linmod", "columns", ROOT / "tests/data/files/data/frame.rds", status=1)
     assert re.search(r'pip install "\S+\[formats\]"', " ".join(message.split()))
     assert "Traceback" not in message

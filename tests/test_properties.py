@@ -8,12 +8,12 @@ from unittest import mock
 import numpy as np
 import polars as pl
 import pytest
-from field_trial import trial
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.field_trial import trial
 
 from linmod import lm
-from linmod.sources import memory, parallel
+from linmod.data import memory, parallel
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:The model is rank-deficient")
 

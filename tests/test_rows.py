@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from linmod import DataError, lm, lm_by, lm_many, read
-from linmod.sources import parallel
+from linmod.data import parallel
 
 ROWS = 300_000  # too many to be copied, and more than a batch
 

@@ -32,15 +32,15 @@ _HOMES = {
     **dict.fromkeys(("Model", "anova", "compare", "lm", "load"), "linmod.model"),
     **dict.fromkeys(("Coefficients", "Summary", "Table"), "linmod.printing"),
     **dict.fromkeys(("Models", "lm_by", "lm_many"), "linmod.groups"),
-    "read": "linmod.sources.files",
+    "read": "linmod.data.files",
 }
 
 if TYPE_CHECKING:
     from linmod import datasets
+    from linmod.data.files import read
     from linmod.groups import Models, lm_by, lm_many
     from linmod.model import Model, anova, compare, lm, load
     from linmod.printing import Coefficients, Summary, Table
-    from linmod.sources.files import read
 else:
 
     def __getattr__(name):

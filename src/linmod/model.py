@@ -9,23 +9,23 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 from numpy.typing import ArrayLike
 
 from linmod.arrays import Floats
-from linmod.design.options import DEFAULTS, StandardErrors
+from linmod.data import open_data
+from linmod.data.row_labels import check_row_labels
 from linmod.design.specification import check_order
 from linmod.errors import LinmodError
-from linmod.fitting.fit import Fit, fit_model
+from linmod.fit import Fit, fit_model
 from linmod.fitting.rows import Rows
 from linmod.formula import update
 from linmod.inference import coefficients, influence, matrices, prediction, summary
+from linmod.options import DEFAULTS, StandardErrors
 from linmod.printing import Coefficients, Summary, Table, model_text, preformatted_html
-from linmod.sources import open_data
-from linmod.sources.row_labels import check_row_labels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+    from linmod.explain import Text
     from linmod.inference.checks import Checks
-    from linmod.words import Text
 
 Interval: TypeAlias = Literal["confidence", "prediction"]
 Criterion: TypeAlias = Literal["AIC", "BIC"]
@@ -243,13 +243,13 @@ class Model:
 
     def drop1(self, scope: str | None = None, criterion: Criterion = "AIC") -> Table:
         """The fit without each term in turn: `term df sumsq rss aic statistic p_value`."""
-        from linmod.inference.selection import drop1
+        from linmod.inference.selection.single_terms import drop1
 
         return drop1(self._fit, scope, criterion)
 
     def add1(self, scope: str, criterion: Criterion = "AIC") -> Table:
         """The fit with each further term of `scope`, such as `"~ . + Topo + Shrub"`, on the same rows."""
-        from linmod.inference.selection import add1
+        from linmod.inference.selection.single_terms import add1
 
         return add1(self._fit, scope, criterion)
 
@@ -268,13 +268,13 @@ class Model:
             criterion: `"AIC"` or `"BIC"`.
             trace: Whether to print the candidates at each step.
         """
-        from linmod.inference.stepwise import step
+        from linmod.inference.selection.stepwise import step
 
         return Model(step(self._fit, direction, scope, criterion, trace))
 
     def test(self, hypothesis: str | Sequence[str]) -> Table:
         """The F test of `"a = b"`, `"a + 2*b = 1"` or several such at once: `df statistic p_value`."""
-        from linmod.inference.linear_tests import test
+        from linmod.inference.hypotheses.f_test import test
 
         return test(self._fit, hypothesis)
 
@@ -283,19 +283,19 @@ class Model:
 
         `by` gives them for each level of other factors, and `at` sets predictors to chosen values.
         """
-        from linmod.inference.means import emmeans
+        from linmod.inference.emmeans.means import emmeans
 
         return emmeans(self._fit, factor, by, level, at)
 
     def pairs(self, factor: str | Sequence[str], by: By = None, level: float = 0.95, at: At = None) -> Table:
         """The differences between marginal means, with Tukey's adjustment of p-values and intervals."""
-        from linmod.inference.means import pairs
+        from linmod.inference.emmeans.means import pairs
 
         return pairs(self._fit, factor, by, level, at)
 
     def slopes(self, variable: str, by: By = None, level: float = 0.95, at: At = None) -> Table:
         """The slope of a numeric predictor at each level of a factor, or with `by={"x": [1, 2]}` at given values."""
-        from linmod.inference.means import slopes
+        from linmod.inference.emmeans.means import slopes
 
         return slopes(self._fit, variable, by, level, at)
 
@@ -319,13 +319,13 @@ class Model:
 
     def equation(self) -> Text:
         """The fitted equation, with one per level where a factor interacts."""
-        from linmod.words import equation
+        from linmod.explain import equation
 
         return equation(self._fit)
 
     def explain(self, alpha: float = 0.05) -> Text:
         """What the model says, how well it fits and whether to trust it, in plain words. Tests are at level `alpha`."""
-        from linmod.words import explain
+        from linmod.explain import explain
 
         return explain(self._fit, alpha)
 
@@ -389,7 +389,7 @@ def load(path: Path) -> Model:
 
 def anova(*models: Model) -> Table:
     """Compare nested models by F tests: `df_residual rss df sumsq statistic p_value`. For one model, its own table."""
-    from linmod.inference.nested import compare_nested
+    from linmod.inference.comparison.nested_models import compare_nested
 
     fits = _fits(models)
     return models[0].anova() if len(fits) == 1 else compare_nested(fits)
@@ -397,7 +397,7 @@ def anova(*models: Model) -> Table:
 
 def compare(*models: Model, names: Sequence[str] | None = None) -> Table:
     """Models of the same rows side by side: coefficients, adjusted R², AIC, AICc, BIC and Akaike weights."""
-    from linmod.inference.comparison import side_by_side
+    from linmod.inference.comparison.criteria import side_by_side
 
     return side_by_side(_fits(models), names)
 

@@ -26,7 +26,7 @@ def model(folder):
 @pytest.fixture
 def streamed(monkeypatch):
     """A file that is read and written in many pieces, of sizes that do not line up."""
-    monkeypatch.setattr("linmod.sources.files.content.SMALL_BYTES", 0)
+    monkeypatch.setattr("linmod.data.files.content.SMALL_BYTES", 0)
     monkeypatch.setattr("linmod.cli.predicting._PIECE_ROWS", 701)
     Path("parts").mkdir()
     frame = pl.DataFrame({"x": np.arange(9000) / 8, "id": [f"{row:05}" for row in range(9000)]})

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from field_trial import assert_close, estimates, trial
+from support.field_trial import assert_close, estimates, trial
 
 from linmod import LinmodError, lm
 

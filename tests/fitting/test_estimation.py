@@ -3,14 +3,14 @@
 import warnings
 from fractions import Fraction
 
-import hard_problems
 import mpmath
 import numpy as np
 import pytest
-from hard_problems import ROWS, Problem, additive, column, constant, dummy, make, solve_exactly
+from support import hard_problems
+from support.hard_problems import ROWS, Problem, additive, column, constant, dummy, make, solve_exactly
 
 from linmod import DataError, LinmodWarning, lm
-from linmod.sources import memory
+from linmod.data import memory
 
 
 def assert_guarantee(problem, copies=1, adjacent=False, bound=1e-9):

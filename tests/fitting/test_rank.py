@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-import rank_cases
 from numpy.testing import assert_allclose
+from support import rank_cases
 
 from linmod import LinmodWarning, lm, lm_by, load
-from linmod.sources import memory
+from linmod.data import memory
 
 TESTS = Path(__file__).parents[1]
 KEPT_BY_R = json.loads((TESTS / "references" / "rank.json").read_text())

@@ -1,6 +1,6 @@
 import pytest
 
-from linmod.sources import memory
+from linmod.data import memory
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pickle
 import numpy as np
 import polars as pl
 import pytest
-from scale_cases import MODELS, Counted, assert_same_model, assert_same_table, sample_data
+from support.scale_cases import MODELS, Counted, assert_same_model, assert_same_table, sample_data
 
 from linmod import LinmodError, LinmodWarning, anova, lm, lm_by, load
 

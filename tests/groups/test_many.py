@@ -1,7 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from scale_cases import MODELS, Counted, assert_same_model, sample_data
+from support.scale_cases import MODELS, Counted, assert_same_model, sample_data
 
 from linmod import LinmodError, LinmodWarning, lm, lm_many
 

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from comparing_cases import (
+from support.comparing_cases import (
     DATA,
     assert_case,
     assert_sum_of_squares,

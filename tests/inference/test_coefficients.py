@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-from field_trial import assert_close, textbook, trial
 from scipy import stats
+from support.field_trial import assert_close, textbook, trial
 
 from linmod import LinmodError, lm
 

@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from comparing_cases import assert_case, each_case, exact_columns, exact_remainders, fit, timestamps
+from support.comparing_cases import assert_case, each_case, exact_columns, exact_remainders, fit, timestamps
 
 from linmod import lm
 

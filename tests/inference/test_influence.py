@@ -1,10 +1,10 @@
 import numpy as np
 import polars as pl
 import pytest
-from diagnostic_cases import DATA, any_batches, assert_close, each_case, model_of, peak_memory  # noqa: F401
+from support.diagnostic_cases import DATA, any_batches, assert_close, each_case, model_of, peak_memory  # noqa: F401
 
 from linmod import lm
-from linmod.sources import memory, parallel
+from linmod.data import memory, parallel
 
 
 @each_case

@@ -3,8 +3,8 @@ import re
 import numpy as np
 import polars as pl
 import pytest
-from field_trial import assert_close, only, textbook, trial, with_cells
 from scipy import stats
+from support.field_trial import assert_close, only, textbook, trial, with_cells
 
 from linmod import LinmodWarning, lm
 

@@ -1,11 +1,11 @@
 import numpy as np
 import polars as pl
 import pytest
-from diagnostic_cases import DATA, any_batches, assert_close, each_case, model_of, peak_memory, remote  # noqa: F401
+from support.diagnostic_cases import DATA, any_batches, assert_close, each_case, model_of, peak_memory, remote  # noqa: F401
 
 from linmod import DataError, LinmodError, LinmodWarning, lm
+from linmod.data import memory, parallel
 from linmod.inference.validation import folds as dealing
-from linmod.sources import memory, parallel
 
 MEASURES = ("rmse", "mae", "r_squared", "nobs")
 

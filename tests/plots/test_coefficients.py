@@ -1,5 +1,5 @@
 import numpy as np
-from plot_reading import DATA, R, drawn
+from support.plot_reading import DATA, R, drawn
 
 from linmod import lm
 

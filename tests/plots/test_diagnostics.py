@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
-from plot_reading import DATA, R, drawn, fit_case, points_in
+from support.plot_reading import DATA, R, drawn, fit_case, points_in
 
 from linmod import LinmodError, lm
 

@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 import pytest
-from plot_reading import DATA
+from support.plot_reading import DATA
 
 from linmod import LinmodError, lm
 from linmod.plots import save_figure

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
-from plot_reading import layout_faults, rendered_texts
+from support.plot_reading import layout_faults, rendered_texts
 
 from linmod import lm
 from linmod.plots.lettering import fitted, width_of

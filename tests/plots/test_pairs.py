@@ -1,5 +1,5 @@
 import numpy as np
-from plot_reading import DATA, R, points_in
+from support.plot_reading import DATA, R, points_in
 
 from linmod import lm
 

@@ -2,12 +2,12 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from plot_reading import DATA, drawn, points_in
 from scipy.special import ndtri
+from support.plot_reading import DATA, drawn, points_in
 
 from linmod import LinmodError, lm, load
+from linmod.data import memory
 from linmod.plots.points import points
-from linmod.sources import memory
 
 ROWS = 150_000
 

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from plot_reading import R
+from support.plot_reading import R
 
 from linmod.plots.smoothing import lowess
 

@@ -1,5 +1,5 @@
 # Writes the .rds files that the readers' tests open. Run from the root of the repository.
-folder <- "tests/sources/files/data"
+folder <- "tests/data/files/data"
 frame <- data.frame(
   y = c(1.5, NA, 3.25, 4),
   n = c(1L, 2L, NA, 4L),

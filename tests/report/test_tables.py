@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from plot_reading import DATA, R
+from support.plot_reading import DATA, R
 
 from linmod import lm
 from linmod.report import tables

@@ -10,15 +10,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import saved_cases
-from saved_cases import CASES, fitted, statements, table
+from support import saved_cases
+from support.saved_cases import CASES, fitted, statements, table
 
 from linmod import LinmodError, lm, lm_by, lm_many, load
 
 IN_A_NEW_PROCESS = """
 import json, pathlib, sys
 from linmod import load
-from saved_cases import statements
+from support.saved_cases import statements
 print(json.dumps({path.stem: statements(load(path)) for path in pathlib.Path(sys.argv[1]).iterdir()}))
 """
 
@@ -79,7 +79,7 @@ def test_a_model_of_any_data_pickles(kind, tmp_path, monkeypatch):
         frame.write_csv(tmp_path / path)
     frame.write_parquet(tmp_path / "data.parquet")
     if kind == "streamed":
-        monkeypatch.setattr("linmod.sources.files.content.SMALL_BYTES", 0)
+        monkeypatch.setattr("linmod.data.files.content.SMALL_BYTES", 0)
     if kind in ("pandas", "arrow"):
         library = pytest.importorskip("pandas" if kind == "pandas" else "pyarrow")
         data = (library.DataFrame if kind == "pandas" else library.table)(frame.to_dict(as_series=False))

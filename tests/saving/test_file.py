@@ -4,7 +4,7 @@ import json
 import warnings
 
 import pytest
-from saved_cases import fitted, statements, table
+from support.saved_cases import fitted, statements, table
 
 from linmod import LinmodError, lm, load
 from linmod.saving.encoding import parse_document

@@ -16,8 +16,8 @@ from linmod.cli.output import show_fit, show_groups, show_table
 from linmod.cli.program import Program
 
 if TYPE_CHECKING:
+    from linmod.data.files.file_dataset import FileDataset
     from linmod.model import Interval, Model
-    from linmod.sources.files.dataset import FileDataset
 
 
 @click.group(
@@ -225,8 +225,8 @@ def columns(data: str, form: str, **flags: Any) -> None:
     Then says which rows were left out as no part of the table.
     """
     from linmod.cli.output import listing_layout
+    from linmod.data.files import describe_columns
     from linmod.printing.alignment import printable
-    from linmod.sources.files import describe_columns
 
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Left out of")  # said below the listing instead
@@ -241,7 +241,7 @@ def columns(data: str, form: str, **flags: Any) -> None:
 
 
 def _open(data: str, flags: dict[str, Any]) -> FileDataset:
-    from linmod.sources.files import open_files
+    from linmod.data.files import open_files
 
     return open_files(data, **given(READING, flags))
 

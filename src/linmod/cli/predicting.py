@@ -8,10 +8,10 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 import polars as pl
 
+from linmod.data import Source
+from linmod.data.files.file_dataset import FileDataset
 from linmod.errors import DataError, warn
 from linmod.inference.prediction import Predictor, warn_of_inestimable
-from linmod.sources import Source
-from linmod.sources.files.dataset import FileDataset
 
 _PIECE_ROWS = 65_536
 

@@ -57,7 +57,7 @@ def _import_library() -> None:
     """Modules live as long as the process, so the garbage collector need not search them: now, later or at exit."""
     if "linmod.model" not in sys.modules:
         gc.disable()
-        for module in ("linmod.model", "linmod.sources.files.opening"):
+        for module in ("linmod.model", "linmod.data.files.formats"):
             importlib.import_module(module)
         gc.freeze()
         gc.enable()

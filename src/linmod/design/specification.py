@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from linmod.design.options import ROW_OPTIONS, Options, array_column
+from linmod.data import Dataset, Source, attach, match_column, suggest_column
 from linmod.errors import FormulaError, LinmodError, warn
-from linmod.expressions import CONSTANTS, declare, declared_factors, needs_learning
 from linmod.formula import Name, Node, Terms, Variable, expand, names_in, parse, quote_name
-from linmod.sources import Dataset, Source, attach, match_column, suggest_column
+from linmod.functions import CONSTANTS, declare, declared_factors, needs_learning
+from linmod.options import ROW_OPTIONS, Options, array_column
 
 _ARRAY_COLUMNS = tuple(map(array_column, ROW_OPTIONS))
 _MOST_NAMES_SHOWN = 12

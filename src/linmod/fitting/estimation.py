@@ -11,17 +11,17 @@ from typing import NamedTuple
 import numpy as np
 
 from linmod.arrays import Floats, Integers
-from linmod.design.coding import no_rows_error
-from linmod.design.design import Design
-from linmod.design.evidence import find_grids, with_evidence
+from linmod.basis.evidence import find_grids, with_evidence
+from linmod.basis.working_basis import Design
+from linmod.data import Batch, Source
+from linmod.design.contrasts import no_rows_error
 from linmod.errors import DataError
-from linmod.fitting.moments import Counts, Moments, accumulate
+from linmod.fitting.cross_products import Counts, Moments, accumulate
 from linmod.fitting.repetition import repetition
-from linmod.solver.doubled import Doubled, Real, rounded
+from linmod.solver.double_double import Doubled, Real, rounded
 from linmod.solver.problem import Problem
 from linmod.solver.rank import RESOLUTION, could_rescue
 from linmod.solver.solution import Solution, solve
-from linmod.sources import Batch, Source
 
 _LOOSEST, _STRICTEST, _STRICTEST_FOR_VARIANCES = 2e-10, 3e-14, 1e-12
 _SAFE = 1e-11  # even if the rounding errors all lean one way

@@ -9,8 +9,8 @@ from __future__ import annotations
 import numpy as np
 
 from linmod.arrays import Floats
-from linmod.design.design import Design
-from linmod.sources import Source
+from linmod.basis.working_basis import Design
+from linmod.data import Source
 
 _EXACT_BITS = 12  # numbers this short, such as counts and halves, are multiplied and summed without rounding
 

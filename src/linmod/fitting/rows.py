@@ -11,14 +11,14 @@ from typing import TypeVar
 import numpy as np
 
 from linmod.arrays import Floats, Mask
-from linmod.design.block import Block
-from linmod.design.design import Design
-from linmod.design.frame import Frame
+from linmod.basis.block import Block
+from linmod.basis.working_basis import Design
+from linmod.data import Batch, Source
+from linmod.design.model_frame import Frame
 from linmod.errors import data_changed
-from linmod.solver.doubled import Doubled, Real, rounded
-from linmod.solver.guard import ROUNDOFF
+from linmod.solver.double_double import Doubled, Real, rounded
+from linmod.solver.error_estimate import ROUNDOFF
 from linmod.solver.solution import Solution
-from linmod.sources import Batch, Source
 
 T = TypeVar("T")
 

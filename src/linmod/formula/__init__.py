@@ -2,8 +2,8 @@
 
 from linmod.formula.deparser import deparse, quote_name
 from linmod.formula.expansion import expand
+from linmod.formula.json_trees import from_json, to_json
 from linmod.formula.parser import parse
-from linmod.formula.serial import from_json, to_json
 from linmod.formula.syntax import Call, Constant, Name, Node, Span, names_in
 from linmod.formula.terms import Term, Terms, Variable
 from linmod.formula.updating import update

@@ -8,19 +8,19 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from linmod.arrays import Integers
-from linmod.design.options import DEFAULTS, Options
+from linmod.data import Batch, Dataset, Source, open_data
+from linmod.data.memory import MemorySource, cut, gather, held_if_small, without_unused
+from linmod.data.parallel import map_ordered
+from linmod.data.row_labels import check_row_labels
 from linmod.design.specification import Specification, specify
 from linmod.errors import DataError
-from linmod.groups.easy import easy_estimates
 from linmod.groups.keys import Grouping, Key, as_given, in_order
 from linmod.groups.models import Deferred, Models
 from linmod.groups.naming import Unread, find_columns
 from linmod.groups.sharing import Member, Outcome, fit_together
+from linmod.groups.small_groups import easy_estimates
 from linmod.groups.views import Group, GroupSource, Pooled, Reserved, first_rows, merge_first_rows
-from linmod.sources import Batch, Dataset, Source, open_data
-from linmod.sources.memory import MemorySource, cut, gather, held_if_small, without_unused
-from linmod.sources.parallel import map_ordered
-from linmod.sources.row_labels import check_row_labels
+from linmod.options import DEFAULTS, Options
 
 
 def lm_by(formula: str, data: Any, by: str | Sequence[str], **options: Any) -> Models:

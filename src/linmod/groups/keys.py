@@ -9,12 +9,12 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from linmod.arrays import Integers, Mask, Numbers
+from linmod.data import Batch, Column, Factor, Kind
+from linmod.data.batch import zone_of
+from linmod.data.memory import cut
+from linmod.data.zones import zone_named
 from linmod.errors import DataError
-from linmod.expressions import sort_levels
-from linmod.sources import Batch, Column, Factor, Kind
-from linmod.sources.batch import zone_of
-from linmod.sources.memory import cut
-from linmod.sources.zones import zone_named
+from linmod.functions import sort_levels
 
 # A level or a number from each grouping column, as a batch holds it. None is a missing one.
 Key: TypeAlias = tuple[Any, ...]

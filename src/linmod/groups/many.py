@@ -7,7 +7,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from linmod.design.options import DEFAULTS
+from linmod.data import Batch, Dataset, Source, attach, match_column, open_data
+from linmod.data.row_labels import check_row_labels
 from linmod.design.specification import Specification, specify
 from linmod.errors import LinmodError
 from linmod.formula import Call, Name, Node, deparse, names_in, parse
@@ -15,8 +16,7 @@ from linmod.groups.models import Models
 from linmod.groups.naming import Unread, find_columns
 from linmod.groups.sharing import Member, Outcome, fit_together
 from linmod.groups.views import Reserved, narrow, project
-from linmod.sources import Batch, Dataset, Source, attach, match_column, open_data
-from linmod.sources.row_labels import check_row_labels
+from linmod.options import DEFAULTS
 
 
 def lm_many(formula: str, data: Any, responses: str | Sequence[str], **options: Any) -> Models:

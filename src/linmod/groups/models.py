@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from linmod.data.adapters.from_text import as_level
 from linmod.errors import LinmodError, escape_controls, warn
-from linmod.fitting.fit import Fit
-from linmod.groups.easy import Estimates
+from linmod.fit import Fit
 from linmod.groups.sharing import Outcome
+from linmod.groups.small_groups import Estimates
 from linmod.inference.coefficients import standard_errors, t_columns
 from linmod.model import Model
 from linmod.printing import Table, preformatted_html
 from linmod.printing.table import UnknownNameError
-from linmod.sources.text import as_level
 
 _MOST_SHOWN = 6
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
 
+from linmod.data import Dataset, Source, match_column
+from linmod.data.memory import MemorySource
 from linmod.design.specification import unknown_column
 from linmod.errors import LinmodError
 from linmod.groups.views import Reserved
-from linmod.sources import Dataset, Source, match_column
-from linmod.sources.memory import MemorySource
 
 
 def find_columns(argument: str, given: object, dataset: Dataset) -> dict[str, str]:

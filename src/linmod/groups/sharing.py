@@ -12,14 +12,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
-from linmod.design.design import Design
-from linmod.design.options import Options
+from linmod.basis.working_basis import Design
+from linmod.data import Batch, Dataset, Source
+from linmod.data.passes import Pass
 from linmod.design.specification import Specification
 from linmod.errors import LinmodError
-from linmod.expressions.passes import Pass
+from linmod.fit import Fit
 from linmod.fitting.estimation import estimate
-from linmod.fitting.fit import Fit
-from linmod.sources import Batch, Dataset, Source
+from linmod.options import Options
 
 K = TypeVar("K")
 T = TypeVar("T")

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from linmod.arrays import Integers
+from linmod.data import Batch, Dataset, Source, attach, convert, memory, open_data
+from linmod.data.memory import MemorySource, concatenate, cut
 from linmod.groups.keys import Key, has_key
-from linmod.sources import Batch, Dataset, Source, attach, convert, memory, open_data
-from linmod.sources.memory import MemorySource, concatenate, cut
 
 if TYPE_CHECKING:
     import polars as pl

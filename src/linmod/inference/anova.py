@@ -9,19 +9,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linmod.design.coding import Coding
-from linmod.design.design import Structure, shared_structure
+from linmod.basis.recoding import recast
+from linmod.basis.working_basis import Structure, shared_structure
+from linmod.design.contrasts import Coding
 from linmod.errors import LinmodError
-from linmod.fitting.covariance import Covariance
-from linmod.fitting.fit import Fit
+from linmod.fit import Fit
 from linmod.inference.distributions import f_p_value
-from linmod.inference.hypotheses import wald_notes, wald_statistic
-from linmod.inference.nesting import level_families, within_cells
-from linmod.inference.recasting import recast
-from linmod.inference.reductions import Reduction, overlap, reduction, reductions, term_columns, warn_if_perfect
+from linmod.inference.emmeans.nested_factors import level_families, within_cells
+from linmod.inference.submodels.extra_sum_of_squares import (
+    Reduction,
+    overlap,
+    reduction,
+    reductions,
+    term_columns,
+    warn_if_perfect,
+)
+from linmod.inference.wald import wald_notes, wald_statistic
 from linmod.printing import Table, anova_layout
-from linmod.solver.doubled import combine, rounded
+from linmod.solver.double_double import combine, rounded
 from linmod.solver.solution import Solution, solve
+from linmod.vcov.covariance import Covariance
 
 _TEST = {"statistic": "F value", "p_value": "Pr(>F)"}
 _SEQUENTIAL_LAYOUT = anova_layout({"df": "Df", "sumsq": "Sum Sq", "meansq": "Mean Sq", **_TEST})

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import TypeVar
 
-from linmod.fitting.fit import Fit
+from linmod.fit import Fit
 
 T = TypeVar("T")
 

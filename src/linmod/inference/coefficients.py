@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from linmod.arrays import Floats
-from linmod.fitting.fit import Fit
+from linmod.fit import Fit
 from linmod.inference.distributions import t_multiplier, t_p_value
 from linmod.printing import Table
 

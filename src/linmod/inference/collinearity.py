@@ -7,10 +7,10 @@ import math
 import numpy as np
 
 from linmod.arrays import Floats, Integers
-from linmod.fitting.fit import Fit
-from linmod.inference.reductions import term_columns
+from linmod.fit import Fit
+from linmod.inference.submodels.extra_sum_of_squares import term_columns
 from linmod.printing import Coefficients, Table, framed
-from linmod.solver.doubled import combine, rounded
+from linmod.solver.double_double import combine, rounded
 from linmod.solver.problem import Problem
 from linmod.solver.solution import Solution, solve
 

@@ -12,15 +12,15 @@ from operator import methodcaller
 import numpy as np
 
 from linmod.arrays import Floats
-from linmod.fitting.covariance import Covariance
-from linmod.fitting.fit import Fit
+from linmod.data import open_data
+from linmod.fit import Fit
 from linmod.fitting.rows import Rows, Scanner
 from linmod.inference.caching import once_per_fit
 from linmod.inference.prediction import select_like_fit
 from linmod.printing import Table
-from linmod.solver.guard import ROUNDOFF, Guard
+from linmod.solver.error_estimate import ROUNDOFF, Guard
 from linmod.solver.solution import row_norms
-from linmod.sources import open_data
+from linmod.vcov.covariance import Covariance
 
 _MOST_CELLS_KEPT = 50_000
 _AUGMENTED = ("fitted", "resid", "hat", "sigma", "cooksd", "std_resid", "stud_resid", "dffits")

@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 
 from linmod.arrays import Floats
-from linmod.design.coding import Coding, refers_to
-from linmod.design.design import Design
+from linmod.basis.working_basis import Design
+from linmod.design.contrasts import Coding, refers_to
 from linmod.design.specification import names_variable
 from linmod.errors import LinmodError
-from linmod.fitting.fit import Fit
+from linmod.fit import Fit
 from linmod.fitting.rows import Rows
 from linmod.printing import Table
 

@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 
 from linmod.arrays import Floats
-from linmod.design.frame import check_numeric, empty_batch
-from linmod.design.options import array_column
+from linmod.data import Batch, Dataset, Source, attach, convert, match_column, open_newdata
+from linmod.data.row_labels import check_row_labels
+from linmod.design.model_frame import check_numeric, empty_batch
 from linmod.design.specification import unknown_column
 from linmod.errors import DataError, LinmodError, warn
-from linmod.expressions import CONSTANTS, as_numbers, check, evaluate, freeze
-from linmod.expressions.splines import warn_beyond_boundary
-from linmod.fitting.covariance import unless_rounding
-from linmod.fitting.fit import Fit
+from linmod.fit import Fit
 from linmod.fitting.rows import Evaluator, Rows, Variance
 from linmod.formula import Constant, Name, Node, Variable, names_in, parse
+from linmod.functions import CONSTANTS, as_numbers, check, evaluate, freeze
+from linmod.functions.splines import warn_beyond_boundary
 from linmod.inference.distributions import t_multiplier
+from linmod.options import array_column
 from linmod.printing import Table
-from linmod.sources import Batch, Dataset, Source, attach, convert, match_column, open_newdata
-from linmod.sources.row_labels import check_row_labels
+from linmod.vcov.covariance import unless_rounding
 
 _INTERVALS = ("confidence", "prediction")
 _WEIGHTS, _OFFSET = array_column("weights"), array_column("offset")

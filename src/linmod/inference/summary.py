@@ -9,18 +9,18 @@ from typing import NamedTuple
 import numpy as np
 
 from linmod.arrays import Floats
-from linmod.design.options import array_column
-from linmod.expressions import exact_quantiles
-from linmod.fitting.covariance import ZERO_VARIANCE
-from linmod.fitting.fit import Fit
+from linmod.fit import Fit
 from linmod.fitting.rows import Rows, Scanner
 from linmod.formula import Constant, Name, deparse, names_in, parse
+from linmod.functions import exact_quantiles
 from linmod.inference.caching import once_per_fit
 from linmod.inference.coefficients import tidy
 from linmod.inference.distributions import f_p_value
-from linmod.inference.hypotheses import wald_statistic
-from linmod.inference.reductions import warn_if_perfect
+from linmod.inference.submodels.extra_sum_of_squares import warn_if_perfect
+from linmod.inference.wald import wald_statistic
+from linmod.options import array_column
 from linmod.printing import FStatistic, Summary, Table
+from linmod.vcov.covariance import ZERO_VARIANCE
 
 _QUARTILES = (0, 0.25, 0.5, 0.75, 1)
 _MOST_DF_TO_LIST = 5

@@ -4,7 +4,7 @@ from linmod.plots.canvas import picture
 from linmod.plots.coefficients import plot_coefficients
 from linmod.plots.diagnostics import plot_diagnostics
 from linmod.plots.figure import Picture, save_figure
-from linmod.plots.fit import plot_fit
+from linmod.plots.fitted_lines import plot_fit
 from linmod.plots.pairs import plot_pairs
 from linmod.plots.residuals import plot_residuals
 

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from linmod.arrays import Floats, Integers
 from linmod.errors import LinmodError
-from linmod.fitting.fit import Fit
+from linmod.fit import Fit
 from linmod.inference.coefficients import tidy
 from linmod.plots.canvas import BLUE, FAINT, GREY, Canvas, name_axes
 from linmod.plots.lettering import SMALL, fitted, literal, percent, shortened, width_of

@@ -9,20 +9,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from linmod.arrays import Floats, Mask
-from linmod.design.options import array_column
+from linmod.data import Batch, match_column
+from linmod.data.memory import take
 from linmod.design.specification import names_variable
 from linmod.errors import DataError, LinmodError
-from linmod.fitting.fit import Fit
+from linmod.fit import Fit
 from linmod.formula import Constant, Node, Term
 from linmod.inference.prediction import make_predictor
-from linmod.inference.profile import FactorProfile, NumberProfile, columns_in, profile
+from linmod.inference.predictors.summaries import FactorProfile, NumberProfile, columns_in, profile
+from linmod.options import array_column
+from linmod.plots.axes import predictor_names
 from linmod.plots.lettering import shortened
 from linmod.plots.points import Points
-from linmod.plots.scales import predictor_names
 from linmod.printing.phrases import listed
 from linmod.solver.solution import solve
-from linmod.sources import Batch, match_column
-from linmod.sources.memory import take
 
 Column = NumberProfile | FactorProfile
 

@@ -14,14 +14,14 @@ from scipy.special import ndtri
 
 from linmod.arrays import Floats
 from linmod.errors import LinmodError
-from linmod.fitting.fit import Fit
-from linmod.inference.profile import FactorProfile, profile
-from linmod.inference.reductions import is_perfect
+from linmod.fit import Fit
+from linmod.inference.predictors.summaries import FactorProfile, profile
+from linmod.inference.submodels.extra_sum_of_squares import is_perfect
+from linmod.plots.axes import mark_levels, predictor_names, response_name
 from linmod.plots.canvas import BLUE, FAINT, GREY, Canvas, name_axes, zero_line
 from linmod.plots.lettering import SMALL, shortened
 from linmod.plots.marks import label_extremes, scatter, trend
 from linmod.plots.points import Points, points
-from linmod.plots.scales import mark_levels, predictor_names, response_name
 from linmod.printing.phrases import listed
 
 _STANDARDISED = "Standardized residuals"

@@ -10,14 +10,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from linmod.arrays import Floats
-from linmod.fitting.fit import Fit
-from linmod.inference.profile import FactorProfile, NumberProfile, profile
+from linmod.fit import Fit
+from linmod.inference.predictors.summaries import FactorProfile, NumberProfile, profile
+from linmod.plots.axes import coordinates, mark, predictor_names, response_name
 from linmod.plots.canvas import BLUE, GREY, Canvas, name_axes
 from linmod.plots.histograms import bars, bin_edges
 from linmod.plots.lettering import LABEL, SMALL, shortened
 from linmod.plots.marks import scatter
 from linmod.plots.points import points
-from linmod.plots.scales import coordinates, mark, predictor_names, response_name
 from linmod.printing.phrases import listed
 
 _MOST_PREDICTORS = 6

@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from linmod.arrays import Floats, Integers, Mask
-from linmod.expressions import as_numbers
-from linmod.expressions.factors import as_factor
-from linmod.fitting.fit import Fit
+from linmod.data import Batch, Factor
+from linmod.data.memory import gather
+from linmod.fit import Fit
 from linmod.fitting.rows import Rows
+from linmod.functions import as_numbers
+from linmod.functions.factors import as_factor
 from linmod.inference.influence import Influence
-from linmod.inference.profile import NumberProfile, Profile, profile
-from linmod.sources import Batch, Factor
-from linmod.sources.memory import gather
+from linmod.inference.predictors.summaries import NumberProfile, Profile, profile
 
 MOST_POINTS = 10_000
 _SAMPLE = 5_000  # the expected size of the sample, when there are more

@@ -10,16 +10,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from linmod.arrays import Floats
-from linmod.fitting.fit import Fit
+from linmod.fit import Fit
 from linmod.fitting.rows import Rows
-from linmod.inference.profile import FactorProfile, profile
+from linmod.inference.predictors.summaries import FactorProfile, profile
+from linmod.plots.axes import coordinates, mark, predictor_names
 from linmod.plots.canvas import GREY, RED, Canvas, name_axes, zero_line
 from linmod.plots.diagnostics import residual_points
 from linmod.plots.histograms import bars, bin_edges
 from linmod.plots.lettering import shortened
 from linmod.plots.marks import scatter, trend
 from linmod.plots.points import Points
-from linmod.plots.scales import coordinates, mark, predictor_names
 from linmod.printing.phrases import listed
 
 _MOST_PREDICTORS = 18

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 from linmod.errors import LinmodError
-from linmod.fitting.fit import Fit
+from linmod.fit import Fit
 from linmod.report.page import render
 from linmod.report.reproduction import reproduction, without_folders
 from linmod.writing import replacing

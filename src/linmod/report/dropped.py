@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from linmod.arrays import Mask
-from linmod.expressions import Matrix, Value, as_numbers, evaluate
-from linmod.fitting.fit import Fit
+from linmod.data import Factor
+from linmod.fit import Fit
 from linmod.fitting.rows import Rows
-from linmod.inference.profile import columns_in
-from linmod.sources import Factor
+from linmod.functions import Matrix, Value, as_numbers, evaluate
+from linmod.inference.predictors.summaries import columns_in
 
 
 class Dropped(NamedTuple):

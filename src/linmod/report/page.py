@@ -12,7 +12,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from linmod import __version__
 from linmod.errors import LinmodError
-from linmod.fitting.fit import Fit
+from linmod.explain import Block, Heading, Text, equation, explain
+from linmod.fit import Fit
 from linmod.formula import deparse, parse
 from linmod.inference.checks import check
 from linmod.inference.summary import data_label
@@ -20,7 +21,6 @@ from linmod.plots import Picture, picture, plot_diagnostics, plot_fit
 from linmod.plots.curves import main_predictors
 from linmod.report import tables
 from linmod.report.dropped import dropped_rows
-from linmod.words import Block, Heading, Text, equation, explain
 
 T = TypeVar("T")
 

@@ -9,9 +9,9 @@ import shlex
 from dataclasses import fields
 from typing import Any
 
-from linmod.design.options import DEFAULTS, NamedContrasts, array_column
-from linmod.fitting.fit import Fit
+from linmod.fit import Fit
 from linmod.inference.summary import data_label, file_name
+from linmod.options import DEFAULTS, NamedContrasts, array_column
 
 
 def reproduction(fit: Fit, output: str) -> str:

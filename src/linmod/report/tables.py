@@ -7,10 +7,10 @@ import warnings
 from typing import NamedTuple
 
 from linmod.errors import LinmodError, LinmodWarning
-from linmod.fitting.fit import Fit
+from linmod.fit import Fit
 from linmod.inference.anova import anova_table
 from linmod.inference.coefficients import tidy
-from linmod.inference.reductions import is_perfect
+from linmod.inference.submodels.extra_sum_of_squares import is_perfect
 from linmod.inference.summary import goodness
 from linmod.inference.validation import cv
 from linmod.printing import Table, format_number, format_p_values

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from linmod.design.design import Design, Structure
-from linmod.design.evidence import Grid
+from linmod.basis.evidence import Grid
+from linmod.basis.working_basis import Design, Structure
 from linmod.formula import to_json
 from linmod.saving.entries import Entry
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from linmod.fitting.fit import Fit
+from linmod.fit import Fit
 from linmod.formula import parse
 from linmod.inference.summary import data_label, residual_summary
 from linmod.saving import basis, model, statistics

@@ -10,7 +10,7 @@ from typing import Any
 
 from linmod import __version__
 from linmod.errors import LinmodError
-from linmod.fitting.fit import Fit
+from linmod.fit import Fit
 from linmod.saving.document import describe, restore
 from linmod.saving.encoding import checksum, parse_document, pieces_of
 from linmod.saving.entries import Entry

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from typing import Any, cast, get_args
 
-from linmod.design.coding import Coding
-from linmod.design.columns import lay_out_columns
-from linmod.design.design import Structure
-from linmod.design.frame import Framer
-from linmod.design.options import CONTRASTS, DEFAULTS, ROW_OPTIONS, Contrast, NamedContrasts, Options, array_column
+from linmod.basis.working_basis import Structure
+from linmod.data import Kind
+from linmod.data.batch import ValueLabels, annotated, labels_of, text_labels_of, zone_of
+from linmod.design.contrasts import Coding
+from linmod.design.model_frame import Framer
+from linmod.design.schema import lay_out_columns
 from linmod.design.specification import Specification
 from linmod.errors import LinmodError
-from linmod.expressions import check, needs_learning
 from linmod.formula import Term, Terms, Variable, from_json, parse, to_json
+from linmod.functions import check, needs_learning
+from linmod.options import CONTRASTS, DEFAULTS, ROW_OPTIONS, Contrast, NamedContrasts, Options, array_column
 from linmod.saving.entries import Entry
-from linmod.sources import Kind
-from linmod.sources.batch import ValueLabels, annotated, labels_of, text_labels_of, zone_of
 
 _BY_COLUMN = ("levels", "ordered", "baseline", "contrasts")
 

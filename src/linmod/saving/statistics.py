@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 
 from linmod.arrays import Floats
-from linmod.design.design import Design
-from linmod.design.evidence import with_evidence
-from linmod.design.options import Options
-from linmod.fitting.covariance import Covariance
-from linmod.fitting.moments import Counts
+from linmod.basis.evidence import with_evidence
+from linmod.basis.working_basis import Design
+from linmod.fitting.cross_products import Counts
 from linmod.inference.summary import ResidualSummary
+from linmod.options import Options
 from linmod.saving.entries import Entry
-from linmod.solver.doubled import Doubled, Real
+from linmod.solver.double_double import Doubled, Real
 from linmod.solver.problem import Problem
 from linmod.solver.solution import Solution, solve
+from linmod.vcov.covariance import Covariance
 
 _QUARTILES = 5
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
 from linmod.arrays import Floats, Integers
-from linmod.solver.doubled import Doubled, Real, like, rounded, sqrt
+from linmod.solver.double_double import Doubled, Real, like, rounded, sqrt
 
 _PANEL = 48
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linmod.arrays import Floats, Integers
-from linmod.solver.doubled import Doubled, Real, combine, like, rounded, transform
+from linmod.solver.double_double import Doubled, Real, combine, like, rounded, transform
 
 
 class Nested(NamedTuple):

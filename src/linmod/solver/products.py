@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from linmod.arrays import Floats, Integers
-from linmod.solver.doubled import Doubled, Real, product_bits, sum_slice_products
+from linmod.solver.double_double import Doubled, Real, product_bits, sum_slice_products
 
 _RUN = 256  # rows added one after another, before such subtotals are added
 _STACKED_RUN = 512

@@ -14,7 +14,7 @@ import numpy as np
 
 from linmod.arrays import Floats, Integers, Mask
 from linmod.solver.cholesky import Factorisation, factorise
-from linmod.solver.doubled import Doubled, rounded
+from linmod.solver.double_double import Doubled, rounded
 from linmod.solver.problem import Nested, Problem
 
 # A remainder below this share of a column's centred norm is lost in the rounding of the cross-products.

@@ -12,8 +12,8 @@ import numpy as np
 from linmod.arrays import Floats, Integers
 from linmod.blas import serial_blas
 from linmod.solver.cholesky import Factorisation, factorise
-from linmod.solver.doubled import Doubled, Real, combine, rounded
-from linmod.solver.guard import Guard, assess
+from linmod.solver.double_double import Doubled, Real, combine, rounded
+from linmod.solver.error_estimate import Guard, assess
 from linmod.solver.problem import Nested, Problem
 from linmod.solver.rank import decide_rank, resolution
 

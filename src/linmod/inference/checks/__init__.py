@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from linmod.fitting.fit import Fit
+from linmod.fit import Fit
 from linmod.inference.caching import once_per_fit
 from linmod.inference.checks import assumptions, fragility
+from linmod.inference.checks.residual_pass import survey
 from linmod.inference.checks.results import Check, Checks, Finding, inapplicable
-from linmod.inference.checks.survey import survey
-from linmod.inference.reductions import is_perfect
+from linmod.inference.submodels.extra_sum_of_squares import is_perfect
 
 __all__ = ["Check", "Checks", "check"]
 

@@ -10,14 +10,14 @@ import math
 from scipy import special
 
 from linmod.errors import LinmodError
-from linmod.fitting.fit import Fit
+from linmod.fit import Fit
 from linmod.formula import Name
 from linmod.inference.checks.curvature import reset
+from linmod.inference.checks.durbin_watson import durbin_watson
+from linmod.inference.checks.residual_pass import Survey
 from linmod.inference.checks.results import ALPHA, Finding, inapplicable
-from linmod.inference.checks.serial import durbin_watson
 from linmod.inference.checks.shapiro import shapiro_wilk
-from linmod.inference.checks.survey import Survey
-from linmod.inference.profile import NumberProfile, profile
+from linmod.inference.predictors.summaries import NumberProfile, profile
 
 # The smallest departures that matter.
 _CURVE_SHARE = 0.01  # of the residual sum of squares

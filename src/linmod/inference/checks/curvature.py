@@ -12,18 +12,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linmod.design.design import Design
+from linmod.basis.working_basis import Design
+from linmod.data import Batch
+from linmod.data.derived import Derived
 from linmod.design.specification import Specification
-from linmod.fitting.covariance import Covariance, sandwich
+from linmod.fit import Fit
 from linmod.fitting.estimation import estimate
-from linmod.fitting.fit import Fit
 from linmod.fitting.rows import Evaluator, Scanner
 from linmod.formula import Name, Term, Variable
-from linmod.inference.checks.survey import Survey
-from linmod.inference.derived import Derived
+from linmod.inference.checks.residual_pass import Survey
 from linmod.inference.distributions import f_p_value
-from linmod.inference.hypotheses import wald_statistic
-from linmod.sources import Batch
+from linmod.inference.wald import wald_statistic
+from linmod.vcov.covariance import Covariance, sandwich
 
 _POWERS = ("(fitted^2)", "(fitted^3)")
 

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from linmod.fitting.fit import Fit
+from linmod.fit import Fit
 from linmod.formula import names_in
+from linmod.inference.checks.residual_pass import LARGE_COOKS_DISTANCE, Extremes, Survey
 from linmod.inference.checks.results import ALPHA, Finding, inapplicable
-from linmod.inference.checks.survey import LARGE_COOKS_DISTANCE, Extremes, Survey
 from linmod.inference.collinearity import vif
 from linmod.inference.distributions import t_p_value
 from linmod.printing.phrases import figure, listed

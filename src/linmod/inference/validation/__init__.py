@@ -7,10 +7,10 @@ from functools import partial, reduce
 from numbers import Integral
 from typing import Any
 
-from linmod.design.frame import Framer
-from linmod.design.options import array_column
+from linmod.data import Batch, open_newdata
+from linmod.design.model_frame import Framer
 from linmod.errors import DataError, LinmodError, warn
-from linmod.fitting.fit import Fit
+from linmod.fit import Fit
 from linmod.fitting.rows import Rows
 from linmod.formula import names_in
 from linmod.inference.influence import Influence
@@ -19,8 +19,8 @@ from linmod.inference.validation.folds import ClusterFolds, Folds, RowFolds
 from linmod.inference.validation.rare import explain_unpredictable
 from linmod.inference.validation.scores import Score, Scorer
 from linmod.inference.validation.training import train
+from linmod.options import array_column
 from linmod.printing import Table
-from linmod.sources import Batch, open_newdata
 
 __all__ = ["cv", "evaluate"]
 

@@ -10,13 +10,13 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from linmod.arrays import Integers, Mask
-from linmod.design.frame import Frame, Framer
+from linmod.data import Batch, Factor
+from linmod.data.hashing import Keys, keys_of, mixed
+from linmod.data.memory import take
+from linmod.design.model_frame import Frame, Framer
 from linmod.errors import LinmodError
-from linmod.fitting.fit import Fit
+from linmod.fit import Fit
 from linmod.printing.phrases import counted
-from linmod.sources import Batch, Factor
-from linmod.sources.hashing import Keys, keys_of, mixed
-from linmod.sources.memory import take
 
 _TILE = 2**14  # about how many rows are shuffled together
 _MOST_ROWS_REMEMBERED = 2**22

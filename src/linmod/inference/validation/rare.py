@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 
 from linmod.arrays import Integers
-from linmod.design.design import Design
-from linmod.fitting.fit import Fit
+from linmod.basis.working_basis import Design
+from linmod.data import Batch
+from linmod.fit import Fit
 from linmod.inference.validation.folds import Folds
 from linmod.printing.phrases import listed
-from linmod.sources import Batch
 
 _NOWHERE = np.iinfo(np.intp).max
 

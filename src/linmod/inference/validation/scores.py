@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from linmod.arrays import Floats, Mask
-from linmod.design.design import Design
-from linmod.design.frame import Frame, Framer
+from linmod.basis.working_basis import Design
+from linmod.data import Batch, Factor
+from linmod.design.model_frame import Frame, Framer
 from linmod.fitting.rows import Evaluator
-from linmod.solver.doubled import Doubled, Real
-from linmod.sources import Batch, Factor
+from linmod.solver.double_double import Doubled, Real
 
 
 class Score(NamedTuple):

@@ -11,21 +11,21 @@ from functools import partial
 
 import numpy as np
 
-from linmod.design.design import Design, Structure
-from linmod.design.frame import Framer, Numeric
+from linmod.basis.working_basis import Design, Structure
+from linmod.data import Batch, Source
+from linmod.data.derived import Derived
+from linmod.design.model_frame import Framer, Numeric
 from linmod.design.specification import Specification, specify
 from linmod.errors import DataError, LinmodError
-from linmod.expressions import needs_learning
+from linmod.fit import Fit
+from linmod.fitting.cross_products import Moments, accumulate, batch_moments
 from linmod.fitting.estimation import estimate, pose
-from linmod.fitting.fit import Fit
-from linmod.fitting.moments import Moments, accumulate, batch_moments
 from linmod.fitting.rows import Evaluator
 from linmod.formula import Call, Node, Terms
-from linmod.inference.derived import Derived
+from linmod.functions import needs_learning
 from linmod.inference.validation.folds import Folds
 from linmod.inference.validation.scores import Scorer
 from linmod.solver.solution import Solution, solve
-from linmod.sources import Batch, Source
 
 # What these learn changes the coefficients but not the predictions, so long as the model has every term's margins.
 _CHANGES_OF_BASIS = ("poly", "scale", "relevel")

@@ -1,0 +1,1 @@
+"""Data that other libraries hold in this process, as datasets and columns."""

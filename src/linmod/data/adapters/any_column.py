@@ -1,0 +1,136 @@
+"""One column in memory, whichever library holds it.
+
+"Values" are a list, a NumPy array, a Polars series, a pyarrow chunked array or a pandas extension array.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Set
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from linmod.data.adapters import from_numpy, from_pandas, from_polars, from_python
+from linmod.data.adapters.from_text import encode_series
+from linmod.data.adapters.libraries import origin
+from linmod.data.batch import Factor, Kind, annotated
+from linmod.data.memory import Stored, defer
+from linmod.data.value_labels import without_codes
+from linmod.data.zones import zone_name
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_PLAIN: dict[np.dtype[Any], Kind] = {np.dtype(code): from_numpy.kind_of("", np.dtype(code)) for code in "dfbhilqBHILQ"}
+
+
+def as_values(column: Any) -> Any:
+    """The values in anything that has one for each row, in order; None for anything else."""
+    if type(column) is list:
+        return column
+    library, class_name = origin(type(column))
+    if (library, class_name) == ("polars", "Series"):
+        return column.clone()
+    if library == "pandas" and getattr(column, "ndim", 0) == 1 and class_name != "MultiIndex":
+        # The shallow copy makes pandas copy on the owner's next write.
+        return from_pandas.unwrap(column.copy(deep=False).array if class_name == "Series" else _array_of(column))
+    if library == "pyarrow" and class_name.endswith("Array"):
+        from linmod.data.adapters import from_arrow
+
+        return from_arrow.chunked(column)
+    if isinstance(column, range):
+        return np.arange(column.start, column.stop, column.step)
+    if isinstance(column, Iterator):
+        return list(column)
+    if is_scalar(column) or isinstance(column, Set | Mapping):
+        return None
+    if not hasattr(column, "__array__"):
+        return list(column)
+    array = column if class_name == "MaskedArray" else np.asarray(column)
+    return array[:, 0] if array.shape[1:] == (1,) else array[:]  # a view of its own keeps its shape
+
+
+def is_scalar(value: object) -> bool:
+    if isinstance(value, str | bytes) or getattr(value, "ndim", 1) == 0:
+        return True
+    return not hasattr(value, "__len__") and not isinstance(value, Iterator)
+
+
+def read_values(name: str, values: Any) -> tuple[Kind, Stored]:
+    """Text is encoded here, once. Long columns of numbers are left as they lie."""
+    if type(values) is np.ndarray and values.ndim == 1 and (kind := _PLAIN.get(values.dtype)):
+        return kind, values
+    kind, stored = _read(name, values)
+    if kind == "timestamp":
+        return annotated(kind, _zone(values)), stored
+    if kind in ("categorical", "ordered") and isinstance(stored, Factor):
+        kind, levels = without_codes(stored.levels, kind)
+        return kind, Factor(stored.codes, levels, stored.order, stored.ordered)
+    return kind, stored
+
+
+def _zone(times: Any) -> str | None:
+    library = origin(type(times))[0]
+    if library in ("polars", "pyarrow"):
+        name: str | None = times.dtype.time_zone if library == "polars" else times.type.tz
+        return name
+    if isinstance(times, list) or times.dtype == object:
+        zones = [getattr(time, "tzinfo", None) for time in times]
+    else:
+        zones = [getattr(times, "tz", None)]
+    names = {zone_name(zone) for zone in {id(zone): zone for zone in zones if zone}.values()}  # some cannot be hashed
+    return "UTC" if len(names) > 1 else next(iter(names), None)
+
+
+def _read(name: str, values: Any) -> tuple[Kind, Stored]:
+    if type(values) is list:
+        return from_python.read_list(name, values)
+    library = origin(type(values))[0]
+    if library == "polars":
+        kind = from_polars.kind_of(name, values.dtype)
+        return kind, encode_series(values) if kind == "text" else defer(values, from_polars.to_column)
+    if library == "pandas":
+        return from_pandas.read(name, values)
+    if library == "pyarrow":
+        from linmod.data.adapters import from_arrow
+
+        kind = from_arrow.kind_of(name, values.type)
+        is_coded = kind in ("text", "categorical", "ordered")
+        return kind, from_arrow.to_column(values) if is_coded else defer(values, from_arrow.to_column)
+    if values.ndim != 1:
+        raise from_numpy.unusable(name, f"an array of shape {values.shape}")
+    if values.dtype.kind in "OSUT":
+        return from_python.read_list(name, _to_list(values))
+    return from_numpy.kind_of(name, values.dtype), defer(values, from_numpy.to_column)
+
+
+def to_series(name: str, values: Any) -> pl.Series:
+    """The values as the user would know them, also if no model could use them."""
+    if type(values) is list:
+        return from_python.to_series(name, values)
+    library = origin(type(values))[0]
+    series: pl.Series
+    if library == "polars":
+        series = values.alias(name)
+    elif library == "pandas":
+        series = from_pandas.to_series(name, values)
+    elif library == "pyarrow":
+        from linmod.data.adapters import from_arrow
+
+        series = from_arrow.to_series(name, values)
+    elif values.ndim == 1 and values.dtype.kind in "fiubMm":
+        series = from_numpy.to_series(name, values)
+    else:
+        series = from_python.to_series(name, _to_list(values))
+    return series
+
+
+def _array_of(column: Any) -> Any:
+    return getattr(column, "array", column)  # an index has an array; an array is one
+
+
+def _to_list(values: np.ndarray[Any, Any]) -> list[Any]:
+    objects: list[Any] = values.tolist()
+    if values.dtype.kind == "S":
+        return [None if value is None else value.decode(errors="backslashreplace") for value in objects]
+    return objects

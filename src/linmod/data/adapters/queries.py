@@ -1,0 +1,255 @@
+"""Datasets that are computed or delivered a frame at a time: lazy frames, Arrow streams and DuckDB relations."""
+
+from __future__ import annotations
+
+import functools
+import io
+from abc import abstractmethod
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import polars as pl
+
+from linmod.data import memory
+from linmod.data.adapters import from_polars, unusual_types
+from linmod.data.adapters.from_numpy import unusable
+from linmod.data.adapters.from_text import stray_cell_check
+from linmod.data.adapters.query_plans import repeats_its_rows
+from linmod.data.batch import Batch, Factor, Kind
+from linmod.data.checksums import Checksums
+from linmod.data.names import distinct_names, no_such_column
+from linmod.data.row_labels import index_columns
+from linmod.data.source import Dataset, Source
+from linmod.data.spool import Spool
+from linmod.data.stream import StreamSource, batch_height
+from linmod.errors import DataError
+
+
+class _StreamDataset(Dataset):
+    _schema: Mapping[str, pl.DataType]
+    _rows: int | None = None
+    _refusals: Mapping[str, str] = {}
+    _ordered: Collection[str] = ()
+
+    def select(self, columns: Mapping[str, str], factors: Collection[str] = ()) -> Source:
+        kinds = {name: self._kind(column) for name, column in columns.items()}
+        questioned = {name: column for name, column in columns.items() if kinds[name] == "text" and name not in factors}
+        frames = functools.partial(self._read, dict(columns))
+        return _QuestioningSource(frames, kinds, self._rows, self._checksums(columns), questioned)
+
+    def _checksums(self, columns: Mapping[str, str]) -> Mapping[str, Checksums]:
+        """What each batch of this selection must meet. A private copy needs none."""
+        return {}
+
+    def frames(self) -> Iterator[pl.DataFrame]:
+        is_empty = True
+        for frame in self._read({column: column for column in self.columns}):
+            for piece in frame.iter_slices(memory.BATCH_ROWS):
+                is_empty = False
+                yield piece
+        if is_empty:
+            yield pl.DataFrame(schema=self._schema)
+
+    def _kind(self, column: str) -> Kind:
+        if column in self._refusals:
+            raise DataError(self._refusals[column])
+        if column not in self._schema:
+            raise no_such_column(column, self.columns)
+        return "ordered" if column in self._ordered else from_polars.kind_of(column, self._schema[column])
+
+    @abstractmethod
+    def _read(self, columns: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+        """One pass over the values of `columns`, named by its keys. Without any, the frames still have their rows."""
+
+
+class _QuestioningSource(StreamSource):
+    """Refuses text among numbers. `questioned` maps names in the batches to the names that the user knows."""
+
+    def __init__(
+        self,
+        frames: Callable[[], Iterator[pl.DataFrame]],
+        kinds: Mapping[str, Kind],
+        rows: int | None,
+        checksums: Mapping[str, Checksums],
+        questioned: Mapping[str, str],
+    ) -> None:
+        super().__init__(frames, kinds, rows, checksums)
+        self._questioned = questioned
+
+    def _convert(self, frame: pl.DataFrame, start: int) -> Batch:
+        batch = super()._convert(frame, start)
+        for name, column in self._questioned.items():
+            factor = batch.columns[name]
+            assert isinstance(factor, Factor)
+            stray_cell_check()(column, factor, start)
+        return batch
+
+
+class LazyDataset(_StreamDataset):
+    """Runs the query again for each pass, for the chosen columns only."""
+
+    def __init__(self, query: pl.LazyFrame) -> None:
+        self._query = query.clone()
+        self._schema = dict(query.collect_schema())
+        self.columns = tuple(self._schema)
+        self._used: dict[int, dict[str, Checksums]] = {}  # by the height of the batches, which depends on the selection
+
+    def frames(self) -> Iterator[pl.DataFrame]:
+        self._check_used(self._used)
+        return super().frames()
+
+    def _checksums(self, columns: Mapping[str, str]) -> Mapping[str, Checksums]:
+        height = batch_height(len(columns))
+        used = self._used.setdefault(height, {})
+        self._check_used(self._used.keys() - {height})
+        return {name: used.setdefault(column, Checksums()) for name, column in columns.items()}
+
+    def _check_used(self, heights: Iterable[int]) -> None:
+        for height in heights:
+            if read := {column: checksums for column, checksums in self._used[height].items() if checksums.is_started}:
+                frames = functools.partial(self._read, {column: column for column in read})
+                source = StreamSource(frames, {column: self._kind(column) for column in read}, None, read, height)
+                source.reduce(lambda batch: 0, max)
+
+    def _read(self, columns: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+        # By position, because Polars would read a name such as "^x$" as a pattern.
+        chosen = [pl.nth(self.columns.index(column)).alias(name) for name, column in columns.items()]
+        with _reported():
+            yield from self._query.select(chosen or pl.nth(0, strict=False)).collect_batches()
+
+
+class SpooledDataset(_StreamDataset):
+    """Reads `frames` once, and keeps each column of each apart, so that a pass reads only the columns it needs.
+
+    Columns in `levels` arrive as text and leave as factors. `levels` may grow while the frames are read.
+    """
+
+    def __init__(
+        self,
+        frames: Iterable[pl.DataFrame],
+        schema: Mapping[str, pl.DataType],
+        levels: Mapping[str, Collection[str]] | None = None,
+        ordered: Collection[str] = (),
+        refusals: Mapping[str, str] | None = None,
+        index: Collection[str] = (),
+    ) -> None:
+        self.columns = tuple(schema)
+        self._ordered, self._index_columns = ordered, index
+        self._refusals = refusals or {}
+        self._spool = Spool()
+        self._heights: list[int] = []
+        try:
+            for frame in _gathered(frames):
+                self._heights.append(frame.height)
+                for series in frame.get_columns():
+                    self._spool.add(_to_bytes(series))
+        except BaseException:
+            self._spool.close()
+            raise
+        self._rows = sum(self._heights)
+        self._schema = {**schema, **{name: pl.Enum(list(names)) for name, names in (levels or {}).items()}}
+
+    def _read(self, columns: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+        places = [(name, self.columns.index(column), self._schema[column]) for name, column in columns.items()]
+        for number, height in enumerate(self._heights):
+            first = number * len(self.columns)
+            chosen = [_from_bytes(self._spool[first + place]).cast(dtype).alias(name) for name, place, dtype in places]
+            yield pl.DataFrame(chosen or pl.Series(range(height)))
+
+
+def open_lazy(query: pl.LazyFrame) -> Dataset:
+    """Passes must line up row by row, so a query that does not promise that is run once and kept."""
+    with _reported():
+        schema = query.collect_schema()
+        return LazyDataset(query) if repeats_its_rows(query) else SpooledDataset(query.collect_batches(), schema)
+
+
+def open_arrow_stream(stream: Any) -> Dataset:
+    """Anything with the Arrow stream protocol."""
+    with _reported(ValueError, pl.exceptions.PanicException), unusual_types.lenient():
+        query = unusual_types.usable_columns(pl.scan_arrow_c_stream(stream))
+        return SpooledDataset(query.collect_batches(), query.collect_schema())
+
+
+def open_arrow_reader(reader: Any) -> Dataset:
+    """pyarrow's reader, whose dictionaries would lose their order on the way through the stream protocol."""
+    import pyarrow as pa
+
+    from linmod.data.adapters import from_arrow
+
+    names, refusals = distinct_names(reader.schema.names)
+    levels: dict[str, dict[str, None]] = {}
+
+    def to_frame(batch: Any) -> pl.DataFrame:
+        columns = [from_arrow.to_series(name, from_arrow.column_of(batch, place)) for place, name in enumerate(names)]
+        for place, series in enumerate(columns):
+            if isinstance(series.dtype, pl.Enum):
+                levels.setdefault(series.name, {}).update(dict.fromkeys(series.dtype.categories.to_list()))
+                columns[place] = series.cast(pl.String)
+        return pl.DataFrame(columns)
+
+    empty = reader.schema.empty_table()
+    types = {name: from_arrow.column_of(empty, place).type for place, name in enumerate(names)}
+    refusals |= {name: reason for name, dtype in types.items() if (reason := from_arrow.refusal(name, dtype))}
+    ordered = [name for name, dtype in types.items() if getattr(dtype, "ordered", False)]
+    with _reported(pa.ArrowException):
+        schema, index = to_frame(empty).schema, index_columns(reader.schema)
+        return SpooledDataset(map(to_frame, reader), schema, levels, ordered, refusals, index)
+
+
+def open_relation(relation: Any) -> Dataset:
+    """SQL promises no order of rows, so the query is run once and kept."""
+    import duckdb
+
+    names, refusals = distinct_names(relation.columns)
+    types: Sequence[Any] = relation.types
+    # Polars takes neither the order of an ENUM nor an INTERVAL from the stream.
+    spellings = {"enum": "CAST(#{} AS VARCHAR)", "interval": "epoch_us(#{})"}
+    for name, dtype in zip(names, types, strict=True):
+        if dtype.id != "interval" and any(word in str(dtype) for word in ("INTERVAL", "UNION(")) and dtype.id != "enum":
+            refusals[name] = str(unusable(name, f"values of type {dtype}"))
+            spellings[str(dtype)] = spellings["enum"]  # nor these types at all
+    forms = [spellings.get(str(dtype)) or spellings.get(dtype.id, "#{}") for dtype in types]
+    chosen = [f"{form.format(place)} AS c{place}" for place, form in enumerate(forms, 1)]
+    levels = {name: dtype.children[0][1] for name, dtype in zip(names, types, strict=True) if dtype.id == "enum"}
+    with _reported(duckdb.Error):
+        query = pl.scan_arrow_c_stream(relation.project(", ".join(chosen)))
+        schema = {
+            name: pl.Duration("us") if dtype.id == "interval" else delivered
+            for name, dtype, delivered in zip(names, types, query.collect_schema().dtypes(), strict=True)
+        }
+        return SpooledDataset(query.collect_batches(), schema, levels, refusals=refusals)
+
+
+def _gathered(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Frames that are neither tiny nor huge."""
+    held: list[pl.DataFrame] = []
+    rows = 0
+    for frame in frames:
+        held.append(frame)
+        rows += frame.height
+        if rows >= memory.BATCH_ROWS // 8:
+            yield from from_polars.stack(held).iter_slices(memory.BATCH_ROWS)
+            held, rows = [], 0
+    if rows:
+        yield from_polars.stack(held)
+
+
+def _to_bytes(series: pl.Series) -> bytes:
+    if isinstance(series.dtype, pl.Object):
+        series = pl.Series([None if value is None else str(value) for value in series], dtype=pl.String)
+    return series.rechunk().to_frame("values").serialize()
+
+
+def _from_bytes(piece: bytes) -> pl.Series:
+    return pl.DataFrame.deserialize(io.BytesIO(piece)).to_series()
+
+
+@contextmanager
+def _reported(*errors: type[Exception]) -> Iterator[None]:
+    caught: tuple[type[Exception], ...] = (pl.exceptions.PolarsError, OSError, *errors)
+    try:
+        yield
+    except caught as error:
+        raise DataError(f"The data could not be read: {error}") from error

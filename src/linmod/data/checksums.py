@@ -1,0 +1,58 @@
+"""Noticing that rows have changed between one reading and the next."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+from xxhash import xxh3_64_intdigest
+
+from linmod.data.batch import Batch, Column, Factor, Kind
+from linmod.data.hashing import keys_of, mixed
+from linmod.errors import data_changed
+
+_NOISY_BITS = 28  # of a float's 52
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Checksums:
+    """A hash of each span of one column's rows, as it was first read. It depends on every bit and on the order."""
+
+    def __init__(self) -> None:
+        self._hashes: dict[tuple[int, int], int] = {}
+
+    @property
+    def is_started(self) -> bool:
+        return bool(self._hashes)
+
+    def check(self, start: int, stop: int, column: Column) -> None:
+        """Record these rows if they are new, and otherwise raise unless they are as recorded."""
+        # A factor's codes depend on how its reader cut the data, so the labels are hashed.
+        values = keys_of(column) if isinstance(column, Factor) else np.ascontiguousarray(column)
+        found = xxh3_64_intdigest(values.data)
+        if self._hashes.setdefault((start, stop), found) != found:
+            raise data_changed()
+
+    def check_all(self, read: Callable[[slice], Column]) -> None:
+        """Read every recorded span again, and check it."""
+        for start, stop in list(self._hashes):
+            self.check(start, stop, read(slice(start, stop)))
+
+
+def unordered_checksum(batch: Batch, kinds: Mapping[str, Kind]) -> int:
+    """The sum of the rows' hashes modulo 2^64, for a cluster, which may deliver the same rows in any order.
+
+    A cluster also adds in any order, so the last bits of a float that it computes may vary. They are rounded away, at
+    an offset that keeps round numbers off the boundaries.
+    """
+    rows = np.zeros(batch.rows, np.uint64)
+    for name, column in batch.columns.items():
+        keys = keys_of(column)
+        if kinds[name] == "float":
+            keys += _ODD >> (64 - _NOISY_BITS)
+            keys >>= _NOISY_BITS
+        else:
+            keys = mixed(keys)
+        rows += keys
+        rows *= _ODD
+    return int(mixed(rows + _ODD).sum())

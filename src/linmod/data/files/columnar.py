@@ -1,0 +1,140 @@
+"""Parquet and Arrow files, and Delta tables."""
+
+from __future__ import annotations
+
+import io
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
+
+import polars as pl
+
+from linmod.data.adapters import unusual_types
+from linmod.data.files import lakes
+from linmod.data.files.content import Content, damaged
+from linmod.data.files.raw_table import HEAD_ROWS, SMALL_CELLS, Table
+from linmod.errors import DataError
+
+_INTERVAL = pl.Struct({"months": pl.Int32, "days": pl.Int32, "nanoseconds": pl.Duration("ns")})  # Polars cannot load it
+_FAULTS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
+
+
+class _ScannedTable(Table):
+    """A column that cannot be read has the type Null, and a problem."""
+
+    def _open(self, label: str, scan: pl.LazyFrame, small: bool) -> None:
+        self._scan = scan
+        schema = scan.collect_schema()
+        usable = [None if dtype == _INTERVAL else unusual_types.usable_type(dtype) for dtype in schema.dtypes()]
+        # Categories without an order are text.
+        dtypes = [pl.String() if dtype == pl.Categorical else dtype or pl.Null() for dtype in usable]
+        super().__init__(label, schema.names(), dtypes)
+        for name, stored, dtype in zip(self.schema, schema.dtypes(), usable, strict=True):
+            if dtype is None:
+                self.problems[name] = unusual_types.unreadable(name, stored, label)
+            elif isinstance(stored, pl.Datetime) and stored.time_zone and stored != dtype:
+                self.zones = {**self.zones, name: stored.time_zone}
+        self._is_plain = usable == schema.dtypes() and not any(dtype.is_nested() for dtype in dtypes)
+        self._height: int = scan.select(pl.len()).collect().item() if schema else 0
+        self.rows = self._height
+        self.small = small and self._height * len(schema) <= SMALL_CELLS
+
+    def _select(self, columns: Sequence[str]) -> pl.LazyFrame:
+        indexes = {name: index for index, name in enumerate(self.schema)}
+
+        def column(name: str) -> pl.Expr:
+            dtype = self.schema[name]
+            return pl.repeat(None, pl.len()) if dtype == pl.Null else pl.nth(indexes[name]).cast(dtype)
+
+        return self._scan.select(column(name).alias(name) for name in columns)
+
+    def _read(self, columns: Sequence[str], numbers: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+        with self._explaining(), nullcontext() if self._is_plain else unusual_types.lenient():
+            if self._height * len(columns) <= SMALL_CELLS:
+                yield self._select(columns).collect()
+            else:
+                yield from self._select(columns).collect_batches()
+
+    def _read_head(self, columns: Sequence[str]) -> dict[str, pl.Series]:
+        with self._explaining(), nullcontext() if self._is_plain else unusual_types.lenient():
+            return self._select(columns).head(HEAD_ROWS).collect().to_dict()
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except _FAULTS as error:
+            raise self._failure(error) from None
+
+    def _failure(self, error: BaseException) -> DataError:
+        return damaged(self.label, "Delta table", error)
+
+
+class DeltaTable(_ScannedTable):
+    def __init__(self, folder: Path) -> None:
+        self.label = str(folder)
+        with self._explaining():
+            self._open(self.label, lakes.scan_delta(folder), small=True)
+
+
+class ColumnarTable(_ScannedTable):
+    def __init__(self, content: Content, form: str) -> None:
+        self._content = content
+        self._form = form
+        with self._explaining(), unusual_types.lenient():
+            source = content.for_library()
+            if form == "parquet":
+                scan = pl.scan_parquet(source, glob=False, hive_partitioning=False)
+            elif content.head(6) == b"ARROW1":
+                scan = pl.scan_ipc(source, glob=False, hive_partitioning=False)
+            else:
+                scan = pl.read_ipc_stream(source).lazy()
+            self._open(content.label, scan, content.small)
+
+    def index_columns(self) -> list[str]:
+        """Those that were the index of a pandas frame."""
+        if self._form != "parquet":
+            return []
+        with self._explaining():
+            notes = pl.read_parquet_metadata(self._content.for_library()).get("pandas", "{}")
+        return [name for name in json.loads(notes).get("index_columns", ()) if isinstance(name, str)]
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        self._content.check()
+        with super()._explaining():
+            yield
+        self._content.check()
+
+    def _failure(self, error: BaseException) -> DataError:
+        self._content.check()
+        label = self._content.label
+        if found := self._unsupported():
+            return DataError(f"{label} cannot be read, because {found}. Save it without that column, or convert it.")
+        if re.search("not yet implemented|not support|precision must", str(error)):
+            reason = str(error).partition("\n")[0][:200]
+            return DataError(
+                f"{label} has a column of a type that Polars cannot read ({reason}), such as a list view, a union or "
+                "a decimal256. Save it without that column."
+            )
+        return damaged(label, f"{self._form.title()} file", error)
+
+    def _unsupported(self) -> str | None:
+        """Polars does not say which column it fails on. pyarrow can, where it is installed."""
+        with suppress(ImportError, OSError, ValueError, NotImplementedError):
+            from pyarrow import ipc, parquet
+
+            from linmod.data.adapters.from_arrow import suits_polars
+
+            source = self._content.for_library()
+            file = io.BytesIO(source) if isinstance(source, bytes) else str(source)
+            if self._form == "parquet":
+                schema = parquet.read_schema(file)
+            else:
+                schema = (ipc.open_file if self._content.head(6) == b"ARROW1" else ipc.open_stream)(file).schema
+            for field in schema:
+                if not suits_polars(field.type) and not hasattr(field.type, "tz"):  # any zone can be read
+                    return f'column "{field.name}" has the type {field.type}'
+        return None

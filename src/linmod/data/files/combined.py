@@ -1,0 +1,121 @@
+"""Several files as one table."""
+
+from __future__ import annotations
+
+import bisect
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import polars as pl
+
+from linmod.data.files.raw_table import HEAD_ROWS, SMALL_CELLS, Table
+from linmod.data.files.spellings import might_be_value
+from linmod.errors import DataError
+
+
+class CombinedTable(Table):
+    def __init__(
+        self, label: str, parts: Sequence[tuple[Table, Mapping[str, str | None]]], left_out: Sequence[str]
+    ) -> None:
+        """Each part comes with the values that its folders give, as in year=2024/."""
+        filled = [part for part in parts if part[0].schema and part[0].rows != 0] or parts[:1]
+        self._parts = [(table, {k: v for k, v in keys.items() if k not in table.schema}) for table, keys in filled]
+        first, keys = self._parts[0]
+        self._keys = tuple(keys)
+        super().__init__(label, [*first.schema, *keys])
+        self.left_out = left_out
+        tables = [table for table, _ in self._parts]
+        for table, keys in self._parts[1:]:
+            self._refuse_other_names(first, table, {*table.schema, *keys})
+        for name in first.schema:
+            self.schema[name] = self._common_type(name, [table for table in tables if name in table.schema])
+        self.untyped = first.untyped.union(key for key in self._keys if not self._has_level_na(key))
+        self.unnamed, self.row_names = first.unnamed, first.row_names
+        for name in first.ordered:
+            if self.schema[name] != pl.Enum:
+                self.problems[name] = f'The ordered factor "{name}" needs the same levels in every file of {label}.'
+        self.ordered, self.zones = first.ordered, dict(first.zones)
+        self.labels = self._merged_labels(tables)
+        for table in reversed(tables):
+            self.problems.update(table.problems)
+        marks = {table.mark for table in tables} - {None}
+        self.mark = marks.pop() if len(marks) == 1 else None
+        if all(table.rows is not None for table in tables):
+            self.rows = sum(table.rows or 0 for table in tables)
+        self.small = all(table.small for table in tables) and (self.rows or 0) * len(self.schema) <= SMALL_CELLS
+        self._starts = [0]  # the first row of each part, as far as any pass has come
+
+    def omissions(self) -> Sequence[str]:
+        return [*self.left_out, *(note for table, _ in self._parts for note in table.omissions())]
+
+    def _merged_labels(self, tables: Sequence[Table]) -> dict[str, dict[str, Any]]:
+        merged: dict[str, dict[str, Any]] = {}
+        for name, labels in (column for table in tables for column in table.labels.items()):
+            known = merged.setdefault(name, {})
+            if any(known.setdefault(text, code) != code for text, code in labels.items()):
+                self.problems[name] = (
+                    f'Column "{name}" has different codes for one label in the files of {self.label}. Recode it.'
+                )
+        return merged
+
+    def _has_level_na(self, key: str) -> bool:
+        """Folders have their own name for a missing value, so among words region=NA is a level."""
+        texts = {keys.get(key) for _, keys in self._parts}
+        others = [text for text in texts if text and text != "NA"]
+        return "NA" in texts and not (others and all(map(might_be_value, others)))
+
+    def _refuse_other_names(self, first: Table, table: Table, names: set[str]) -> None:
+        for has, lacks, odd in ((first, table, self.schema.keys() - names), (table, first, names - self.schema.keys())):
+            if odd:
+                raise DataError(
+                    f'The files of {self.label} have different columns: {has.label} has "{min(odd)}", and '
+                    f"{lacks.label} does not. Give them the same columns, or name only the files that belong together."
+                )
+
+    def _common_type(self, name: str, tables: Sequence[Table]) -> pl.DataType:
+        examples = {table.schema[name]: table for table in tables if table.schema[name] != pl.Null}
+        dtypes = list(examples)
+        if len(dtypes) <= 1:
+            return dtypes[0] if dtypes else pl.Null()
+        if all(dtype.is_numeric() for dtype in dtypes) or len({dtype.base_type() for dtype in dtypes}) == 1:
+            with suppress(pl.exceptions.PolarsError):
+                empty = [pl.DataFrame(schema={name: dtype}) for dtype in dtypes]
+                return pl.concat(empty, how="vertical_relaxed").dtypes[0]
+        if not all(dtype in (pl.String, pl.Enum) for dtype in dtypes):
+            self.problems[name] = (
+                f'Column "{name}" has the type {dtypes[0]} in {examples[dtypes[0]].label}, but {dtypes[1]} in '
+                f"{examples[dtypes[1]].label}. Save it with one type in every file."
+            )
+        return pl.String()
+
+    def _read(self, columns: Sequence[str], numbers: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+        rows = 0
+        for index, (table, keys) in enumerate(self._parts):
+            self._starts[index : index + 1] = [rows]
+            stored = [name for name in columns if name not in keys] or list(table.schema)[:1]
+            for block in table.blocks(stored, numbers):
+                rows += block.height
+                yield pl.DataFrame([self._column(name, block, keys, name in numbers) for name in columns])
+
+    def _column(self, name: str, block: pl.DataFrame, keys: Mapping[str, str | None], number: bool) -> pl.Series:
+        if name in keys:
+            return pl.Series(name, [keys[name]], pl.String).cast(self.schema[name]).new_from_index(0, block.height)
+        column = block.get_column(name)
+        if name in self.problems and (column.dtype.is_nested() or column.dtype in (pl.Duration, pl.Binary)):
+            return pl.Series(name, [None if value is None else str(value) for value in column.to_list()], pl.String)
+        return column if number and column.dtype == pl.Float64 else column.cast(self.schema[name])
+
+    def _read_head(self, columns: Sequence[str]) -> dict[str, pl.Series]:
+        cells = {name: pl.Series(name, dtype=self.schema[name]) for name in columns}
+        for table, keys in self._parts:
+            wanted = [name for name in columns if name not in keys and len(cells[name]) < HEAD_ROWS]
+            for name, column in (table.head(wanted) if wanted else {}).items():
+                cells[name].append(self._column(name, column.to_frame(), {}, False))
+            for name in keys.keys() & cells.keys():
+                cells[name].append(pl.Series([keys[name]], dtype=pl.String).cast(self.schema[name]))
+        return cells
+
+    def place(self, row: int) -> str:
+        index = bisect.bisect_right(self._starts, row) - 1
+        return self._parts[index][0].place(row - self._starts[index])

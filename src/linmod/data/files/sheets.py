@@ -1,0 +1,52 @@
+"""The table in a workbook."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from linmod.data.files.content import Content
+from linmod.data.files.raw_table import HeldTable, Table
+from linmod.data.files.read_options import Options
+from linmod.data.files.sheet_cells import find_table
+from linmod.errors import DataError
+
+if TYPE_CHECKING:
+    from linmod.data.files.workbook import Workbook
+
+
+def open_sheet(content: Content, options: Options) -> Table:
+    """The chosen sheet, or else the first visible one that has a table."""
+    from linmod.data.files.workbook import Workbook
+
+    book = Workbook(content)
+    if options.sheet is not None:
+        return _table(book, _sheet_named(book.names, options.sheet, content.label), content, options)
+    fallback: Table = HeldTable(content.label, [], [], typed=False)
+    for name in book.visible:
+        table = _table(book, name, content, options)
+        if table.rows and len(table.schema) > 1:  # a single column is more often a page of notes
+            return table
+        fallback = max(fallback, table, key=lambda table: (bool(table.schema), table.rows or 0))
+    return fallback
+
+
+def _sheet_named(names: list[str], sheet: str | int, label: str) -> str:
+    wanted = str(sheet)
+    if isinstance(sheet, str):
+        for matches in ([n for n in names if n == wanted], [n for n in names if n.strip().lower() == wanted.lower()]):
+            if len(matches) == 1:
+                return matches[0]
+    if re.fullmatch("[0-9]{1,9}", wanted) and 1 <= int(wanted) <= len(names):
+        return names[int(wanted) - 1]
+    listed = ", ".join(f'"{name}"' for name in names)
+    raise DataError(f'{label} has no sheet "{sheet}". Give one of {listed}, or its number from 1.')
+
+
+def _table(book: Workbook, name: str, content: Content, options: Options) -> Table:
+    label = content.label if len(book.names) == 1 else f'{content.label} (sheet "{name}")'
+    cells, totals = book.cells(name, options.decimal)
+    found = find_table(cells, label, options)
+    table = HeldTable(label, found.names, found.body.get_columns(), typed=False)
+    table.left_out = [*found.left_out, *(f"Left out the table's totals in row {row + 1} of {label}." for row in totals)]
+    return table

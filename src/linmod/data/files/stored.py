@@ -1,0 +1,26 @@
+"""Numbers that a workbook or JSON stores as numbers, written as cells of text that can be read in only one way."""
+
+from __future__ import annotations
+
+import re
+from decimal import Decimal
+
+from linmod.data.text_cells import AMOUNT, NUMBERS
+
+_is_figure = re.compile("|".join([*NUMBERS.values(), AMOUNT])).fullmatch
+
+
+def is_typed_with_comma(cell: object) -> bool:
+    """Whether someone typed a number such as 2,125 as text."""
+    return type(cell) is str and "," in cell and _is_figure(cell.strip()) is not None
+
+
+def spell_number(number: str, mark: str | None, beside_comma: bool) -> str:
+    """`number` has a decimal point, and `mark` is the user's.
+
+    Beside a typed comma, 1.125 becomes 1125e-3: it cannot pass for thousands, nor suggest what the comma means.
+    """
+    if mark is None and beside_comma and "." in number:
+        sign, digits, exponent = Decimal(number).as_tuple()
+        return f"{'-' * sign}{''.join(map(str, digits))}e{exponent}"
+    return number.replace(".", ",") if mark == "," else number

@@ -1,0 +1,154 @@
+"""Passes over files that are too large to keep.
+
+Types are guessed from the first rows and checked on every row that goes by, so that a clean file needs no pass of
+its own. At the first doubt the whole column is surveyed, which gives the same verdict as for a small file.
+"""
+
+from __future__ import annotations
+
+import bisect
+import dataclasses
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
+from typing import TypeVar
+
+import polars as pl
+
+from linmod.data.batch import Batch, Factor
+from linmod.data.files.amounts import Amounts
+from linmod.data.files.reading import Reading, tidy_factor
+from linmod.data.files.typed_columns import Columns
+from linmod.data.source import Source
+from linmod.data.stream import StreamSource
+from linmod.data.text_cells import or_as_factor, quoted
+from linmod.errors import DataError
+
+T = TypeVar("T")
+
+_EXACT = 2**53  # whole numbers from here on do not survive as floats
+
+
+class FileSource(Source):
+    def __init__(self, columns: Columns, chosen: Mapping[str, str], factors: Collection[str]) -> None:
+        self._columns = columns
+        self._chosen = dict(chosen)
+        self._readings = self._first_readings(factors)
+        self.kinds = {name: columns.kind(column, self._readings[name]) for name, column in chosen.items()}
+        self._texts = [name for name, kind in self.kinds.items() if kind == "text"]
+        self._unchecked = [name for name in self._texts if name not in factors and chosen[name] not in columns.surveyed]
+        self._stream = StreamSource(self._frames, self.kinds, columns.table.rows)
+        self.rows = self._stream.rows
+
+    def _first_readings(self, factors: Collection[str]) -> dict[str, Reading | None]:
+        columns = self._columns
+        fresh = [c for c in dict.fromkeys(self._chosen.values()) if columns.is_text(c) and c not in columns.surveyed]
+        head = columns.table.head(fresh) if fresh else {}
+        readings: dict[str, Reading | None] = {}
+        for name, column in self._chosen.items():
+            if column in head:
+                with suppress(DataError, _Unsure):
+                    readings[name] = self._guess(head[column], name in factors)
+        unsure = {name: column for name, column in self._chosen.items() if name not in readings}
+        columns.survey(unsure.values())
+        return readings | {name: columns.reading(column, name in factors) for name, column in unsure.items()}
+
+    def _guess(self, cells: pl.Series, declared: bool) -> Reading | None:
+        tally = self._columns.new_tally(cells.name)
+        tally.add(cells, 0)
+        reading = tally.verdict(declared, str)
+        if reading is None and tally.values > max(tally.fits.values(), default=0):
+            return None
+        if reading is None or declared or not tally.values or reading.family == "logical" or tally.signs:
+            raise _Unsure
+        if len(tally.possible(reading.family)) > 1:
+            reading = dataclasses.replace(reading, tentative=True)
+        if reading.dtype == pl.Int64:
+            if (self._columns.convert_surveyed(cells, reading).alias("").cast(pl.Float64).abs() >= _EXACT).any():
+                raise _Unsure
+            reading = dataclasses.replace(reading, dtype=pl.Float64)  # the first decimal may be yet to come
+        if reading.tentative and reading.family == "number" and tally.mark != ".":
+            reading = dataclasses.replace(reading, spelling="")
+        return reading
+
+    def _frames(self) -> Iterator[pl.DataFrame]:
+        table = self._columns.table
+        numbers = {self._chosen[n]: r.spelling for n, r in self._readings.items() if r and r.dtype == pl.Float64}
+        for name, reading in self._readings.items():
+            if reading is None or reading.dtype != pl.Float64 or isinstance(reading, Amounts):
+                numbers.pop(self._chosen[name], None)  # Polars cannot parse it, or it is used in two ways
+        start = 0
+        for block in self._columns.blocks(
+            list(dict.fromkeys(self._chosen.values())) or list(table.schema)[:1], numbers
+        ):
+            values = [self._values(name, block.get_column(column), start) for name, column in self._chosen.items()]
+            yield pl.DataFrame(values) if values else block
+            start += block.height
+        if not start:
+            raise no_rows(table.label)
+
+    def _values(self, name: str, cells: pl.Series, start: int) -> pl.Series:
+        guess = self._readings[name]
+        values = self._columns.convert(cells, guess)
+        if values is None:
+            assert guess is not None
+            self._readings[name] = reading = self._revise(cells, guess, start)
+            values = self._columns.convert_surveyed(cells, reading)
+        return values.alias(name)
+
+    def _revise(self, cells: pl.Series, guess: Reading, start: int) -> Reading:
+        """Survey a column that has outgrown its guess. The pass goes on only if the rows before `start` stand."""
+        column = cells.name
+        reading = self._columns.reading(column)
+        doubt = self._columns.surveyed[column].doubts.get(guess.family)
+        unaffected = doubt is None or doubt.row >= start
+        if reading and reading.dtype == guess.dtype and (unaffected or reading.spelling == guess.spelling):
+            return reading
+        row = bisect.bisect(
+            range(len(cells)), False, key=lambda row: self._columns.convert(cells[: row + 1], guess) is None
+        )
+        raise DataError(
+            f'Column "{column}" begins with {guess.family}s written in one way, but changes with '
+            f"{quoted(cells[row])} {self._columns.table.place(start + row)}. Write the column in one way throughout, "
+            f"or load the data with linmod.read(). {or_as_factor(column)}"
+        )
+
+    def _tidy(self, batch: Batch) -> Batch:
+        columns = dict(batch.columns)
+        for name in self._texts:
+            factor = columns[name]
+            assert isinstance(factor, Factor)
+            columns[name] = tidy_factor(factor, self._columns.na(self._chosen[name]))
+        return Batch(columns, batch.rows, batch.start)
+
+    def map(self, function: Callable[[Batch], T]) -> Iterator[T]:
+        tallies = {name: self._columns.new_tally(self._chosen[name]) for name in self._unchecked}
+        watched = tuple(tallies)
+
+        def work(batch: Batch) -> tuple[Batch, T]:
+            batch = self._tidy(batch)
+            return Batch({name: batch.columns[name] for name in watched}, batch.rows, batch.start), function(batch)
+
+        for batch, result in self._stream.map(work):
+            for name, tally in list(tallies.items()):
+                factor = batch.columns[name]
+                assert isinstance(factor, Factor)
+                tally.add_factor(factor, batch.start or 0)
+                try:
+                    tally.verdict(False, str)
+                except DataError:
+                    self._columns.reading(tally.name)  # raises, unless the rows to come turn the majority again
+                    del tallies[name]
+            yield result
+        self._unchecked = []
+        self.rows = self._stream.rows
+
+    def sample(self) -> Batch:
+        return self._tidy(self._stream.sample())
+
+
+class _Unsure(Exception):
+    """The first rows do not settle a column's type."""
+
+
+def no_rows(label: str) -> DataError:
+    return DataError(f"{label} has column names but no rows. Check that the file is complete.")

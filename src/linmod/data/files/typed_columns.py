@@ -1,0 +1,127 @@
+"""Applying the rules to the columns of a table."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+
+import polars as pl
+
+from linmod.data.adapters.from_polars import kind_of
+from linmod.data.batch import Kind, annotated
+from linmod.data.files.cell_types import Tally
+from linmod.data.files.raw_table import Table
+from linmod.data.files.read_options import Options
+from linmod.data.files.reading import Reading, tidy_text
+from linmod.errors import DataError, warn
+
+_TOLD_OMISSIONS = 3
+
+
+class Columns:
+    """A table's columns, with what has been learnt about each."""
+
+    def __init__(self, table: Table, options: Options) -> None:
+        self.table = table
+        self._options = options
+        self.surveyed: dict[str, Tally] = {}  # tallies of all the rows
+        self._missing_numbers = []
+        for marker in options.na or ():
+            with suppress(ValueError):
+                self._missing_numbers.append(float(marker.replace(",", ".")))
+        self._tell_omissions()
+
+    def _tell_omissions(self) -> None:
+        omissions = self.table.omissions()
+        fresh, self.table.told = list(omissions[self.table.told :]), len(omissions)
+        if len(fresh) > _TOLD_OMISSIONS:
+            fresh[_TOLD_OMISSIONS:] = ["`linmod columns` lists the rest."]
+        if fresh:
+            warn(" ".join(fresh))
+
+    def blocks(self, names: Sequence[str], numbers: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+        """A pass over the table, which ends with a warning if it came upon notes below the rows."""
+        yield from self.table.blocks(names, numbers)
+        self._tell_omissions()
+
+    def is_text(self, name: str) -> bool:
+        return self.table.schema[name] == pl.String
+
+    def na(self, name: str) -> Collection[str]:
+        """The cells that are missing even among words. A file with types has its own way to say so."""
+        given = self._options.na
+        return ("NA", *(given or ())) if name in self.table.untyped and given != () else given or ()
+
+    def new_tally(self, name: str) -> Tally:
+        decimal, typed = self._options.decimal, name not in self.table.untyped
+        return Tally(name, self.na(name), decimal or self.table.mark, decimal or ".,", typed)
+
+    def survey(self, names: Iterable[str], also: Callable[[pl.Series], None] | None = None) -> None:
+        """Tally every cell of these columns, in one pass."""
+        tallies = {name: self.new_tally(name) for name in names if self.is_text(name) and name not in self.surveyed}
+        if not tallies:
+            return
+        start = 0
+        for block in self.blocks(list(tallies), {}):
+            for cells in block.get_columns():
+                tallies[cells.name].add(cells, start)
+                if also:
+                    also(cells)
+            start += block.height
+        self.surveyed.update(tallies)
+
+    def reading(self, name: str, declared: bool = False) -> Reading | None:
+        """How to read a column, by all of its cells; None if it stays as it is."""
+        if problem := self.table.problems.get(name):
+            raise DataError(problem)
+        if not self.is_text(name):
+            return None
+        self.survey([name])
+        return self.surveyed[name].verdict(declared, self.table.place)
+
+    def readings(self, names: Collection[str]) -> tuple[dict[str, Reading | None], dict[str, str]]:
+        """The reading of each column, and the reasons why a model could not use some of them."""
+        self.survey(names)
+        readings: dict[str, Reading | None] = {}
+        problems = {}
+        for name in names:
+            try:
+                readings[name] = self.reading(name)
+            except DataError as error:
+                readings[name], problems[name] = None, str(error)
+        return readings, problems
+
+    def kind(self, name: str, reading: Reading | None) -> Kind:
+        if name in self.table.ordered:
+            return "ordered"
+        kind = kind_of(name, reading.dtype if reading else self.table.schema[name])
+        if name in self.table.zones:
+            return annotated(kind, self.table.zones[name])
+        return annotated(kind, labels=self.table.labels[name]) if name in self.table.labels else kind
+
+    def convert(self, cells: pl.Series, reading: Reading | None) -> pl.Series | None:
+        """The values, or None if the reading does not fit. Text is left as it is."""
+        values = reading.parse(cells.alias(""), self.na(cells.name)) if reading else cells.alias("")
+        if values is None:
+            return None
+        if self._missing_numbers and values.dtype.is_numeric():
+            values = values.set(values.cast(pl.Float64).is_in(self._missing_numbers).fill_null(False), None)
+        return values.alias(cells.name)
+
+    def convert_surveyed(self, cells: pl.Series, reading: Reading | None) -> pl.Series:
+        values = self.convert(cells, reading)
+        assert values is not None, "a reading fits the cells that it came from"
+        return values
+
+    def tidy(self, column: pl.Series) -> pl.Series:
+        """Converted values as a model sees them, with null for all that is missing."""
+        if column.dtype == pl.String:
+            return tidy_text(column, self.na(column.name))
+        if column.dtype.is_float() and column.name in self.table.untyped:
+            # Not fill_nan, which hangs in a forked process.
+            return pl.Series(column.name, column.to_numpy(), nan_to_null=True)
+        return column
+
+    def frames(self, readings: Mapping[str, Reading | None]) -> Iterator[pl.DataFrame]:
+        for block in self.blocks(list(readings), {}):
+            yield pl.DataFrame([self.convert_surveyed(cells, readings[cells.name]) for cells in block.get_columns()])

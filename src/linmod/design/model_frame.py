@@ -1,0 +1,296 @@
+"""R's model frame: the variables evaluated on a batch, and which of its rows can be used."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from linmod.arrays import Floats, Mask, Numbers
+from linmod.data import FACTOR_KINDS, LOGICAL_LEVELS, Batch, Column, Factor, Kind, Source
+from linmod.data.batch import AnnotatedKind
+from linmod.data.memory import MemorySource, cut
+from linmod.design.labelled_columns import warn_of_labelled_codes, with_codes
+from linmod.design.specification import Specification
+from linmod.errors import DataError
+from linmod.formula import Name, Node, Variable, names_in
+from linmod.functions import (
+    Matrix,
+    Value,
+    as_numbers,
+    check,
+    declare,
+    domain_errors,
+    evaluate,
+    freeze,
+    monomial,
+    raw_polynomial,
+)
+from linmod.options import array_column
+
+# One column of numbers: an input, and the row of it if it is a matrix.
+Atom: TypeAlias = tuple[int, int | None]
+Monomial: TypeAlias = tuple[tuple[Atom, int], ...]
+
+_NOTHING = np.empty(0)
+
+
+class Numeric(NamedTuple):
+    """A numeric variable's columns, as products of powers so that the bases can be shifted first."""
+
+    monomials: tuple[Monomial, ...]
+    suffixes: tuple[str, ...]
+
+
+class Categorical(NamedTuple):
+    input: int
+    empty: Factor  # its value on no rows, which tells how its levels are ordered
+
+
+@dataclass(slots=True)
+class Frame:
+    batch: Batch
+    inputs: list[Value]
+    response: Numbers | None = None  # None in new data
+    offset: Floats | None = None
+    weights: Floats | None = None
+    cluster: Value | None = None
+    used: Mask | None = None  # None if all rows are
+    missing: int = 0  # rows dropped for a missing value, rather than by the subset
+
+    def used_weights(self) -> Floats:
+        """A weight for each row, which is zero if the row is not used."""
+        weights = np.ones(self.batch.rows) if self.weights is None else self.weights
+        return weights if self.used is None else np.where(self.used, weights, 0.0)
+
+    def atom(self, atom: Atom) -> Numbers:
+        value = self.inputs[atom[0]]
+        if isinstance(value, Matrix):
+            row: Floats = value.values[atom[1]]
+            return row
+        return as_numbers(value) if isinstance(value, Factor) else value
+
+
+class Framer:
+    """Makes the frame of any batch, from a specification in which nothing is left to learn."""
+
+    def __init__(self, specification: Specification, kinds: Mapping[str, Kind]) -> None:
+        self.specification, self.kinds = specification, dict(kinds)
+        self._positions: dict[Node, int] = {}
+        self.inputs: list[Variable] = []  # the distinct expressions that the right-hand variables are made from
+        empty = empty_batch(kinds)
+        self._check_roles(empty)
+        self.variables = [self._classify(variable, empty) for variable in specification.variables]
+        in_terms = {index for term in specification.terms.terms for index in term.variables}
+        # The others are only subtracted in the formula. They drop rows from the fit, but a prediction needs none.
+        self._needed = sorted({position for index in in_terms for position in _inputs_of(self.variables[index])})
+        self.factors = {i: v for i, v in enumerate(self.variables) if i in in_terms and isinstance(v, Categorical)}
+        # Whether any unusable value would show in the cross-products, so that no scan for one is needed first.
+        self.transparent = len(in_terms) == len(self.variables) and not (
+            self.factors or specification.subset or specification.cluster
+        )
+
+    @classmethod
+    def learn(cls, specification: Specification, source: Source) -> Framer:
+        if AnnotatedKind in map(type, source.kinds.values()):  # zones and value labels, which the cache would confuse
+            specification = with_codes(_with_ranks(specification, source) or specification, source.kinds)
+            framer = cls(specification.with_nodes(_frozen(specification, source)), source.kinds)
+            warn_of_labelled_codes(framer, source)
+            return framer
+        if "ordered" in source.kinds.values() and (ranked := _with_ranks(specification, source)):
+            specification = ranked
+        elif not specification.learns:
+            return _framer_without_data(specification, tuple(source.kinds.items()))
+        return cls(specification.with_nodes(_frozen(specification, source)), source.kinds)
+
+    def _check_roles(self, empty: Batch) -> None:
+        specification = self.specification
+        roles = [("response", specification.response), ("weights", specification.weights)]
+        for role, variable in (*roles, *(("offset", offset) for offset in specification.offsets)):
+            if variable:
+                check_numeric(role, variable, empty)
+        if subset := specification.subset:
+            value = evaluate(subset.node, empty)
+            if not isinstance(value, Factor) or value.order != "logical":
+                if subset.node == Name(array_column("subset")):
+                    raise DataError("An array for subset must hold True or False for each row, not numbers or text.")
+                raise subset.node.span.error("The subset must be TRUE or FALSE for each row, such as 'x > 0'.")
+
+    def _input(self, label: str, node: Node) -> int:
+        if node not in self._positions:
+            self._positions[node] = len(self.inputs)
+            self.inputs.append(Variable(label, node))
+        return self._positions[node]
+
+    def _classify(self, variable: Variable, empty: Batch) -> Numeric | Categorical:
+        value = evaluate(variable.node, empty)
+        if isinstance(value, Factor):
+            return Categorical(self._input(variable.label, variable.node), value)
+        suffixes = value.suffixes if isinstance(value, Matrix) else ("",)
+        if polynomial := raw_polynomial(variable.node):
+            base = self._input(variable.label, polynomial[0])
+            return Numeric(tuple((((base, None), power + 1),) for power in range(polynomial[1])), suffixes)
+        if isinstance(value, Matrix):
+            index = self._input(variable.label, variable.node)
+            return Numeric(tuple((((index, row), 1),) for row in range(len(suffixes))), suffixes)
+        powers = monomial(variable.node) or ((variable.node, 1),)
+        return Numeric((tuple(((self._input(variable.label, base), None), power) for base, power in powers),), suffixes)
+
+    def new_frame(self, batch: Batch) -> Frame:
+        """The frame of rows to predict: it has no response, and a row is used if nothing in it is missing."""
+        inputs: list[Value] = [_NOTHING] * len(self.inputs)
+        for position in self._needed:
+            inputs[position] = evaluate(self.inputs[position].node, batch)
+        frame, offsets = self._with_offsets(batch, inputs)
+        _screen(frame, [*zip(self.inputs, inputs, strict=True), *offsets], None)
+        return frame
+
+    def frame(self, batch: Batch, screened: bool = True) -> Frame:
+        """The frame of rows to fit. Unless `screened`, it counts every row as used."""
+        specification = self.specification
+        frame, values = self._with_offsets(batch, [evaluate(variable.node, batch) for variable in self.inputs])
+        response = evaluate(specification.response.node, batch)
+        frame.response = response if isinstance(response, np.ndarray) else as_numbers(response)
+        if specification.weights:
+            frame.weights = as_numbers(evaluate(specification.weights.node, batch))
+        if specification.cluster:
+            frame.cluster = evaluate(specification.cluster.node, batch)
+        if not screened:
+            return frame
+        values += [(specification.response, frame.response), *zip(self.inputs, frame.inputs, strict=True)]
+        if specification.cluster and frame.cluster is not None:
+            values.append((specification.cluster, frame.cluster))
+        if specification.weights and frame.weights is not None:
+            values.append((specification.weights, frame.weights))
+        subset = as_numbers(evaluate(specification.subset.node, batch)) if specification.subset else None
+        _screen(frame, values, subset)
+        if frame.weights is not None:
+            _refuse(frame, frame.weights < 0, "The weight is negative", "Weights must be zero or more.")
+        return frame
+
+    def _with_offsets(self, batch: Batch, inputs: list[Value]) -> tuple[Frame, list[tuple[Variable, Value]]]:
+        frame = Frame(batch, inputs)
+        offsets: list[tuple[Variable, Value]] = []
+        for variable in self.specification.offsets:
+            offset = as_numbers(evaluate(variable.node, batch))
+            frame.offset = offset if frame.offset is None else frame.offset + offset
+            offsets.append((variable, offset))
+        return frame, offsets
+
+    @cached_property
+    def predictor_columns(self) -> list[str]:
+        """The columns that a prediction needs."""
+        nodes = [variable.node for variable in (*(self.inputs[i] for i in self._needed), *self.specification.offsets)]
+        return list(dict.fromkeys(name.name for node in nodes for name in names_in(node) if name.name in self.kinds))
+
+    @cached_property
+    def known_factors(self) -> frozenset[str]:
+        """The columns that are factors here, whatever their text looks like in other data."""
+        return self.specification.factors | {name for name, kind in self.kinds.items() if kind in FACTOR_KINDS}
+
+
+def _inputs_of(variable: Numeric | Categorical) -> list[int]:
+    if isinstance(variable, Categorical):
+        return [variable.input]
+    return [position for product in variable.monomials for (position, _), _ in product]
+
+
+def check_numeric(role: str, variable: Variable, empty: Batch) -> None:
+    """Refuse a response, weights or an offset that is not one number for each row."""
+    value = evaluate(variable.node, empty)
+    if isinstance(value, Matrix) or (isinstance(value, Factor) and value.order != "logical"):
+        if variable.node == Name(array_column(role)):
+            raise DataError(f"An array for {role} must hold numbers, not text or a factor.")
+        fault = "has several columns" if isinstance(value, Matrix) else "is text or a factor"
+        raise variable.node.span.error(f"The {role} must be one column of numbers, but {variable.label} {fault}.")
+
+
+def _with_ranks(specification: Specification, source: Source) -> Specification | None:
+    """Write in the levels of ordered columns that `<` or `>` may compare, for new data may give them as plain text."""
+    variables = specification.expressions()
+    nodes = [variable.node for variable in variables]
+    for index, variable in enumerate(variables):
+        for name in {name.name for name in names_in(variable.node)} if {"<", ">"} & {*variable.label} else ():
+            if source.kinds.get(name) == "ordered" and isinstance(column := source.sample().columns[name], Factor):
+                nodes[index] = declare(nodes[index], name, column.levels, True)
+    return None if nodes == [variable.node for variable in variables] else specification.with_nodes(nodes)
+
+
+def _frozen(specification: Specification, source: Source) -> tuple[Node, ...]:
+    nodes = [variable.node for variable in specification.expressions()]
+    for node in nodes:
+        check(node, source.kinds)
+    return freeze(nodes, source)
+
+
+@lru_cache(maxsize=256)
+def _framer_without_data(specification: Specification, kinds: tuple[tuple[str, Kind], ...]) -> Framer:
+    nodes = _frozen(specification, MemorySource({}, dict(kinds), 0))
+    return Framer(specification.with_nodes(nodes), dict(kinds))
+
+
+def empty_batch(kinds: Mapping[str, Kind]) -> Batch:
+    def column(kind: Kind) -> Column:
+        if kind not in FACTOR_KINDS:
+            return np.empty(0)
+        if kind == "logical":
+            return Factor(np.empty(0, np.intp), LOGICAL_LEVELS, "logical")
+        return Factor(np.empty(0, np.intp), (), "text" if kind == "text" else "declared", kind == "ordered")
+
+    return Batch({name: column(kind) for name, kind in kinds.items()}, 0)
+
+
+def _screen(frame: Frame, values: list[tuple[Variable, Value]], subset: Floats | None) -> None:
+    """Drop the rows that the subset leaves out or that lack a value, then refuse infinities in the rest."""
+    dropped = None if subset is None else subset != 1
+    faults: list[tuple[Variable, Mask, str]] = []
+    for variable, value in values:
+        if isinstance(value, Factor):
+            if not value.codes.size or value.codes.min() >= 0:
+                continue
+            absent = value.codes < 0
+        else:
+            numbers = value.values if isinstance(value, Matrix) else value
+            if numbers.dtype.kind != "f" or not (count := numbers.size - np.count_nonzero(np.isfinite(numbers))):
+                continue
+            absent = np.isnan(numbers)
+            if np.count_nonzero(absent) < count:
+                faults.append((variable, _in_any_column(np.isinf(numbers)), "is infinite"))
+            absent = _in_any_column(absent)
+            if not isinstance(variable.node, Name) and absent.any():
+                undefined = domain_errors(variable.node, frame.batch)
+                faults.append((variable, undefined, "is undefined, for it takes the log or root of a negative value,"))
+                absent &= ~undefined
+        dropped = absent if dropped is None else dropped | absent
+    if dropped is not None and (count := np.count_nonzero(dropped)):
+        frame.used = ~dropped
+        frame.missing = int(count - (0 if subset is None else np.count_nonzero(subset == 0)))
+    for variable, rows, fault in faults:
+        _refuse(frame, rows, f"{variable.label} {fault}", "Correct the data, change the term or leave such rows out.")
+
+
+def _in_any_column(marks: Mask) -> Mask:
+    rows: Mask = marks if marks.ndim == 1 else np.logical_or.reduce(marks)
+    return rows
+
+
+def _refuse(frame: Frame, rows: Mask, fault: str, remedy: str) -> None:
+    if frame.used is not None:
+        rows = rows & frame.used
+    if rows.any():
+        raise DataError(f"{fault} {frame.batch.place(int(rows.argmax()))}. {remedy}")
+
+
+def split(batch: Batch, rows: int) -> Iterator[Batch]:
+    """Views of about equal parts, with at most `rows` rows each."""
+    if batch.rows <= rows:
+        yield batch
+        return
+    rows = -(-batch.rows // -(-batch.rows // rows))
+    for start in range(0, batch.rows, rows):
+        part = slice(start, start + rows)
+        columns = {name: cut(column, part) for name, column in batch.columns.items()}
+        yield Batch(columns, min(rows, batch.rows - start), None if batch.start is None else batch.start + start)

@@ -1,0 +1,166 @@
+"""The fitted equation, whole and for each level of the factors that interact."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from linmod.explain.anatomy import Anatomy, factor_name, name_of
+from linmod.explain.document import Block, Equation, Equations, Paragraph, Product, Text
+from linmod.fit import Fit
+from linmod.formula import Name
+from linmod.inference.linear_functions import Points, estimable
+from linmod.options import array_column
+from linmod.printing.phrases import counted, figure, listed
+
+# Each thing that a coefficient multiplies: the index of a variable, and the name of one of its columns.
+Names: TypeAlias = tuple[tuple[int, str], ...]
+
+_MOST_COLUMNS_OF_A_TERM = 12
+_MOST_EQUATIONS = 12
+
+
+def equation(fit: Fit) -> Text:
+    anatomy = Anatomy(fit)
+    response, digits = name_of(fit.terms.response), _digits(anatomy)
+    whole = Equation(response, tuple(_sum(anatomy, {}, digits)), times=times_sign(fit))
+    return Text.of([Equations((whole,)), *_by_level(anatomy, digits), *map(Paragraph, _notes(anatomy, whole))])
+
+
+def times_sign(fit: Fit) -> str:
+    return "*" if any(name.lower() == "x" for name in fit.structure.framer.kinds) else "x"
+
+
+def collected(anatomy: Anatomy, terms: Sequence[int], levels: Mapping[int, int]) -> dict[Names, float]:
+    """The coefficients of some terms once factors are set to `levels`, added up by what they still multiply."""
+    fit, sums = anatomy.fit, dict[Names, float]()
+    for term in terms:
+        coded = dict(zip(fit.terms.terms[term].variables, anatomy.coded[term], strict=True))
+        coefficients = anatomy.values[fit.structure.columns_of(term)].tolist()
+        for coefficient, parts in zip(coefficients, anatomy.parts(term), strict=True):
+            weight = math.prod(
+                fit.structure.codings[index].matrix[levels[index], pick] if coded[index] else levels[index] == pick
+                for index, pick in parts
+                if index in levels
+            )
+            if weight and not math.isnan(coefficient):
+                names = tuple((i, _column_name(anatomy, i, pick, coded[i])) for i, pick in parts if i not in levels)
+                sums[names] = sums.get(names, 0.0) + float(weight * coefficient)
+    return sums
+
+
+def offset_names(fit: Fit) -> list[str]:
+    """What stands inside each offset."""
+    names = [name_of(offset.node) for offset in fit.terms.offsets]
+    if fit.options.offset:
+        given_as_array = fit.structure.specification.offsets[-1].node == Name(array_column("offset"))
+        names.append("offset" if given_as_array else fit.options.offset)
+    return names
+
+
+def _column_name(anatomy: Anatomy, index: int, pick: int, contrasts: bool) -> str:
+    variable, coding = anatomy.fit.terms.variables[index], anatomy.structure.codings.get(index)
+    suffix = anatomy.suffixes(index, contrasts)[pick]
+    if coding and (not contrasts or coding.contrast == "treatment"):
+        return f"[{factor_name(variable)} = {suffix}]"
+    return name_of(variable) + suffix
+
+
+def _digits(anatomy: Anatomy) -> int:
+    """Four, or more where large terms cancel, as the powers of a year do."""
+    solution = anatomy.fit.solution
+    spread = math.hypot(*solution.effects[int(anatomy.fit.terms.intercept) :].tolist(), math.sqrt(solution.rss))
+    ratio = anatomy.sizes.max(initial=0.0) / (spread or math.inf)
+    return min(math.ceil(math.log10(ratio)) + 2, 15) if 100 < ratio < math.inf else 4
+
+
+def _sum(anatomy: Anatomy, levels: Mapping[int, int], digits: int) -> Iterator[Product]:
+    fit = anatomy.fit
+    free = {term: [index for index in fit.terms.terms[term].variables if index not in levels] for term in anatomy.terms}
+    widths = {
+        term: math.prod(
+            len(fit.structure.codings[index].suffixes) for index in indexes if index in fit.structure.codings
+        )
+        for term, indexes in free.items()
+    }
+    wide = [term for term in anatomy.terms if widths[term] > _MOST_COLUMNS_OF_A_TERM]
+    sums = collected(anatomy, [term for term in anatomy.terms if term not in wide], levels)
+    if fit.terms.intercept or () in sums or not (sums or wide or fit.structure.specification.offsets):
+        yield Product(figure(sums.pop((), 0.0) + (anatomy.values[0] if fit.terms.intercept else 0), digits))
+    for names, coefficient in sums.items():
+        yield Product(figure(coefficient, digits), tuple(name for _, name in names))
+    for label in dict.fromkeys(":".join(name_of(fit.terms.variables[index]) for index in free[term]) for term in wide):
+        yield Product("", (f"(terms in {label})",))
+    for name in offset_names(fit):
+        yield Product("", (f"({name})" if " " in name or name.startswith("-") else name,))
+
+
+def _by_level(anatomy: Anatomy, digits: int) -> Iterator[Block]:
+    fit = anatomy.fit
+    factors = {each.index: each for each in anatomy.predictors if each.coding and anatomy.partners(each)}
+    if not factors:
+        return
+    codings = [fit.structure.codings[index] for index in factors]
+    cells = itertools.product(*(range(len(coding.levels)) for coding in codings))
+    lines, unknown, count = [], [], math.prod(len(coding.levels) for coding in codings)
+    for cell in itertools.islice(cells, _MOST_EQUATIONS if count <= _MOST_EQUATIONS else _MOST_EQUATIONS // 2):
+        levels = dict(zip(factors, cell, strict=True))
+        label = ", ".join(coding.levels[level] for coding, level in zip(codings, cell, strict=True))
+        if _can_estimate(anatomy, levels):
+            lines.append(Equation(label, tuple(_sum(anatomy, levels, digits)), True, times_sign(fit)))
+        else:
+            unknown.append(f"({label})" if len(cell) > 1 else label)
+    names = listed([each.name for each in factors.values()])
+    if lines:
+        noun = "level" if len(factors) == 1 else "combination"
+        which = f"each {noun}" if count <= _MOST_EQUATIONS else f"{len(lines)} of the {count:,} {noun}s"
+        yield Paragraph(f"For {which} of {names}:")
+        yield Equations(tuple(lines))
+    if unknown:
+        yield Paragraph(f"The data cannot give an equation for {listed(unknown)}.")
+
+
+def _can_estimate(anatomy: Anatomy, levels: Mapping[int, int]) -> bool:
+    """Whether a prediction at these levels is determined both at the middle of the numbers and away from it."""
+    if not anatomy.aliased.any():
+        return True
+    design = anatomy.fit.design
+    scales = design.scales or [1.0] * len(design.shifts)
+    numbers = {
+        atom: (shift + np.array([0.0, 1.0]) * (abs(shift) or 1.0) / (position + 1)) / scale
+        for position, (atom, shift, scale) in enumerate(
+            zip(design.structure.shifting.atoms, design.shifts, scales, strict=True)
+        )
+        if position
+    }
+    return bool(estimable(anatomy.evaluator, Points(2, numbers, levels).combinations(design)).all())
+
+
+def _notes(anatomy: Anatomy, whole: Equation) -> Iterator[str]:
+    fit, names = anatomy.fit, [name for product in whole.products for name in product.names]
+    if indicator := next((name for name in names if name.startswith("[") and " = " in name), None):
+        yield f"A term such as {indicator} is 1 where that is so, and 0 elsewhere."
+    coded = {
+        index: fit.structure.codings[index]
+        for term in anatomy.terms
+        for index, contrasts in zip(fit.terms.terms[term].variables, anatomy.coded[term], strict=True)
+        if contrasts and fit.structure.codings[index].contrast != "treatment"
+    }
+    for index, coding in itertools.islice(coded.items(), 1):
+        name = name_of(fit.terms.variables[index])
+        yield f"A term such as {name}{coding.suffixes[0]} takes the value that contrasts({name!r}) gives each level."
+    for index in (index for each in anatomy.predictors for index in each.variables):
+        variable, frozen = fit.terms.variables[index], fit.structure.specification.variables[index].node
+        if getattr(frozen, "function", "") in (".poly", ".polym", "ns", "bs"):
+            yield f"The terms in {variable.label} are basis functions, not plain powers: predict() evaluates them."
+    for kind, unit in (("date", "days"), ("timestamp", "seconds")):
+        if times := [name for name in names if fit.structure.framer.kinds.get(name) == kind]:
+            yield f"{kind.capitalize()}s count in {unit} since 1970: {listed(list(dict.fromkeys(times)))}."
+    if any(name.startswith("(terms in ") for name in names):
+        yield f"coef() lists all {counted(len(fit.names), 'coefficient')}."
+    if aliased := [name for name, gone in zip(fit.names, anatomy.aliased, strict=True) if gone]:
+        yield f"Left out as aliased: {listed(aliased)}."

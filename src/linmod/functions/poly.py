@@ -1,0 +1,203 @@
+"""`poly`: raw powers, and polynomials that are orthonormal over the rows.
+
+Those follow a three-term recurrence, which takes one pass to learn. Each batch is reduced to its Gauss quadrature
+rule: degree + 1 weighted points that give every polynomial product the same sum as the rows do. Rules merge by
+pooling their points and reducing again. No power sums are formed, so a high degree or a far origin loses nothing.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from linmod.arrays import Floats
+from linmod.data.batch import Batch
+from linmod.data.passes import Pass, Plan, together
+from linmod.formula.syntax import Constant, Node, names_in
+from linmod.functions.evaluation import Arguments, literals, shown
+from linmod.functions.quantiles import Reader
+from linmod.functions.registry import function, learner
+from linmod.functions.summaries import binary_unit, finite
+from linmod.functions.values import Matrix, Value, columns
+
+_HIGHEST_DEGREE = 100
+_MOST_COLUMNS = 10_000
+_FEW_POINTS = 1024
+_WORST_OVERLAP = 0.01
+
+
+@dataclass(frozen=True, slots=True)
+class _Recurrence:
+    """With t = x - centre: p[0] = 1 / norms[0], and norms[k+1] p[k+1] = (t - shifts[k]) p[k] - norms[k] p[k-1]."""
+
+    centre: float
+    shifts: Floats
+    norms: Floats
+    distinct: Floats  # Up to degree + 1 different values of x: a polynomial exists for each.
+
+    def quadrature(self) -> tuple[Floats, Floats]:
+        """The points, less the centre, and the square roots of their weights."""
+        points, vectors = np.linalg.eigh(np.diag(self.shifts) + np.diag(self.norms[1:], -1))
+        return points, self.norms[0] * np.abs(vectors[0])
+
+    def is_stable(self) -> bool:
+        """Whether the polynomials come out orthonormal. At a far outlier, each step multiplies the rounding error."""
+        points, roots = self.quadrature()
+        values = _recur(points, self.shifts[:-1].tolist(), self.norms.tolist()) * roots
+        return bool(np.abs(values @ values.T - np.eye(len(values))).max() < _WORST_OVERLAP)
+
+
+def _lanczos(points: Floats, roots: Floats, steps: int) -> tuple[Floats, Floats]:
+    """The shifts and norms of the recurrence for points whose weights have these square roots."""
+    unit = binary_unit(points)
+    points = points / unit
+    shifts, norms = [], [math.sqrt(roots @ roots)]
+    basis = [roots / norms[0]]
+    for step in range(steps):
+        following = points * basis[-1]
+        if step:
+            following -= norms[-1] * basis[-2]
+        shifts.append(float(following @ basis[-1]))
+        if step + 1 == steps:
+            break
+        following -= shifts[-1] * basis[-1]
+        if len(points) > _FEW_POINTS:
+            del basis[:-1]
+        else:  # Orthogonality decays as the steps use up the points, and here is cheap to restore.
+            earlier = np.array(basis)
+            following -= (earlier @ following) @ earlier
+        if not (norm := math.sqrt(following @ following)):
+            break
+        norms.append(norm)
+        following /= norm
+        basis.append(following)
+    return np.array(shifts) * unit, np.array([norms[0], *(norm * unit for norm in norms[1:])])
+
+
+def _recurrence_of(read: Reader, size: int, batch: Batch) -> _Recurrence | None:
+    x = finite(read(batch))
+    if not len(x):
+        return None
+    distinct = np.unique(x[: 8 * size])
+    if len(distinct) < size:
+        distinct = np.unique(x)
+    distinct, centre = distinct[:size].copy(), float(x.mean())
+    return _Recurrence(centre, *_lanczos(x - centre, np.ones(len(x)), len(distinct)), distinct)
+
+
+def _merge(size: int, left: _Recurrence | None, right: _Recurrence | None) -> _Recurrence | None:
+    if left is None or right is None:
+        return left or right
+    share = right.norms[0] ** 2 / (left.norms[0] ** 2 + right.norms[0] ** 2)
+    centre = float(left.centre + share * (right.centre - left.centre))
+    (left_points, left_roots), (right_points, right_roots) = left.quadrature(), right.quadrature()
+    points = np.concatenate([left_points + (left.centre - centre), right_points + (right.centre - centre)])
+    distinct = np.union1d(left.distinct, right.distinct)[:size]
+    return _Recurrence(centre, *_lanczos(points, np.concatenate([left_roots, right_roots]), len(distinct)), distinct)
+
+
+def variables_and_degree(call: Arguments) -> tuple[tuple[Node, ...], int]:
+    """In `poly(x, 2)` the degree is a second variable that turns out to be a constant."""
+    variables = (call["x"], *call.dots)
+    if len(call.dots) == 1 and not names_in(call.dots[0]) and "degree" not in call:
+        call = Arguments(call.rewritten("poly", call["x"], degree=call.dots[0]), call.scope)
+        variables = variables[:1]
+    for node in variables[1:]:
+        if not names_in(node):
+            raise node.span.error("Name the degree and any other options, as in poly(x, z, degree = 2, raw = TRUE).")
+    degree = call.whole("degree", 1, 1, _HIGHEST_DEGREE)
+    if math.comb(degree + len(variables), degree) > _MOST_COLUMNS:
+        raise call.error(f"This polynomial has more than {_MOST_COLUMNS:,} columns. Lower its degree.")
+    return variables, degree
+
+
+def _exponents(variables: int, degree: int) -> Iterator[tuple[int, ...]]:
+    """Every choice of powers that totals at most `degree`, the first varying fastest."""
+    if not variables:
+        yield ()
+        return
+    for last in range(degree + 1):
+        for others in _exponents(variables - 1, degree - last):
+            yield (*others, last)
+
+
+def _products(bases: list[Floats]) -> Floats | Matrix:
+    """Combine each variable's columns, of degree 1 and up, into those of a polynomial in all the variables."""
+    if len(bases) == 1:
+        return columns(bases[0])
+    exponents = list(_exponents(len(bases), len(bases[0])))[1:]
+    (rows,) = np.broadcast_shapes(*(basis.shape[1:] for basis in bases))
+    values = np.ones((len(exponents), rows))
+    for product, powers in zip(values, exponents, strict=True):
+        for basis, power in zip(bases, powers, strict=True):
+            if power:
+                product *= basis[power - 1]
+    return Matrix(values, tuple(".".join(map(str, powers)) for powers in exponents))
+
+
+@function("poly polym", "x ... degree raw simple")
+def _raw(call: Arguments) -> Value:
+    variables, degree = variables_and_degree(call)
+    return _products([np.array([x**power for power in range(1, degree + 1)]) for x in map(call.numbers, variables)])
+
+
+@learner("poly polym", when=lambda call: not call.flag("raw"))
+def _learn(call: Arguments) -> Plan[Node]:
+    variables, degree = variables_and_degree(call)
+    bases = yield from together(_plan_basis(call, node, degree) for node in variables)
+    return bases[0] if len(bases) == 1 else call.rewritten(".polym", *bases)
+
+
+def _plan_basis(call: Arguments, node: Node, degree: int) -> Plan[Node]:
+    learned = yield Pass(partial(_recurrence_of, call.reader(node), degree + 1), partial(_merge, degree + 1))
+    if (count := len(learned.norms) if learned else 0) <= degree:
+        raise call.error(
+            f"A polynomial of degree {degree} needs at least {degree + 1} different values, "
+            f"but {shown(node)} has {count}. Lower the degree."
+        )
+    if degree > 2 and not learned.is_stable():
+        raise call.error(
+            f"The values of {shown(node)} are spread too unevenly for a polynomial of degree {degree}. "
+            "Lower the degree, take logarithms, or look for an outlier."
+        )
+    shifts, norms = literals(learned.shifts[:degree].tolist()), literals(learned.norms.tolist())
+    return call.rewritten(".poly", node, centre=Constant(learned.centre), shifts=shifts, norms=norms)
+
+
+@function(".poly", "x centre shifts norms")
+def _orthonormal(call: Arguments) -> Value:
+    x, shifts, norms = call.numbers(call["x"]), call.number_list("shifts"), call.number_list("norms")
+    if not shifts or len(norms) != len(shifts) + 1 or len(call.option("centre")) != 1:
+        raise call.error("This polynomial's learned coefficients are incomplete.")
+    return columns(keep_infinite(_recur(x - call.number_list("centre")[0], shifts, norms), x))
+
+
+def _recur(centred: Floats, shifts: Sequence[float], norms: Sequence[float]) -> Floats:
+    """The polynomials of degree 1 and up, one per shift."""
+    values = np.empty((len(shifts), len(centred)))
+    before: Floats | float = 0.0
+    current: Floats | float = 1 / norms[0]
+    for step, following in enumerate(values):
+        np.subtract(centred, shifts[step], out=following)
+        following *= current
+        following -= norms[step] * before
+        following /= norms[step + 1]
+        before, current = current, following
+    return values
+
+
+def keep_infinite(values: Floats, x: Floats) -> Floats:
+    """Make a basis infinite where x is. Left as NaN, the row would pass for a missing one and be dropped."""
+    if (infinite := np.isinf(x)).any():
+        values[:, infinite] = x[infinite]
+    return values
+
+
+@function(".polym", "...")
+def _orthonormal_products(call: Arguments) -> Value:
+    bases = map(call.numeric, call.some_dots())
+    return _products([basis.values if isinstance(basis, Matrix) else basis[None, :] for basis in bases])

@@ -1,0 +1,1 @@
+"""Comparing fitted models, nested or not."""

@@ -1,0 +1,123 @@
+"""F tests between nested models: R's `anova(m1, m2, ...)`, and lmtest's `waldtest` if the errors are robust."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from linmod.arrays import Floats
+from linmod.errors import LinmodError
+from linmod.fit import Fit
+from linmod.fitting.rows import Rows
+from linmod.inference.comparison.comparability import require_comparable, same_offsets
+from linmod.inference.distributions import f_p_value
+from linmod.inference.submodels.extra_sum_of_squares import Reduction
+from linmod.inference.submodels.refitting import restriction
+from linmod.inference.summary import formula_text
+from linmod.inference.wald import wald_notes
+from linmod.printing import Table, anova_layout
+from linmod.solver.error_estimate import ROUNDOFF
+
+_AGREEMENT = 1e-10
+_RIGHT_ANGLE = 1e-7  # the cosine below which two vectors count as perpendicular
+
+_TEST = {"statistic": "F", "p_value": "Pr(>F)"}
+_LAYOUT = anova_layout({"df_residual": "Res.Df", "rss": "RSS", "df": "Df", "sumsq": "Sum of Sq", **_TEST})
+_WALD_LAYOUT = anova_layout({"df_residual": "Res.Df", "df": "Df", **_TEST})
+
+
+class _Change(NamedTuple):
+    """From one model to the next. Both `df` and `sumsq` are negative if the next is the smaller."""
+
+    df: float
+    sumsq: float
+    statistic: float = math.nan
+    denominator: float = math.nan
+    note: str = ""
+
+
+def compare_nested(fits: Sequence[Fit]) -> Table:
+    require_comparable(fits)
+    if len({(fit.options.cluster, fit.options.cluster or fit.options.se) for fit in fits}) > 1:
+        raise LinmodError("The models have different kinds of standard errors. Give all the same se or cluster.")
+    largest = min(range(len(fits)), key=lambda index: fits[index].solution.df_residual)
+    changes = [_change(fits, *pair, largest) for pair in itertools.pairwise(range(len(fits)))]
+    df, sumsq, statistics, denominators, notes = zip(_Change(math.nan, math.nan), *changes, strict=True)
+    columns = {
+        "df_residual": [fit.solution.df_residual for fit in fits],
+        "rss": [fit.solution.rss for fit in fits],
+        "df": df,
+        "sumsq": sumsq,
+        "statistic": statistics,
+        "p_value": f_p_value(statistics, np.abs(df), denominators),
+    }
+    robust = fits[largest].covariance.robust
+    models = (f"Model {number:{len(str(len(fits)))}}: {formula_text(fit)}" for number, fit in enumerate(fits, 1))
+    heading = "\n".join(["Wald test" if robust else "Analysis of Variance Table", "", *models])
+    tested = np.array([change.statistic for change in changes if change.df and not change.note])
+    notes = (*wald_notes(fits[largest], tested), *dict.fromkeys(filter(None, notes)))
+    return Table(columns, layout=_WALD_LAYOUT if robust else _LAYOUT, heading=heading, notes=notes)
+
+
+def _change(fits: Sequence[Fit], before: int, after: int, largest: int) -> _Change:
+    df = fits[before].solution.df_residual - fits[after].solution.df_residual
+    small, large = (before, after) if df >= 0 else (after, before)
+    if (gain := _gain(fits[small], fits[large])) is None:
+        return _Change(df, fits[before].solution.rss - fits[after].solution.rss, note=_not_nested(fits, small, large))
+    if not df:
+        return _Change(0, 0.0)
+    sumsq = math.copysign(gain.sumsq if isinstance(gain, Reduction) else gain, df)
+    if (covariance := fits[large].covariance).robust:
+        if not isinstance(gain, Reduction):
+            raise LinmodError(
+                f"A Wald test needs model {large + 1} to have the terms and offsets of model {small + 1}. "
+                "Write it so, as in x + I(x^2) for poly(x, 2), or test its coefficients with test()."
+            )
+        return _Change(df, sumsq, gain.statistic(covariance), covariance.df)
+    # The residuals that scale the test must be free of the effects that are tested.
+    if large != largest and _gain(fits[large], fits[largest]) is None:
+        return _Change(df, sumsq, note=_not_nested(fits, large, largest))
+    scale = fits[largest].solution
+    with np.errstate(all="ignore"):
+        return _Change(df, sumsq, float(np.float64(sumsq / df) * scale.df_residual / scale.rss), scale.df_residual)
+
+
+def _not_nested(fits: Sequence[Fit], small: int, large: int) -> str:
+    pair = f"Models {min(small, large) + 1} and {max(small, large) + 1}"
+    if fits[small].source is None or fits[large].source is None:
+        return f"{pair} cannot be shown to be nested without their rows, so there is no F test. Use compare()."
+    return f"{pair} are not nested, so there is no F test. Use compare()."
+
+
+def _gain(small: Fit, large: Fit) -> Reduction | float | None:
+    """What `large` explains beyond `small`, or None if it does not contain it."""
+    inner, outer = small.solution, large.solution
+    noise = 100 * ROUNDOFF * (inner.guard.scale + outer.guard.scale)  # in the norm of the residuals
+    lost = restriction(large, small.terms) if same_offsets(small, large) else None
+    # The same labels may stand for other values, which the sums then betray.
+    if (
+        lost
+        and lost.df == outer.rank - inner.rank
+        and math.isclose(math.sqrt(outer.rss + lost.sumsq), math.sqrt(inner.rss), rel_tol=_AGREEMENT, abs_tol=noise)
+    ):
+        return lost
+    if small.source is None or large.source is None:
+        return None
+    # Labels do not show that x lies within poly(x, 2). If it does, the fits differ at right angles to the residuals.
+    residuals = _residuals(large)
+    gap = _residuals(small) - residuals
+    sumsq, length = float(gap @ gap), math.sqrt(outer.rss)
+    slack = _RIGHT_ANGLE * length * math.sqrt(sumsq) + noise * (length + math.sqrt(sumsq))
+    return sumsq if abs(float(gap @ residuals)) <= slack else None
+
+
+def _residuals(fit: Fit) -> Floats:
+    return np.concatenate(list(fit.scanner("anova()").map(_observed_residuals)))
+
+
+def _observed_residuals(rows: Rows) -> Floats:
+    return rows.weighted_residuals()[rows.frame.used_weights() > 0]

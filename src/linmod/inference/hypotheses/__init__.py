@@ -1,0 +1,1 @@
+"""Hypotheses on the coefficients, written as text."""

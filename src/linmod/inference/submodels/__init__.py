@@ -1,0 +1,1 @@
+"""Models with some of a fit's terms, solved from its cross-products."""

@@ -1,0 +1,159 @@
+"""What some columns add to a fit after others: the extra sum of squares behind every F test of a term."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg.lapack import dgeqrf, dorgqr
+
+from linmod.arrays import Floats, Integers, Mask
+from linmod.errors import warn
+from linmod.inference.wald import wald_statistic
+from linmod.solver.double_double import combine, rounded
+from linmod.solver.error_estimate import ROUNDOFF
+from linmod.solver.solution import Solution, row_norms, solve
+from linmod.vcov.covariance import Covariance
+
+NO_COLUMNS: Integers = np.empty(0, np.intp)
+
+_ALLOWANCE = 2e-11  # the error to accept in an effect, relative to the larger of itself and sigma
+_NEGLIGIBLE = 1e-7  # a column's share in a dependency
+_PERFECT = 16 * ROUNDOFF  # the norm of the residuals over that of the fitted values
+
+
+class Reduction(NamedTuple):
+    """The part of a fit that a hypothesis denies: `effects` is `directions @ solution.effects`."""
+
+    directions: Floats  # orthonormal rows
+    effects: Floats
+
+    @property
+    def df(self) -> int:
+        return len(self.effects)
+
+    @property
+    def sumsq(self) -> float:
+        return float(self.effects @ self.effects)
+
+    def part(self, rows: slice) -> Reduction:
+        return Reduction(self.directions[rows], self.effects[rows])
+
+    def statistic(self, covariance: Covariance) -> float:
+        """F, under the model's own kind of standard errors."""
+        return wald_statistic(covariance, self.directions, self.effects) if self.df else math.nan
+
+
+def reduction(solution: Solution, tested: Integers) -> Reduction:
+    """What the `tested` columns add to all the others. They are given as positions in `solution.columns`."""
+    if len(tested) == 1 and solution.rank == len(solution.columns):
+        error = solution.unscaled_errors[tested[0]]
+        return Reduction(solution.root[tested] / error, solution.coefficients[tested] / error)
+    return reductions(solution, tested, NO_COLUMNS)[0]
+
+
+def reductions(solution: Solution, first: Integers, last: Integers) -> tuple[Reduction, Reduction]:
+    """What `first` adds to the columns that are in neither set, and what `last` then adds to all the others."""
+    size, tested = len(solution.columns), np.concatenate([first, last])
+    if tested.tolist() == list(range(size - len(tested), size)):
+        start, middle = solution.kept.searchsorted((size - len(tested), size - len(last))).tolist()
+        both = Reduction(np.eye(solution.rank - start, solution.rank, start), solution.effects[start:])
+        return both.part(slice(middle - start)), both.part(slice(middle - start, None))
+    testable, recipes = _estimable(solution, tested[::-1])
+    if solution.has_sharp_dependences and (rotated := _by_rotation(solution, tested[::-1], recipes)):
+        middle = int(np.count_nonzero(testable[: len(last)]))
+        return rotated.part(slice(middle, None)), rotated.part(slice(middle))
+    others = np.delete(np.arange(size), tested)
+    reordered = solve(solution.problem, solution.columns[np.concatenate([others, tested])])
+    if reordered.rank != solution.rank:
+        # A near dependence can count as one in one order only, so the smaller models keep the order of the formula.
+        outer = _beyond(solution, np.delete(np.arange(size), last), np.empty((0, solution.rank)))
+        return _beyond(solution, others, outer.directions), outer
+    start, middle = reordered.kept.searchsorted((len(others), size - len(last))).tolist()
+    both = Reduction(overlap(solution, reordered.working_root[:, start:]), reordered.effects[start:])
+    return both.part(slice(middle - start)), both.part(slice(middle - start, None))
+
+
+def _beyond(solution: Solution, given: Integers, taken: Floats) -> Reduction:
+    """The part of the fit that is in neither the `given` columns nor the directions already `taken`."""
+    within = np.vstack([overlap(solution, solve(solution.problem, solution.columns[given]).working_root), taken])
+    directions: Floats = np.linalg.qr(within.T, mode="complete")[0][:, len(within) :].T.astype(np.float64)
+    return Reduction(directions, directions @ solution.effects)
+
+
+def _estimable(solution: Solution, tested: Integers) -> tuple[Mask, Floats | None]:
+    """Which coefficients, less multiples of earlier ones, do not depend on the aliasing; and those combinations.
+
+    Taking out the column of any other loses nothing, for an aliased column steps into its place.
+    """
+    testable, problem = np.ones(len(tested), bool), solution.problem
+    if solution.rank == len(solution.columns):
+        return testable, None
+    negligible, null_space = max(problem.tolerance, _NEGLIGIBLE), solution.null_space
+    shares = np.abs(null_space) * problem.norms[:, None]
+    null_space = np.where((shares > negligible * shares.max(axis=0)) | (problem.norms == 0)[:, None], null_space, 0.0)
+    columns = solution.columns[tested]
+    from_model = rounded(problem.from_model)[columns] * (1.0 if problem.units is None else problem.units[columns, None])
+    rows, bounds, recipes = from_model @ null_space, np.abs(from_model) @ np.abs(null_space), np.eye(len(tested))
+    for i in range(len(tested)):
+        if (standing := np.abs(rows[i]) / np.maximum(bounds[i], 1e-300)).max(initial=0.0) > negligible:
+            testable[i], pivot = False, standing.argmax()
+            multiples = rows[i + 1 :, pivot, None] / rows[i, pivot]
+            rows[i + 1 :] -= multiples * rows[i]
+            recipes[i + 1 :] -= multiples * recipes[i]
+            bounds[i + 1 :] += np.abs(multiples) * bounds[i]
+    return testable, recipes[testable]
+
+
+def _by_rotation(solution: Solution, tested: Integers, recipes: Floats | None) -> Reduction | None:
+    """The effects of setting the `tested` coefficients, or `recipes` of them, to zero one after another.
+
+    This saves solving again. The result is None if it would lose digits.
+    """
+    # The root is triangular. Leaving out its zeros keeps the rounding away from large effects such as the mean's.
+    start = int(solution.kept.searchsorted(tested.min()))
+    rows, later = solution.root[tested, start:], solution.effects[start:]
+    sizes = row_norms(rows)
+    if recipes is not None:
+        rows, sizes = recipes @ rows, np.abs(recipes) @ sizes
+    if not len(rows):
+        return Reduction(np.empty((0, solution.rank)), np.empty(0))
+    if len(rows) > len(later) or not sizes.all():
+        return None
+    rows, independence = orthonormal(rows / sizes[:, None])
+    effects, sigma = rows @ later, math.sqrt(solution.rss / max(solution.df_residual, 1))
+    # Raw powers of a variable far from zero have coefficients so correlated that their rows nearly coincide.
+    yardstick = max(np.abs(effects).min(), sigma)
+    if ROUNDOFF * max(math.sqrt(later @ later), yardstick) >= _ALLOWANCE * independence.min() * yardstick:
+        return None
+    return Reduction(np.hstack([np.zeros((len(rows), start)), rows]), effects)
+
+
+def orthonormal(rows: Floats) -> tuple[Floats, Floats]:
+    """Orthonormal rows, of which the first k span the first k `rows`, and how much of each row was new."""
+    reflectors, factors, _, _ = dgeqrf(rows.T, lwork=64 * len(rows))
+    return dorgqr(reflectors, factors, lwork=64 * len(rows))[0].T, np.abs(reflectors.diagonal())
+
+
+def overlap(solution: Solution, recipes: Floats) -> Floats:
+    """The columns of Z @ `recipes`, each as a row of coordinates along the solution's effects."""
+    if not recipes.size or not solution.rank:
+        return np.zeros((recipes.shape[1], solution.rank))
+    return rounded(combine(recipes.T, combine(solution.working_root.T, solution.problem.gram).T))
+
+
+def term_columns(column_terms: Integers, count: int) -> list[Integers]:
+    """The columns of each of `count` terms, from R's `assign`."""
+    edges = np.searchsorted(column_terms, np.arange(1, count + 2)).tolist()
+    return [np.arange(edges[term], edges[term + 1]) for term in range(count)]
+
+
+def is_perfect(solution: Solution) -> bool:
+    """Whether the residuals are no more than rounding, so that any F test divides by noise."""
+    return math.sqrt(solution.rss) <= _PERFECT * math.hypot(*solution.effects.tolist())
+
+
+def warn_if_perfect(solution: Solution) -> None:
+    if is_perfect(solution):
+        warn("This is an essentially perfect fit, so the standard errors and tests are unreliable.")

@@ -1,0 +1,203 @@
+"""The arguments of `lm` other than the formula and the data."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterable, Iterator, Mapping, Set
+from dataclasses import dataclass, field, fields
+from numbers import Real
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from linmod.data.adapters.libraries import origin
+from linmod.errors import LinmodError
+from linmod.functions import label_of
+
+ROW_OPTIONS = ("weights", "offset", "subset")
+_EXAMPLES = {"weights": "1 / variance", "offset": "log(area)", "subset": "x > 0"}
+STANDARD_ERRORS = ("classical", "HC0", "HC1", "HC2", "HC3")
+CONTRASTS = ("treatment", "sum", "helmert", "poly")
+
+Levels: TypeAlias = tuple[tuple[str, tuple[str, ...]], ...]
+Rows: TypeAlias = tuple[tuple[float, ...], ...]
+Contrast: TypeAlias = str | Rows
+StandardErrors: TypeAlias = Literal["classical", "HC0", "HC1", "HC2", "HC3"]
+
+
+@dataclass(frozen=True)
+class NamedContrasts:
+    """A contrast matrix whose columns name the coefficients."""
+
+    names: tuple[str, ...]
+    rows: Rows
+    levels: tuple[str, ...] = ()  # of the rows, if they were labelled
+
+    def as_dict(self) -> dict[str, Any]:
+        """As `lm` takes it."""
+        columns = zip(self.names, zip(*self.rows, strict=True), strict=True)
+        return {
+            name: dict(zip(self.levels, each, strict=True)) if self.levels else list(each) for name, each in columns
+        }
+
+
+@dataclass(frozen=True)
+class Options:
+    """Checked and hashable. Where a row option was an array, it is the name of the column that holds it."""
+
+    weights: str | None = None
+    offset: str | None = None
+    subset: str | None = None
+    levels: Levels = ()
+    ordered: Levels = ()
+    baseline: tuple[tuple[str, str], ...] = ()
+    contrasts: tuple[tuple[str, Contrast | NamedContrasts], ...] = ()
+    se: str = "classical"
+    cluster: str | None = None
+    tol: float = 1e-7
+    arrays: Mapping[str, Any] = field(default_factory=dict, compare=False)
+
+    def with_changes(self, changes: Mapping[str, Any]) -> Options:
+        """These options with some given anew, as `lm` takes them. None restores a default."""
+        if not changes:
+            return self
+        values = {option.name: getattr(self, option.name) for option in fields(self)}
+        arrays = values["arrays"] = dict(self.arrays)
+        for name, value in changes.items():
+            if name not in _CHECKS and name not in ROW_OPTIONS:
+                raise LinmodError(
+                    f"There is no option '{name}'. The options are {', '.join([*ROW_OPTIONS, *_CHECKS])}."
+                )
+            arrays.pop(array_column(name), None)
+            if value is None:
+                values[name] = getattr(DEFAULTS, name)
+            elif name in _CHECKS:
+                values[name] = _CHECKS[name](name, value)
+            elif isinstance(value, str):
+                values[name] = value
+            else:
+                arrays[array_column(name)], values[name] = _array(name, value), f"`{array_column(name)}`"
+        for name, other in (("levels", "ordered"), ("ordered", "levels")):
+            if values[other] and other not in changes:  # a column that is declared anew leaves its old kind
+                values[other] = tuple(pair for pair in values[other] if pair[0] not in dict(values[name]))
+        options = Options(**values)
+        if options.cluster and options.se not in ("classical", "HC1"):
+            raise LinmodError(
+                f"Clustered errors are always CR1, so se='{options.se}' cannot go with cluster. Drop one."
+            )
+        if both := dict(options.levels).keys() & dict(options.ordered).keys():
+            raise LinmodError(f"'{min(both)}' is in both levels and ordered. Keep it in one.")
+        return options
+
+
+DEFAULTS = Options()
+
+
+def array_column(option: str) -> str:
+    """The name of the column that holds an option given as an array."""
+    return f"({option})"
+
+
+def _array(name: str, value: Any) -> Any:
+    """A copy, so that the caller's later changes reach neither the model nor its updates."""
+    if isinstance(value, Iterator):
+        return list(value)
+    if isinstance(value, Mapping | Set) or not hasattr(value, "__len__") or getattr(value, "ndim", 1) == 0:
+        raise LinmodError(
+            f"{name} takes an expression as text, such as {name}={_EXAMPLES[name]!r}, "
+            f"or an array with a value for each row, not {type(value).__name__}."
+        )
+    return copy.copy(value)
+
+
+def _by_column(name: str, value: Any, example: str) -> Iterable[tuple[str, Any]]:
+    if not isinstance(value, Mapping) or not all(isinstance(key, str) for key in value):
+        raise LinmodError(f"{name} takes a dict by column name, such as {name}={{'dose': {example}}}.")
+    return value.items()
+
+
+def _levels(name: str, value: Any) -> Levels:
+    checked = []
+    for column, levels in _by_column(name, value, "['low', 'high']"):
+        if isinstance(levels, str | set) or not isinstance(levels, Iterable):
+            raise LinmodError(f"{name} needs a list of the levels of '{column}', in order.")
+        labels = tuple(map(label_of, levels))
+        if len(set(labels)) < len(labels):
+            raise LinmodError(f"{name} lists a level of '{column}' twice. Give each once.")
+        checked.append((column, labels))
+    return tuple(checked)
+
+
+def _baseline(name: str, value: Any) -> tuple[tuple[str, str], ...]:
+    return tuple((column, label_of(level)) for column, level in _by_column(name, value, "'low'"))
+
+
+def _contrasts(name: str, value: Any) -> tuple[tuple[str, Contrast | NamedContrasts], ...]:
+    return tuple((column, _contrast(column, given)) for column, given in _by_column(name, value, "'sum'"))
+
+
+def _contrast(column: str, given: Any) -> Contrast | NamedContrasts:
+    if isinstance(given, str) and (scheme := given.removeprefix("contr.")) in CONTRASTS:
+        return scheme
+    if origin(type(given)) == ("pandas", "DataFrame"):
+        if not given.columns.is_unique:
+            raise LinmodError(f"Two contrasts of '{column}' have the same name. Give each its own.")
+        given = given.to_dict("list" if given.index.tolist() == list(range(len(given))) else "dict")
+    elif origin(type(given)) == ("polars", "DataFrame"):
+        given = given.to_dict(as_series=False)
+    return _named_contrasts(column, given) if isinstance(given, Mapping) else _matrix(column, given)
+
+
+def _named_contrasts(column: str, given: Mapping[Any, Any]) -> NamedContrasts:
+    """Each name has a weight for each level: in the levels' order, or by level."""
+    columns, first = list(given.values()), next(iter(given.values()), None)
+    levels = list(first) if isinstance(first, Mapping) else []
+    if levels and all(isinstance(each, Mapping) and each.keys() == set(levels) for each in columns):
+        columns = [[each[level] for level in levels] for each in columns]
+    rows, names = tuple(zip(*_matrix(column, columns), strict=True)), tuple(map(label_of, given))
+    if names == tuple(map(str, range(len(names)))):  # pandas numbers unnamed columns from 0, and R from 1
+        names = tuple(str(number + 1) for number in range(len(names)))
+    return NamedContrasts(names, rows, tuple(map(label_of, levels)))
+
+
+def _matrix(column: str, given: Any) -> Rows:
+    try:
+        matrix = np.array(given, np.float64)
+    except (TypeError, ValueError):
+        matrix = np.empty(0)
+    if matrix.ndim not in (1, 2) or not matrix.size or not np.isfinite(matrix).all():
+        raise LinmodError(
+            f"The contrasts of '{column}' must be one of {', '.join(CONTRASTS)}, a matrix with a row per level, "
+            "or a dict from each contrast's name to its weights."
+        )
+    return tuple(map(tuple, matrix.reshape(len(matrix), -1).tolist()))
+
+
+def _se(name: str, value: Any) -> str:
+    for known in STANDARD_ERRORS:
+        if isinstance(value, str) and value.lower() == known.lower():
+            return known
+    raise LinmodError(f"se must be one of {', '.join(STANDARD_ERRORS)}, not {value!r}. For clusters, use cluster=.")
+
+
+def _cluster(name: str, value: Any) -> str:
+    if not isinstance(value, str) or not value:
+        raise LinmodError("cluster takes the name of one column, such as cluster='site'.")
+    return value
+
+
+def _tol(name: str, value: Any) -> float:
+    if not isinstance(value, Real) or not 0 <= float(value) < 1:
+        raise LinmodError(f"tol must be a number from 0 up to 1, such as the default 1e-7, not {value!r}.")
+    return float(value)
+
+
+_CHECKS = {
+    "levels": _levels,
+    "ordered": _levels,
+    "baseline": _baseline,
+    "contrasts": _contrasts,
+    "se": _se,
+    "cluster": _cluster,
+    "tol": _tol,
+}

@@ -1,0 +1,1 @@
+"""The covariance of the estimates, under each kind of standard error."""

@@ -1,0 +1,68 @@
+"""Each cluster's sum of residuals times working columns, gathered from blocks in which clusters lie scattered."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from linmod.arrays import Floats, Integers, Numbers
+from linmod.data import Factor
+from linmod.fitting.rows import Rows
+
+
+class _Part(NamedTuple):
+    keys: Numbers  # the clusters' own numbers, or positions in `labels`
+    labels: tuple[str, ...] | None
+    sums: Floats  # a column for each key
+
+
+@dataclass
+class ClusterSums:
+    """Parts are pooled only once they outweigh the first, so that merging costs little however many clusters."""
+
+    parts: list[_Part]
+
+    @classmethod
+    def of(cls, rows: Rows) -> ClusterSums:
+        cluster, counted = rows.frame.cluster, rows.frame.used_weights() > 0
+        values, labels = (cluster.codes, cluster.levels) if isinstance(cluster, Factor) else (cluster, None)
+        assert isinstance(values, np.ndarray)
+        # The other rows have no residual to add, so they can join any cluster.
+        groups = np.zeros(len(values), np.intp)
+        keys, groups[counted] = _number(values[counted])
+        sums = rows.block.totals_by_group(rows.weighted(rows.residuals), groups, max(len(keys), 1))
+        return cls([_Part(keys, labels, sums[:, : len(keys)])])
+
+    def __add__(self, other: ClusterSums) -> ClusterSums:
+        first, *rest = parts = self.parts + other.parts
+        return ClusterSums([_pool(parts)] if sum(len(part.keys) for part in rest) > 2 * len(first.keys) else parts)
+
+    def totals(self) -> Floats:
+        """A column for each cluster."""
+        return _pool(self.parts).sums
+
+
+def _number(values: Numbers) -> tuple[Numbers, Integers]:
+    """The distinct values, and each value's position among them."""
+    if values.dtype.kind == "i" and values.size and int(values.max()) - int(low := values.min()) < 8 * values.size:
+        offsets = values.astype(np.intp) - low
+        present = np.bincount(offsets) > 0
+        return np.flatnonzero(present) + low, (np.cumsum(present) - 1)[offsets]
+    return np.unique(values, return_inverse=True)
+
+
+def _pool(parts: list[_Part]) -> _Part:
+    if len(parts) == 1:
+        return parts[0]
+    labels, keys = parts[0].labels, [part.keys for part in parts]
+    if any(part.labels is not labels for part in parts):
+        positions: dict[str, int] = {}
+        for index, part in enumerate(parts):
+            names = map((part.labels or ()).__getitem__, part.keys.tolist())
+            keys[index] = np.array([positions.setdefault(name, len(positions)) for name in names], np.intp)
+        labels = tuple(positions)
+    distinct, groups = _number(np.concatenate(keys))
+    sums = np.concatenate([part.sums for part in parts], axis=1)
+    return _Part(distinct, labels, np.array([np.bincount(groups, row, len(distinct)) for row in sums], np.float64))

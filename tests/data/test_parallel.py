@@ -1,0 +1,68 @@
+import itertools
+import threading
+import time
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from linmod.data import parallel
+from linmod.data.parallel import map_ordered
+
+
+@pytest.fixture(autouse=True)
+def three_threads(monkeypatch):
+    monkeypatch.setattr(parallel, "thread_count", lambda: 3)
+
+
+def blas_threads(_=None):
+    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+
+def test_results_keep_their_order():
+    assert list(map_ordered(lambda n: time.sleep(n % 3 / 1000) or n, range(30))) == list(range(30))
+    assert list(map_ordered(abs, [])) == []
+
+
+def test_items_run_together():
+    barrier = threading.Barrier(3, timeout=10)
+    assert sorted(map_ordered(lambda _: barrier.wait(), range(3))) == [0, 1, 2]
+
+
+def test_one_item_runs_in_the_calling_thread():
+    assert list(map_ordered(lambda _: threading.get_ident(), [0])) == [threading.get_ident()]
+
+
+def test_look_ahead_is_bounded():
+    items = itertools.count()
+    results = map_ordered(abs, items)
+    next(results)
+    assert next(items) <= 8
+    results.close()
+
+
+@pytest.mark.parametrize("error", [TimeoutError, KeyboardInterrupt])
+def test_an_error_stops_an_endless_pass(error):
+    def fail(item):
+        raise error(item)
+
+    with pytest.raises(error, match=r"^0$"):
+        list(map_ordered(fail, itertools.count()))
+
+
+def test_workers_inherit_numpy_settings():
+    with np.errstate(divide="ignore"):
+        assert set(map_ordered(lambda _: np.geterr()["divide"], range(4))) == {"ignore"}
+
+
+def test_blas_is_held_until_the_last_pass_ends():
+    if not blas_threads():
+        pytest.skip("this BLAS has no thread setting")
+    with threadpool_limits(2, "blas"):
+        first = map_ordered(blas_threads, range(9))
+        second = map_ordered(lambda _: list(map_ordered(blas_threads, range(2))), range(9))
+        assert (next(first), next(second)) == ({1}, [{1}, {1}])
+        list(first)
+        assert blas_threads() == {1}
+        del second
+        assert blas_threads() == {2}

@@ -1,0 +1,79 @@
+import numpy as np
+import polars as pl
+import pytest
+from support.source_reading import contents, select
+
+from linmod.data import open_data
+from linmod.errors import DataError
+
+
+@pytest.fixture(params=["dict", "polars", "polars in chunks", "pandas", "nullable", "arrow"])
+def share(request):
+    """Makes data that lies in the memory of the arrays given."""
+    if request.param in ("pandas", "nullable"):
+        pd = pytest.importorskip("pandas")
+        wrap = (lambda x: x) if request.param == "pandas" else lambda x: pd.arrays.FloatingArray(x, x < 0)
+        return lambda arrays: pd.DataFrame({name: wrap(x) for name, x in arrays.items()}, copy=False)
+    if request.param == "arrow":
+        return pytest.importorskip("pyarrow").table
+    if request.param == "polars in chunks":
+        return lambda arrays: pl.DataFrame(arrays)[:2].vstack(pl.DataFrame(arrays)[2:])
+    return dict if request.param == "dict" else pl.DataFrame
+
+
+def test_small_data_stays_as_it_was(share):
+    x = np.arange(5.0)
+    dataset = open_data(share({"x": x}))
+    x += 1
+    assert contents(select(dataset)) == {"x": [0, 1, 2, 3, 4]}
+
+
+def test_a_change_to_large_data_is_noticed(share):
+    x = np.arange(200_000.0)
+    dataset = open_data(share({"x": x, "y": x.copy()}))
+    source = select(dataset, "x")
+    contents(source)
+    x[[1001, 1002]] = x[[1002, 1001]]
+    for use in (lambda: contents(source), lambda: select(dataset, "y"), lambda: next(dataset.frames())):
+        with pytest.raises(DataError, match="changed"):
+            use()
+
+
+def test_a_copied_column_of_wide_data_never_meets_reordered_ones(share):
+    arrays = {f"x{j}": np.arange(2000.0) for j in range(100)}
+    dataset = open_data(share(arrays))
+    select(dataset, "x1")
+    for array in arrays.values():
+        array[[7, 8]] = array[[8, 7]]
+    assert contents(select(dataset, "x1"))["x1"] == list(range(2000))
+    with pytest.raises(DataError, match="changed"):
+        select(dataset, "x2")
+
+
+@pytest.mark.usefixtures("any_size")
+def test_the_owner_may_edit_lists_and_polars_frames():
+    data = {"x": [1.0, 2.0, 3.0], "g": ["a", "b", "c"]}
+    frame = pl.DataFrame(data)
+    datasets = [open_data(data), open_data(frame), open_data(frame.to_dict())]
+    data["x"][0] = frame[0, "x"] = 9.0
+    data["g"].clear()
+    frame.drop_in_place("g")
+    for dataset in datasets:
+        assert contents(select(dataset)) == {"x": [1, 2, 3], "g": ["a", "b", "c"]}
+
+
+@pytest.mark.usefixtures("any_size")
+def test_the_owner_may_edit_a_pandas_frame():
+    pd = pytest.importorskip("pandas", minversion="3")
+    frame = pd.DataFrame({"x": [1.0, 2.0], "g": ["a", "b"]})
+    datasets = [open_data(frame), open_data(dict(frame.items()))]
+    frame.loc[0] = [9.0, "z"]
+    for dataset in datasets:
+        assert contents(select(dataset)) == {"x": [1, 2], "g": ["a", "b"]}
+
+
+def test_frames_do_not_lie_in_the_owners_memory(share):
+    x = np.arange(200_000.0)
+    pieces = list(open_data(share({"x": x})).frames())
+    x += 1
+    assert (pl.concat(pieces)["x"].to_numpy() == x - 1).all()

@@ -1,0 +1,97 @@
+"""The stacked estimates must be the engine's, and must leave to it every group that needs care."""
+
+import numpy as np
+import polars as pl
+import pytest
+from support.scale_cases import sample_data
+
+from linmod import LinmodWarning, lm, lm_by
+from linmod.groups import by, small_groups
+
+DATA = sample_data(rows=6000, groups=20)
+
+
+@pytest.fixture
+def stacked(monkeypatch):
+    """The numbers of the groups whose estimates came from the stack."""
+    found = {}
+
+    def spy(*arguments):
+        found.update(small_groups.easy_estimates(*arguments))
+        return found
+
+    monkeypatch.setattr(by, "easy_estimates", spy)
+    monkeypatch.setattr(small_groups, "_ROWS_AT_ONCE", 1500)
+    return found
+
+
+def assert_separate_fits(models, formula, data, **options):
+    tidy = models.tidy().to_polars()
+    for group in models:
+        got, expected = tidy.filter(g=group), lm(formula, data.filter(g=group), **options).tidy()
+        assert got["term"].to_list() == list(expected["term"])
+        yardstick = np.fmax(np.abs(expected["estimate"]), expected["std_error"])
+        np.testing.assert_allclose(got["estimate"] / yardstick, expected["estimate"] / yardstick, rtol=0, atol=1e-12)
+        np.testing.assert_allclose(got["std_error"], expected["std_error"], rtol=2e-12)
+        np.testing.assert_allclose(got["p_value"], expected["p_value"], rtol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("y ~ x + z", {}),
+        ("y ~ 1", {}),
+        ("y ~ 0 + z", {"weights": "w"}),
+        ("y ~ t * z + I(t^2) + offset(w)", {"subset": "z > -1"}),
+        ("y ~ x + I(z^2) + offset(w)", {"subset": "z > -1"}),
+        ("y ~ z * h + flag", {"weights": "w", "contrasts": {"h": "sum"}}),
+        ("y ~ h:z + flag:h", {}),
+        ("y ~ 0 + h + log(w + 1)", {}),
+    ],
+)
+def test_stacked_estimates_are_those_of_separate_fits(stacked, formula, options):
+    assert_separate_fits(lm_by(formula, DATA, by="g", **options), formula, DATA, **options)
+    if "I(t^2)" in formula:  # only the engine gathers the evidence that keeps a timestamp
+        assert not stacked
+        return
+    assert len(stacked) >= 19 or ":" in formula
+    assert (0 in stacked) == ("h" not in formula)
+
+
+@pytest.mark.parametrize(
+    ("column", "values"),
+    [
+        ("x", pl.lit(3.0)),
+        ("x", pl.col("z") * 3),
+        ("x", pl.col("z") + pl.col("x") * 1e-5),
+        ("x", pl.col("x") * 1e-170),
+        ("x", pl.col("x") * 1e170),
+        ("x", 1e16 + 2 * (pl.col("x") > 5)),
+        ("y", pl.col("z") + pl.col("y") * 1e-7),
+        ("y", pl.when(pl.col("y").cum_count().over("g") <= 3).then("z")),
+    ],
+)
+def test_a_group_that_needs_care_is_left_to_the_engine(stacked, column, values):
+    data = DATA.with_columns(pl.when(g=5).then(values).otherwise(column).alias(column))
+    assert_separate_fits(lm_by("y ~ z + x", data, by="g"), "y ~ z + x", data)
+    assert set(stacked) == set(range(20)) - {5}
+
+
+def test_the_tolerance_for_aliasing_is_the_users():
+    data = DATA.with_columns(x=pl.col("z") + pl.col("w") / 3)
+    models = lm_by("y ~ z + x", data, by="g", tol=0.5)
+    assert np.isnan(models.tidy()["estimate"][2::3]).all()
+
+
+def test_a_bad_value_fails_its_own_group_alone(stacked):
+    data = DATA.with_columns(w=pl.when(g=9).then(-1).otherwise("w"))
+    with pytest.warns(LinmodWarning, match="weight is negative"):
+        models = lm_by("y ~ z", data, by="g", weights="w")
+    assert list(models.failures) == [9]
+    assert stacked
+    assert_separate_fits(models, "y ~ z", data, weights="w")
+
+
+def test_large_groups_are_in_no_run():
+    bounds = np.cumsum([0, 20_000, 5, 5, 20_000, 20_000, 5]).tolist()
+    assert list(small_groups._runs(bounds)) == [range(1, 3), range(5, 6)]

@@ -1,0 +1,219 @@
+import itertools
+import math
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy import special
+from support.diagnostic_cases import DATA, R, any_batches, assert_close, each_case, model_of, peak_memory, remote  # noqa: F401
+
+from linmod import LinmodError, lm
+from linmod.data import memory, parallel
+from linmod.inference.checks.durbin_watson import _chance_of_negative
+
+NAMES = ["linearity", "equal_variance", "normality", "independence", "outliers", "influence", "collinearity"]
+
+
+def assert_test(check, expected, rtol=1e-6):
+    assert_close(check.statistic, expected[0], 1e-8)
+    assert_close(check.p_value, expected[1], rtol, 0)
+
+
+def simulated(rows, response):
+    random = np.random.default_rng(1)
+    x, z, noise = random.normal(size=(3, rows))
+    return {"x": x, "z": z, "y": x + z + response(x, noise), "site": np.arange(rows) // 20}
+
+
+def with_outlier(size):
+    return lambda x, noise: noise + size * (np.arange(len(x)) == 6)
+
+
+def failed(model):
+    return [check.name for check in model.check().failed]
+
+
+@each_case
+@pytest.mark.usefixtures("any_batches")
+def test_statistics_are_those_of_r(case):
+    checks = model_of(case).check()
+    for name, expected in case["checks"].items():
+        assert_test(checks[name], expected)
+
+
+def test_an_unweighted_model_agrees_with_lmtest_and_car_as_they_are():
+    checks = lm("y ~ x + z", DATA).check()
+    assert_test(checks["linearity"], R["direct"]["reset"])
+    assert_test(checks["equal_variance"], R["direct"]["bp"])
+    assert_close(lm("y ~ x + z + g", DATA).check()["collinearity"].statistic, R["vif"])
+
+
+def test_reset_uses_the_model_s_standard_errors():
+    assert_test(lm("y ~ x + z", DATA, se="HC3").check()["linearity"], R["robust_reset"]["HC3"])
+    assert_test(lm("y ~ x + z", DATA, cluster="site").check()["linearity"], R["robust_reset"]["cluster"])
+
+
+def test_durbin_watson_in_the_far_tail():
+    assert_test(lm("y ~ x", R["wave"]["data"]).check()["independence"], R["wave"]["test"], 1e-4)
+
+
+def test_durbin_watson_allows_for_the_model_s_own_columns_on_long_data():
+    check = lm("y ~ factor(g)", R["long"]["data"]).check()["independence"]
+    statistic, p_value = R["long"]["test"]
+    assert_close(check.statistic, statistic)
+    assert statistic > 2.3
+    # Beyond 500 rows the null distribution is approximate, so the normal deviates are compared.
+    assert special.ndtri(check.p_value / 2) == pytest.approx(special.ndtri(p_value / 2), abs=0.35)
+
+
+@pytest.mark.parametrize(("above", "below", "ratio"), [(1, 1, 0.3), (2, 1, 1e-6), (5, 40, 0.01), (200, 250, 0.2)])
+def test_the_chance_of_a_negative_sum_is_that_of_an_f_ratio(above, below, ratio):
+    weights = np.repeat([1 / above, -ratio / below], [above, below])
+    assert_close(_chance_of_negative(weights), special.fdtr(above, below, ratio), 1e-7, 0)
+
+
+@pytest.mark.parametrize("rows", [300, 50_000])
+@pytest.mark.parametrize(
+    ("name", "response"),
+    [
+        ("linearity", lambda x, noise: noise + x**2),
+        ("equal_variance", lambda x, noise: noise * np.exp(x / 2)),
+        ("normality", lambda x, noise: np.exp(noise / 2)),
+        ("independence", lambda x, noise: noise + np.roll(noise, 1)),
+        ("outliers", with_outlier(50)),
+        ("influence", with_outlier(1e4)),
+    ],
+)
+def test_each_fault_is_found(name, response, rows):
+    data = simulated(rows, response)
+    if name == "influence":
+        data["x"][6] = 30
+    assert name in failed(lm("y ~ x + z", data))
+
+
+@pytest.mark.parametrize("rows", [300, 3000, 50_000])
+def test_a_true_model_passes(rows):
+    assert [check.passed for check in lm("y ~ x + z", simulated(rows, lambda x, noise: noise)).check()] == [True] * 7
+
+
+def test_on_large_data_a_detectable_but_slight_fault_passes():
+    def slightly_off(x, noise):
+        return 0.05 * x**2 + (1 + 0.02 * x) * with_outlier(9)(x, noise + 0.03 * noise**2 + 0.04 * np.roll(noise, 1))
+
+    checks = lm("y ~ x + z", simulated(200_000, slightly_off)).check()
+    assert not checks.failed
+    assert all(checks[name].p_value < 1e-4 for name in ("linearity", "equal_variance", "independence", "outliers"))
+    assert checks["normality"].method == "skewness"
+
+
+@pytest.mark.usefixtures("any_batches")
+def test_rows_are_named_by_their_place_in_the_data():
+    data = simulated(40, with_outlier(20))
+    data["x"][2] = np.nan
+    assert lm("y ~ x + z", data).check()["outliers"].verdict.startswith("Row 7 lies")
+    assert "Row 1 has leverage 1" in lm("y ~ x + lone", DATA).check()["influence"].verdict
+
+
+def test_advice_knows_which_errors_are_in_use():
+    data = simulated(400, lambda x, noise: (noise + np.roll(noise, 1)) * np.exp(x / 2))
+    classical, robust, clustered = (lm("y ~ x", data, **o).check() for o in ({}, {"se": "HC3"}, {"cluster": "site"}))
+    assert 'se="HC3"' in classical["equal_variance"].advice
+    assert "se=" not in robust["equal_variance"].advice
+    assert "HC3 standard errors allow for" in robust["equal_variance"].verdict
+    assert "cluster=" in robust["independence"].advice
+    assert "clustered errors allow for" in clustered["independence"].advice
+
+
+def test_the_right_weights_satisfy_the_variance_check():
+    data = simulated(2000, lambda x, noise: noise * np.exp(x / 2))
+    assert "equal_variance" in failed(lm("y ~ x + z", data))
+    assert failed(lm("y ~ x + z", data, weights="exp(-x)")) == []
+
+
+def test_collinearity_names_the_terms():
+    twins = lm("y ~ x + twin + g", DATA.with_columns(twin=pl.col("x") + pl.col("z") / 100)).check()["collinearity"]
+    assert twins.passed is False
+    assert "twin" in twins.verdict
+    assert "centring" in lm("y ~ I(x + 50) * z", DATA).check()["collinearity"].advice
+    assert "I(2 * x) cannot be estimated" in lm("y ~ x + I(2 * x)", DATA).check()["collinearity"].verdict
+
+
+@pytest.mark.parametrize(
+    ("formula", "inapplicable"),
+    [
+        ("y ~ 1", ["linearity", "equal_variance", "collinearity"]),
+        ("y ~ 0", ["linearity", "equal_variance", "influence", "collinearity"]),
+        ("y ~ g * I(x > 2)", ["linearity"]),
+        ("I(y > 3) ~ x + z", ["normality"]),
+        ("I(0.1 * x - z) ~ x + z", NAMES[:-1]),
+        ("I(0 * y) ~ x + z", NAMES[:-1]),
+    ],
+)
+def test_what_does_not_apply_says_so(formula, inapplicable):
+    assert [check.name for check in lm(formula, DATA).check() if check.passed is None] == inapplicable
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("options", [{}, {"weights": "w"}, {"se": "HC1"}], ids=str)
+def test_tiny_and_degenerate_fits_get_a_verdict_on_everything(options):
+    formulas = ["y ~ 0", "y ~ 1", "y ~ x", "y ~ 0 + x", "y ~ x + I(2 * x)", "y ~ I(x > 1)", "y ~ I(0 * x) + w"]
+    responses = [[1, 2, 3, 4, 9, 6], [1, -1, 1, -1, 1, -1], [5] * 6, [0, 0, 0, 1, 0, 0]]
+    for formula, y, rows in itertools.product(formulas, responses, range(3 if options else 1, 7)):
+        data = {"x": [1, 2, 3, 4, 5, 6][:rows], "y": y[:rows], "w": [1, 2, 1, 3, 1, 2][:rows]}
+        checks = lm(formula, data, **options).check()
+        assert "nan" not in str(checks).split()
+        for check in checks:
+            assert check.verdict.endswith(".")
+            assert check.advice.endswith(".")
+            assert math.isnan(check.statistic) == (check.passed is None)
+            assert not check.p_value < 0
+            assert not check.p_value > 1
+
+
+@pytest.mark.parametrize("response", ["y * 1e100", "y * 1e-100", "y + 1e6"])
+def test_the_response_s_units_change_nothing(response):
+    expected, got = (lm(f"I({each}) ~ x + z", DATA).check().to_table() for each in ("y", response))
+    assert_close(got["statistic"], expected["statistic"], 1e-7)
+
+
+@pytest.mark.usefixtures("any_batches")
+def test_a_cluster_gives_the_same_statistics_without_row_numbers():
+    model = lm("y ~ x + lone", DATA, weights="w0", se="HC1")
+    assert_close(remote(model).check().to_table()["statistic"], model.check().to_table()["statistic"])
+    assert "One row has leverage 1" in remote(model).check()["influence"].verdict
+
+
+def test_memory_does_not_grow_with_the_rows(monkeypatch):
+    monkeypatch.setattr(memory, "BATCH_ROWS", 4096)
+    monkeypatch.setattr(parallel, "thread_count", lambda: 2)
+    data = simulated(500_000, lambda x, noise: noise)
+    lm("y ~ x + z", DATA).check()
+    assert peak_memory(lm("y ~ x + z", data).check) < data["y"].nbytes
+
+
+def test_checks_can_be_listed_indexed_and_tabulated():
+    checks = lm("y ~ x + z", DATA).check()
+    assert [check.name for check in checks] == NAMES
+    assert (len(checks), checks[0], "outliers" in checks) == (7, checks["linearity"], True)
+    assert checks.to_table().to_polars()["passed"].to_list() == [check.passed for check in checks]
+    assert all(check.title in str(checks) for check in checks)
+    with pytest.raises(LinmodError, match="The checks are: linearity"):
+        checks["linear"]
+
+
+def test_a_column_s_name_stays_text_in_a_notebook():
+    data = DATA.with_columns((2 * pl.col("x")).alias("<script>"))
+    page = lm("y ~ x + `<script>`", data).check()._repr_html_()
+    assert "&lt;script&gt;" in page
+    assert "<script>" not in page
+
+
+def test_advice_suggests_only_what_could_be_done():
+    generator = np.random.default_rng(0)
+    x, treated = generator.uniform(0, 3, 300), np.arange(300) % 2
+    data = {"x": x, "treated": treated, "y": np.exp(x**2 + treated + x * generator.exponential(size=300))}
+    checks = lm("log(y) ~ treated + x", data).check()
+    assert "poly(x, 2)" in checks["linearity"].advice
+    for name in ("equal_variance", "normality"):
+        assert checks[name].passed is False
+        assert "log" not in checks[name].advice

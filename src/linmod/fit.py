@@ -6,17 +6,17 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-from linmod.basis.working_basis import Design, Structure
+from linmod.basis.working_basis import Basis, Schema
 from linmod.data import Dataset, Source
 from linmod.design.specification import specify
 from linmod.errors import DataError, LinmodError, warn
 from linmod.fitting.cross_products import Counts
-from linmod.fitting.estimation import Estimate, estimate
+from linmod.fitting.estimation import Estimation, estimate
 from linmod.fitting.rows import Evaluator, Scanner
 from linmod.formula import Terms
 from linmod.functions.splines import warn_beyond_boundary
 from linmod.options import Options
-from linmod.solver.double_double import Doubled
+from linmod.solver.double_double import DoubleDouble
 from linmod.solver.solution import Solution
 from linmod.vcov.covariance import Covariance, sandwich
 
@@ -25,7 +25,7 @@ _GUARANTEED_DIGITS = 9
 
 @dataclass(slots=True, eq=False)
 class Fit:
-    design: Design
+    basis: Basis
     solution: Solution
     counts: Counts
     covariance: Covariance
@@ -36,7 +36,7 @@ class Fit:
     cache: dict[str, Any] = field(default_factory=dict)  # results that are dear to work out again
 
     @classmethod
-    def of(cls, result: Estimate, options: Options, dataset: Dataset, source: Source) -> Fit:
+    def of(cls, result: Estimation, options: Options, dataset: Dataset, source: Source) -> Fit:
         """Finish an estimate that was made from `source`, a selection from `dataset`."""
         fit = cls(*result, Covariance.classical(result.solution), options, dataset.name, dataset, source)
         if fit.digits < 1:
@@ -51,29 +51,29 @@ class Fit:
         return fit
 
     @property
-    def structure(self) -> Structure:
-        return self.design.structure
+    def schema(self) -> Schema:
+        return self.basis.schema
 
     @property
     def names(self) -> tuple[str, ...]:
         """The coefficients' names."""
-        return self.design.structure.names
+        return self.basis.schema.names
 
     @property
     def terms(self) -> Terms:
-        return self.design.structure.terms
+        return self.basis.schema.terms
 
     @property
     def digits(self) -> int:
         """About how many digits the conditioning leaves correct."""
-        error = self.solution.guard.variance_error()
+        error = self.solution.error_estimate.variance_error()
         # Near 1 the estimate is itself made of rounding errors, and stops growing.
         return min(int(-math.log10(error)) - 1, 15) if error < 1e-3 else 0
 
     @property
     def _is_doubtful(self) -> bool:
         # Nine digits are all that is asked of float64. Out of 32, they mean a condition number past 1e10.
-        return self.digits < _GUARANTEED_DIGITS + isinstance(self.solution.problem.gram, Doubled)
+        return self.digits < _GUARANTEED_DIGITS + isinstance(self.solution.problem.gram, DoubleDouble)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -86,7 +86,7 @@ class Fit:
     @property
     def evaluator(self) -> Evaluator:
         if "evaluator" not in self.cache:
-            self.cache["evaluator"] = Evaluator(self.design, self.solution)
+            self.cache["evaluator"] = Evaluator(self.basis, self.solution)
         evaluator: Evaluator = self.cache["evaluator"]
         return evaluator
 
@@ -106,8 +106,8 @@ class Fit:
 
 def fit_model(formula: str, dataset: Dataset, options: Options) -> Fit:
     specification, source = specify(formula, dataset, options)
-    design = Design.learn(specification, source)
+    basis = Basis.learn(specification, source)
     # Only a boundary that the user chose can leave fitted rows outside.
-    variables = design.structure.specification.variables
+    variables = basis.schema.specification.variables
     warn_beyond_boundary((each.node for each in variables if "Boundary" in each.label), source)
-    return Fit.of(estimate(design, source), options, dataset, source)
+    return Fit.of(estimate(basis, source), options, dataset, source)

@@ -100,7 +100,7 @@ class Model:
     @property
     def formula(self) -> str:
         """The formula as it was given."""
-        return self._fit.structure.specification.formula
+        return self._fit.schema.specification.formula
 
     @property
     def nobs(self) -> int:

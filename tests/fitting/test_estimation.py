@@ -20,12 +20,12 @@ def assert_guarantee(problem, copies=1, adjacent=False, bound=1e-9):
     table, exact = model.tidy(), solve_exactly(problem, copies)
     kept = ~np.isnan(table["estimate"])
     assert tuple(np.flatnonzero(~kept)) == problem.aliased
-    yardsticks = np.fmax(np.abs(exact.estimates), exact.errors)
-    assert (np.abs(table["estimate"][kept] - exact.estimates) / yardsticks).max() < bound
+    reference_norms = np.fmax(np.abs(exact.estimates), exact.errors)
+    assert (np.abs(table["estimate"][kept] - exact.estimates) / reference_norms).max() < bound
     np.testing.assert_allclose(table["std_error"][kept], exact.errors, rtol=bound)
     np.testing.assert_allclose(model.glance()["sigma"], exact.sigma, rtol=bound)
     if model.df_residual:
-        terms = model._fit.structure.column_terms[kept]
+        terms = model._fit.schema.column_terms[kept]
         wanted = np.array([exact.sums_of_squares[terms == term].sum() for term in np.unique(terms) if term])
         assert (np.abs(model.anova()["sumsq"][:-1] - wanted) / np.maximum(wanted, exact.sigma**2)).max() < bound
 
@@ -169,9 +169,9 @@ def test_a_small_intercept_beside_a_tiny_response():
 
 def test_fractions_from_contrasts_have_32_digits():
     data = {"g": list("abc") * 4, "x": np.arange(12.0) + 1e9, "y": np.arange(12.0) ** 2}
-    design = lm("y ~ g / x", data, contrasts={"g": "sum"})._fit.design
-    entry = design.structure.shifting.from_model(design.shifts, doubled=True)[0, 3]
-    third = -Fraction(design.shifts[1]) / 3
+    basis = lm("y ~ g / x", data, contrasts={"g": "sum"})._fit.basis
+    entry = basis.schema.centring.from_model(basis.centres, double_double=True)[0, 3]
+    third = -Fraction(basis.centres[1]) / 3
     assert abs((Fraction(float(entry.high)) + Fraction(float(entry.low))) / third - 1) < 1e-30
 
 

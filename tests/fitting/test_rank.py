@@ -70,7 +70,7 @@ def test_the_evidence_is_the_same_from_every_source(tmp_path, monkeypatch):
     monkeypatch.setattr(memory, "BATCH_ROWS", 700)
     for source in (data, data.reverse(), data.lazy(), tmp_path / "sales.parquet", tmp_path / "sales.csv"):
         model = lm(formula, source)
-        assert (aliased(model), model._fit.design.grids) == (["fee", "elapsed"], whole._fit.design.grids)
+        assert (aliased(model), model._fit.basis.grids) == (["fee", "elapsed"], whole._fit.basis.grids)
 
 
 @pytest.mark.parametrize("is_loaded", [False, True])

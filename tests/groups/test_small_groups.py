@@ -30,8 +30,10 @@ def assert_separate_fits(models, formula, data, **options):
     for group in models:
         got, expected = tidy.filter(g=group), lm(formula, data.filter(g=group), **options).tidy()
         assert got["term"].to_list() == list(expected["term"])
-        yardstick = np.fmax(np.abs(expected["estimate"]), expected["std_error"])
-        np.testing.assert_allclose(got["estimate"] / yardstick, expected["estimate"] / yardstick, rtol=0, atol=1e-12)
+        reference_norm = np.fmax(np.abs(expected["estimate"]), expected["std_error"])
+        np.testing.assert_allclose(
+            got["estimate"] / reference_norm, expected["estimate"] / reference_norm, rtol=0, atol=1e-12
+        )
         np.testing.assert_allclose(got["std_error"], expected["std_error"], rtol=2e-12)
         np.testing.assert_allclose(got["p_value"], expected["p_value"], rtol=1e-8)
 

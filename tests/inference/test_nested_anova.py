@@ -19,12 +19,12 @@ def test_the_outer_factor_is_tested_when_inner_labels_are_reused(formula, contra
     data = {"a": [CELLS[i][0] for i in cell], "b": [CELLS[i][1] for i in cell], "x": x, "y": y}
     model = lm(formula, data, contrasts={"a": contrast, "b": contrast}, **({"se": "HC0"} if robust else {}))
 
-    design = np.eye(len(CELLS))[cell]
+    basis = np.eye(len(CELLS))[cell]
     if "x" in formula:
-        design = np.column_stack([design, design * x[:, None] if "*" in formula else x])
-    inverse = np.linalg.pinv(design)
-    squares = (y - design @ inverse @ y) ** 2
-    variances = squares if robust else squares.sum() / (len(y) - design.shape[1])
+        basis = np.column_stack([basis, basis * x[:, None] if "*" in formula else x])
+    inverse = np.linalg.pinv(basis)
+    squares = (y - basis @ inverse @ y) ** 2
+    variances = squares if robust else squares.sum() / (len(y) - basis.shape[1])
     tested = np.diff(OUTER / OUTER.sum(axis=1, keepdims=True), axis=0) @ inverse[: len(CELLS)]
     expected = tested @ y @ np.linalg.solve(tested * variances @ tested.T, tested @ y) / 3
 

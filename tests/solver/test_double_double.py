@@ -4,14 +4,14 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from linmod.solver.double_double import Doubled, combine
+from linmod.solver.double_double import DoubleDouble, combine
 from linmod.solver.products import gram, totals_by_cell
 
 RNG = np.random.default_rng(0)
 
 
 def random(*shape):
-    return Doubled(RNG.normal(size=shape)) * RNG.normal(size=shape)
+    return DoubleDouble(RNG.normal(size=shape)) * RNG.normal(size=shape)
 
 
 def exact(values):
@@ -34,7 +34,7 @@ def test_arithmetic_keeps_31_digits(operation):
 def test_square_root():
     a = random(200)
     assert error((a * a).sqrt(), abs(exact(a)), abs(exact(a))) < 1e-31
-    assert Doubled([0.0]).sqrt().high.tolist() == [0]
+    assert DoubleDouble([0.0]).sqrt().high.tolist() == [0]
 
 
 def test_product_of_rows_in_very_different_units():

@@ -170,11 +170,11 @@ def breaks(seed, in_r):
             model = lm(formula, data)
         except DataError as error:
             return [str(error)]
-    structure = model._fit.structure
-    labels = ["1", *(term.label for term in structure.terms.terms)]
+    schema = model._fit.schema
+    labels = ["1", *(term.label for term in schema.terms.terms)]
     by_variables = {frozenset(term.split(":")): truth for term, truth in truths.items()} | {frozenset("1"): "real"}
     found, rescued, incomplete = [], set(), set()
-    for (name, estimate), term, r_kept in zip(model.coef().items(), structure.column_terms, in_r, strict=True):
+    for (name, estimate), term, r_kept in zip(model.coef().items(), schema.column_terms, in_r, strict=True):
         truth, part = by_variables[frozenset(labels[term].split(":"))], labels[term].partition("_")[2][:1]
         if np.isnan(estimate):
             if truth == "either":

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from linmod.arrays import Floats, Integers
-from linmod.basis.cell_sums import Factors, Layout
-from linmod.design.model_frame import Frame
-from linmod.solver.double_double import Doubled, Real, combine, rounded, sqrt
+from linmod.basis.cell_sums import CellSums, Factors
+from linmod.design.model_frame import ModelFrame
+from linmod.solver.double_double import DoubleDouble, Real, combine, rounded, sqrt
 from linmod.solver.products import gram, totals_by_cell
 
 
@@ -17,32 +17,32 @@ from linmod.solver.products import gram, totals_by_cell
 class Block:
     """A row that is not used is all zeros, so that it adds nothing to any sum."""
 
-    layout: Layout
-    frame: Frame
+    cell_sums: CellSums
+    frame: ModelFrame
     dense: Real  # a row for each of the layout's products
     codes: dict[int, Integers]  # for each factor
     padded: Real | None = None  # `dense`, then rows of zeros that speed up its product
 
     def cells(self, factors: Factors) -> Integers:
-        return self.layout.cells(factors, self.codes)
+        return self.cell_sums.cells(factors, self.codes)
 
     def cross_products(self, weights: Floats | None) -> tuple[Real, list[Real]]:
-        """The sums that `Layout.working_gram` takes. Weights are applied in place, which uses up the block."""
+        """The sums that `CellSums.working_gram` takes. Weights are applied in place, which uses up the block."""
         dense = self.dense
         if weights is not None:
-            dense *= sqrt(Doubled(weights) if isinstance(dense, Doubled) else weights)
-        tallies = []
-        for factors, pairs in self.layout.tallies.items():
+            dense *= sqrt(DoubleDouble(weights) if isinstance(dense, DoubleDouble) else weights)
+        by_cell = []
+        for factors, pairs in self.cell_sums.by_cell.items():
             columns = [dense[b] if a == 0 and weights is None else dense[a] * dense[b] for a, b in pairs]
-            tallies.append(totals_by_cell(self.cells(factors), self.layout.cell_count(factors), columns))
-        return gram(dense if self.padded is None else self.padded)[: len(dense), : len(dense)], tallies
+            by_cell.append(totals_by_cell(self.cells(factors), self.cell_sums.cell_count(factors), columns))
+        return gram(dense if self.padded is None else self.padded)[: len(dense), : len(dense)], by_cell
 
     def times(self, expanded: Real) -> Floats:
-        """The product of these rows with multipliers from `Layout.expand`: a vector, or a row per column of them."""
+        """The product of these rows with multipliers from `CellSums.expand`: a vector, or a row per column of them."""
         total = combine(expanded[: len(self.dense)].T, self.dense)
-        for strip in self.layout.strips:
-            multipliers = expanded[strip.start : strip.start + strip.size][self.cells(strip.factors)].T
-            total = total + (multipliers * self.dense[strip.dense])
+        for indicator in self.cell_sums.indicators:
+            multipliers = expanded[indicator.start : indicator.start + indicator.size][self.cells(indicator.factors)].T
+            total = total + (multipliers * self.dense[indicator.dense])
         return rounded(total)
 
     def quadratic_form(self, matrix: Floats) -> Floats:
@@ -51,8 +51,8 @@ class Block:
         linear = matrix[:count, :count] @ dense
         total = np.zeros(dense.shape[1])
         earlier: list[tuple[Integers, Floats]] = []
-        for strip in self.layout.strips:
-            places, values = strip.start + self.cells(strip.factors), dense[strip.dense]
+        for indicator in self.cell_sums.indicators:
+            places, values = indicator.start + self.cells(indicator.factors), dense[indicator.dense]
             linear += (2 * matrix[:count]).take(places, axis=1) * values
             crossed = sum(matrix.take(places * len(matrix) + others) * other for others, other in earlier)
             total += values * (matrix.diagonal()[places] * values + 2 * crossed)
@@ -64,8 +64,10 @@ class Block:
         """The sums of `multipliers` times each working column, by group: a column for each of `size` groups."""
         scaled = rounded(self.dense) * multipliers
         parts = [totals_by_cell(groups, size, list(scaled))]
-        for strip in self.layout.strips:
-            cells = self.cells(strip.factors) * size + groups
-            parts.append(np.bincount(cells, scaled[strip.dense], strip.size * size).reshape(strip.size, size))
-        totals: Floats = self.layout.contract(np.concatenate(parts))
+        for indicator in self.cell_sums.indicators:
+            cells = self.cells(indicator.factors) * size + groups
+            parts.append(
+                np.bincount(cells, scaled[indicator.dense], indicator.size * size).reshape(indicator.size, size)
+            )
+        totals: Floats = self.cell_sums.contract(np.concatenate(parts))
         return totals

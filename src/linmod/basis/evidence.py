@@ -17,14 +17,14 @@ import numpy as np
 
 from linmod.arrays import Floats, Mask
 from linmod.data import Batch, Source
-from linmod.design.model_frame import Atom, Frame, Framer
+from linmod.design.model_frame import BaseColumn, FrameBuilder, ModelFrame
 from linmod.formula import Name, names_in
 from linmod.functions import evaluate
 from linmod.solver.problem import Evidence, Problem
 
 if TYPE_CHECKING:
-    from linmod.basis.working_basis import Design
-    from linmod.design.schema import Piece
+    from linmod.basis.working_basis import Basis
+    from linmod.design.schema import Subterm
 
 _SAMPLE_SIZE = 256
 _FEW_STEPS, _MANY_STEPS = 4, 1e5
@@ -34,7 +34,7 @@ _LEAST_IF_SUSPECT = 1e-6  # of their size
 _LEAST_OFFSET, _FEW_VALUES = 2.0**19, 32
 
 
-class Grid(NamedTuple):
+class ValueGrid(NamedTuple):
     """What the values of one variable show of their rounding."""
 
     least: float  # the smallest variation that counts as real
@@ -49,63 +49,71 @@ class _Sample(NamedTuple):
     rows: int
 
 
-def find_grids(design: Design, source: Source) -> list[Grid]:
+def find_grids(basis: Basis, source: Source) -> list[ValueGrid]:
     """A grid for each atom after the response, from one pass over the rows."""
-    framer, atoms = design.structure.framer, design.structure.shifting.atoms[1:]
-    samples = source.reduce(partial(_sample_batch, design), _merge)
-    return [_grid(sample, _kind(framer, atom)) for sample, atom in zip(samples, atoms, strict=True)]
+    builder, base_columns = basis.schema.builder, basis.schema.centring.base_columns[1:]
+    samples = source.reduce(partial(_sample_batch, basis), _merge)
+    return [
+        _grid(sample, _kind(builder, base_column)) for sample, base_column in zip(samples, base_columns, strict=True)
+    ]
 
 
-def with_evidence(problem: Problem, design: Design) -> Problem:
+def with_evidence(problem: Problem, basis: Basis) -> Problem:
     """The problem, with what the design's grids imply for each working column."""
-    if design.is_format_1:
-        noise = _stored_precision(design) * problem.norm_bounds
+    if basis.is_format_1:
+        noise = _stored_precision(basis) * problem.norm_bounds
         return replace(problem, evidence=Evidence(noise, noise, is_format_1=True))
-    if design.grids is None:
+    if basis.grids is None:
         return problem
-    shifting = design.structure.shifting
-    scales = design.scales or [1.0] * len(design.shifts)
+    centring = basis.schema.centring
+    scales = basis.scales or [1.0] * len(basis.centres)
     grids = {
-        atom: Grid(*(scale * value for value in grid))
-        for atom, grid, scale in zip(shifting.atoms[1:], design.grids, scales[1:], strict=True)
+        base_column: ValueGrid(*(scale * value for value in grid))
+        for base_column, grid, scale in zip(centring.base_columns[1:], basis.grids, scales[1:], strict=True)
     }
-    shifts = dict(zip(shifting.atoms, design.shifts, strict=True))
+    centres = dict(zip(centring.base_columns, basis.centres, strict=True))
     least, noise = np.zeros((2, len(problem.norms)))
-    for piece, shifted in zip(shifting.pieces[:-1], shifting.shifted, strict=False):
-        atoms = [atom for atom, power in piece.monomial for _ in range(power)]
-        sizes = _crossing_norms(problem, design, piece)
-        if len(atoms) == 1:
-            least[piece.columns], noise[piece.columns] = sizes * grids[atoms[0]].least, sizes * grids[atoms[0]].noise
-        elif atoms:
-            factors = [(grids[atom], shifts[atom] if atom in shifted else 0.0) for atom in atoms]
-            least[piece.columns] = sizes * _least_in_product(factors)
+    for subterm, centred in zip(centring.subterms[:-1], centring.centred, strict=False):
+        base_columns = [base_column for base_column, power in subterm.monomial for _ in range(power)]
+        sizes = _crossing_norms(problem, basis, subterm)
+        if len(base_columns) == 1:
+            least[subterm.columns], noise[subterm.columns] = (
+                sizes * grids[base_columns[0]].least,
+                sizes * grids[base_columns[0]].noise,
+            )
+        elif base_columns:
+            factors = [
+                (grids[base_column], centres[base_column] if base_column in centred else 0.0)
+                for base_column in base_columns
+            ]
+            least[subterm.columns] = sizes * _least_in_product(factors)
     return replace(problem, evidence=Evidence(least, noise))
 
 
-def _least_in_product(factors: list[tuple[Grid, float]]) -> float:
+def _least_in_product(factors: list[tuple[ValueGrid, float]]) -> float:
     """How far the least real variation in one factor moves the product. Each factor is a grid and a shift."""
-    reaches = [max(abs(grid.low - shift), abs(grid.high - shift)) for grid, shift in factors]
+    reaches = [max(abs(grid.low - centre), abs(grid.high - centre)) for grid, centre in factors]
     moves = [_least_as_factor(grid) for grid, _ in factors]
     return max(move * math.prod(reaches[:i] + reaches[i + 1 :]) for i, move in enumerate(moves))
 
 
-def _least_as_factor(grid: Grid) -> float:
+def _least_as_factor(grid: ValueGrid) -> float:
     """Only a nearly constant variable is in doubt. Any other passes no more than its noise to a product."""
     is_nearly_constant = grid.high - grid.low < _NEARLY_CONSTANT * max(-grid.low, grid.high)
     return grid.least if is_nearly_constant else min(grid.least, grid.noise)
 
 
-def _crossing_norms(problem: Problem, design: Design, piece: Piece) -> Floats:
+def _crossing_norms(problem: Problem, basis: Basis, subterm: Subterm) -> Floats:
     """Roughly the norms that the piece's columns would have if its numeric part were 1."""
-    if (entries := design.structure.shifting.express(piece.crossing, ())) is None:
-        return np.full(len(piece.columns), math.sqrt(problem.rows * problem.typical_weight))
-    squares = np.zeros(len(piece.columns))
+    if (entries := basis.schema.centring.express(subterm.crossing, ())) is None:
+        return np.full(len(subterm.columns), math.sqrt(problem.rows * problem.typical_weight))
+    squares = np.zeros(len(subterm.columns))
     for rows, columns, values in entries:
         np.add.at(squares, columns, np.square(problem.norms[rows] * np.asarray(values)))
     return np.sqrt(squares)
 
 
-def _grid(sample: _Sample, kind: str | None) -> Grid:
+def _grid(sample: _Sample, kind: str | None) -> ValueGrid:
     values = sample.values
     low, high = float(values.min()), float(values.max())
     size = max(-low, high)
@@ -114,20 +122,20 @@ def _grid(sample: _Sample, kind: str | None) -> Grid:
     if size > 2**17 and kind in (None, "float", "float32") and _fit_float32(values).all():
         places = 0 if places == 0 and size <= 2**24 else None
     if places == 0:
-        return Grid(0.0, 0.0, low, high)
+        return ValueGrid(0.0, 0.0, low, high)
     if kind in ("integer", "date", "timestamp", "duration"):
         # Only their conversion to float64 rounds these.
         noise = 0.0 if kind == "integer" and size <= 2**53 else spacing
-        return Grid(noise * (_MANY_STEPS if kind == "integer" else _FEW_STEPS), noise, low, high)
+        return ValueGrid(noise * (_MANY_STEPS if kind == "integer" else _FEW_STEPS), noise, low, high)
     decimal_step = 10.0**-places if places else 0.0
     if places and places <= _MOST_TYPED_PLACES and decimal_step > 1000 * spacing:
-        return Grid(_FEW_STEPS * spacing, decimal_step, low, high)
+        return ValueGrid(_FEW_STEPS * spacing, decimal_step, low, high)
     error = max(spacing, sample.operand_error / sample.rows)
     noise = _FEW_STEPS * max(_binary_step(values), decimal_step, error)
     # Multiplying a difference hides its coarse grid. Its few, repeated values betray it, and it is seldom large.
     is_suspect = size < _LEAST_OFFSET or len(values) < min(sample.rows, _FEW_VALUES)
     doubt = _LEAST_IF_SUSPECT * size if is_suspect else 0.0
-    return Grid(max(_MANY_STEPS * error, noise, doubt), noise, low, high)
+    return ValueGrid(max(_MANY_STEPS * error, noise, doubt), noise, low, high)
 
 
 def _decimal_places(values: Floats, size: float) -> int | None:
@@ -147,36 +155,40 @@ def _fit_float32(values: Floats) -> Mask:
     return np.equal(values.astype(np.float32), values)
 
 
-def _kind(framer: Framer, atom: Atom) -> str | None:
-    node = framer.inputs[atom[0]].node
-    return framer.kinds.get(node.name) if isinstance(node, Name) else None
+def _kind(builder: FrameBuilder, base_column: BaseColumn) -> str | None:
+    node = builder.inputs[base_column[0]].node
+    return builder.kinds.get(node.name) if isinstance(node, Name) else None
 
 
 @np.errstate(all="ignore")
-def _sample_batch(design: Design, batch: Batch) -> list[_Sample]:
-    framer, atoms = design.structure.framer, design.structure.shifting.atoms[1:]
-    total = [_Sample(np.empty(0), 0.0, 0)] * len(atoms)
-    for part in design.parts(batch):
-        frame = framer.frame(part)
+def _sample_batch(basis: Basis, batch: Batch) -> list[_Sample]:
+    builder, base_columns = basis.schema.builder, basis.schema.centring.base_columns[1:]
+    total = [_Sample(np.empty(0), 0.0, 0)] * len(base_columns)
+    for part in basis.parts(batch):
+        frame = builder.frame(part)
         used = slice(None) if frame.used is None and frame.weights is None else frame.used_weights() > 0
         samples = []
-        for atom in atoms:
-            values = np.asarray(frame.atom(atom), np.float64)[used]
-            error = 0.0 if _kind(framer, atom) else float(np.nansum(_operand_errors(framer, frame, atom)[used]))
+        for base_column in base_columns:
+            values = np.asarray(frame.base_column(base_column), np.float64)[used]
+            error = (
+                0.0
+                if _kind(builder, base_column)
+                else float(np.nansum(_operand_errors(builder, frame, base_column)[used]))
+            )
             samples.append(_Sample(_lowest_hashes(values), error, len(values)))
         total = _merge(total, samples)
     return total
 
 
-def _operand_errors(framer: Framer, frame: Frame, atom: Atom) -> Floats:
+def _operand_errors(builder: FrameBuilder, frame: ModelFrame, base_column: BaseColumn) -> Floats:
     """For each row, how far an expression moves when each of its columns in turn moves by its last stored digit."""
-    node, batch, errors = framer.inputs[atom[0]].node, frame.batch, np.zeros(frame.batch.rows)
-    for name in sorted({name.name for name in names_in(node) if framer.kinds.get(name.name) in ("float", "float32")}):
+    node, batch, errors = builder.inputs[base_column[0]].node, frame.batch, np.zeros(frame.batch.rows)
+    for name in sorted({name.name for name in names_in(node) if builder.kinds.get(name.name) in ("float", "float32")}):
         values = np.asarray(batch.columns[name], np.float64)
         steps = np.where(_fit_float32(values), np.spacing(values.astype(np.float32)), np.spacing(values))
         nudged = values + np.where((values == values.round()) & (np.abs(steps) < 1), 0.0, steps)
         moved = evaluate(node, Batch(batch.columns | {name: nudged}, batch.rows, batch.start))
-        errors += np.abs(Frame(batch, [moved]).atom((0, atom[1])) - frame.atom(atom))
+        errors += np.abs(ModelFrame(batch, [moved]).base_column((0, base_column[1])) - frame.base_column(base_column))
     return errors
 
 
@@ -201,13 +213,16 @@ def _hashes(values: Floats) -> np.typing.NDArray[np.uint64]:
     return (bits ^ (bits >> np.uint64(29))) * np.uint64(0x9E3779B97F4A7C15)
 
 
-def _stored_precision(design: Design) -> Floats:
+def _stored_precision(basis: Basis) -> Floats:
     """The relative precision that format 1 assumed for each column of degree one."""
-    framer, shifting = design.structure.framer, design.structure.shifting
-    precision = np.zeros(len(shifting.degrees))
-    for piece in shifting.pieces[:-1]:
-        if shifting.degrees[piece.columns[0]] == 1 and _kind(framer, piece.monomial[0][0]) not in ("integer", "date"):
-            names = names_in(framer.inputs[piece.monomial[0][0][0]].node)
-            single = any(framer.kinds.get(name.name) == "float32" for name in names)
-            precision[piece.columns] = np.finfo(np.float32 if single else np.float64).eps
+    builder, centring = basis.schema.builder, basis.schema.centring
+    precision = np.zeros(len(centring.degrees))
+    for subterm in centring.subterms[:-1]:
+        if centring.degrees[subterm.columns[0]] == 1 and _kind(builder, subterm.monomial[0][0]) not in (
+            "integer",
+            "date",
+        ):
+            names = names_in(builder.inputs[subterm.monomial[0][0][0]].node)
+            single = any(builder.kinds.get(name.name) == "float32" for name in names)
+            precision[subterm.columns] = np.finfo(np.float32 if single else np.float64).eps
     return precision

@@ -11,11 +11,11 @@ import numpy as np
 from linmod.arrays import Floats, Integers
 from linmod.basis.centring import RESPONSE
 from linmod.basis.evidence import with_evidence
-from linmod.basis.working_basis import Design, Structure
+from linmod.basis.working_basis import Basis, Schema
 from linmod.design.contrasts import Coding, kronecker
-from linmod.design.model_frame import Atom, Monomial
-from linmod.design.schema import Crossing, Piece
-from linmod.solver.double_double import Doubled, Real, combine, like, rounded
+from linmod.design.model_frame import BaseColumn, Monomial
+from linmod.design.schema import Crossing, Subterm
+from linmod.solver.double_double import DoubleDouble, Real, combine, like, rounded
 from linmod.solver.error_estimate import ROUNDOFF
 from linmod.solver.problem import Problem
 
@@ -23,51 +23,54 @@ _NOISE = 1000  # roundings' worth of a sum of squares that is truly zero
 
 
 class Recast(NamedTuple):
-    design: Design
+    basis: Basis
     problem: Problem
-    basis: Real  # the new working columns are the old ones times this
+    transformation: Real  # the new working columns are the old ones times this
 
 
-def recast(design: Design, problem: Problem, structure: Structure) -> Recast | None:
-    """The problem for `structure`, which has some of the design's variables, or None if it is not spanned."""
-    translator = _Translator(design, problem, structure)
-    shifting = structure.shifting
-    basis = like(problem.gram, np.zeros((len(problem.gram), len(shifting.degrees))))
-    for piece, shifted in zip(shifting.pieces, shifting.shifted, strict=True):
-        if (block := translator.working_columns(piece, shifted)) is None:
+def recast(basis: Basis, problem: Problem, schema: Schema) -> Recast | None:
+    """The problem for `schema`, which has some of the design's variables, or None if it is not spanned."""
+    translator = _Translator(basis, problem, schema)
+    centring = schema.centring
+    transformation = like(problem.gram, np.zeros((len(problem.gram), len(centring.degrees))))
+    for subterm, centred in zip(centring.subterms, centring.centred, strict=True):
+        if (block := translator.working_columns(subterm, centred)) is None:
             return None
-        basis[:, translator.in_old_order(piece)] = block
+        transformation[:, translator.in_old_order(subterm)] = block
 
-    gram = combine(basis.T, combine(basis.T, problem.gram).T)
-    doubled = isinstance(gram, Doubled)
+    gram = combine(transformation.T, combine(transformation.T, problem.gram).T)
+    double_double = isinstance(gram, DoubleDouble)
     # Rank is judged against each column's own norm, so one that cancels to nothing must be exactly zero.
-    bulk = problem.norms @ np.abs(rounded(basis))
-    vanished = rounded(gram).diagonal() <= _NOISE * ROUNDOFF ** (1 + doubled) * bulk * bulk
+    bulk = problem.norms @ np.abs(rounded(transformation))
+    vanished = rounded(gram).diagonal() <= _NOISE * ROUNDOFF ** (1 + double_double) * bulk * bulk
     gram[vanished], gram[:, vanished] = 0.0, 0.0
 
-    positions = [design.structure.shifting.atoms.index(translator.atom(atom)) for atom in shifting.atoms]
-    scales = design.scales and [design.scales[position] for position in positions]
-    grids = design.grids and [design.grids[position - 1] for position in positions[1:]]
-    new = replace(design, structure=structure, shifts=[design.shifts[i] for i in positions], scales=scales, grids=grids)
+    positions = [
+        basis.schema.centring.base_columns.index(translator.base_column(base_column))
+        for base_column in centring.base_columns
+    ]
+    scales = basis.scales and [basis.scales[position] for position in positions]
+    grids = basis.grids and [basis.grids[position - 1] for position in positions[1:]]
+    new = replace(basis, schema=schema, centres=[basis.centres[i] for i in positions], scales=scales, grids=grids)
     posed = replace(
         problem,
         gram=gram,
-        from_model=shifting.from_model(new.shifts, doubled),
-        degrees=shifting.degrees,
-        triangular=shifting.triangular,
+        from_model=centring.from_model(new.centres, double_double),
+        degrees=centring.degrees,
+        triangular=centring.triangular,
         evidence=None,
         units=new.units(),
     )
-    return Recast(new, with_evidence(posed, new), basis)
+    return Recast(new, with_evidence(posed, new), transformation)
 
 
 class _Translator:
     """Writes the columns of a new structure as sums of those of an old one."""
 
-    def __init__(self, design: Design, problem: Problem, new: Structure) -> None:
-        self._design, self._problem, self._new, self._old = design, problem, new, design.structure
-        inputs = {variable.node: index for index, variable in enumerate(self._old.framer.inputs)}
-        self._inputs = [inputs[variable.node] for variable in new.framer.inputs]
+    def __init__(self, basis: Basis, problem: Problem, new: Schema) -> None:
+        self._basis, self._problem, self._new, self._old = basis, problem, new, basis.schema
+        inputs = {variable.node: index for index, variable in enumerate(self._old.builder.inputs)}
+        self._inputs = [inputs[variable.node] for variable in new.builder.inputs]
         factors = {coding.label: index for index, coding in self._old.codings.items()}
         self._factors = {index: factors[coding.label] for index, coding in new.codings.items()}
         self._recodings = {
@@ -75,38 +78,41 @@ class _Translator:
             for index, old in self._factors.items()
             if new.codings[index] != self._old.codings[old]
         }
-        shifting = self._old.shifting
-        pieces = zip(shifting.pieces, shifting.shifted, strict=True)
-        self._shifted = {column: shifted for piece, shifted in pieces for column in piece.columns.tolist()}
+        centring = self._old.centring
+        subterms = zip(centring.subterms, centring.centred, strict=True)
+        self._centred = {column: centred for subterm, centred in subterms for column in subterm.columns.tolist()}
 
-    def atom(self, atom: Atom) -> Atom:
-        return atom if atom == RESPONSE else (self._inputs[atom[0]], atom[1])
+    def base_column(self, base_column: BaseColumn) -> BaseColumn:
+        return base_column if base_column == RESPONSE else (self._inputs[base_column[0]], base_column[1])
 
-    def in_old_order(self, piece: Piece) -> Integers:
+    def in_old_order(self, subterm: Subterm) -> Integers:
         """The piece's columns, with its factors in the order that they have in the old formula."""
-        if len(piece.crossing) < 2:
-            return piece.columns
-        shape = [_width(self._new.codings[factor], contrasts) for factor, contrasts in piece.crossing]
-        order = np.argsort([self._factors[factor] for factor, _ in piece.crossing])
-        return piece.columns.reshape(shape).transpose(order).ravel()
+        if len(subterm.crossing) < 2:
+            return subterm.columns
+        shape = [_width(self._new.codings[factor], contrasts) for factor, contrasts in subterm.crossing]
+        order = np.argsort([self._factors[factor] for factor, _ in subterm.crossing])
+        return subterm.columns.reshape(shape).transpose(order).ravel()
 
-    def working_columns(self, piece: Piece, shifted: frozenset[Atom]) -> Real | None:
-        """The piece's columns, with the `shifted` atoms shifted, in terms of the old working columns."""
-        crossing = tuple(sorted((self._factors[factor], contrasts) for factor, contrasts in piece.crossing))
-        monomial = tuple(sorted((self.atom(atom), power) for atom, power in piece.monomial))
+    def working_columns(self, subterm: Subterm, centred: frozenset[BaseColumn]) -> Real | None:
+        """The piece's columns, with the `centred` atoms shifted, in terms of the old working columns."""
+        crossing = tuple(sorted((self._factors[factor], contrasts) for factor, contrasts in subterm.crossing))
+        monomial = tuple(sorted((self.base_column(base_column), power) for base_column, power in subterm.monomial))
         if (block := self._recoded_columns(crossing, monomial)) is None:
             return None
-        wanted = frozenset(map(self.atom, shifted))
-        found = {self._shifted[column] for column in np.flatnonzero(block.any(axis=1)).tolist()}
+        wanted = frozenset(map(self.base_column, centred))
+        found = {self._centred[column] for column in np.flatnonzero(block.any(axis=1)).tolist()}
         if found == {wanted}:
             return block
         if not all(wanted <= each for each in found):
             return None
         # Undo only the shifts that are not wanted: undoing all and shifting again would cancel.
-        shifting, problem = self._old.shifting, self._problem
-        shifts = [0.0 if atom in wanted else c for atom, c in zip(shifting.atoms, self._design.shifts, strict=True)]
-        unshifting = replace(problem, from_model=shifting.from_model(shifts, isinstance(problem.gram, Doubled)))
-        return unshifting.to_model @ block
+        centring, problem = self._old.centring, self._problem
+        centres = [
+            0.0 if base_column in wanted else c
+            for base_column, c in zip(centring.base_columns, self._basis.centres, strict=True)
+        ]
+        uncentring = replace(problem, from_model=centring.from_model(centres, isinstance(problem.gram, DoubleDouble)))
+        return uncentring.to_model @ block
 
     def _recoded_columns(self, crossing: Crossing, monomial: Monomial) -> Floats | None:
         """A new contrast is a constant plus old contrasts, so a product of several has a part for each choice."""
@@ -131,11 +137,11 @@ class _Translator:
 
     def _model_columns(self, crossing: Crossing, monomial: Monomial) -> Floats | None:
         width = int(np.prod([_width(self._old.codings[factor], contrasts) for factor, contrasts in crossing]))
-        block = np.zeros((len(self._shifted), width))
+        block = np.zeros((len(self._centred), width))
         if monomial == ((RESPONSE, 1),):
             block[-1] = 1.0
             return block
-        if (entries := self._old.shifting.express(crossing, monomial)) is None:
+        if (entries := self._old.centring.express(crossing, monomial)) is None:
             return None
         for rows, columns, values in entries:
             block[rows, columns] += values

@@ -11,16 +11,16 @@ import numpy as np
 
 from linmod.arrays import Floats, Integers, Numbers
 from linmod.basis.block import Block
-from linmod.basis.cell_sums import Layout, Product
-from linmod.basis.centring import Shifting
-from linmod.basis.evidence import Grid
+from linmod.basis.cell_sums import CellSums, Product
+from linmod.basis.centring import Centring
+from linmod.basis.evidence import ValueGrid
 from linmod.data import Batch, Factor, Source
 from linmod.design.contrasts import Coding, learn_codings
-from linmod.design.model_frame import Frame, Framer, split
+from linmod.design.model_frame import FrameBuilder, ModelFrame, split
 from linmod.design.schema import lay_out_columns
 from linmod.design.specification import Specification
 from linmod.errors import DataError
-from linmod.solver.double_double import Doubled, Real, two_sum
+from linmod.solver.double_double import DoubleDouble, Real, two_sum
 from linmod.solver.products import workspace
 
 _BLOCK_ROWS = 32_768
@@ -28,129 +28,131 @@ _BLOCK_NUMBERS = 3 * 2**20
 _SAFE_EXPONENT = 340  # of a column's values, so that sums of their squares neither overflow nor underflow
 
 
-class Structure:
+class Schema:
     """The part of a design that depends on the data only through its levels, so that many fits can share it."""
 
-    def __init__(self, framer: Framer, codings: tuple[Coding, ...]) -> None:
-        self.framer, self.specification, self.terms = framer, framer.specification, framer.specification.terms
-        self.codings = dict(zip(framer.factors, codings, strict=True))  # by the index of the variable
-        columns = lay_out_columns(framer, self.codings)
+    def __init__(self, builder: FrameBuilder, codings: tuple[Coding, ...]) -> None:
+        self.builder, self.specification, self.terms = builder, builder.specification, builder.specification.terms
+        self.codings = dict(zip(builder.factors, codings, strict=True))  # by the index of the variable
+        columns = lay_out_columns(builder, self.codings)
         self.names, self.column_terms = columns.names, columns.terms
-        self.shifting = Shifting(columns, self.codings)
-        self.layout = Layout(self.shifting, self.codings)
-        self.block_rows = min(max(_BLOCK_NUMBERS // len(self.layout.products), 4096), _BLOCK_ROWS)
-        self.has_products = any(len(product) > 1 for product in self.layout.products)
-        self.safe_exponent = _SAFE_EXPONENT // int(self.shifting.degrees.max(initial=1))
+        self.centring = Centring(columns, self.codings)
+        self.cell_sums = CellSums(self.centring, self.codings)
+        self.block_rows = min(max(_BLOCK_NUMBERS // len(self.cell_sums.products), 4096), _BLOCK_ROWS)
+        self.has_products = any(len(product) > 1 for product in self.cell_sums.products)
+        self.safe_exponent = _SAFE_EXPONENT // int(self.centring.degrees.max(initial=1))
 
     def columns_of(self, term: int) -> Integers:
         """The columns of the term with this index in `terms.terms`."""
         return np.flatnonzero(self.column_terms == term + 1)
 
 
-shared_structure = lru_cache(maxsize=16)(Structure)
+shared_schema = lru_cache(maxsize=16)(Schema)
 
 
 @dataclass(slots=True)
-class Design:
+class Basis:
     """A structure, with a shift near the middle of each atom and a scale for any of extreme size."""
 
-    structure: Structure
-    shifts: list[float]  # for each of the shifting's atoms, after scaling; the response is the first
+    schema: Schema
+    centres: list[float]  # for each of the shifting's atoms, after scaling; the response is the first
     scales: list[float] | None = None  # powers of two
     gaps: bool = False  # whether a sample of the rows had missing values
-    grids: list[Grid] | None = None  # for each atom after the response, if a column's rank needed the evidence
+    grids: list[ValueGrid] | None = None  # for each atom after the response, if a column's rank needed the evidence
     is_format_1: bool = False  # loaded from a file of that format, which has its own rank rule
 
     @classmethod
-    def learn(cls, specification: Specification, source: Source) -> Design:
-        framer = Framer.learn(specification, source)
-        structure = shared_structure(framer, learn_codings(framer, source))
-        frame = framer.frame(source.sample(), screened=False)
+    def learn(cls, specification: Specification, source: Source) -> Basis:
+        builder = FrameBuilder.learn(specification, source)
+        schema = shared_schema(builder, learn_codings(builder, source))
+        frame = builder.frame(source.sample(), screened=False)
         assert frame.response is not None
         response = frame.response if frame.offset is None else frame.response - frame.offset
-        sample = np.array([response, *map(frame.atom, structure.shifting.atoms[1:])], np.float64)
+        sample = np.array([response, *map(frame.base_column, schema.centring.base_columns[1:])], np.float64)
         sample.sort()
         rows = sample.shape[1]
         # The median is a value of the data, so a constant column becomes exactly zero, and no outlier moves it.
-        lows, shifts, highs = sample.T.take((0, rows // 2, -1), axis=0).tolist() if rows else [[math.nan]] * 3
+        lows, centres, highs = sample.T.take((0, rows // 2, -1), axis=0).tolist() if rows else [[math.nan]] * 3
         if gaps := not math.isfinite(sum(lows) + sum(highs)):
-            lows, shifts, highs = np.array([_finite_summary(values) for values in sample]).T.tolist()
+            lows, centres, highs = np.array([_finite_summary(values) for values in sample]).T.tolist()
         exponents = [math.frexp(max(-low, high))[1] for low, high in zip(lows[1:], highs[1:], strict=True)]
-        if max(map(abs, exponents), default=0) <= structure.safe_exponent:
-            return cls(structure, shifts, None, gaps)
+        if max(map(abs, exponents), default=0) <= schema.safe_exponent:
+            return cls(schema, centres, None, gaps)
         scales = [1.0, *(2.0 ** -max(exponent, -1000) for exponent in exponents)]
-        return cls(structure, [shift * scale for shift, scale in zip(shifts, scales, strict=True)], scales, gaps)
+        return cls(schema, [centre * scale for centre, scale in zip(centres, scales, strict=True)], scales, gaps)
 
     def units(self) -> Floats | None:
         """What the scales multiply each model column by."""
         if self.scales is None:
             return None
-        scales = dict(zip(self.structure.shifting.atoms, self.scales, strict=True))
-        units = np.empty(len(self.structure.names) + 1)
-        for piece in self.structure.shifting.pieces:
-            units[piece.columns] = math.prod(np.float64(scales[atom]) ** power for atom, power in piece.monomial)
+        scales = dict(zip(self.schema.centring.base_columns, self.scales, strict=True))
+        units = np.empty(len(self.schema.names) + 1)
+        for subterm in self.schema.centring.subterms:
+            units[subterm.columns] = math.prod(
+                np.float64(scales[base_column]) ** power for base_column, power in subterm.monomial
+            )
         return units[:-1]
 
-    def unshifted(self) -> Design:
+    def uncentred(self) -> Basis:
         """The design whose working columns are R's model matrix itself."""
-        return Design(self.structure, [0.0] * len(self.shifts))
+        return Basis(self.schema, [0.0] * len(self.centres))
 
     def parts(self, batch: Batch) -> Iterator[Batch]:
         """The batch in parts of a block's size."""
-        return split(batch, self.structure.block_rows)
+        return split(batch, self.schema.block_rows)
 
-    def block(self, frame: Frame, doubled: bool = False) -> Block:
-        layout = self.structure.layout
-        padded = workspace(len(layout.products), frame.batch.rows, doubled)
-        dense = padded[: len(layout.products)]
+    def block(self, frame: ModelFrame, double_double: bool = False) -> Block:
+        cell_sums = self.schema.cell_sums
+        padded = workspace(len(cell_sums.products), frame.batch.rows, double_double)
+        dense = padded[: len(cell_sums.products)]
         dense[0] = 1.0
         known: dict[Product, Real] = {}
         plain_response = frame.offset is None and frame.response is not None
-        for row, product in enumerate(layout.products[1:], 1):
-            (position, shifted), *others = product
+        for row, product in enumerate(cell_sums.products[1:], 1):
+            (position, centred), *others = product
             if others:
-                dense[row] = self._product(frame, product, known, doubled)
-            elif doubled or not (position or plain_response):
-                dense[row] = self._atom(frame, position, shifted, doubled)
+                dense[row] = self._product(frame, product, known, double_double)
+            elif double_double or not (position or plain_response):
+                dense[row] = self._base_column(frame, position, centred, double_double)
             else:
-                shift = np.float64(self.shifts[position] if shifted else 0)  # a Python float would stay float32
-                np.subtract(self._values(frame, position), shift, dense[row])
-            if self.structure.has_products:
+                centre = np.float64(self.centres[position] if centred else 0)  # a Python float would stay float32
+                np.subtract(self._values(frame, position), centre, dense[row])
+            if self.schema.has_products:
                 known[product] = dense[row]
         if frame.used is not None:
             dense[:, np.flatnonzero(~frame.used)] = 0.0
-        return Block(layout, frame, dense, {index: self._codes(frame, index) for index in layout.codings}, padded)
+        return Block(cell_sums, frame, dense, {index: self._codes(frame, index) for index in cell_sums.codings}, padded)
 
-    def _product(self, frame: Frame, product: Product, known: dict[Product, Real], doubled: bool) -> Real:
+    def _product(self, frame: ModelFrame, product: Product, known: dict[Product, Real], double_double: bool) -> Real:
         for length in range(1, len(product) + 1):
             if product[:length] not in known:
                 last = product[length - 1 : length]
                 if last not in known:
-                    known[last] = self._atom(frame, *last[0], doubled)
+                    known[last] = self._base_column(frame, *last[0], double_double)
                 if length > 1:
                     known[product[:length]] = known[product[: length - 1]] * known[last]
         return known[product]
 
-    def _values(self, frame: Frame, position: int) -> Numbers:
+    def _values(self, frame: ModelFrame, position: int) -> Numbers:
         if position == 0:
             assert frame.response is not None
             return frame.response
-        values = frame.atom(self.structure.shifting.atoms[position])
+        values = frame.base_column(self.schema.centring.base_columns[position])
         return values if self.scales is None else np.multiply(values, self.scales[position], dtype=np.float64)
 
-    def _atom(self, frame: Frame, position: int, shifted: bool, doubled: bool) -> Real:
+    def _base_column(self, frame: ModelFrame, position: int, centred: bool, double_double: bool) -> Real:
         if position == 0 and frame.response is None:
             return 0.0
         values, error = np.asarray(self._values(frame, position), np.float64), None
         if position == 0 and frame.offset is not None:
             values, error = two_sum(values, -frame.offset)
-        shift = self.shifts[position] if shifted else 0.0
-        if doubled:
-            return Doubled(values, error) - shift
-        return values - shift if error is None else (values - shift) + error
+        centre = self.centres[position] if centred else 0.0
+        if double_double:
+            return DoubleDouble(values, error) - centre
+        return values - centre if error is None else (values - centre) + error
 
-    def _codes(self, frame: Frame, index: int) -> Integers:
-        coding, factor = self.structure.codings[index], frame.inputs[self.structure.framer.factors[index].input]
+    def _codes(self, frame: ModelFrame, index: int) -> Integers:
+        coding, factor = self.schema.codings[index], frame.inputs[self.schema.builder.factors[index].input]
         assert isinstance(factor, Factor)
         codes = coding.codes(factor)
         if frame.used is not None:

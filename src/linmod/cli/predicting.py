@@ -11,12 +11,14 @@ import polars as pl
 from linmod.data import Source
 from linmod.data.files.file_dataset import FileDataset
 from linmod.errors import DataError, warn
-from linmod.inference.prediction import Predictor, warn_of_inestimable
+from linmod.inference.prediction import BatchPrediction, warn_of_inestimable
 
 _PIECE_ROWS = 65_536
 
 
-def with_predictions(dataset: FileDataset, predictor: Predictor, source: Source, typed: bool) -> Iterator[pl.DataFrame]:
+def with_predictions(
+    dataset: FileDataset, predictor: BatchPrediction, source: Source, typed: bool
+) -> Iterator[pl.DataFrame]:
     """Every column of `dataset`, then the predictor's. Unless `typed`, the cells of a text file stay as written."""
     names = _free_names(predictor.columns, dataset.columns)
     # These are two passes side by side, one of them over the model's columns alone, and their pieces differ in size.

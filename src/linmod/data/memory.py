@@ -31,25 +31,25 @@ _LEAST_BATCH_ROWS = 1 << 13
 
 
 @dataclass(slots=True)
-class Deferred:
+class LazyColumn:
     """Values that need converting, which is done a batch at a time so that they are never copied whole."""
 
     values: Any
     convert: Callable[[Any], Column]
 
 
-Stored: TypeAlias = Column | Deferred
+Stored: TypeAlias = Column | LazyColumn
 
 
 def defer(values: Any, convert: Callable[[Any], Column]) -> Stored:
-    return convert(values) if len(values) <= BATCH_ROWS else Deferred(values, convert)
+    return convert(values) if len(values) <= BATCH_ROWS else LazyColumn(values, convert)
 
 
 def cut(stored: Stored, rows: slice | Integers) -> Column:
     """Some rows of a column. Deferred values take only a slice."""
     if isinstance(stored, Factor):
         return Factor(stored.codes[rows], stored.levels, stored.order, stored.ordered)
-    if isinstance(stored, Deferred):
+    if isinstance(stored, LazyColumn):
         return stored.convert(stored.values[rows])
     return stored[rows]
 
@@ -104,7 +104,7 @@ def _sample_runs(rows: int) -> tuple[list[slice], Integers]:
 
 
 def _sample_of(stored: Stored, runs: Sequence[slice], rows: Integers) -> Column:
-    if not isinstance(stored, Deferred):
+    if not isinstance(stored, LazyColumn):
         return cut(stored, rows)
     parts: list[Any] = [cut(stored, run) for run in runs]
     if isinstance(first := parts[0], Factor):  # never text, so the levels are the same in every part
@@ -160,7 +160,7 @@ class MemorySource(Source):
         return min(BATCH_ROWS, max(min(2 * _BATCH_CELLS // width, -(-self.rows // 2)), _LEAST_BATCH_ROWS))
 
     def _whole(self) -> Batch:
-        if self.checksums or Deferred in map(type, self.stored.values()):
+        if self.checksums or LazyColumn in map(type, self.stored.values()):
             return self.batch(0, self.rows)
         return Batch(self.stored.copy(), self.rows)
 

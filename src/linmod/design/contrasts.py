@@ -11,7 +11,7 @@ import numpy as np
 
 from linmod.arrays import Floats, Integers
 from linmod.data import LOGICAL_LEVELS, Batch, Factor, Source
-from linmod.design.model_frame import Categorical, Framer
+from linmod.design.model_frame import Categorical, FrameBuilder
 from linmod.design.specification import columns_in, names_variable
 from linmod.errors import DataError, LinmodError, warn
 from linmod.formula import Variable, names_in
@@ -104,16 +104,16 @@ def _orthonormal_polynomials(size: int) -> Floats:
     return basis[:, 1:]
 
 
-def learn_codings(framer: Framer, source: Source) -> tuple[Coding, ...]:
-    """A coding for each of `framer.factors`, from the levels in the rows that are used."""
-    _check_coding_options(framer)
-    if not framer.factors:
+def learn_codings(builder: FrameBuilder, source: Source) -> tuple[Coding, ...]:
+    """A coding for each of `builder.factors`, from the levels in the rows that are used."""
+    _check_coding_options(builder)
+    if not builder.factors:
         return ()
-    seen = source.reduce(partial(_levels_in_use, framer), partial(_merge_levels, framer))
+    seen = source.reduce(partial(_levels_in_use, builder), partial(_merge_levels, builder))
     if not all(found.levels for found in seen):
-        raise no_rows_error(framer, source)
-    variables = framer.specification.variables
-    return tuple(_code(framer, variables[index], found) for index, found in zip(framer.factors, seen, strict=True))
+        raise no_rows_error(builder, source)
+    variables = builder.specification.variables
+    return tuple(_code(builder, variables[index], found) for index, found in zip(builder.factors, seen, strict=True))
 
 
 @dataclass
@@ -122,9 +122,9 @@ class _Seen:
     like: Factor  # without its codes
 
 
-def _levels_in_use(framer: Framer, batch: Batch) -> list[_Seen]:
-    frame, seen = framer.frame(batch), []
-    for variable in framer.factors.values():
+def _levels_in_use(builder: FrameBuilder, batch: Batch) -> list[_Seen]:
+    frame, seen = builder.frame(batch), []
+    for variable in builder.factors.values():
         factor = frame.inputs[variable.input]
         assert isinstance(factor, Factor)
         codes = factor.codes if frame.used is None else factor.codes[frame.used]
@@ -132,26 +132,26 @@ def _levels_in_use(framer: Framer, batch: Batch) -> list[_Seen]:
         declared = factor.levels if factor.order in ("declared", "logical") else ()
         like = Factor(variable.empty.codes, declared, factor.order, factor.ordered)
         seen.append(_Seen(frozenset(map(factor.levels.__getitem__, present)), like))
-    return _within_limit(framer, seen)
+    return _within_limit(builder, seen)
 
 
-def _merge_levels(framer: Framer, left: list[_Seen], right: list[_Seen]) -> list[_Seen]:
+def _merge_levels(builder: FrameBuilder, left: list[_Seen], right: list[_Seen]) -> list[_Seen]:
     merged = [_Seen(a.levels | b.levels, a.like if a.levels else b.like) for a, b in zip(left, right, strict=True)]
-    return _within_limit(framer, merged)
+    return _within_limit(builder, merged)
 
 
-def _within_limit(framer: Framer, seen: list[_Seen]) -> list[_Seen]:
-    for index, found in zip(framer.factors, seen, strict=True):
+def _within_limit(builder: FrameBuilder, seen: list[_Seen]) -> list[_Seen]:
+    for index, found in zip(builder.factors, seen, strict=True):
         if len(found.levels) > MOST_COLUMNS:
             raise DataError(
-                f"{framer.specification.variables[index].label} has more than {MOST_COLUMNS:,} levels, and a model "
+                f"{builder.specification.variables[index].label} has more than {MOST_COLUMNS:,} levels, and a model "
                 f"may have {MOST_COLUMNS:,} columns. If it is an ID, leave it out, or use it as the cluster."
             )
     return seen
 
 
-def _code(framer: Framer, variable: Variable, seen: _Seen) -> Coding:
-    order, options = seen.like.order, framer.specification.options
+def _code(builder: FrameBuilder, variable: Variable, seen: _Seen) -> Coding:
+    order, options = seen.like.order, builder.specification.options
     if order == "logical":
         levels: tuple[str, ...] = LOGICAL_LEVELS
     elif order == "declared":
@@ -166,7 +166,7 @@ def _code(framer: Framer, variable: Variable, seen: _Seen) -> Coding:
         )
     contrast: Contrast = "poly" if seen.like.ordered else "treatment"
     for given, label in options.baseline:
-        if variable in _factors_called(given, framer):
+        if variable in _factors_called(given, builder):
             baseline = label if label in levels else category_name(label)
             if baseline not in levels:
                 listing = Coding(variable.label, levels, contrast).listing()
@@ -176,7 +176,7 @@ def _code(framer: Framer, variable: Variable, seen: _Seen) -> Coding:
             levels = (baseline, *(level for level in levels if level != baseline))
     names: tuple[str, ...] = ()
     for given, chosen in options.contrasts:
-        if variable in _factors_called(given, framer):
+        if variable in _factors_called(given, builder):
             if isinstance(chosen, NamedContrasts):
                 contrast, names = _rows_in_order(chosen, variable, levels), chosen.names[: len(levels) - 1]
             else:
@@ -209,20 +209,20 @@ def refers_to(given: str, variable: Variable) -> bool:
     return names_variable(given, variable) or (column and plain)
 
 
-def _factors_called(given: str, framer: Framer) -> list[Variable]:
-    factors = [framer.specification.variables[index] for index in framer.factors]
+def _factors_called(given: str, builder: FrameBuilder) -> list[Variable]:
+    factors = [builder.specification.variables[index] for index in builder.factors]
     return [each for each in factors if names_variable(given, each)] or [
         each for each in factors if refers_to(given, each)
     ]
 
 
-def _check_coding_options(framer: Framer) -> None:
-    specification = framer.specification
+def _check_coding_options(builder: FrameBuilder) -> None:
+    specification = builder.specification
     for given, _ in (*specification.options.baseline, *specification.options.contrasts):
         matches = [index for index, variable in enumerate(specification.variables) if refers_to(given, variable)]
-        if matches and not any(isinstance(framer.variables[index], Categorical) for index in matches):
+        if matches and not any(isinstance(builder.variables[index], Categorical) for index in matches):
             raise LinmodError(f"{given} is numeric, so it has no baseline or contrasts. Write factor({given}).")
-        for variable in () if matches else (specification.variables[index] for index in framer.factors):
+        for variable in () if matches else (specification.variables[index] for index in builder.factors):
             if any(name.name in columns_in(given) for name in names_in(variable.node)):
                 message = (
                     f"No factor is called {given}, so its baseline or contrasts go unused. Is it {variable.label}?"
@@ -230,9 +230,9 @@ def _check_coding_options(framer: Framer) -> None:
                 warn(message)
 
 
-def no_rows_error(framer: Framer, source: Source) -> DataError:
+def no_rows_error(builder: FrameBuilder, source: Source) -> DataError:
     """Say why nothing is left to fit."""
-    specification = framer.specification
+    specification = builder.specification
     variables = [variable for variable in specification.expressions() if variable is not specification.subset]
     rows, chosen, *counts = source.reduce(partial(_count_present, variables, specification.subset), operator.add)
     if not rows:

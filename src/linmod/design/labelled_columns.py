@@ -19,7 +19,7 @@ from linmod.functions import as_numbers, evaluate
 from linmod.functions.labelled_values import as_codes, measured_columns
 
 if TYPE_CHECKING:
-    from linmod.design.model_frame import Framer
+    from linmod.design.model_frame import FrameBuilder
 
 
 def with_codes(specification: Specification, kinds: Mapping[str, Kind]) -> Specification:
@@ -31,16 +31,16 @@ def with_codes(specification: Specification, kinds: Mapping[str, Kind]) -> Speci
     )
 
 
-def warn_of_labelled_codes(framer: Framer, source: Source) -> None:
+def warn_of_labelled_codes(builder: FrameBuilder, source: Source) -> None:
     """Name the labelled codes that the fitted rows use as numbers, since -9 "refused" is seldom a quantity."""
-    specification = framer.specification
+    specification = builder.specification
     in_terms = sorted({index for term in specification.terms.terms for index in term.variables})
     variables = (specification.response, specification.weights, *specification.offsets)
     variables += tuple(specification.variables[index] for index in in_terms)
-    names = sorted({name for each in variables if each for name in measured_columns(each.node, framer.kinds)})
-    found = source.reduce(partial(_codes_in_use, framer, names), operator.or_) if names else set()
+    names = sorted({name for each in variables if each for name in measured_columns(each.node, builder.kinds)})
+    found = source.reduce(partial(_codes_in_use, builder, names), operator.or_) if names else set()
     for name in names:
-        labels = labels_of(framer.kinds[name]).items()
+        labels = labels_of(builder.kinds[name]).items()
         used = {label: code for label, code in labels if (name, code) in found and not spells(label, code)}
         if used and set(used.values()) != {0, 1}:  # an indicator means what it says
             warn(
@@ -49,10 +49,10 @@ def warn_of_labelled_codes(framer: Framer, source: Source) -> None:
             )
 
 
-def _codes_in_use(framer: Framer, names: Sequence[str], batch: Batch) -> set[tuple[str, float]]:
-    used = framer.frame(batch).used_weights() > 0
+def _codes_in_use(builder: FrameBuilder, names: Sequence[str], batch: Batch) -> set[tuple[str, float]]:
+    used = builder.frame(batch).used_weights() > 0
     found: set[tuple[str, float]] = set()
     for name in names:
-        codes = as_numbers(evaluate(as_codes(Name(name), framer.kinds), batch))[used]
-        found.update((name, code) for code in np.intersect1d(codes, list(labels_of(framer.kinds[name]).values())))
+        codes = as_numbers(evaluate(as_codes(Name(name), builder.kinds), batch))[used]
+        found.update((name, code) for code in np.intersect1d(codes, list(labels_of(builder.kinds[name]).values())))
     return found

@@ -32,8 +32,8 @@ from linmod.functions import (
 from linmod.options import array_column
 
 # One column of numbers: an input, and the row of it if it is a matrix.
-Atom: TypeAlias = tuple[int, int | None]
-Monomial: TypeAlias = tuple[tuple[Atom, int], ...]
+BaseColumn: TypeAlias = tuple[int, int | None]
+Monomial: TypeAlias = tuple[tuple[BaseColumn, int], ...]
 
 _NOTHING = np.empty(0)
 
@@ -51,7 +51,7 @@ class Categorical(NamedTuple):
 
 
 @dataclass(slots=True)
-class Frame:
+class ModelFrame:
     batch: Batch
     inputs: list[Value]
     response: Numbers | None = None  # None in new data
@@ -66,15 +66,15 @@ class Frame:
         weights = np.ones(self.batch.rows) if self.weights is None else self.weights
         return weights if self.used is None else np.where(self.used, weights, 0.0)
 
-    def atom(self, atom: Atom) -> Numbers:
-        value = self.inputs[atom[0]]
+    def base_column(self, base_column: BaseColumn) -> Numbers:
+        value = self.inputs[base_column[0]]
         if isinstance(value, Matrix):
-            row: Floats = value.values[atom[1]]
+            row: Floats = value.values[base_column[1]]
             return row
         return as_numbers(value) if isinstance(value, Factor) else value
 
 
-class Framer:
+class FrameBuilder:
     """Makes the frame of any batch, from a specification in which nothing is left to learn."""
 
     def __init__(self, specification: Specification, kinds: Mapping[str, Kind]) -> None:
@@ -94,16 +94,16 @@ class Framer:
         )
 
     @classmethod
-    def learn(cls, specification: Specification, source: Source) -> Framer:
+    def learn(cls, specification: Specification, source: Source) -> FrameBuilder:
         if AnnotatedKind in map(type, source.kinds.values()):  # zones and value labels, which the cache would confuse
             specification = with_codes(_with_ranks(specification, source) or specification, source.kinds)
-            framer = cls(specification.with_nodes(_frozen(specification, source)), source.kinds)
-            warn_of_labelled_codes(framer, source)
-            return framer
+            builder = cls(specification.with_nodes(_frozen(specification, source)), source.kinds)
+            warn_of_labelled_codes(builder, source)
+            return builder
         if "ordered" in source.kinds.values() and (ranked := _with_ranks(specification, source)):
             specification = ranked
         elif not specification.learns:
-            return _framer_without_data(specification, tuple(source.kinds.items()))
+            return _builder_without_data(specification, tuple(source.kinds.items()))
         return cls(specification.with_nodes(_frozen(specification, source)), source.kinds)
 
     def _check_roles(self, empty: Batch) -> None:
@@ -139,7 +139,7 @@ class Framer:
         powers = monomial(variable.node) or ((variable.node, 1),)
         return Numeric((tuple(((self._input(variable.label, base), None), power) for base, power in powers),), suffixes)
 
-    def new_frame(self, batch: Batch) -> Frame:
+    def new_frame(self, batch: Batch) -> ModelFrame:
         """The frame of rows to predict: it has no response, and a row is used if nothing in it is missing."""
         inputs: list[Value] = [_NOTHING] * len(self.inputs)
         for position in self._needed:
@@ -148,7 +148,7 @@ class Framer:
         _screen(frame, [*zip(self.inputs, inputs, strict=True), *offsets], None)
         return frame
 
-    def frame(self, batch: Batch, screened: bool = True) -> Frame:
+    def frame(self, batch: Batch, screened: bool = True) -> ModelFrame:
         """The frame of rows to fit. Unless `screened`, it counts every row as used."""
         specification = self.specification
         frame, values = self._with_offsets(batch, [evaluate(variable.node, batch) for variable in self.inputs])
@@ -171,8 +171,8 @@ class Framer:
             _refuse(frame, frame.weights < 0, "The weight is negative", "Weights must be zero or more.")
         return frame
 
-    def _with_offsets(self, batch: Batch, inputs: list[Value]) -> tuple[Frame, list[tuple[Variable, Value]]]:
-        frame = Frame(batch, inputs)
+    def _with_offsets(self, batch: Batch, inputs: list[Value]) -> tuple[ModelFrame, list[tuple[Variable, Value]]]:
+        frame = ModelFrame(batch, inputs)
         offsets: list[tuple[Variable, Value]] = []
         for variable in self.specification.offsets:
             offset = as_numbers(evaluate(variable.node, batch))
@@ -227,9 +227,9 @@ def _frozen(specification: Specification, source: Source) -> tuple[Node, ...]:
 
 
 @lru_cache(maxsize=256)
-def _framer_without_data(specification: Specification, kinds: tuple[tuple[str, Kind], ...]) -> Framer:
+def _builder_without_data(specification: Specification, kinds: tuple[tuple[str, Kind], ...]) -> FrameBuilder:
     nodes = _frozen(specification, MemorySource({}, dict(kinds), 0))
-    return Framer(specification.with_nodes(nodes), dict(kinds))
+    return FrameBuilder(specification.with_nodes(nodes), dict(kinds))
 
 
 def empty_batch(kinds: Mapping[str, Kind]) -> Batch:
@@ -243,7 +243,7 @@ def empty_batch(kinds: Mapping[str, Kind]) -> Batch:
     return Batch({name: column(kind) for name, kind in kinds.items()}, 0)
 
 
-def _screen(frame: Frame, values: list[tuple[Variable, Value]], subset: Floats | None) -> None:
+def _screen(frame: ModelFrame, values: list[tuple[Variable, Value]], subset: Floats | None) -> None:
     """Drop the rows that the subset leaves out or that lack a value, then refuse infinities in the rest."""
     dropped = None if subset is None else subset != 1
     faults: list[tuple[Variable, Mask, str]] = []
@@ -277,7 +277,7 @@ def _in_any_column(marks: Mask) -> Mask:
     return rows
 
 
-def _refuse(frame: Frame, rows: Mask, fault: str, remedy: str) -> None:
+def _refuse(frame: ModelFrame, rows: Mask, fault: str, remedy: str) -> None:
     if frame.used is not None:
         rows = rows & frame.used
     if rows.any():

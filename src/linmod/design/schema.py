@@ -12,7 +12,7 @@ import numpy as np
 
 from linmod.arrays import Integers
 from linmod.design.contrasts import MOST_COLUMNS, Coding
-from linmod.design.model_frame import Atom, Categorical, Framer, Monomial, Numeric
+from linmod.design.model_frame import BaseColumn, Categorical, FrameBuilder, Monomial, Numeric
 from linmod.errors import DataError
 
 INTERCEPT = "(Intercept)"
@@ -21,7 +21,7 @@ INTERCEPT = "(Intercept)"
 Crossing: TypeAlias = tuple[tuple[int, bool], ...]
 
 
-class Piece(NamedTuple):
+class Subterm(NamedTuple):
     """The columns of a term that share a numeric part: one monomial times each column of the crossed factors."""
 
     crossing: Crossing
@@ -29,18 +29,18 @@ class Piece(NamedTuple):
     columns: Integers  # with the last factor varying fastest, as in a Kronecker product
 
 
-class Columns(NamedTuple):
+class ModelColumns(NamedTuple):
     names: tuple[str, ...]
     terms: Integers  # R's `assign`: 0 for the intercept, then the terms from 1
-    pieces: tuple[Piece, ...]
+    subterms: tuple[Subterm, ...]
 
 
-def lay_out_columns(framer: Framer, codings: Mapping[int, Coding]) -> Columns:
-    terms = framer.specification.terms
-    coded = terms.contrast_coded([isinstance(variable, Categorical) for variable in framer.variables])
+def lay_out_columns(builder: FrameBuilder, codings: Mapping[int, Coding]) -> ModelColumns:
+    terms = builder.specification.terms
+    coded = terms.contrast_coded([isinstance(variable, Categorical) for variable in builder.variables])
 
     def suffixes(index: int, contrasts: bool) -> tuple[str, ...]:
-        variable = framer.variables[index]
+        variable = builder.variables[index]
         if isinstance(variable, Numeric):
             return variable.suffixes
         return codings[index].suffixes if contrasts else codings[index].levels
@@ -54,27 +54,29 @@ def lay_out_columns(framer: Framer, codings: Mapping[int, Coding]) -> Columns:
         )
 
     names = [INTERCEPT] if terms.intercept else []
-    pieces = [Piece((), (), np.zeros(1, np.intp))] if terms.intercept else []
+    subterms = [Subterm((), (), np.zeros(1, np.intp))] if terms.intercept else []
     for term, flags, part, width in zip(terms.terms, coded, parts, widths, strict=True):
         positions = np.arange(len(names), len(names) + width).reshape([len(each) for each in part], order="F")
-        pieces += _pieces(framer, dict(zip(term.variables, flags, strict=True)), positions)
+        subterms += _subterms(builder, dict(zip(term.variables, flags, strict=True)), positions)
         labelled = [[terms.variables[i].label + s for s in each] for i, each in zip(term.variables, part, strict=True)]
         names += (":".join(reversed(product)) for product in itertools.product(*reversed(labelled)))
-    return Columns(tuple(names), np.repeat(np.arange(len(widths) + 1), [terms.intercept, *widths]), tuple(pieces))
+    return ModelColumns(
+        tuple(names), np.repeat(np.arange(len(widths) + 1), [terms.intercept, *widths]), tuple(subterms)
+    )
 
 
-def _pieces(framer: Framer, coded: dict[int, bool], positions: Integers) -> list[Piece]:
+def _subterms(builder: FrameBuilder, coded: dict[int, bool], positions: Integers) -> list[Subterm]:
     """`positions` has an axis for each variable in `coded`."""
-    numerics = {index: variable for index in coded if isinstance(variable := framer.variables[index], Numeric)}
+    numerics = {index: variable for index in coded if isinstance(variable := builder.variables[index], Numeric)}
     crossing = tuple((index, coded[index]) for index in sorted(coded) if index not in numerics)
     positions = positions.transpose([list(coded).index(index) for index in (*numerics, *dict(crossing))])
     products = list(itertools.product(*(variable.monomials for variable in numerics.values())))
     rows = positions.reshape(len(products), -1)
-    return [Piece(crossing, _multiply(product), columns) for product, columns in zip(products, rows, strict=True)]
+    return [Subterm(crossing, _multiply(product), columns) for product, columns in zip(products, rows, strict=True)]
 
 
 def _multiply(monomials: tuple[Monomial, ...]) -> Monomial:
-    powers: Counter[Atom] = Counter()
-    for atom, power in itertools.chain(*monomials):
-        powers[atom] += power
+    powers: Counter[BaseColumn] = Counter()
+    for base_column, power in itertools.chain(*monomials):
+        powers[base_column] += power
     return tuple(sorted(powers.items()))

@@ -11,7 +11,7 @@ import numpy as np
 
 from linmod.arrays import Floats, Integers
 from linmod.design.contrasts import Coding
-from linmod.design.model_frame import Atom, Numeric
+from linmod.design.model_frame import BaseColumn, Numeric
 from linmod.fit import Fit
 from linmod.fitting.rows import Evaluator
 from linmod.formula import Call, Name, Node, Variable, deparse
@@ -31,7 +31,7 @@ class Predictor:
     variables: tuple[int, ...]
     name: str
     columns: tuple[str, ...]
-    atoms: tuple[Atom, ...]
+    base_columns: tuple[BaseColumn, ...]
     coding: Coding | None  # if it is just one factor
     is_line: bool  # whether it is just one column of numbers
 
@@ -65,12 +65,12 @@ class Anatomy:
     """A term whose columns are all aliased was in effect never fitted, so it is left out of everything here."""
 
     def __init__(self, fit: Fit) -> None:
-        self.fit, self.structure = fit, fit.structure
+        self.fit, self.schema = fit, fit.schema
         self.aliased = np.isnan(fit.solution.coefficients)
         every = range(len(fit.terms.terms))
-        self.terms = [term for term in every if not self.aliased[fit.structure.columns_of(term)].all()]
+        self.terms = [term for term in every if not self.aliased[fit.schema.columns_of(term)].all()]
         self.coded = fit.terms.contrast_coded(
-            [index in fit.structure.codings for index in range(len(fit.terms.variables))]
+            [index in fit.schema.codings for index in range(len(fit.terms.variables))]
         )
         self.predictors = self._predictors()
         owner = {index: predictor for predictor in self.predictors for index in predictor.variables}
@@ -80,9 +80,9 @@ class Anatomy:
             self.effects.setdefault(tuple(members), []).append(term)
 
     def _predictors(self) -> list[Predictor]:
-        variables, groups = self.structure.specification.variables, list[tuple[list[int], list[str]]]()
+        variables, groups = self.schema.specification.variables, list[tuple[list[int], list[str]]]()
         for index in sorted({index for term in self.terms for index in self.fit.terms.terms[term].variables}):
-            members, columns = [index], list(columns_in(variables[index].node, self.structure))
+            members, columns = [index], list(columns_in(variables[index].node, self.schema))
             for other in [group for group in groups if not set(columns).isdisjoint(group[1])]:
                 groups.remove(other)
                 members, columns = other[0] + members, other[1] + columns
@@ -90,14 +90,14 @@ class Anatomy:
         return [self._predictor(members) for members, _ in sorted(groups)]
 
     def _predictor(self, members: list[int]) -> Predictor:
-        nodes = [self.structure.specification.variables[index].node for index in members]
-        columns = tuple(dict.fromkeys(name for node in nodes for name in columns_in(node, self.structure)))
-        numerics = [each for index in members if isinstance(each := self.structure.framer.variables[index], Numeric)]
+        nodes = [self.schema.specification.variables[index].node for index in members]
+        columns = tuple(dict.fromkeys(name for node in nodes for name in columns_in(node, self.schema)))
+        numerics = [each for index in members if isinstance(each := self.schema.builder.variables[index], Numeric)]
         monomials = [monomial for numeric in numerics for monomial in numeric.monomials]
-        atoms = tuple(dict.fromkeys(atom for monomial in monomials for atom, _ in monomial))
-        coding = self.structure.codings.get(members[0]) if len(members) == 1 else None
+        base_columns = tuple(dict.fromkeys(base_column for monomial in monomials for base_column, _ in monomial))
+        coding = self.schema.codings.get(members[0]) if len(members) == 1 else None
         name = " + ".join((factor_name if coding else name_of)(self.fit.terms.variables[index]) for index in members)
-        return Predictor(tuple(members), name, columns, atoms, coding, len(members) == len(monomials) == 1)
+        return Predictor(tuple(members), name, columns, base_columns, coding, len(members) == len(monomials) == 1)
 
     def partners(self, predictor: Predictor) -> list[Predictor]:
         """Those that it interacts with."""
@@ -105,7 +105,7 @@ class Anatomy:
         return [other for other in self.predictors if other in met and other != predictor]
 
     def columns(self, terms: Iterable[int]) -> Integers:
-        return np.flatnonzero(np.isin(self.structure.column_terms - 1, list(terms)))
+        return np.flatnonzero(np.isin(self.schema.column_terms - 1, list(terms)))
 
     def terms_with(self, predictor: Predictor) -> list[int]:
         return sorted(term for members, terms in self.effects.items() if predictor in members for term in terms)
@@ -121,10 +121,10 @@ class Anatomy:
         return [tuple(zip(variables, reversed(pick), strict=True)) for pick in picks]
 
     def suffixes(self, index: int, contrasts: bool) -> Sequence[str]:
-        variable = self.structure.framer.variables[index]
+        variable = self.schema.builder.variables[index]
         if isinstance(variable, Numeric):
             return variable.suffixes
-        return self.structure.codings[index].suffixes if contrasts else self.structure.codings[index].levels
+        return self.schema.codings[index].suffixes if contrasts else self.schema.codings[index].levels
 
     @cached_property
     def stand_in(self) -> Predictor | None:
@@ -158,7 +158,7 @@ class Anatomy:
         """Of the model with only `terms`. It has the same estimates, but fewer things that it cannot estimate."""
         if len(self.terms) == len(self.fit.terms.terms):
             return self.fit.evaluator
-        return Evaluator(self.fit.design, solve(self.fit.solution.problem, self.columns([-1, *self.terms])))
+        return Evaluator(self.fit.basis, solve(self.fit.solution.problem, self.columns([-1, *self.terms])))
 
     @cached_property
     def duplicates(self) -> dict[int, list[int]]:

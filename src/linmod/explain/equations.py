@@ -32,7 +32,7 @@ def equation(fit: Fit) -> Text:
 
 
 def times_sign(fit: Fit) -> str:
-    return "*" if any(name.lower() == "x" for name in fit.structure.framer.kinds) else "x"
+    return "*" if any(name.lower() == "x" for name in fit.schema.builder.kinds) else "x"
 
 
 def collected(anatomy: Anatomy, terms: Sequence[int], levels: Mapping[int, int]) -> dict[Names, float]:
@@ -40,10 +40,10 @@ def collected(anatomy: Anatomy, terms: Sequence[int], levels: Mapping[int, int])
     fit, sums = anatomy.fit, dict[Names, float]()
     for term in terms:
         coded = dict(zip(fit.terms.terms[term].variables, anatomy.coded[term], strict=True))
-        coefficients = anatomy.values[fit.structure.columns_of(term)].tolist()
+        coefficients = anatomy.values[fit.schema.columns_of(term)].tolist()
         for coefficient, parts in zip(coefficients, anatomy.parts(term), strict=True):
             weight = math.prod(
-                fit.structure.codings[index].matrix[levels[index], pick] if coded[index] else levels[index] == pick
+                fit.schema.codings[index].matrix[levels[index], pick] if coded[index] else levels[index] == pick
                 for index, pick in parts
                 if index in levels
             )
@@ -57,13 +57,13 @@ def offset_names(fit: Fit) -> list[str]:
     """What stands inside each offset."""
     names = [name_of(offset.node) for offset in fit.terms.offsets]
     if fit.options.offset:
-        given_as_array = fit.structure.specification.offsets[-1].node == Name(array_column("offset"))
+        given_as_array = fit.schema.specification.offsets[-1].node == Name(array_column("offset"))
         names.append("offset" if given_as_array else fit.options.offset)
     return names
 
 
 def _column_name(anatomy: Anatomy, index: int, pick: int, contrasts: bool) -> str:
-    variable, coding = anatomy.fit.terms.variables[index], anatomy.structure.codings.get(index)
+    variable, coding = anatomy.fit.terms.variables[index], anatomy.schema.codings.get(index)
     suffix = anatomy.suffixes(index, contrasts)[pick]
     if coding and (not contrasts or coding.contrast == "treatment"):
         return f"[{factor_name(variable)} = {suffix}]"
@@ -82,14 +82,12 @@ def _sum(anatomy: Anatomy, levels: Mapping[int, int], digits: int) -> Iterator[P
     fit = anatomy.fit
     free = {term: [index for index in fit.terms.terms[term].variables if index not in levels] for term in anatomy.terms}
     widths = {
-        term: math.prod(
-            len(fit.structure.codings[index].suffixes) for index in indexes if index in fit.structure.codings
-        )
+        term: math.prod(len(fit.schema.codings[index].suffixes) for index in indexes if index in fit.schema.codings)
         for term, indexes in free.items()
     }
     wide = [term for term in anatomy.terms if widths[term] > _MOST_COLUMNS_OF_A_TERM]
     sums = collected(anatomy, [term for term in anatomy.terms if term not in wide], levels)
-    if fit.terms.intercept or () in sums or not (sums or wide or fit.structure.specification.offsets):
+    if fit.terms.intercept or () in sums or not (sums or wide or fit.schema.specification.offsets):
         yield Product(figure(sums.pop((), 0.0) + (anatomy.values[0] if fit.terms.intercept else 0), digits))
     for names, coefficient in sums.items():
         yield Product(figure(coefficient, digits), tuple(name for _, name in names))
@@ -104,7 +102,7 @@ def _by_level(anatomy: Anatomy, digits: int) -> Iterator[Block]:
     factors = {each.index: each for each in anatomy.predictors if each.coding and anatomy.partners(each)}
     if not factors:
         return
-    codings = [fit.structure.codings[index] for index in factors]
+    codings = [fit.schema.codings[index] for index in factors]
     cells = itertools.product(*(range(len(coding.levels)) for coding in codings))
     lines, unknown, count = [], [], math.prod(len(coding.levels) for coding in codings)
     for cell in itertools.islice(cells, _MOST_EQUATIONS if count <= _MOST_EQUATIONS else _MOST_EQUATIONS // 2):
@@ -128,16 +126,16 @@ def _can_estimate(anatomy: Anatomy, levels: Mapping[int, int]) -> bool:
     """Whether a prediction at these levels is determined both at the middle of the numbers and away from it."""
     if not anatomy.aliased.any():
         return True
-    design = anatomy.fit.design
-    scales = design.scales or [1.0] * len(design.shifts)
+    basis = anatomy.fit.basis
+    scales = basis.scales or [1.0] * len(basis.centres)
     numbers = {
-        atom: (shift + np.array([0.0, 1.0]) * (abs(shift) or 1.0) / (position + 1)) / scale
-        for position, (atom, shift, scale) in enumerate(
-            zip(design.structure.shifting.atoms, design.shifts, scales, strict=True)
+        base_column: (shift + np.array([0.0, 1.0]) * (abs(shift) or 1.0) / (position + 1)) / scale
+        for position, (base_column, shift, scale) in enumerate(
+            zip(basis.schema.centring.base_columns, basis.centres, scales, strict=True)
         )
         if position
     }
-    return bool(estimable(anatomy.evaluator, Points(2, numbers, levels).combinations(design)).all())
+    return bool(estimable(anatomy.evaluator, Points(2, numbers, levels).combinations(basis)).all())
 
 
 def _notes(anatomy: Anatomy, whole: Equation) -> Iterator[str]:
@@ -145,20 +143,20 @@ def _notes(anatomy: Anatomy, whole: Equation) -> Iterator[str]:
     if indicator := next((name for name in names if name.startswith("[") and " = " in name), None):
         yield f"A term such as {indicator} is 1 where that is so, and 0 elsewhere."
     coded = {
-        index: fit.structure.codings[index]
+        index: fit.schema.codings[index]
         for term in anatomy.terms
         for index, contrasts in zip(fit.terms.terms[term].variables, anatomy.coded[term], strict=True)
-        if contrasts and fit.structure.codings[index].contrast != "treatment"
+        if contrasts and fit.schema.codings[index].contrast != "treatment"
     }
     for index, coding in itertools.islice(coded.items(), 1):
         name = name_of(fit.terms.variables[index])
         yield f"A term such as {name}{coding.suffixes[0]} takes the value that contrasts({name!r}) gives each level."
     for index in (index for each in anatomy.predictors for index in each.variables):
-        variable, frozen = fit.terms.variables[index], fit.structure.specification.variables[index].node
+        variable, frozen = fit.terms.variables[index], fit.schema.specification.variables[index].node
         if getattr(frozen, "function", "") in (".poly", ".polym", "ns", "bs"):
             yield f"The terms in {variable.label} are basis functions, not plain powers: predict() evaluates them."
     for kind, unit in (("date", "days"), ("timestamp", "seconds")):
-        if times := [name for name in names if fit.structure.framer.kinds.get(name) == kind]:
+        if times := [name for name in names if fit.schema.builder.kinds.get(name) == kind]:
             yield f"{kind.capitalize()}s count in {unit} since 1970: {listed(list(dict.fromkeys(times)))}."
     if any(name.startswith("(terms in ") for name in names):
         yield f"coef() lists all {counted(len(fit.names), 'coefficient')}."

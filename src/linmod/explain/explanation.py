@@ -80,10 +80,8 @@ def _coefficients(reader: Reader) -> Iterator[Block]:
     held = []
     if len(reader.predictors) > 1:
         held.append("Each predictor is read holding the others fixed.")
-    if reader.predictors and fit.structure.specification.offsets:
-        offsets = {
-            name for each in fit.structure.specification.offsets for name in columns_in(each.node, fit.structure)
-        }
+    if reader.predictors and fit.schema.specification.offsets:
+        offsets = {name for each in fit.schema.specification.offsets for name in columns_in(each.node, fit.schema)}
         shared = [name for predictor in reader.predictors for name in predictor.columns if name in offsets]
         held.append(
             f"The readings leave out the offset, which also changes with {listed(shared)}."
@@ -118,7 +116,7 @@ def _readings(reader: Reader) -> Iterator[Bullet]:
 def _aliased(reader: Reader) -> Iterator[Bullet]:
     fit, by_term = reader.fit, dict[int, list[int]]()
     for column in reader.duplicates:
-        by_term.setdefault(int(fit.structure.column_terms[column]) - 1, []).append(column)
+        by_term.setdefault(int(fit.schema.column_terms[column]) - 1, []).append(column)
     for term, columns in by_term.items():
         empty = [column for column in columns if not reader.duplicates[column]]
         if empty:
@@ -171,7 +169,7 @@ def _goodness(reader: Reader) -> Iterator[Bullet]:
         return
     digits = 3 if r_squared < 0.999 or reader.perfect else 2 - math.floor(math.log10(max(1 - r_squared, 1e-13)))
     share, weighted = figure(100 * r_squared, digits), "weighted " if fit.options.weights else ""
-    subject = response + (" less the offset" if fit.structure.specification.offsets else "")
+    subject = response + (" less the offset" if fit.schema.specification.offsets else "")
     text = f"{figure(r_squared, digits)} (adjusted {figure(adjusted, digits)}). The model accounts for {share}% of the "
     if fit.terms.intercept:
         text += f"{weighted}variation in {subject}."
@@ -184,7 +182,7 @@ def _goodness(reader: Reader) -> Iterator[Bullet]:
     if reader.perfect:
         return
     rival = "the mean alone" if fit.terms.intercept else "zero"
-    if fit.structure.specification.offsets:
+    if fit.schema.specification.offsets:
         rival = "the offset plus a constant" if fit.terms.intercept else "the offset alone"
     decision = reader.f_decision(
         test.value, int(test.df_model), f"that the model describes {response} better than {rival}"

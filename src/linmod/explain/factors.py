@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from linmod.arrays import Floats
-from linmod.basis.working_basis import Design
+from linmod.basis.working_basis import Basis
 from linmod.design.contrasts import Coding
 from linmod.explain.anatomy import Predictor
 from linmod.explain.document import Bullet
@@ -20,10 +20,10 @@ from linmod.inference.linear_functions import Points
 from linmod.printing.phrases import listed
 
 
-def level_combinations(factor: Predictor, setting: Setting, design: Design) -> Floats:
+def level_combinations(factor: Predictor, setting: Setting, basis: Basis) -> Floats:
     """The prediction at each level."""
-    size = len(design.structure.codings[factor.index].levels)
-    return Points(size, setting.numbers, {**setting.codes, factor.index: np.arange(size)}).combinations(design)
+    size = len(basis.schema.codings[factor.index].levels)
+    return Points(size, setting.numbers, {**setting.codes, factor.index: np.arange(size)}).combinations(basis)
 
 
 def read_factor(reader: Reader, factor: Predictor, coding: Coding) -> Bullet:
@@ -35,7 +35,7 @@ def read_factor(reader: Reader, factor: Predictor, coding: Coding) -> Bullet:
     settings, complete = settings_of(reader, factor, partners, MOST_DETAILS // max(len(comparisons), 1))
     found = []
     for setting in settings if comparisons else ():
-        levels = level_combinations(factor, setting, reader.fit.design)
+        levels = level_combinations(factor, setting, reader.fit.basis)
         estimates = reader.estimates(weights @ (levels - levels[0]))
         found += [(each, setting, value) for each, value in zip(comparisons, estimates, strict=True) if value]
 

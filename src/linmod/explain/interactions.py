@@ -53,7 +53,7 @@ def _interaction_details(reader: Reader, first: Predictor, second: Predictor, te
         return
     scale = Scale("", reader.scale.coverage, probability=reader.scale.probability)
     on = f", on the scale of {name_of(reader.fit.terms.response)}," if reader.scale.log_base else ""
-    for column, parts in zip(reader.structure.columns_of(term), reader.parts(term), strict=True):
+    for column, parts in zip(reader.schema.columns_of(term), reader.parts(term), strict=True):
         if found := reader.coefficients[column]:
             one, other = (options[each.index][dict(parts)[each.index]] for each in (first, second))
             subject = f"the difference {one.difference}" if first.coding else f"the slope of {first.name}"

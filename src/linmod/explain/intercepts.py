@@ -33,11 +33,11 @@ def read_intercept(reader: Reader) -> Bullet:
 
 
 def _read_stand_in(reader: Reader, factor: Predictor) -> Bullet:
-    coding, lead = reader.structure.codings[factor.index], f"Intercepts by {factor.name}"
+    coding, lead = reader.schema.codings[factor.index], f"Intercepts by {factor.name}"
     origin = origin_of(reader, [members for members in reader.effects if members != (factor,)], factor, offset=True)
     text = "there is one for each level, and none overall."
     if not reader.partners(factor):
-        levels = level_combinations(factor, ANYWHERE, reader.fit.design)
+        levels = level_combinations(factor, ANYWHERE, reader.fit.basis)
         text += reader.test_combinations(levels[1:] - levels[0], "that they differ")
     estimates = [reader.coefficients[column] for column in reader.columns(reader.effects[factor,])]
     null = f"that it is not {1 if reader.scale.log_base else 0}"

@@ -45,15 +45,18 @@ def _claim(reader: Reader) -> str:
 def _slopes(reader: Reader, line: Predictor, step: Step, settings: Sequence[Setting]) -> list[Estimate | None]:
     if not settings:
         return []
-    variable = reader.structure.framer.variables[line.index]
+    variable = reader.schema.builder.variables[line.index]
     assert isinstance(variable, Numeric)
-    atoms = {atom for setting in settings for atom in setting.numbers}
-    numbers = {atom: np.array([setting.numbers.get(atom, 0.0) for setting in settings]) for atom in atoms}
+    base_columns = {base_column for setting in settings for base_column in setting.numbers}
+    numbers = {
+        base_column: np.array([setting.numbers.get(base_column, 0.0) for setting in settings])
+        for base_column in base_columns
+    }
     codes = {index: np.array([setting.codes[index] for setting in settings]) for index in settings[0].codes}
     # A product of powers changes at this rate where each of its atoms is 1.
-    (atom, power), ones = variable.monomials[0][0], dict.fromkeys(line.atoms, 1.0)
-    points = Points(len(settings), {**numbers, **ones}, codes, {atom: 1 / power})
-    return reader.estimates(points.combinations(reader.fit.design), step.reach)
+    (base_column, power), ones = variable.monomials[0][0], dict.fromkeys(line.base_columns, 1.0)
+    points = Points(len(settings), {**numbers, **ones}, codes, {base_column: 1 / power})
+    return reader.estimates(points.combinations(reader.fit.basis), step.reach)
 
 
 def _read_changing_line(reader: Reader, line: Predictor, step: Step, partners: list[Predictor]) -> Bullet:
@@ -108,7 +111,7 @@ def _slope_formulas(reader: Reader, line: Predictor, partners: list[Predictor]) 
 def read_curve(reader: Reader, predictor: Predictor) -> Bullet:
     """Several columns that cannot change one at a time."""
     subject, partners = _subject(reader, predictor), reader.partners(predictor)
-    is_curve = subject is not None and not reader.structure.codings.keys() & predictor.variables
+    is_curve = subject is not None and not reader.schema.codings.keys() & predictor.variables
     if is_curve:
         text = f"a curve in {subject}. Its coefficients act together, so they are tested together and not read singly."
     else:
@@ -134,9 +137,9 @@ def _subject(reader: Reader, predictor: Predictor) -> str | None:
         return predictor.columns[0]
     node = reader.fit.terms.variables[predictor.index].node
     if len(predictor.variables) == 1 and isinstance(node, Call) and node.function in ("poly", "ns", "bs"):
-        frozen = reader.structure.specification.variables[predictor.index].node
+        frozen = reader.schema.specification.variables[predictor.index].node
         several = isinstance(frozen, Call) and (
-            frozen.function == ".polym" or (len(predictor.atoms) > 1 and frozen.function == "poly")
+            frozen.function == ".polym" or (len(predictor.base_columns) > 1 and frozen.function == "poly")
         )
         return None if several or any(node.keywords[:1]) else name_of(node.arguments[0])
     return None
@@ -150,7 +153,7 @@ def _straight_column(reader: Reader, predictor: Predictor) -> int | None:
         if isinstance(node, Call) and node.function == "poly" and not any(node.keywords[:1]):
             node = node.arguments[0]
         if not others and (node == Name(predictor.columns[0]) or name_of(node) == _subject(reader, predictor)):
-            return int(reader.structure.columns_of(term)[0])
+            return int(reader.schema.columns_of(term)[0])
     return None
 
 
@@ -161,7 +164,7 @@ def _changes_along(reader: Reader, predictor: Predictor) -> Iterator[str]:
     stops = (max(column.mean - column.sd, column.min), column.mean, min(column.mean + column.sd, column.max))
     values = sorted({round_value(column, stop) for stop in stops})
     if len(values) > 1 and (numbers := reader.numbers_at(predictor, values)):
-        changes = np.diff(Points(len(values), numbers).combinations(reader.fit.design), axis=0)
+        changes = np.diff(Points(len(values), numbers).combinations(reader.fit.basis), axis=0)
         for (start, end), found in zip(itertools.pairwise(values), reader.estimates(changes), strict=True):
             if found:
                 places = f"where {column.name} is {column.spell(end, 6)} rather than {column.spell(start, 6)}"

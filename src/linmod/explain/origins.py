@@ -58,7 +58,7 @@ def origin_of(
                 origin.averaged.append(predictor.name)
             else:
                 return None
-    if offset and reader.structure.specification.offsets:
+    if offset and reader.schema.specification.offsets:
         origin.conditions.append("the offset is 0")
     return origin
 
@@ -89,30 +89,30 @@ def at_zero(reader: Reader, predictor: Predictor) -> tuple[list[str], list[str]]
 
     None if they cannot all be zero at once, or not at any value that could be named.
     """
-    framer = reader.structure.framer
-    if reader.structure.codings.keys() & predictor.variables or any(row is not None for _, row in predictor.atoms):
+    builder = reader.schema.builder
+    if reader.schema.codings.keys() & predictor.variables or any(row is not None for _, row in predictor.base_columns):
         return None
-    nodes = [_as_written(reader, predictor, position) for position, _ in predictor.atoms]
+    nodes = [_as_written(reader, predictor, position) for position, _ in predictor.base_columns]
     if len(nodes) > 1 and not all(isinstance(node, Name) for node in nodes):
         return None
     conditions, outside = [], []
-    for atom, node in zip(predictor.atoms, nodes, strict=True):
+    for base_column, node in zip(predictor.base_columns, nodes, strict=True):
         if log := logarithm(node):
             name, value = log.of, "1"
         elif scaled := standardised(node):
             name, value = scaled, "at its mean"
         else:
-            is_time = isinstance(node, Name) and framer.kinds.get(node.name) in ("date", "timestamp")
+            is_time = isinstance(node, Name) and builder.kinds.get(node.name) in ("date", "timestamp")
             name, value = name_of(unwrapped(node)), "1970-01-01" if is_time else "0"
         conditions.append(f"{name} is {value}")
-        if (extent := reader.extent(atom)) and not extent[0] <= 0 <= extent[1]:
+        if (extent := reader.extent(base_column)) and not extent[0] <= 0 <= extent[1]:
             outside.append(name)
     return conditions, outside
 
 
 def _as_written(reader: Reader, predictor: Predictor, position: int) -> Node:
     """An input before it was frozen, if it is one of the variables."""
-    frozen, variables = reader.structure.framer.inputs[position].node, reader.structure.specification.variables
+    frozen, variables = reader.schema.builder.inputs[position].node, reader.schema.specification.variables
     return next(
         (reader.fit.terms.variables[i].node for i in predictor.variables if variables[i].node == frozen), frozen
     )

@@ -11,7 +11,7 @@ import numpy as np
 
 from linmod.arrays import Floats, Integers
 from linmod.data import Batch, Factor
-from linmod.design.model_frame import Atom, empty_batch
+from linmod.design.model_frame import BaseColumn, empty_batch
 from linmod.explain.anatomy import Anatomy, Predictor, name_of, without_noise
 from linmod.explain.units import Interval, Scale, logarithm, unwrapped
 from linmod.fit import Fit
@@ -22,8 +22,13 @@ from linmod.inference.coefficients import standard_errors, t_columns
 from linmod.inference.distributions import f_p_value
 from linmod.inference.emmeans.derivatives import as_rows
 from linmod.inference.linear_functions import estimable, estimates_of
-from linmod.inference.predictors.summaries import NumberProfile, profile
-from linmod.inference.submodels.extra_sum_of_squares import Reduction, is_perfect, orthonormal, reduction
+from linmod.inference.predictors.summaries import NumericSummary, summarise_predictors
+from linmod.inference.submodels.extra_sum_of_squares import (
+    ExtraSumOfSquares,
+    extra_sum_of_squares,
+    is_perfect,
+    orthonormal,
+)
 from linmod.printing.phrases import figure, p_value_text
 
 
@@ -48,12 +53,12 @@ class Reader(Anatomy):
         self.scale = self._scale()
 
     def _scale(self) -> Scale:
-        response, framer = self.fit.terms.response, self.structure.framer
+        response, builder = self.fit.terms.response, self.schema.builder
         name, coverage = name_of(response), f"{100 * (1 - self.alpha):.10g}%"
         if log := logarithm(response.node):
             return Scale(f"geometric mean {log.of}", coverage, log.natural)
-        empty = empty_batch(framer.kinds)
-        if isinstance(evaluate(self.structure.specification.response.node, empty), Factor):
+        empty = empty_batch(builder.kinds)
+        if isinstance(evaluate(self.schema.specification.response.node, empty), Factor):
             inner = unwrapped(response.node)
             event = f"{name} is TRUE" if isinstance(inner, Name) else name_of(inner)
             return Scale(f"probability that {event}", coverage, probability=True)
@@ -65,25 +70,28 @@ class Reader(Anatomy):
     def _extent(self) -> _Extent:
         return self.fit.scanner("explain()").reduce(_extent_of, _widen)
 
-    def extent(self, atom: Atom) -> tuple[float, float] | None:
+    def extent(self, base_column: BaseColumn) -> tuple[float, float] | None:
         """The least and greatest value in the fitted rows, if the model still has them."""
         if not self.has_rows:
             return None
-        position = self.structure.shifting.atoms.index(atom, 1)
+        position = self.schema.centring.base_columns.index(base_column, 1)
         return float(self._extent.lows[position]), float(self._extent.highs[position])
 
-    def column(self, predictor: Predictor) -> NumberProfile | None:
+    def column(self, predictor: Predictor) -> NumericSummary | None:
         """The column of numbers that all of a predictor comes from, if there is one and the rows are at hand."""
-        if not self.has_rows or len(predictor.columns) != 1 or self.structure.codings.keys() & predictor.variables:
+        if not self.has_rows or len(predictor.columns) != 1 or self.schema.codings.keys() & predictor.variables:
             return None
-        described = profile(self.fit)[predictor.columns[0]]
-        return described if isinstance(described, NumberProfile) and described.min < described.max else None
+        described = summarise_predictors(self.fit)[predictor.columns[0]]
+        return described if isinstance(described, NumericSummary) and described.min < described.max else None
 
-    def numbers_at(self, predictor: Predictor, values: Iterable[float]) -> dict[Atom, Floats] | None:
+    def numbers_at(self, predictor: Predictor, values: Iterable[float]) -> dict[BaseColumn, Floats] | None:
         """The predictor's atoms where its `column` has these values, unless some are undefined there."""
         given = np.array(list(values), np.float64)
-        batch, inputs = Batch({predictor.columns[0]: given}, len(given)), self.structure.framer.inputs
-        numbers = {atom: as_rows(evaluate(inputs[atom[0]].node, batch))[atom[1] or 0] for atom in predictor.atoms}
+        batch, inputs = Batch({predictor.columns[0]: given}, len(given)), self.schema.builder.inputs
+        numbers = {
+            base_column: as_rows(evaluate(inputs[base_column[0]].node, batch))[base_column[1] or 0]
+            for base_column in predictor.base_columns
+        }
         return numbers if np.isfinite(list(numbers.values())).all() else None
 
     def estimates(self, combinations: Floats, reach: float = 1.0) -> list[Estimate | None]:
@@ -123,16 +131,16 @@ class Reader(Anatomy):
     def test_columns(self, columns: Integers, claim: str) -> str:
         """The decision on whether these columns add anything to all the others."""
         solution = self.evaluator.solution
-        return self._test(reduction(solution, np.flatnonzero(np.isin(solution.columns, columns))), claim)
+        return self._test(extra_sum_of_squares(solution, np.flatnonzero(np.isin(solution.columns, columns))), claim)
 
     def test_combinations(self, combinations: Floats, claim: str) -> str:
         """The decision on whether these independent combinations are all zero."""
         if not estimable(self.evaluator, combinations).all():
             return ""
         directions = orthonormal(combinations @ self.fit.solution.working_root)[0]
-        return self._test(Reduction(directions, directions @ self.fit.solution.effects), claim)
+        return self._test(ExtraSumOfSquares(directions, directions @ self.fit.solution.effects), claim)
 
-    def _test(self, denied: Reduction, claim: str) -> str:
+    def _test(self, denied: ExtraSumOfSquares, claim: str) -> str:
         return "" if self.perfect else self.f_decision(denied.statistic(self.fit.covariance), denied.df, claim)
 
 
@@ -141,8 +149,8 @@ def _extent_of(rows: Rows) -> _Extent:
     assert frame.response is not None
     counted = frame.used_weights() > 0
     chosen = slice(None) if counted.all() else counted
-    atoms = rows.evaluator.design.structure.shifting.atoms[1:]
-    columns = [values[chosen] for values in (frame.response, *map(frame.atom, atoms))]
+    base_columns = rows.evaluator.basis.schema.centring.base_columns[1:]
+    columns = [values[chosen] for values in (frame.response, *map(frame.base_column, base_columns))]
     lows = np.array([values.min() if values.size else np.inf for values in columns], np.float64)
     highs = np.array([values.max() if values.size else -np.inf for values in columns], np.float64)
     return _Extent(lows, highs, bool(((columns[0] == 0) | (columns[0] == 1)).all()))

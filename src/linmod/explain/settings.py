@@ -11,14 +11,14 @@ import numpy as np
 
 from linmod.arrays import Floats
 from linmod.design.contrasts import Coding
-from linmod.design.model_frame import Atom, Numeric
+from linmod.design.model_frame import BaseColumn, Numeric
 from linmod.explain.anatomy import Predictor, name_of
 from linmod.explain.origins import at_zero
 from linmod.explain.reader import Reader
 from linmod.explain.units import logarithm, standardised, unwrapped
 from linmod.formula import Name
 from linmod.functions.labels import SECONDS_PER_DAY
-from linmod.inference.predictors.summaries import NumberProfile
+from linmod.inference.predictors.summaries import NumericSummary
 from linmod.printing.phrases import listed
 
 _TRENDS = ("linear", "quadratic", "cubic")
@@ -48,7 +48,7 @@ class Comparison(NamedTuple):
 
 class Setting(NamedTuple):
     conditions: tuple[str, ...]
-    numbers: dict[Atom, float]
+    numbers: dict[BaseColumn, float]
     codes: dict[int, int]
 
     @property
@@ -64,16 +64,16 @@ ANYWHERE = Setting((), {}, {})
 
 def step_of(reader: Reader, line: Predictor) -> Step:
     node, extent = reader.fit.terms.variables[line.index].node, None
-    variable = reader.structure.framer.variables[line.index]
+    variable = reader.schema.builder.variables[line.index]
     assert isinstance(variable, Numeric)
-    if variable.monomials[0] == ((line.atoms[0], 1),):
-        extent = reader.extent(line.atoms[0])
+    if variable.monomials[0] == ((line.base_columns[0], 1),):
+        extent = reader.extent(line.base_columns[0])
     reach = extent[1] - extent[0] if extent and extent[0] < extent[1] else 1.0
     if log := logarithm(node):
         return Step(f"for each 1% increase in {log.of}", math.log1p(0.01) / log.natural, reach)
     if scaled := standardised(node):
         return Step(f"for each increase of one standard deviation in {scaled}", 1.0, reach)
-    kind = reader.structure.framer.kinds.get(node.name) if isinstance(node, Name) else None
+    kind = reader.schema.builder.kinds.get(node.name) if isinstance(node, Name) else None
     if kind in ("timestamp", "duration") and reach > 10 * SECONDS_PER_DAY:
         return Step(
             f"for each increase of one day ({SECONDS_PER_DAY:,} seconds) in {line.name}", SECONDS_PER_DAY, reach
@@ -108,7 +108,7 @@ def comparisons_of(coding: Coding, baseline: bool = True) -> tuple[list[Comparis
     return [], np.empty((0, size))
 
 
-def round_value(column: NumberProfile, value: float) -> float:
+def round_value(column: NumericSummary, value: float) -> float:
     """So that a sentence can name exactly the value that was used."""
     return float(round(value) if column.kind in ("date", "timestamp") else column.spell(value, 3))
 
@@ -140,7 +140,7 @@ def settings_of(
     if (
         len(numeric) == 2
         and (subject,) in reader.effects
-        and all(_near_zero(reader, atom, value) for atom, value in numeric[1].numbers.items())
+        and all(_near_zero(reader, base_column, value) for base_column, value in numeric[1].numbers.items())
     ):
         del numeric[1]
     complete = math.prod(map(len, levels)) * len(numeric) <= most
@@ -148,15 +148,19 @@ def settings_of(
     return [_join(cell) for cell in cells], complete
 
 
-def _near_zero(reader: Reader, atom: Atom, value: float) -> bool:
-    low, high = reader.extent(atom) or (0.0, 0.0)
+def _near_zero(reader: Reader, base_column: BaseColumn, value: float) -> bool:
+    low, high = reader.extent(base_column) or (0.0, 0.0)
     return low <= 0 <= high and abs(value) <= (high - low) / 20
 
 
-def _at(reader: Reader, predictor: Predictor, column: NumberProfile, value: float, remark: str = "") -> Setting | None:
+def _at(reader: Reader, predictor: Predictor, column: NumericSummary, value: float, remark: str = "") -> Setting | None:
     numbers = reader.numbers_at(predictor, [value])
     words = f"{column.name} is {column.spell(value, 6)}{remark}"
-    return Setting((words,), {atom: float(each[0]) for atom, each in numbers.items()}, {}) if numbers else None
+    return (
+        Setting((words,), {base_column: float(each[0]) for base_column, each in numbers.items()}, {})
+        if numbers
+        else None
+    )
 
 
 def _join(settings: Sequence[Setting]) -> Setting:

@@ -12,10 +12,10 @@ import numpy as np
 
 from linmod.arrays import Floats
 from linmod.basis.block import Block
-from linmod.basis.cell_sums import Layout
-from linmod.basis.working_basis import Design
+from linmod.basis.cell_sums import CellSums
+from linmod.basis.working_basis import Basis
 from linmod.data import Batch, Source
-from linmod.design.model_frame import Frame
+from linmod.design.model_frame import ModelFrame
 from linmod.solver.double_double import Real, concatenate, rounded
 
 
@@ -33,15 +33,15 @@ class Counts(NamedTuple):
 
 
 @dataclass(slots=True)
-class Moments:
+class CrossProducts:
     """Sums over rows, whose size does not depend on how many. `a + b` are the sums over the rows of both."""
 
     dense: Real
-    tallies: list[Real]
+    by_cell: list[Real]
     counts: Counts = Counts(0, 0, 0, 0, 0.0)  # noqa: RUF009
 
     @classmethod
-    def of(cls, block: Block, weights: Floats | None) -> Moments:
+    def of(cls, block: Block, weights: Floats | None) -> CrossProducts:
         """The sums over one block, which they use up."""
         used, rows = block.frame.used, block.frame.batch.rows
         observations = present = rows if used is None else int(np.count_nonzero(used))
@@ -53,36 +53,36 @@ class Moments:
         counts = Counts(rows, observations, block.frame.missing, present - observations, log_weights)
         return cls(*block.cross_products(weights), counts)
 
-    def __add__(self, other: Moments) -> Moments:
-        tallies = list(map(operator.add, self.tallies, other.tallies))
-        return Moments(self.dense + other.dense, tallies, Counts(*map(operator.add, self.counts, other.counts)))
+    def __add__(self, other: CrossProducts) -> CrossProducts:
+        by_cell = list(map(operator.add, self.by_cell, other.by_cell))
+        return CrossProducts(self.dense + other.dense, by_cell, Counts(*map(operator.add, self.counts, other.counts)))
 
     def is_finite(self) -> bool:
         return math.isfinite(sum(rounded(self.dense).diagonal().tolist()))
 
-    def gram(self, layout: Layout) -> Real:
+    def gram(self, cell_sums: CellSums) -> Real:
         """The cross-products of the working columns."""
-        return layout.working_gram(self.dense, concatenate(self.tallies) if self.tallies else None)
+        return cell_sums.working_gram(self.dense, concatenate(self.by_cell) if self.by_cell else None)
 
 
-def accumulate(design: Design, source: Source, doubled: bool = False) -> Moments:
-    return source.reduce(partial(batch_moments, design, doubled), Moments.__add__)
+def accumulate(basis: Basis, source: Source, double_double: bool = False) -> CrossProducts:
+    return source.reduce(partial(batch_cross_products, basis, double_double), CrossProducts.__add__)
 
 
 @np.errstate(all="ignore")
-def batch_moments(design: Design, doubled: bool, batch: Batch) -> Moments:
-    framer = design.structure.framer
+def batch_cross_products(basis: Basis, double_double: bool, batch: Batch) -> CrossProducts:
+    builder = basis.schema.builder
 
-    def moments(frame: Frame) -> Moments:
-        return Moments.of(design.block(frame, doubled), frame.weights)
+    def cross_products(frame: ModelFrame) -> CrossProducts:
+        return CrossProducts.of(basis.block(frame, double_double), frame.weights)
 
     # A NaN, an infinity or a negative weight spoils the products, so rows are screened only once one has.
-    screened = design.gaps or doubled or not framer.transparent
+    screened = basis.gaps or double_double or not builder.transparent
     total = None
-    for part in design.parts(batch):
-        sums = moments(framer.frame(part, screened))
+    for part in basis.parts(batch):
+        sums = cross_products(builder.frame(part, screened))
         if not screened and not sums.is_finite():
-            screened, sums = True, moments(framer.frame(part))
+            screened, sums = True, cross_products(builder.frame(part))
         total = sums if total is None else total + sums
     assert total is not None
     return total

@@ -12,13 +12,13 @@ import numpy as np
 
 from linmod.arrays import Floats, Integers
 from linmod.basis.evidence import find_grids, with_evidence
-from linmod.basis.working_basis import Design
+from linmod.basis.working_basis import Basis
 from linmod.data import Batch, Source
 from linmod.design.contrasts import no_rows_error
 from linmod.errors import DataError
-from linmod.fitting.cross_products import Counts, Moments, accumulate
+from linmod.fitting.cross_products import Counts, CrossProducts, accumulate
 from linmod.fitting.repetition import repetition
-from linmod.solver.double_double import Doubled, Real, rounded
+from linmod.solver.double_double import DoubleDouble, Real, rounded
 from linmod.solver.problem import Problem
 from linmod.solver.rank import RESOLUTION, could_rescue
 from linmod.solver.solution import Solution, solve
@@ -30,102 +30,112 @@ _SMALLEST_RESPONSE = 1e-135
 _PROBES, _PROBE_MARGIN = 2, 1e-4
 
 
-class Estimate(NamedTuple):
-    design: Design
+class Estimation(NamedTuple):
+    basis: Basis
     solution: Solution
     counts: Counts
 
 
 @np.errstate(all="ignore")
-def estimate(design: Design, source: Source, moments: Moments | None = None) -> Estimate:
-    """Fit the design to the source, starting from the `moments` of a first pass if it has been made."""
-    moments = moments or accumulate(design, source)
-    if not moments.counts.observations:
-        raise no_rows_error(design.structure.framer, source)
-    result = _refine(design, source, moments, may_recentre=True)
+def estimate(basis: Basis, source: Source, cross_products: CrossProducts | None = None) -> Estimation:
+    """Fit the design to the source, starting from the `cross_products` of a first pass if it has been made."""
+    cross_products = cross_products or accumulate(basis, source)
+    if not cross_products.counts.observations:
+        raise no_rows_error(basis.schema.builder, source)
+    result = _refine(basis, source, cross_products, may_recentre=True)
     if (swamped := _swamped(result.solution)).size:
-        uncentred = _uncentred(result.design, swamped)
-        moments = accumulate(uncentred, source)
-        if pose(uncentred, moments).norms[swamped].any():  # else they are truly all zeros
-            other = _refine(uncentred, source, moments, may_recentre=False)
-            return max(result, other, key=lambda each: (each.solution.rank, -each.solution.guard.variance_error()))
+        uncentred = _uncentred(result.basis, swamped)
+        cross_products = accumulate(uncentred, source)
+        if normal_equations(uncentred, cross_products).norms[swamped].any():  # else they are truly all zeros
+            other = _refine(uncentred, source, cross_products, may_recentre=False)
+            return max(
+                result, other, key=lambda each: (each.solution.rank, -each.solution.error_estimate.variance_error())
+            )
     return result
 
 
-def _refine(design: Design, source: Source, moments: Moments, may_recentre: bool) -> Estimate:
+def _refine(basis: Basis, source: Source, cross_products: CrossProducts, may_recentre: bool) -> Estimation:
     """Solve, and make further passes until the solution is accurate."""
-    design, solution = _solve_with_evidence(design, source, moments)
-    if is_settled(solution) or is_settled(solution, limit := _limit(design, source, solution)):
-        return Estimate(design, solution, moments.counts)
+    basis, solution = _solve_with_evidence(basis, source, cross_products)
+    if is_accurate(solution) or is_accurate(solution, limit := _limit(basis, source, solution)):
+        return Estimation(basis, solution, cross_products.counts)
 
-    if may_recentre and (recentred := _recentred(design, moments)):
-        moments = accumulate(recentred, source)
-        design, solution = _solve_with_evidence(recentred, source, moments)
-    if not is_settled(solution, limit) and not _confirmed_by_rows(design, source, solution, moments.counts, limit):
-        moments = accumulate(design, source, doubled=True)
-        design, solution = _solve_with_evidence(design, source, moments)
-        if solution.df_residual and solution.guard.rss_error(solution.rss) > _STRICTEST:
-            solution.rss = float(_sums_of_squares(design, source, moments.counts, solution.residual_recipe[:, None])[0])
-    return Estimate(design, solution, moments.counts)
+    if may_recentre and (recentred := _recentred(basis, cross_products)):
+        cross_products = accumulate(recentred, source)
+        basis, solution = _solve_with_evidence(recentred, source, cross_products)
+    if not is_accurate(solution, limit) and not _confirmed_by_rows(
+        basis, source, solution, cross_products.counts, limit
+    ):
+        cross_products = accumulate(basis, source, double_double=True)
+        basis, solution = _solve_with_evidence(basis, source, cross_products)
+        if solution.df_residual and solution.error_estimate.rss_error(solution.rss) > _STRICTEST:
+            solution.rss = float(
+                _sums_of_squares(basis, source, cross_products.counts, solution.residual_vector[:, None])[0]
+            )
+    return Estimation(basis, solution, cross_products.counts)
 
 
-def _solve_with_evidence(design: Design, source: Source, moments: Moments) -> tuple[Design, Solution]:
+def _solve_with_evidence(basis: Basis, source: Source, cross_products: CrossProducts) -> tuple[Basis, Solution]:
     """Solve, with a pass for the variables' grids if R's rule might drop a column whose variation is real."""
-    solution = solve(pose(design, moments))
-    if design.grids is None and could_rescue(solution.problem, solution.unscaled_errors):
-        design = replace(design, grids=find_grids(design, source))
-        solution = solve(with_evidence(solution.problem, design))
-    return design, solution
+    solution = solve(normal_equations(basis, cross_products))
+    if basis.grids is None and could_rescue(solution.problem, solution.unscaled_errors):
+        basis = replace(basis, grids=find_grids(basis, source))
+        solution = solve(with_evidence(solution.problem, basis))
+    return basis, solution
 
 
-def pose(design: Design, moments: Moments) -> Problem:
+def normal_equations(basis: Basis, cross_products: CrossProducts) -> Problem:
     """The least-squares problem that these sums define."""
-    structure, shifting = design.structure, design.structure.shifting
-    if not moments.is_finite():
+    schema, centring = basis.schema, basis.schema.centring
+    if not cross_products.is_finite():
         raise DataError("Some values are too large to square in float64. Rescale the columns above 1e150.")
-    spread = math.sqrt(rounded(moments.dense).item(-1) / moments.counts.observations)
-    if 0 < max(spread, abs(design.shifts[0])) < _SMALLEST_RESPONSE:
-        raise DataError(f"{structure.specification.response.label} is too small to square in float64. Rescale it.")
+    spread = math.sqrt(rounded(cross_products.dense).item(-1) / cross_products.counts.observations)
+    if 0 < max(spread, abs(basis.centres[0])) < _SMALLEST_RESPONSE:
+        raise DataError(f"{schema.specification.response.label} is too small to square in float64. Rescale it.")
     problem = Problem(
-        moments.gram(structure.layout),
-        shifting.from_model(design.shifts, isinstance(moments.dense, Doubled)),
-        shifting.degrees,
-        shifting.triangular,
-        design.units(),
-        moments.counts.observations,
-        structure.specification.options.tol,
-        moments.counts.typical_weight,
+        cross_products.gram(schema.cell_sums),
+        centring.from_model(basis.centres, isinstance(cross_products.dense, DoubleDouble)),
+        centring.degrees,
+        centring.triangular,
+        basis.units(),
+        cross_products.counts.observations,
+        schema.specification.options.tol,
+        cross_products.counts.typical_weight,
     )
-    return with_evidence(problem, design)
+    return with_evidence(problem, basis)
 
 
-def is_settled(solution: Solution, limit: float = _SAFE) -> bool:
+def is_accurate(solution: Solution, limit: float = _SAFE) -> bool:
     """Whether the cross-products alone give this solution accurately."""
-    if solution.df_residual and solution.guard.rss_error(solution.rss) > allowances(solution.problem.rows, limit)[1]:
+    if (
+        solution.df_residual
+        and solution.error_estimate.rss_error(solution.rss) > tolerances(solution.problem.rows, limit)[1]
+    ):
         return False
     return not _doubtful(solution).size and _estimates_hold(solution, limit)
 
 
-def _limit(design: Design, source: Source, solution: Solution) -> float:
+def _limit(basis: Basis, source: Source, solution: Solution) -> float:
     """The largest estimated error to accept from float64, which is higher if rounding errors average out."""
-    if allowances(solution.problem.rows, _LOOSEST)[0] <= _SAFE:
+    if tolerances(solution.problem.rows, _LOOSEST)[0] <= _SAFE:
         return _SAFE
-    return _LOOSEST / max(_LOOSEST / _SAFE * math.sqrt(repetition(design, source)), 1)
+    return _LOOSEST / max(_LOOSEST / _SAFE * math.sqrt(repetition(basis, source)), 1)
 
 
-def allowances(rows: int, limit: float = _SAFE) -> tuple[float, float]:
+def tolerances(rows: int, limit: float = _SAFE) -> tuple[float, float]:
     """The errors to accept in estimates and in variances: less where a further pass would cost little."""
-    allowance = min(_STRICTEST * max(rows / 100, 1) ** 1.5, limit)
-    return allowance, max(allowance, _STRICTEST_FOR_VARIANCES)
+    tolerance = min(_STRICTEST * max(rows / 100, 1) ** 1.5, limit)
+    return tolerance, max(tolerance, _STRICTEST_FOR_VARIANCES)
 
 
 def _estimates_hold(solution: Solution, limit: float) -> bool:
-    in_estimates, in_variances = allowances(solution.problem.rows, limit)
+    in_estimates, in_variances = tolerances(solution.problem.rows, limit)
     sigma = math.sqrt(solution.rss / max(solution.df_residual, 1))
     # In a small fit, even an estimate that its standard error dwarfs is worth having right.
     leeway = _LEEWAY if in_estimates < _STRICTEST_FOR_VARIANCES else None
     return (
-        solution.guard.estimate_error(sigma, leeway) <= in_estimates and solution.guard.variance_error() <= in_variances
+        solution.error_estimate.estimate_error(sigma, leeway) <= in_estimates
+        and solution.error_estimate.variance_error() <= in_variances
     )
 
 
@@ -139,7 +149,7 @@ def _doubtful(solution: Solution) -> Floats:
     return scaled
 
 
-def _confirmed_by_rows(design: Design, source: Source, solution: Solution, counts: Counts, limit: float) -> bool:
+def _confirmed_by_rows(basis: Basis, source: Source, solution: Solution, counts: Counts, limit: float) -> bool:
     """Settle a small residual sum and the aliased columns with one cheap pass, if nothing else is in doubt."""
     if not _estimates_hold(solution, limit):
         return False
@@ -147,57 +157,65 @@ def _confirmed_by_rows(design: Design, source: Source, solution: Solution, count
     doubtful = _doubtful(solution)
     probes = doubtful @ np.random.default_rng(0).standard_normal((doubtful.shape[1], _PROBES))
     rss, *remainders = _sums_of_squares(
-        design, source, counts, np.column_stack([solution.residual_recipe, probes])
+        basis, source, counts, np.column_stack([solution.residual_vector, probes])
     ).tolist()
     if not all(remainder <= _PROBE_MARGIN**2 for remainder in remainders):
         return False
     if not solution.df_residual:
         return True
     solution.rss = rss
-    return solution.guard.measured_rss_error(rss) <= allowances(solution.problem.rows, limit)[1] and _estimates_hold(
-        solution, limit
-    )
+    return solution.error_estimate.measured_rss_error(rss) <= tolerances(solution.problem.rows, limit)[
+        1
+    ] and _estimates_hold(solution, limit)
 
 
-def _recentred(design: Design, moments: Moments) -> Design | None:
+def _recentred(basis: Basis, cross_products: CrossProducts) -> Basis | None:
     """The design with each shift at its weighted mean, if the sample that gave the shifts was misleading."""
-    dense, shifts, misled = rounded(moments.dense), list(design.shifts), False
-    for row, product in enumerate(design.structure.layout.products):
+    dense, centres, misled = rounded(cross_products.dense), list(basis.centres), False
+    for row, product in enumerate(basis.schema.cell_sums.products):
         if len(product) == 1 and product[0][1]:
             mean, mean_square = float(dense[0, row] / dense[0, 0]), float(dense[row, row] / dense[0, 0])
-            shifts[product[0][0]] += mean
+            centres[product[0][0]] += mean
             misled |= mean * mean > 0.8 * mean_square
-    return replace(design, shifts=shifts) if misled else None
+    return replace(basis, centres=centres) if misled else None
 
 
 def _swamped(solution: Solution) -> Integers:
     """The columns that centring has made far larger, as it does the slope of a group whose values are tiny."""
     problem = solution.problem
-    if not solution.null_limits.size and not isinstance(problem.gram, Doubled):
+    if not solution.null_limits.size and not isinstance(problem.gram, DoubleDouble):
         return solution.kept[:0]
     return np.flatnonzero((problem.model_norms < RESOLUTION * problem.norms)[:-1])
 
 
-def _uncentred(design: Design, columns: Integers) -> Design:
+def _uncentred(basis: Basis, columns: Integers) -> Basis:
     """The design without the shifts of the variables in these columns."""
-    shifting = design.structure.shifting
-    atoms = {atom for piece in shifting.pieces if np.isin(piece.columns, columns).any() for atom, _ in piece.monomial}
-    shifts = [0.0 if atom in atoms else shift for atom, shift in zip(shifting.atoms, design.shifts, strict=True)]
-    return replace(design, shifts=shifts)
+    centring = basis.schema.centring
+    base_columns = {
+        base_column
+        for piece in centring.pieces
+        if np.isin(piece.columns, columns).any()
+        for base_column, _ in piece.monomial
+    }
+    centres = [
+        0.0 if base_column in base_columns else centre
+        for base_column, centre in zip(centring.base_columns, basis.centres, strict=True)
+    ]
+    return replace(basis, centres=centres)
 
 
-def _sums_of_squares(design: Design, source: Source, counts: Counts, recipes: Real) -> Floats:
-    """The weighted sum of squares of each column of Z @ `recipes`, in the precision of the recipes."""
-    expanded, screened = design.structure.layout.expand(recipes), counts.rows > counts.observations
-    sums: Floats = source.reduce(partial(_batch_squares, design, screened, expanded), operator.add)
+def _sums_of_squares(basis: Basis, source: Source, counts: Counts, coefficient_vectors: Real) -> Floats:
+    """The weighted sum of squares of each column of Z @ `coefficient_vectors`, in the precision of the recipes."""
+    expanded, screened = basis.schema.cell_sums.expand(coefficient_vectors), counts.rows > counts.observations
+    sums: Floats = source.reduce(partial(_batch_squares, basis, screened, expanded), operator.add)
     return sums
 
 
 @np.errstate(all="ignore")
-def _batch_squares(design: Design, screened: bool, expanded: Real, batch: Batch) -> Floats:
+def _batch_squares(basis: Basis, screened: bool, expanded: Real, batch: Batch) -> Floats:
     total = np.zeros(expanded.shape[1])
-    for part in design.parts(batch):
-        frame = design.structure.framer.frame(part, screened)
-        values = design.block(frame, isinstance(expanded, Doubled)).times(expanded)
+    for part in basis.parts(batch):
+        frame = basis.schema.builder.frame(part, screened)
+        values = basis.block(frame, isinstance(expanded, DoubleDouble)).times(expanded)
         total += np.vecdot(values, values if frame.weights is None else values * frame.used_weights())
     return total

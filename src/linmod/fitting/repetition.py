@@ -9,16 +9,16 @@ from __future__ import annotations
 import numpy as np
 
 from linmod.arrays import Floats
-from linmod.basis.working_basis import Design
+from linmod.basis.working_basis import Basis
 from linmod.data import Source
 
 _EXACT_BITS = 12  # numbers this short, such as counts and halves, are multiplied and summed without rounding
 
 
-def repetition(design: Design, source: Source) -> float:
+def repetition(basis: Basis, source: Source) -> float:
     """The chance that two terms of a sum are the same inexact number, for the worst column in a sample."""
-    frame = design.structure.framer.frame(source.sample())
-    columns = design.block(frame).dense
+    frame = basis.schema.builder.frame(source.sample())
+    columns = basis.block(frame).dense
     if frame.weights is not None:
         columns = columns * np.sqrt(frame.used_weights())
     return max(map(_chance_of_repeat, columns))

@@ -12,11 +12,11 @@ import numpy as np
 
 from linmod.arrays import Floats, Mask
 from linmod.basis.block import Block
-from linmod.basis.working_basis import Design
+from linmod.basis.working_basis import Basis
 from linmod.data import Batch, Source
-from linmod.design.model_frame import Frame
+from linmod.design.model_frame import ModelFrame
 from linmod.errors import data_changed
-from linmod.solver.double_double import Doubled, Real, rounded
+from linmod.solver.double_double import DoubleDouble, Real, rounded
 from linmod.solver.error_estimate import ROUNDOFF
 from linmod.solver.solution import Solution
 
@@ -28,21 +28,21 @@ _MOST_NUMBERS_AT_ONCE = 2**21
 class Evaluator:
     """A solution in the form that multiplies blocks. It holds no rows, so it can be sent to a cluster."""
 
-    def __init__(self, design: Design, solution: Solution) -> None:
-        self.design, self.solution, self.layout = design, solution, design.structure.layout
-        cancels = ROUNDOFF * solution.guard.scale > 1e-12 * math.sqrt(solution.rss)
-        self.doubled = cancels and isinstance(solution.residual_recipe, Doubled)
+    def __init__(self, basis: Basis, solution: Solution) -> None:
+        self.basis, self.solution, self.cell_sums = basis, solution, basis.schema.cell_sums
+        cancels = ROUNDOFF * solution.error_estimate.scale > 1e-12 * math.sqrt(solution.rss)
+        self.double_double = cancels and isinstance(solution.residual_vector, DoubleDouble)
 
-    def _expanded(self, recipe: Real) -> Real:
-        return self.layout.expand(recipe if self.doubled else rounded(recipe))
+    def _expanded(self, coefficient_vector: Real) -> Real:
+        return self.cell_sums.expand(coefficient_vector if self.double_double else rounded(coefficient_vector))
 
     @cached_property
     def residual(self) -> Real:
-        return self._expanded(self.solution.residual_recipe)
+        return self._expanded(self.solution.residual_vector)
 
     @cached_property
     def prediction(self) -> Real:
-        return self._expanded(self.solution.prediction_recipe)
+        return self._expanded(self.solution.prediction_vector)
 
     @cached_property
     def leverage(self) -> Variance:
@@ -63,20 +63,20 @@ class Evaluator:
     @cached_property
     def null_space(self) -> Floats:
         """The same for single rows, in which nothing cancels: any value in an empty column counts, in any units."""
-        expanded: Floats = self.layout.expand(self._scaled_null_space(1e-150))
+        expanded: Floats = self.cell_sums.expand(self._scaled_null_space(1e-150))
         return expanded
 
-    def rows(self, frame: Frame) -> Rows:
-        return Rows(self, self.design.block(frame, self.doubled))
+    def rows(self, frame: ModelFrame) -> Rows:
+        return Rows(self, self.basis.block(frame, self.double_double))
 
 
 class Variance:
     """The squared norm of each row of Z @ `root`."""
 
     def __init__(self, evaluator: Evaluator, root: Floats) -> None:
-        self._root: Floats = evaluator.layout.expand(root)
+        self._root: Floats = evaluator.cell_sums.expand(root)
         # Squaring the root squares its conditioning, but a factor then costs the same with any number of levels.
-        by_square = evaluator.layout.strips and evaluator.solution.guard.conditioning * ROUNDOFF < 1e-10
+        by_square = evaluator.cell_sums.indicators and evaluator.solution.error_estimate.conditioning * ROUNDOFF < 1e-10
         self._square = self._root @ self._root.T if by_square else None
 
     def __call__(self, block: Block) -> Floats:
@@ -173,10 +173,10 @@ class Scanner:
 def _visit(
     evaluator: Evaluator, screened: bool, function: Callable[[Rows], T], merge: Callable[[T, T], T] | None, batch: Batch
 ) -> list[T]:
-    design, results = evaluator.design, []
+    basis, results = evaluator.basis, []
     with np.errstate(all="ignore"):
-        for part in design.parts(batch):
-            rows = evaluator.rows(design.structure.framer.frame(part, screened))
+        for part in basis.parts(batch):
+            rows = evaluator.rows(basis.schema.builder.frame(part, screened))
             results.append(function(rows))
             if merge:
                 results = [reduce(merge, results)]

@@ -15,11 +15,11 @@ from linmod.data.row_labels import check_row_labels
 from linmod.design.specification import Specification, specify
 from linmod.errors import DataError
 from linmod.groups.keys import Grouping, Key, as_given, in_order
-from linmod.groups.models import Deferred, Models
+from linmod.groups.models import DeferredFit, Models
 from linmod.groups.naming import Unread, find_columns
 from linmod.groups.sharing import Member, Outcome, fit_together
 from linmod.groups.small_groups import easy_estimates
-from linmod.groups.views import Group, GroupSource, Pooled, Reserved, first_rows, merge_first_rows
+from linmod.groups.views import GroupDataset, GroupSource, Pooled, Reserved, first_rows, merge_first_rows
 from linmod.options import DEFAULTS, Options
 
 
@@ -64,19 +64,19 @@ class _Task(NamedTuple):
     by: Mapping[str, str]
 
     def member(self, key: Key, source: Source, positions: Integers | None = None) -> Member:
-        return Member(self.specification, self.options, Group(self.dataset, self.by, key, positions), source)
+        return Member(self.specification, self.options, GroupDataset(self.dataset, self.by, key, positions), source)
 
-    def in_memory(self, source: MemorySource) -> Mapping[Key, Outcome | Deferred]:
+    def in_memory(self, source: MemorySource) -> Mapping[Key, Outcome | DeferredFit]:
         kinds = {name: kind for name, kind in source.kinds.items() if name not in self.by}
         whole = source.batch(0, source.rows)
         grouping = Grouping.of([whole.columns[name] for name in self.by])
         columns = map_ordered(lambda name: gather(whole.columns[name], grouping.order), kinds)
         ordered = MemorySource(dict(zip(kinds, columns, strict=True)), kinds, source.rows)
         easy = easy_estimates(self.specification, ordered, grouping.bounds)
-        outcomes: dict[Key, Outcome | Deferred] = {}
+        outcomes: dict[Key, Outcome | DeferredFit] = {}
         for number, (key, rows) in enumerate(grouping.spans()):
             fit = partial(self.fit_rows, key, ordered, rows, grouping.order[rows])
-            outcomes[key] = Deferred(easy[number], fit) if number in easy else fit()
+            outcomes[key] = DeferredFit(easy[number], fit) if number in easy else fit()
         return outcomes
 
     def fit_rows(self, key: Key, source: MemorySource, rows: slice, positions: Integers) -> Outcome:
@@ -84,7 +84,7 @@ class _Task(NamedTuple):
         columns = {name: without_unused(column) for name, column in batch.columns.items()}
         return self.member(key, MemorySource(columns, source.kinds, batch.rows), positions).fit_alone()
 
-    def streamed(self, source: Source) -> Mapping[Key, Outcome | Deferred]:
+    def streamed(self, source: Source) -> Mapping[Key, Outcome | DeferredFit]:
         by = tuple(self.by)
         scanned = source if source.remote else Pooled(source)
         census = scanned.reduce(partial(_count, by), _merge_counts)

@@ -21,7 +21,7 @@ from linmod.printing.table import UnknownNameError
 _MOST_SHOWN = 6
 
 
-class Deferred(NamedTuple):
+class DeferredFit(NamedTuple):
     """A model that is sure to fit, whose estimates are known already. The rest is worked out when it is wanted."""
 
     estimates: Estimates
@@ -31,11 +31,13 @@ class Deferred(NamedTuple):
 class Models(Mapping[Any, Model]):
     """Fitted models by group or by response, in order. With several grouping columns, a key is a tuple."""
 
-    def __init__(self, labels: Mapping[str, Sequence[Any]], outcomes: Sequence[Outcome | Deferred], noun: str) -> None:
+    def __init__(
+        self, labels: Mapping[str, Sequence[Any]], outcomes: Sequence[Outcome | DeferredFit], noun: str
+    ) -> None:
         """`labels` has columns with an entry for each of `outcomes`, and `noun` says what one of those stands for."""
         keys = list(zip(*labels.values(), strict=True)) if len(labels) > 1 else next(iter(labels.values()))
         self._columns, self._noun = tuple(labels), noun
-        self._fits: dict[Any, Fit | Deferred] = {}
+        self._fits: dict[Any, Fit | DeferredFit] = {}
         self._failures: dict[Any, str] = {}
         for key, outcome in zip(keys, outcomes, strict=True):
             if isinstance(outcome, LinmodError):
@@ -92,7 +94,7 @@ class Models(Mapping[Any, Model]):
             raise UnknownNameError(f"There is no {self._noun} {key!r}. There are: {_some([*map(repr, self)], ', ')}.")
         if key not in self._models:
             found = self._fits[key]
-            fit = found.fit() if isinstance(found, Deferred) else found
+            fit = found.fit() if isinstance(found, DeferredFit) else found
             if isinstance(fit, LinmodError):
                 raise fit
             self._models[key] = Model(fit)
@@ -121,8 +123,8 @@ class Models(Mapping[Any, Model]):
         return f"{len(reasons):,} of {total:,} {self._noun}s could not be fitted.\n  " + _some(reasons, "\n  ")
 
 
-def _estimates(fit: Fit | Deferred) -> Estimates:
-    if isinstance(fit, Deferred):
+def _estimates(fit: Fit | DeferredFit) -> Estimates:
+    if isinstance(fit, DeferredFit):
         return fit.estimates
     coefficients, errors = fit.solution.coefficients, standard_errors(fit)
     notes = fit.notes + fit.covariance.untested_notes(coefficients, errors)

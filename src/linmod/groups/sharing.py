@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
-from linmod.basis.working_basis import Design
+from linmod.basis.working_basis import Basis
 from linmod.data import Batch, Dataset, Source
 from linmod.data.passes import Pass
 from linmod.design.specification import Specification
@@ -38,7 +38,7 @@ class Member(NamedTuple):
 
     def fit_alone(self) -> Outcome:
         try:
-            result = estimate(Design.learn(self.specification, self.source), self.source)
+            result = estimate(Basis.learn(self.specification, self.source), self.source)
             return Fit.of(result, self.options, self.dataset, self.source)
         except LinmodError as error:
             return error
@@ -47,8 +47,8 @@ class Member(NamedTuple):
 def fit_together(members: Mapping[K, Member], source: Source, divide: Divide[K]) -> dict[K, Outcome]:
     """Fit every member, in about as many scans of `source` as the most demanding of them would take alone."""
     scans = _SharedScans(members, source, divide)
-    designs = scans.run({key: partial(Design.learn, member.specification) for key, member in members.items()})
-    estimates = scans.run({key: partial(estimate, design) for key, design in designs.items()})
+    designs = scans.run({key: partial(Basis.learn, member.specification) for key, member in members.items()})
+    estimates = scans.run({key: partial(estimate, basis) for key, basis in designs.items()})
     fits = scans.run(
         {key: partial(Fit.of, found, members[key].options, members[key].dataset) for key, found in estimates.items()}
     )

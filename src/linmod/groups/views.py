@@ -42,7 +42,7 @@ class Reserved(Dataset):
         return self._whole.frames()
 
 
-class Group(Dataset):
+class GroupDataset(Dataset):
     """The rows with one key. `by` maps names for the batches to the grouping columns.
 
     `positions` are those of the rows in `whole`, if that is in memory.

@@ -10,17 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from linmod.basis.recoding import recast
-from linmod.basis.working_basis import Structure, shared_structure
+from linmod.basis.working_basis import Schema, shared_schema
 from linmod.design.contrasts import Coding
 from linmod.errors import LinmodError
 from linmod.fit import Fit
 from linmod.inference.distributions import f_p_value
 from linmod.inference.emmeans.nested_factors import level_families, within_cells
 from linmod.inference.submodels.extra_sum_of_squares import (
-    Reduction,
+    ExtraSumOfSquares,
+    extra_sum_of_squares,
+    extra_sums_of_squares,
     overlap,
-    reduction,
-    reductions,
     term_columns,
     warn_if_perfect,
 )
@@ -87,39 +87,41 @@ def _agreed(fit: Fit, rows: list[_Row], type: int) -> list[_Row]:
     return [row._replace(statistic=math.nan) if row.term in untestable else row for row in rows]
 
 
-def _sequential(fit: Fit) -> list[_Row]:
+def _type_1(fit: Fit) -> list[_Row]:
     """Each term after those before it. As in R, one that adds nothing has no row."""
     solution, terms, rows = fit.solution, fit.terms.terms, []
-    for term, own in zip(terms, term_columns(fit.structure.column_terms[solution.kept], len(terms)), strict=True):
+    for term, own in zip(terms, term_columns(fit.schema.column_terms[solution.kept], len(terms)), strict=True):
         if (effects := solution.effects[own]).size:
             statistic = wald_statistic(fit.covariance, slice(own[0], own[-1] + 1), effects)
             rows.append(_Row(term.label, len(own), float(effects @ effects), statistic))
     return rows
 
 
-def _hierarchical(fit: Fit) -> list[_Row]:
+def _type_2(fit: Fit) -> list[_Row]:
     """Each term after all those that do not contain it."""
     terms, rows = fit.terms.terms, []
-    columns = term_columns(fit.structure.column_terms, len(terms))
+    columns = term_columns(fit.schema.column_terms, len(terms))
     interactions = [(set(t.variables), each) for t, each in zip(terms, columns, strict=True) if len(t.variables) > 1]
     for term, own in zip(terms, columns, strict=True):
         if relatives := [each for variables, each in interactions if variables > set(term.variables)]:
-            tested, ignored = reductions(fit.solution, own, np.concatenate(relatives))
+            tested, ignored = extra_sums_of_squares(fit.solution, own, np.concatenate(relatives))
             rows.append(_row(term.label, tested, _conjugate_statistic(fit.covariance, tested, ignored)))
         else:
-            tested = reduction(fit.solution, own)
+            tested = extra_sum_of_squares(fit.solution, own)
             rows.append(_row(term.label, tested, tested.statistic(fit.covariance)))
     return rows
 
 
-def _conjugate_statistic(covariance: Covariance, tested: Reduction, ignored: Reduction) -> float:
+def _conjugate_statistic(covariance: Covariance, tested: ExtraSumOfSquares, ignored: ExtraSumOfSquares) -> float:
     """F for the part of `tested` that is uncorrelated with `ignored`. With classical errors, that is all of it.
 
     All of it is tested, too, if the robust covariance is too poor in rank to tell that part.
     """
     if not (covariance.robust and tested.df and ignored.df):
         return tested.statistic(covariance)
-    both = Reduction(np.vstack([tested.directions, ignored.directions]), np.hstack([tested.effects, ignored.effects]))
+    both = ExtraSumOfSquares(
+        np.vstack([tested.directions, ignored.directions]), np.hstack([tested.effects, ignored.effects])
+    )
     if math.isnan(both.statistic(covariance)):
         return tested.statistic(covariance)
     slopes = np.linalg.lstsq(covariance.root(ignored.directions).T, covariance.root(tested.directions).T)[0].T
@@ -127,12 +129,12 @@ def _conjugate_statistic(covariance: Covariance, tested: Reduction, ignored: Red
     return wald_statistic(covariance, directions, effects)
 
 
-def _marginal(fit: Fit) -> list[_Row]:
+def _type_3(fit: Fit) -> list[_Row]:
     """Each term after all the others, with contrasts that sum to zero."""
     terms = fit.terms.terms
     # Beside an intercept, the coding of a factor matters to other terms only if it interacts.
     entangled = {i for term in terms if len(term.variables) > 1 or not fit.terms.intercept for i in term.variables}
-    codings = {i: _centred(coding) if i in entangled else coding for i, coding in fit.structure.codings.items()}
+    codings = {i: _centred(coding) if i in entangled else coding for i, coding in fit.schema.codings.items()}
     nested = _nested_codings(fit)
     recoded = (_recoded(fit, codings | nested) if nested else None) or _recoded(fit, codings)
     if recoded is None:
@@ -140,28 +142,28 @@ def _marginal(fit: Fit) -> list[_Row]:
             "Type 3 tests need sum-to-zero contrasts, and with those this would be another model, because an "
             "interaction lacks its lower-order terms. Add them, fit with the contrasts 'sum', or use type=2."
         )
-    structure, solution, covariance = recoded
-    tested = (reduction(solution, columns) for columns in term_columns(structure.column_terms, len(terms)))
+    schema, solution, covariance = recoded
+    tested = (extra_sum_of_squares(solution, columns) for columns in term_columns(schema.column_terms, len(terms)))
     return [_row(term.label, each, each.statistic(covariance)) for term, each in zip(terms, tested, strict=True)]
 
 
-def _recoded(fit: Fit, codings: dict[int, Coding]) -> tuple[Structure, Solution, Covariance] | None:
+def _recoded(fit: Fit, codings: dict[int, Coding]) -> tuple[Schema, Solution, Covariance] | None:
     """The fit with other contrasts, unless they make another model."""
-    if codings == fit.structure.codings and fit.solution.rank == len(fit.names):
-        return fit.structure, fit.solution, fit.covariance
-    structure, covariance = shared_structure(fit.structure.framer, tuple(codings.values())), fit.covariance
-    if (recoded := recast(fit.design, fit.solution.problem, structure)) is None:
+    if codings == fit.schema.codings and fit.solution.rank == len(fit.names):
+        return fit.schema, fit.solution, fit.covariance
+    schema, covariance = shared_schema(fit.schema.builder, tuple(codings.values())), fit.covariance
+    if (recoded := recast(fit.basis, fit.solution.problem, schema)) is None:
         return None
-    problem, basis = recoded.problem, recoded.basis
-    if (change := within_cells(fit, structure)) is not None:
+    problem, transformation = recoded.problem, recoded.transformation
+    if (change := within_cells(fit, schema)) is not None:
         problem = replace(problem, gram=combine(change.T, combine(change.T, problem.gram).T))
-        basis = basis @ change
+        transformation = transformation @ change
     if (solution := solve(problem)).rank != fit.solution.rank:
         return None
     if covariance.spread is not None:
-        rotation = overlap(fit.solution, rounded(basis @ solution.working_root))
+        rotation = overlap(fit.solution, rounded(transformation @ solution.working_root))
         covariance = replace(covariance, spread=rotation @ covariance.spread)
-    return structure, solution, covariance
+    return schema, solution, covariance
 
 
 def _nested_codings(fit: Fit) -> dict[int, Coding]:
@@ -174,7 +176,7 @@ def _nested_codings(fit: Fit) -> dict[int, Coding]:
         pairs = [(level, first) for level, first in enumerate(families) if level != first]
         identity = np.eye(len(families))
         matrix = np.column_stack([identity[level] - identity[first] for level, first in pairs])
-        nested[index] = replace(fit.structure.codings[index], contrast=tuple(map(tuple, matrix.tolist())), names=())
+        nested[index] = replace(fit.schema.codings[index], contrast=tuple(map(tuple, matrix.tolist())), names=())
     return nested
 
 
@@ -190,8 +192,8 @@ def _centred(coding: Coding) -> Coding:
     return replace(coding, contrast=tuple(map(tuple, (coding.matrix - sums / len(coding.levels)).tolist())))
 
 
-def _row(label: str, tested: Reduction, statistic: float) -> _Row:
+def _row(label: str, tested: ExtraSumOfSquares, statistic: float) -> _Row:
     return _Row(label, tested.df, tested.sumsq if tested.df else math.nan, statistic)
 
 
-_TYPES = {1: _sequential, 2: _hierarchical, 3: _marginal}
+_TYPES = {1: _type_1, 2: _type_2, 3: _type_3}

@@ -24,7 +24,7 @@ def vif(fit: Fit) -> Table:
     Aliased columns are left out, and a term with no others has an infinite factor on no degrees of freedom.
     """
     solution, terms, intercept = fit.solution, fit.terms.terms, int(fit.terms.intercept)
-    groups = term_columns(fit.structure.column_terms[solution.kept], len(terms))
+    groups = term_columns(fit.schema.column_terms[solution.kept], len(terms))
     logs = np.array([_log_inflation(solution, group, intercept) for group in groups]).clip(min=0.0)
     df = np.array([len(each) for each in groups], int)
     with np.errstate(over="ignore"):
@@ -58,10 +58,10 @@ def _log_inflation(solution: Solution, group: Integers, intercept: int) -> float
 
 
 def _centred_products(problem: Problem, columns: Integers, intercept: int) -> Floats:
-    recipes = problem.to_model[:, columns]
-    recipes[:intercept] = 0.0  # the shifts, which would cancel against the mean
-    products = combine(problem.gram, recipes)
-    crossed = combine(recipes.T, products)
+    coefficient_vectors = problem.to_model[:, columns]
+    coefficient_vectors[:intercept] = 0.0  # the shifts, which would cancel against the mean
+    products = combine(problem.gram, coefficient_vectors)
+    crossed = combine(coefficient_vectors.T, products)
     if intercept:
         crossed -= products[:1].T * (products[:1] / problem.gram[0, 0])
     return rounded(crossed)

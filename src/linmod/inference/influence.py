@@ -18,7 +18,7 @@ from linmod.fitting.rows import Rows, Scanner
 from linmod.inference.caching import once_per_fit
 from linmod.inference.prediction import select_like_fit
 from linmod.printing import Table
-from linmod.solver.error_estimate import ROUNDOFF, Guard
+from linmod.solver.error_estimate import ROUNDOFF, ErrorEstimate
 from linmod.solver.solution import row_norms
 from linmod.vcov.covariance import Covariance
 
@@ -37,7 +37,7 @@ class Influence:
         self.rows, self.solution = rows, rows.evaluator.solution
         self.sigma = Covariance.classical(self.solution).sigma
         self.leverage = rows.leverage()
-        self.alone = self.leverage >= 1 - _leverage_error(self.solution.guard)
+        self.alone = self.leverage >= 1 - _leverage_error(self.solution.error_estimate)
         self.leverage[self.alone] = 1.0
         if rows.frame.used is not None or rows.frame.weights is not None:
             self.leverage[rows.frame.used_weights() == 0] = np.nan
@@ -74,10 +74,10 @@ class Influence:
         return self.rows.weighted_residuals() / (sigma * np.sqrt(self.slack))
 
 
-def _leverage_error(guard: Guard) -> float:
+def _leverage_error(error_estimate: ErrorEstimate) -> float:
     """The rounding of the cross-products, of the root, and of its square where `Variance` uses that."""
-    in_square = min(ROUNDOFF * guard.conditioning, 1e-10)
-    return 16 * max(guard.variance_error(), ROUNDOFF * math.sqrt(guard.conditioning), in_square)
+    in_square = min(ROUNDOFF * error_estimate.conditioning, 1e-10)
+    return 16 * max(error_estimate.variance_error(), ROUNDOFF * math.sqrt(error_estimate.conditioning), in_square)
 
 
 def _measure(fit: Fit, name: str) -> Floats:
@@ -119,7 +119,7 @@ def dfbetas(fit: Fit) -> Table:
     solution = fit.solution
     root = solution.root[solution.kept]
     # Row x of X moves the coefficients along (X'X)⁻¹x = root @ q, where q is its row of Q.
-    directions = fit.structure.layout.expand(solution.working_root @ (root.T / row_norms(root)))
+    directions = fit.schema.cell_sums.expand(solution.working_root @ (root.T / row_norms(root)))
     values = fit.scanner("dfbetas()").collect(partial(_block_dfbetas, directions))
     return Table.from_matrix(values.T, [fit.names[column] for column in solution.kept], index=fit.row_labels())
 
@@ -142,7 +142,7 @@ def augment(fit: Fit) -> Table:
     if source.remote:
         # A cluster may deliver its rows in another order each time, so the measures come from the rows just fetched.
         source.reduce(lambda batch: 0, max)  # raises unless it still has the fitted rows
-        source = select_like_fit(fit, open_data(data), list(fit.structure.specification.columns))
+        source = select_like_fit(fit, open_data(data), list(fit.schema.specification.columns))
     measures = Scanner(fit.evaluator, source, fit.counts.rows).collect(_block_measures)
     columns: dict[str, pl.Series | Floats] = dict(data.to_dict())
     for name, values in zip(_AUGMENTED, measures, strict=True):

@@ -13,9 +13,9 @@ import numpy as np
 
 from linmod.arrays import Floats, Integers, Mask
 from linmod.basis.block import Block
-from linmod.basis.working_basis import Design
+from linmod.basis.working_basis import Basis
 from linmod.data import Batch
-from linmod.design.model_frame import Atom, Frame
+from linmod.design.model_frame import BaseColumn, ModelFrame
 from linmod.fit import Fit
 from linmod.fitting.rows import Evaluator
 from linmod.solver.double_double import rounded
@@ -27,34 +27,37 @@ class Points:
     """Values of the model's own variables. A number that is not given is zero, and a factor is at its first level."""
 
     rows: int
-    numbers: Mapping[Atom, Floats | float] = field(default_factory=dict)
+    numbers: Mapping[BaseColumn, Floats | float] = field(default_factory=dict)
     codes: Mapping[int, Integers | int] = field(default_factory=dict)  # by the index of the variable
-    rates: Mapping[Atom, Floats | float] | None = None  # for slopes: how fast the numbers change
+    rates: Mapping[BaseColumn, Floats | float] | None = None  # for slopes: how fast the numbers change
 
-    def combinations(self, design: Design) -> Floats:
+    def combinations(self, basis: Basis) -> Floats:
         """For each point, the prediction less any offset, or its rate of change."""
-        return self.averages(design, np.ones(self.rows), np.arange(self.rows), self.rows)
+        return self.averages(basis, np.ones(self.rows), np.arange(self.rows), self.rows)
 
-    def averages(self, design: Design, weights: Floats, groups: Integers, size: int) -> Floats:
+    def averages(self, basis: Basis, weights: Floats, groups: Integers, size: int) -> Floats:
         """The weighted sum of those over each of `size` groups."""
-        layout = design.structure.layout
-        dense = np.zeros((len(layout.products), self.rows))
-        for row, product in enumerate(layout.products):
+        cell_sums = basis.schema.cell_sums
+        dense = np.zeros((len(cell_sums.products), self.rows))
+        for row, product in enumerate(cell_sums.products):
             if not any(position == 0 for position, _ in product):  # the response has no part in a prediction
-                dense[row] = self._product(design, product)
+                dense[row] = self._product(basis, product)
         zeros = np.zeros(self.rows, np.intp)
-        codes: dict[int, Integers] = {index: zeros + self.codes.get(index, 0) for index in layout.codings}
-        block = Block(layout, Frame(Batch({}, self.rows), []), dense, codes)
+        codes: dict[int, Integers] = {index: zeros + self.codes.get(index, 0) for index in cell_sums.codings}
+        block = Block(cell_sums, ModelFrame(Batch({}, self.rows), []), dense, codes)
         return block.totals_by_group(weights, groups, size).T
 
-    def _product(self, design: Design, product: tuple[tuple[int, bool], ...]) -> Floats | float:
+    def _product(self, basis: Basis, product: tuple[tuple[int, bool], ...]) -> Floats | float:
         value: Floats | float = 1.0
         rate: Floats | float = 0.0
-        for position, shifted in product:
-            atom, scale = design.structure.shifting.atoms[position], design.scales[position] if design.scales else 1.0
-            factor = self.numbers.get(atom, 0.0) * scale - (design.shifts[position] if shifted else 0.0)
+        for position, centred in product:
+            base_column, scale = (
+                basis.schema.centring.base_columns[position],
+                basis.scales[position] if basis.scales else 1.0,
+            )
+            factor = self.numbers.get(base_column, 0.0) * scale - (basis.centres[position] if centred else 0.0)
             if self.rates is not None:
-                rate = rate * factor + value * (self.rates.get(atom, 0.0) * scale)
+                rate = rate * factor + value * (self.rates.get(base_column, 0.0) * scale)
             value = value * factor
         return value if self.rates is None else rate
 
@@ -65,7 +68,7 @@ def estimable(evaluator: Evaluator, combinations: Floats) -> Mask:
 
 
 def estimates_of(fit: Fit, combinations: Floats) -> Floats:
-    return combinations @ rounded(fit.solution.prediction_recipe)
+    return combinations @ rounded(fit.solution.prediction_vector)
 
 
 def errors_of(fit: Fit, combinations: Floats) -> Floats:

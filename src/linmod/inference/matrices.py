@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from linmod.arrays import Floats
-from linmod.basis.working_basis import Design
+from linmod.basis.working_basis import Basis
 from linmod.design.contrasts import Coding, refers_to
 from linmod.design.specification import names_variable
 from linmod.errors import LinmodError
@@ -18,16 +18,16 @@ from linmod.printing import Table
 
 def model_matrix(fit: Fit) -> Table:
     size = len(fit.names)
-    columns = partial(_columns, fit.design.unshifted(), fit.structure.layout.expand(np.eye(size + 1, size)))
+    columns = partial(_columns, fit.basis.uncentred(), fit.schema.cell_sums.expand(np.eye(size + 1, size)))
     return Table.from_matrix(fit.scanner("model_matrix()").collect(columns).T, fit.names, index=fit.row_labels())
 
 
-def _columns(design: Design, identity: Floats, rows: Rows) -> Floats:
-    return design.block(rows.frame).times(identity) + 0.0  # no negative zeros
+def _columns(basis: Basis, identity: Floats, rows: Rows) -> Floats:
+    return basis.block(rows.frame).times(identity) + 0.0  # no negative zeros
 
 
 def _coding_of(fit: Fit, name: str) -> Coding:
-    variables, codings = fit.terms.variables, fit.structure.codings
+    variables, codings = fit.terms.variables, fit.schema.codings
     for matches in (names_variable, refers_to):
         for index, coding in codings.items():
             if isinstance(name, str) and matches(name, variables[index]):

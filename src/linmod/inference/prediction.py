@@ -29,7 +29,7 @@ _WEIGHTS, _OFFSET = array_column("weights"), array_column("offset")
 
 
 @dataclass(slots=True)
-class Predictor:
+class BatchPrediction:
     """Turns a batch into a row of values for each of `columns`. It holds no data, so it can be sent to a cluster."""
 
     evaluator: Evaluator
@@ -43,9 +43,9 @@ class Predictor:
     @np.errstate(all="ignore")
     def __call__(self, batch: Batch) -> tuple[Floats, int]:
         """The values, and the number of rows that the model cannot predict."""
-        design, parts, inestimable = self.evaluator.design, [], 0
-        for part in design.parts(batch):
-            rows = self.evaluator.rows(design.structure.framer.new_frame(part))
+        basis, parts, inestimable = self.evaluator.basis, [], 0
+        for part in basis.parts(batch):
+            rows = self.evaluator.rows(basis.schema.builder.new_frame(part))
             parts.append(values := rows.aligned(self.values(rows)))
             if self.evaluator.solution.null_limits.size:
                 values[:, outside := rows.inestimable()] = np.nan
@@ -78,15 +78,17 @@ def _check_interval(interval: object) -> None:
         raise LinmodError(f"interval must be 'confidence', 'prediction' or None, not {interval!r}.")
 
 
-def make_predictor(fit: Fit, interval: str | None, level: float, se_fit: bool, weights: Node | None) -> Predictor:
+def make_predictor(fit: Fit, interval: str | None, level: float, se_fit: bool, weights: Node | None) -> BatchPrediction:
     _check_interval(interval)
     if not interval and not se_fit:
-        return Predictor(fit.evaluator, ("fit",))
+        return BatchPrediction(fit.evaluator, ("fit",))
     covariance, columns = fit.covariance, ("fit", "lwr", "upr", "se_fit") if interval else ("fit", "se_fit")
     multiplier = t_multiplier(level, covariance.df)
     if not covariance.robust:
         new_weights = (weights or Constant(1.0)) if interval == "prediction" else None
-        return Predictor(fit.evaluator, columns, fit.evaluator.leverage, covariance.sigma, multiplier, new_weights)
+        return BatchPrediction(
+            fit.evaluator, columns, fit.evaluator.leverage, covariance.sigma, multiplier, new_weights
+        )
     if interval == "prediction":
         raise LinmodError(
             "A prediction interval needs the variance of a new observation, which robust and clustered errors leave "
@@ -94,14 +96,16 @@ def make_predictor(fit: Fit, interval: str | None, level: float, se_fit: bool, w
         )
     unit = covariance.sigma or 1.0
     variance = Variance(fit.evaluator, covariance.root(fit.solution.working_root) / unit)
-    return Predictor(fit.evaluator, columns, variance, unit, multiplier, floor=covariance.floor * covariance.singular)
+    return BatchPrediction(
+        fit.evaluator, columns, variance, unit, multiplier, floor=covariance.floor * covariance.singular
+    )
 
 
 def select_like_fit(fit: Fit, dataset: Dataset, names: list[str]) -> Source:
     """These columns of other data, in the types that they had in the fit."""
-    framer, columns = fit.structure.framer, {}
+    builder, columns = fit.schema.builder, {}
     for name in names:
-        own = framer.specification.columns.get(name, name)
+        own = builder.specification.columns.get(name, name)
         if (column := own if own in dataset.columns else match_column(own, dataset.columns)) is None:
             if name == _OFFSET:
                 raise LinmodError(
@@ -110,15 +114,15 @@ def select_like_fit(fit: Fit, dataset: Dataset, names: list[str]) -> Source:
                 )
             raise DataError(f"The model needs '{name}'. {unknown_column(own, dataset.columns)}")
         columns[name] = column
-    return convert(dataset.select(columns, framer.known_factors), framer.kinds)
+    return convert(dataset.select(columns, builder.known_factors), builder.kinds)
 
 
 def prepare(
     fit: Fit, dataset: Dataset, interval: str | None, level: float, se_fit: bool, weights: Any
-) -> tuple[Predictor, Source]:
+) -> tuple[BatchPrediction, Source]:
     """What predicts, and the columns of `dataset` that it reads."""
     _check_interval(interval)
-    names, node = fit.structure.framer.predictor_columns, None
+    names, node = fit.schema.builder.predictor_columns, None
     if interval == "prediction" and not fit.covariance.robust and (node := _weights_node(fit, weights)):
         extra = [name.name for name in names_in(node) if name.name in dataset.columns or name.name not in CONSTANTS]
         if weights is None and not all(match_column(name, dataset.columns) for name in extra):
@@ -128,7 +132,7 @@ def prepare(
             )
         names = [*names, *(name for name in extra if name != _WEIGHTS)]
     source = select_like_fit(fit, dataset, names)
-    warn_beyond_boundary((variable.node for variable in fit.structure.specification.variables), source)
+    warn_beyond_boundary((variable.node for variable in fit.schema.specification.variables), source)
     if node == Name(_WEIGHTS):
         check_row_labels(dataset.row_labels(), {_WEIGHTS: weights})
         source = attach(source, _WEIGHTS, weights)
@@ -141,7 +145,7 @@ def prepare(
 
 def _weights_node(fit: Fit, weights: Any) -> Node | None:
     if weights is None:
-        own = fit.structure.specification.weights
+        own = fit.schema.specification.weights
         return own.node if own else None
     if isinstance(weights, str):
         return parse(weights)

@@ -122,7 +122,7 @@ def _extreme_weights(rows: Rows) -> tuple[float, ...]:
 
 def formula_text(fit: Fit) -> str:
     """The formula as R shows it above a table, with any dot spelt out."""
-    tree = parse(fit.structure.specification.formula)
+    tree = parse(fit.schema.specification.formula)
     return fit.terms.text if any(name.name == "." for name in names_in(tree)) else deparse(tree)
 
 
@@ -142,7 +142,7 @@ def data_label(fit: Fit) -> str | None:
 
 def call_text(fit: Fit) -> str:
     """The call as R would show it."""
-    arguments = {"formula": deparse(parse(fit.structure.specification.formula))}
+    arguments = {"formula": deparse(parse(fit.schema.specification.formula))}
     if (label := data_label(fit)) is not None:
         arguments["data"] = deparse(Constant(label))
     for name in ("subset", "weights", "offset"):

@@ -17,7 +17,7 @@ from linmod.data.zones import zone_named
 from linmod.fit import Fit
 from linmod.formula import Name
 from linmod.functions.labels import SECONDS_PER_DAY
-from linmod.inference.predictors.summaries import FactorProfile, NumberProfile, columns_in
+from linmod.inference.predictors.summaries import FactorSummary, NumericSummary, columns_in
 from linmod.plots.canvas import room
 from linmod.plots.lettering import SMALL, fitted, literal, width_of
 
@@ -30,9 +30,9 @@ _END = 0.5  # of the space between levels, left beyond the first and the last
 
 def predictor_names(fit: Fit) -> list[str]:
     """The columns that the terms are made from, in the formula's order."""
-    variables = fit.structure.specification.variables
+    variables = fit.schema.specification.variables
     used = sorted({index for term in fit.terms.terms for index in term.variables})
-    return list(dict.fromkeys(name for index in used for name in columns_in(variables[index].node, fit.structure)))
+    return list(dict.fromkeys(name for index in used for name in columns_in(variables[index].node, fit.schema)))
 
 
 def response_name(fit: Fit) -> str:
@@ -41,9 +41,9 @@ def response_name(fit: Fit) -> str:
     return response.node.name if isinstance(response.node, Name) else response.label
 
 
-def coordinates(column: NumberProfile | FactorProfile, values: Floats, spread: float = 0.0, seed: int = 0) -> Floats:
+def coordinates(column: NumericSummary | FactorSummary, values: Floats, spread: float = 0.0, seed: int = 0) -> Floats:
     """Where values lie on the axis. The points of a level are scattered over a width of `spread`."""
-    if isinstance(column, FactorProfile):
+    if isinstance(column, FactorSummary):
         return jittered(values, spread, seed)
     if column.kind not in ("date", "timestamp"):
         return values
@@ -57,9 +57,9 @@ def jittered(places: Floats, spread: float, seed: int = 0) -> Floats:
     return places + np.random.default_rng(seed).uniform(-spread / 2, spread / 2, len(places))
 
 
-def mark(ax: Axes, axis: Axis, column: NumberProfile | FactorProfile) -> None:
+def mark(ax: Axes, axis: Axis, column: NumericSummary | FactorSummary) -> None:
     """Put ticks that suit a column on one of the panel's axes."""
-    if isinstance(column, FactorProfile):
+    if isinstance(column, FactorSummary):
         mark_levels(ax, axis, column.levels)
     elif column.kind in ("date", "timestamp"):
         most = max(int(room(ax)[axis is ax.yaxis] / 0.55), 4)

@@ -20,7 +20,7 @@ _NAME_WIDTH = 2.2  # inches
 
 
 def plot_coefficients(fit: Fit, level: float = 0.95, intercept: bool = False, ax: Axes | None = None) -> Figure:
-    table, terms = tidy(fit, level), fit.structure.column_terms
+    table, terms = tidy(fit, level), fit.schema.column_terms
     if not len(table):
         raise LinmodError("This model has no coefficients to plot.")
     wanted = np.flatnonzero((terms > 0) | intercept | (not terms.any()))

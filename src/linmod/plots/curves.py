@@ -16,15 +16,15 @@ from linmod.errors import DataError, LinmodError
 from linmod.fit import Fit
 from linmod.formula import Constant, Node, Term
 from linmod.inference.prediction import make_predictor
-from linmod.inference.predictors.summaries import FactorProfile, NumberProfile, columns_in, profile
+from linmod.inference.predictors.summaries import FactorSummary, NumericSummary, columns_in, summarise_predictors
 from linmod.options import array_column
 from linmod.plots.axes import predictor_names
 from linmod.plots.lettering import shortened
-from linmod.plots.points import Points
+from linmod.plots.points import PlottedRows
 from linmod.printing.phrases import listed
 from linmod.solver.solution import solve
 
-Column = NumberProfile | FactorProfile
+Column = NumericSummary | FactorSummary
 
 _MOST_GROUPS = 200
 _MOST_HELD_NAMED = 8
@@ -33,7 +33,7 @@ _LOW_MIDDLE_HIGH = (0.1, 0.5, 0.9)
 
 def choose_axes(fit: Fit, x: str | None, by: str | None) -> tuple[Column | None, Column | None]:
     """By default the first numeric predictor, preferring one that interacts, and what it interacts with."""
-    columns = profile(fit)
+    columns = summarise_predictors(fit)
     x, by = _named(fit, "x", x), _named(fit, "by", by)
     if x is None:
         x = next((name for name in _by_preference(fit) if name != by), None)
@@ -57,7 +57,7 @@ def main_predictors(fit: Fit) -> list[str]:
 
 
 def _by_preference(fit: Fit) -> list[str]:
-    columns = profile(fit)
+    columns = summarise_predictors(fit)
     names = predictor_names(fit) or [name for name in columns if name != array_column("offset")]
     interacting = {name for term in fit.terms.terms if len(own := set(_names_in(fit, term))) > 1 for name in own}
     return sorted(names, key=lambda name: (_is_aliased(fit, name), _rank(columns[name]), name not in interacting))
@@ -65,19 +65,19 @@ def _by_preference(fit: Fit) -> list[str]:
 
 def _rank(column: Column) -> int:
     """Low for what suits an axis, and high for what suits a legend."""
-    return 2 if isinstance(column, FactorProfile) else int(column.two_valued or column.min == column.max)
+    return 2 if isinstance(column, FactorSummary) else int(column.two_valued or column.min == column.max)
 
 
 def _named(fit: Fit, role: str, given: str | None) -> str | None:
     """The column that a user means, who may have given a variable such as `log(x)` instead."""
     if given is None:
         return None
-    names = tuple(profile(fit))
+    names = tuple(summarise_predictors(fit))
     if isinstance(given, str):
         if found := given if given in names else match_column(given, names):
             return found
-        for variable in fit.structure.specification.variables:
-            if names_variable(given, variable) and len(own := columns_in(variable.node, fit.structure)) == 1:
+        for variable in fit.schema.specification.variables:
+            if names_variable(given, variable) and len(own := columns_in(variable.node, fit.schema)) == 1:
                 return own[0]
     known = f"Its predictors are {listed(names, 12)}." if names else "It has none."
     raise LinmodError(f"{role} must name a predictor of the model, and {given!r} does not. {known}")
@@ -90,8 +90,8 @@ def _partners(fit: Fit, name: str) -> list[str]:
 
 
 def _names_in(fit: Fit, term: Term) -> list[str]:
-    variables = fit.structure.specification.variables
-    return [name for index in term.variables for name in columns_in(variables[index].node, fit.structure)]
+    variables = fit.schema.specification.variables
+    return [name for index in term.variables for name in columns_in(variables[index].node, fit.schema)]
 
 
 @dataclass(frozen=True)
@@ -103,12 +103,12 @@ class Group:
     members: Mask
 
 
-def groups_of(by: Column | None, rows: Points) -> tuple[list[Group], str]:
+def groups_of(by: Column | None, rows: PlottedRows) -> tuple[list[Group], str]:
     """The groups, and a note on how they were chosen."""
     if by is None:
         return [Group("", {}, np.ones(len(rows.random), bool))], ""
     values, name = rows.predictors[by.name], shortened(by.name)
-    if isinstance(by, FactorProfile):
+    if isinstance(by, FactorSummary):
         shown = sorted(np.argsort(-np.array(by.counts), kind="stable")[:_MOST_GROUPS].tolist())
         note = f"Showing the {len(shown)} commonest of the {len(by.levels):,} levels of {name}."
         groups = [Group(by.levels[place], {by.name: by.levels[place]}, values == place) for place in shown]
@@ -131,19 +131,21 @@ class Holding(NamedTuple):
     note: str
 
 
-def holding(fit: Fit, rows: Points, *varied: Column | None) -> Holding:
-    others = [column for column in profile(fit).columns.values() if not any(column is each for each in varied)]
+def holding(fit: Fit, rows: PlottedRows, *varied: Column | None) -> Holding:
+    others = [
+        column for column in summarise_predictors(fit).columns.values() if not any(column is each for each in varied)
+    ]
     aliased = [column.name for column in others if _is_aliased(fit, column.name)]
     held = [column for column in others if column.name not in aliased]
     values: dict[str, Any] = {column.name: column.typical for column in held}
-    factors = [column for column in held if isinstance(column, FactorProfile)]
+    factors = [column for column in held if isinstance(column, FactorSummary)]
     if fit.solution.rank < len(fit.names) and len(factors) > 1:
         # The factors' commonest levels may never meet, and such a model could not predict there.
         codes = np.nan_to_num([rows.predictors[factor.name] for factor in factors]).astype(np.intp)
         cells, counts = np.unique(codes, axis=1, return_counts=True)
         values |= {each.name: each.levels[code] for each, code in zip(factors, cells[:, counts.argmax()], strict=True)}
 
-    means = [f"{shortened(each.name)} = {each.spell(each.mean)}" for each in held if isinstance(each, NumberProfile)]
+    means = [f"{shortened(each.name)} = {each.spell(each.mean)}" for each in held if isinstance(each, NumericSummary)]
     levels = [f"{shortened(each.name)} = {shortened(values[each.name])}" for each in factors]
     kinds = {"the mean": means, "the commonest level": levels}
     notes = [f"Held at {kind}: {listed(texts, _MOST_HELD_NAMED)}." for kind, texts in kinds.items() if texts]
@@ -157,7 +159,7 @@ def holding(fit: Fit, rows: Points, *varied: Column | None) -> Holding:
 def _model_columns(fit: Fit, names: list[str]) -> Mask:
     """The coefficients of the terms that use any of these predictors."""
     terms = [number for number, term in enumerate(fit.terms.terms, 1) if set(names) & set(_names_in(fit, term))]
-    return np.isin(fit.structure.column_terms, terms)
+    return np.isin(fit.schema.column_terms, terms)
 
 
 def _is_aliased(fit: Fit, name: str) -> bool:
@@ -170,8 +172,8 @@ def _is_aliased(fit: Fit, name: str) -> bool:
 class Bands:
     """Predicts rows of `fit, lower, upper` for the mean, then `lower, upper` for a new observation if there is one."""
 
-    def __init__(self, fit: Fit, rows: Points, held: Holding, level: float) -> None:
-        self._profile, self._held, self.weight_note = profile(fit), held.values, ""
+    def __init__(self, fit: Fit, rows: PlottedRows, held: Holding, level: float) -> None:
+        self._profile, self._held, self.weight_note = summarise_predictors(fit), held.values, ""
         if held.aliased:
             others = np.flatnonzero(~_model_columns(fit, held.aliased))
             fit = replace(fit, solution=solve(fit.solution.problem, others), cache={})
@@ -179,10 +181,10 @@ class Bands:
         if not fit.covariance.robust:
             self._predictors.append(make_predictor(fit, "prediction", level, False, self._weight(fit, rows)))
 
-    def _weight(self, fit: Fit, rows: Points) -> Node | None:
+    def _weight(self, fit: Fit, rows: PlottedRows) -> Node | None:
         """The fit's own expression if the predictors decide it, and otherwise a typical weight."""
-        weights = fit.structure.specification.weights
-        if weights is None or set(columns_in(weights.node, fit.structure)) <= set(self._profile):
+        weights = fit.schema.specification.weights
+        if weights is None or set(columns_in(weights.node, fit.schema)) <= set(self._profile):
             return weights.node if weights else None
         median = float(np.median(rows.measures.weight[rows.random]))
         self.weight_note = f" at the median weight, {median:.3g}"

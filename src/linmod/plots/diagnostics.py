@@ -15,13 +15,13 @@ from scipy.special import ndtri
 from linmod.arrays import Floats
 from linmod.errors import LinmodError
 from linmod.fit import Fit
-from linmod.inference.predictors.summaries import FactorProfile, profile
+from linmod.inference.predictors.summaries import FactorSummary, summarise_predictors
 from linmod.inference.submodels.extra_sum_of_squares import is_perfect
 from linmod.plots.axes import mark_levels, predictor_names, response_name
 from linmod.plots.canvas import BLUE, FAINT, GREY, Canvas, name_axes, zero_line
 from linmod.plots.lettering import SMALL, shortened
 from linmod.plots.marks import label_extremes, scatter, trend
-from linmod.plots.points import Points, points
+from linmod.plots.points import PlottedRows, points
 from linmod.printing.phrases import listed
 
 _STANDARDISED = "Standardized residuals"
@@ -43,20 +43,20 @@ def plot_diagnostics(fit: Fit, which: int | str | Sequence[int | str] | None = N
     return canvas.finish(f"Diagnostics for {shortened(response_name(fit))}: {shown}.", [rows.note, *notes])
 
 
-def residual_points(fit: Fit, influence: bool = False) -> Points:
+def residual_points(fit: Fit, influence: bool = False) -> PlottedRows:
     if is_perfect(fit.solution):
         raise LinmodError("The model fits every row exactly, so there are no residuals to plot.")
     return points(fit, influence)
 
 
-def _against(ax: Axes, rows: Points, x: Floats, y: Floats, sizes: Floats) -> None:
+def _against(ax: Axes, rows: PlottedRows, x: Floats, y: Floats, sizes: Floats) -> None:
     scatter(ax, x, y, rows.random)
     trend(ax, x, y, rows.random)
     ax.margins(0.06, 0.08)
     label_extremes(ax, x, y, sizes, rows.measures.row)
 
 
-def _residuals(ax: Axes, fit: Fit, rows: Points) -> str:
+def _residuals(ax: Axes, fit: Fit, rows: PlottedRows) -> str:
     each = rows.measures
     zero_line(ax)
     _against(ax, rows, each.fitted, each.residual, np.abs(each.residual))
@@ -64,7 +64,7 @@ def _residuals(ax: Axes, fit: Fit, rows: Points) -> str:
     return "As in R, plain residuals are unweighted and standardized ones are weighted." if fit.options.weights else ""
 
 
-def _normal_quantiles(ax: Axes, fit: Fit, rows: Points) -> str:
+def _normal_quantiles(ax: Axes, fit: Fit, rows: PlottedRows) -> str:
     standardised, count = rows.measures.standardised, rows.total - rows.alone
     sample = np.sort(standardised[rows.random & ~np.isnan(standardised)])
     values, ranks = sample, np.arange(1.0, len(sample) + 1)
@@ -86,7 +86,7 @@ def _normal_quantiles(ax: Axes, fit: Fit, rows: Points) -> str:
     return "The tails of the Q-Q plot show every row." if rows.sampled else ""
 
 
-def _rows_at_ends(rows: Points, count: int) -> Floats:
+def _rows_at_ends(rows: PlottedRows, count: int) -> Floats:
     """The row numbers of `count` sorted residuals. Only the ends are right, and only they can be labelled."""
     standardised = rows.measures.standardised
     ordered = rows.measures.row[np.argsort(standardised, kind="stable")][: np.count_nonzero(~np.isnan(standardised))]
@@ -94,7 +94,7 @@ def _rows_at_ends(rows: Points, count: int) -> Floats:
     return np.concatenate([ordered[:half], np.resize(ordered[half], count - 2 * half), ordered[len(ordered) - half :]])
 
 
-def _scale_location(ax: Axes, fit: Fit, rows: Points) -> str:
+def _scale_location(ax: Axes, fit: Fit, rows: PlottedRows) -> str:
     sizes = np.sqrt(np.abs(rows.measures.standardised))
     ax.set_ylim(0, 1.08 * np.nanmax(sizes))
     _against(ax, rows, rows.measures.fitted, sizes, sizes)
@@ -102,7 +102,7 @@ def _scale_location(ax: Axes, fit: Fit, rows: Points) -> str:
     return ""
 
 
-def _cooks_distance(ax: Axes, fit: Fit, rows: Points) -> str:
+def _cooks_distance(ax: Axes, fit: Fit, rows: PlottedRows) -> str:
     each = rows.measures
     numbered = not np.isnan(each.row).any()
     places = each.row if numbered else np.random.default_rng(0).permutation(len(each.row)).astype(np.float64)
@@ -114,7 +114,7 @@ def _cooks_distance(ax: Axes, fit: Fit, rows: Points) -> str:
     return ""
 
 
-def _leverage(ax: Axes, fit: Fit, rows: Points) -> str:
+def _leverage(ax: Axes, fit: Fit, rows: PlottedRows) -> str:
     each = rows.measures
     leverage = np.where(np.isnan(each.standardised), np.nan, each.leverage)
     zero_line(ax)
@@ -146,10 +146,10 @@ def _draw_contours(ax: Axes, rank: int) -> bool:
     return in_view
 
 
-def _by_levels(ax: Axes, fit: Fit, rows: Points) -> bool:
+def _by_levels(ax: Axes, fit: Fit, rows: PlottedRows) -> bool:
     """As in R, a balanced design shows its cells instead. Returns whether the model has any."""
-    columns = [profile(fit)[name] for name in predictor_names(fit)]
-    factors = [column for column in columns if isinstance(column, FactorProfile)]
+    columns = [summarise_predictors(fit)[name] for name in predictor_names(fit)]
+    factors = [column for column in columns if isinstance(column, FactorSummary)]
     codes = np.array([rows.predictors[factor.name] for factor in factors]).T
     if not factors or np.isnan(codes).any():
         return False
@@ -162,7 +162,7 @@ def _by_levels(ax: Axes, fit: Fit, rows: Points) -> bool:
     return True
 
 
-def _cook_and_leverage(ax: Axes, fit: Fit, rows: Points) -> str:
+def _cook_and_leverage(ax: Axes, fit: Fit, rows: PlottedRows) -> str:
     each = rows.measures
     odds = each.leverage / np.where(np.isnan(each.standardised), np.nan, 1 - each.leverage)
     right, top = 1.08 * np.nanmax(odds) or 1.0, 1.12 * np.fmax.reduce(each.cook, initial=0) or 1.0
@@ -178,7 +178,7 @@ def _cook_and_leverage(ax: Axes, fit: Fit, rows: Points) -> str:
 class _Panel(NamedTuple):
     name: str
     description: str
-    draw: Callable[[Axes, Fit, Points], str]  # returns a note for the caption
+    draw: Callable[[Axes, Fit, PlottedRows], str]  # returns a note for the caption
 
 
 _PANELS = (  # in R's order

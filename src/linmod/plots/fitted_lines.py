@@ -12,13 +12,13 @@ from matplotlib.lines import Line2D
 
 from linmod.arrays import Floats
 from linmod.fit import Fit
-from linmod.inference.predictors.summaries import FactorProfile, NumberProfile
+from linmod.inference.predictors.summaries import FactorSummary, NumericSummary
 from linmod.plots.axes import coordinates, jittered, mark, mark_levels, response_name
 from linmod.plots.canvas import BLUE, COLOURS, GREY, SHAPES, Canvas, name_axes
 from linmod.plots.curves import Bands, Column, Group, choose_axes, groups_of, holding
 from linmod.plots.lettering import SMALL, fitted, literal, percent, shortened
 from linmod.plots.marks import scatter
-from linmod.plots.points import Points, points
+from linmod.plots.points import PlottedRows, points
 
 _STEPS = 100
 _LAYER_ROWS = 1_000
@@ -47,12 +47,12 @@ def plot_fit(
     held = holding(fit, rows, across, split)
     bands, response = Bands(fit, rows, held, level), response_name(fit)
     canvas = Canvas(1, 1, (6.4, 4.2), ax)
-    panel = _Panel(canvas.panel(), rows, bands, len(groups), residuals)
+    panel = _Facet(canvas.panel(), rows, bands, len(groups), residuals)
 
     styles = _styles(split, len(groups))
     for position, (group, style) in enumerate(zip(groups, styles, strict=True)):
-        if isinstance(across, NumberProfile):
-            panel.draw_curve(across, group, style, own_range=isinstance(split, FactorProfile))
+        if isinstance(across, NumericSummary):
+            panel.draw_curve(across, group, style, own_range=isinstance(split, FactorSummary))
         else:
             panel.draw_means(across, group, style, position)
     if split and panel.distinct:
@@ -67,7 +67,7 @@ def plot_fit(
         mark_levels(panel.ax, panel.ax.xaxis, ["All rows"])
     name_axes(panel.ax, across.name if across else "", response)
 
-    notes = [panel.key(fit, level, curves=isinstance(across, NumberProfile)), grouping_note, held.note]
+    notes = [panel.key(fit, level, curves=isinstance(across, NumericSummary)), grouping_note, held.note]
     if panel.gaps:
         notes.append("The fit is left out where the model cannot predict.")
     if panel.untested and fit.covariance.robust:
@@ -84,14 +84,14 @@ def plot_fit(
 def _styles(by: Column | None, count: int) -> list[_Style]:
     if count > len(COLOURS):
         return [_Style(BLUE, SHAPES[0])] * count
-    colours = _LOW_TO_HIGH if isinstance(by, NumberProfile) and count == len(_LOW_TO_HIGH) else COLOURS
+    colours = _LOW_TO_HIGH if isinstance(by, NumericSummary) and count == len(_LOW_TO_HIGH) else COLOURS
     return list(map(_Style, colours[:count], SHAPES))
 
 
 @dataclass
-class _Panel:
+class _Facet:
     ax: Axes
-    rows: Points
+    rows: PlottedRows
     bands: Bands
     groups: int
     segments: bool
@@ -103,7 +103,7 @@ class _Panel:
         """Whether the groups are few enough for a colour and an interval each."""
         return self.groups <= len(COLOURS)
 
-    def draw_curve(self, across: NumberProfile, group: Group, style: _Style, own_range: bool) -> None:
+    def draw_curve(self, across: NumericSummary, group: Group, style: _Style, own_range: bool) -> None:
         """A level's line spans only its own rows, so that it claims nothing where there are none."""
         values = self.rows.predictors[across.name]
         self._draw_points(coordinates(across, values), group, style)
@@ -126,7 +126,7 @@ class _Panel:
             for edge in new if self.groups <= _MOST_PREDICTION_BANDS and not np.isnan(new).all() else ():
                 self.ax.plot(x, edge, color=colour, linewidth=0.8, linestyle=(0, (5, 3)), gid="prediction", zorder=3)
 
-    def draw_means(self, across: FactorProfile | None, group: Group, style: _Style, position: int) -> None:
+    def draw_means(self, across: FactorSummary | None, group: Group, style: _Style, position: int) -> None:
         """Groups stand side by side within each level."""
         width = 0.7 / self.groups
         shift = (position - (self.groups - 1) / 2) * width if self.distinct else 0.0

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from linmod.arrays import Floats
 from linmod.fit import Fit
-from linmod.inference.predictors.summaries import FactorProfile, NumberProfile, profile
+from linmod.inference.predictors.summaries import FactorSummary, NumericSummary, summarise_predictors
 from linmod.plots.axes import coordinates, mark, predictor_names, response_name
 from linmod.plots.canvas import BLUE, GREY, Canvas, name_axes
 from linmod.plots.histograms import bars, bin_edges
@@ -23,10 +23,10 @@ from linmod.printing.phrases import listed
 _MOST_PREDICTORS = 6
 
 
-class _Variable(NamedTuple):
+class _Axis(NamedTuple):
     name: str
     values: Floats  # as they lie on an axis
-    column: NumberProfile | FactorProfile | None = None
+    column: NumericSummary | FactorSummary | None = None
 
 
 def plot_pairs(fit: Fit) -> Figure:
@@ -34,10 +34,10 @@ def plot_pairs(fit: Fit) -> Figure:
     rows, names = points(fit), predictor_names(fit)
     variables = []
     for turn, name in enumerate(names[:_MOST_PREDICTORS]):
-        column = profile(fit)[name]
+        column = summarise_predictors(fit)[name]
         values = coordinates(column, rows.predictors[name], spread=0.5, seed=turn)
-        variables.append(_Variable(name, values, column))
-    variables.append(_Variable(response_name(fit), rows.measures.response))
+        variables.append(_Axis(name, values, column))
+    variables.append(_Axis(response_name(fit), rows.measures.response))
     count = len(variables)
     side = max(1.5, min(6.6 / count, 2.6))
     canvas = Canvas(count * count, count, (side, side))
@@ -50,7 +50,7 @@ def plot_pairs(fit: Fit) -> Figure:
             else:
                 scatter(ax, x.values, y.values, rows.random, scale=0.7)
                 _scale(ax, y, upright=True)
-                if not isinstance(x.column, FactorProfile) and not isinstance(y.column, FactorProfile):
+                if not isinstance(x.column, FactorSummary) and not isinstance(y.column, FactorSummary):
                     _correlation(ax, x.values[rows.random], y.values[rows.random])
             _scale(ax, x, upright=False)
             _hide_inner_ticks(ax, bottom, left)
@@ -64,13 +64,13 @@ def plot_pairs(fit: Fit) -> Figure:
     return canvas.finish(f"A scatterplot matrix of {listed([shortened(x.name) for x in variables], count)}.", notes)
 
 
-def _limits(variable: _Variable) -> tuple[float, float]:
+def _limits(variable: _Axis) -> tuple[float, float]:
     low, high = np.nanmin(variable.values), np.nanmax(variable.values)
     margin = 0.08 * (high - low) or 0.5 + 0.05 * abs(low)
     return low - margin, high + margin
 
 
-def _scale(ax: Axes, variable: _Variable, upright: bool) -> None:
+def _scale(ax: Axes, variable: _Axis, upright: bool) -> None:
     """The same limits and ticks in every panel of a row or column."""
     (ax.set_ylim if upright else ax.set_xlim)(_limits(variable))
     if variable.column:
@@ -84,9 +84,9 @@ def _hide_inner_ticks(ax: Axes, bottom: bool, left: bool) -> None:
             axis.set_visible(False)
 
 
-def _distribution(ax: Axes, variable: _Variable, values: Floats) -> None:
+def _distribution(ax: Axes, variable: _Axis, values: Floats) -> None:
     values = values[~np.isnan(values)]
-    if isinstance(variable.column, FactorProfile):
+    if isinstance(variable.column, FactorSummary):
         counts = variable.column.counts
         ax.bar(range(len(counts)), counts, 0.7, color=BLUE, alpha=0.45, linewidth=0)
     elif values.size:

@@ -16,7 +16,7 @@ from linmod.fitting.rows import Rows
 from linmod.functions import as_numbers
 from linmod.functions.factors import as_factor
 from linmod.inference.influence import Influence
-from linmod.inference.predictors.summaries import NumberProfile, Profile, profile
+from linmod.inference.predictors.summaries import NumericSummary, PredictorSummaries, summarise_predictors
 
 MOST_POINTS = 10_000
 _SAMPLE = 5_000  # the expected size of the sample, when there are more
@@ -39,7 +39,7 @@ _MEASURES = len(Measures._fields)
 
 
 @dataclass(frozen=True)
-class Points:
+class PlottedRows:
     """Rows of weight zero are left out, as in R's plots."""
 
     measures: Measures
@@ -73,13 +73,13 @@ class _Kept(NamedTuple):
     alone: int
 
 
-def points(fit: Fit, influence: bool = False) -> Points:
+def points(fit: Fit, influence: bool = False) -> PlottedRows:
     """Leverage is most of the cost, so it and what is made from it are NaN unless `influence` is asked for."""
     key = "points with influence" if influence else "points"
     if key not in fit.cache:
         scanner, total = fit.scanner("A plot"), fit.counts.observations
-        columns = profile(fit)
-        numeric = [_MEASURES + index for index, name in enumerate(columns) if isinstance(columns[name], NumberProfile)]
+        columns = summarise_predictors(fit)
+        numeric = [_MEASURES + index for index, name in enumerate(columns) if isinstance(columns[name], NumericSummary)]
         kept = scanner.reduce(
             partial(_keep, columns, influence, _SAMPLE / total if total > MOST_POINTS else 1.0),
             partial(_merge, numeric),
@@ -88,13 +88,13 @@ def points(fit: Fit, influence: bool = False) -> Points:
         random = np.arange(table.shape[1]) < kept.random.shape[1]
         predictors = dict(zip(columns, table[_MEASURES:], strict=True))
         table.flags.writeable = False
-        found = Points(Measures(*table[:_MEASURES]), predictors, random, np.sort(kept.tails), total, kept.alone)
+        found = PlottedRows(Measures(*table[:_MEASURES]), predictors, random, np.sort(kept.tails), total, kept.alone)
         fit.cache[key] = found
-    cached: Points = fit.cache[key]
+    cached: PlottedRows = fit.cache[key]
     return cached
 
 
-def _keep(columns: Profile, with_influence: bool, share: float, rows: Rows) -> _Kept:
+def _keep(columns: PredictorSummaries, with_influence: bool, share: float, rows: Rows) -> _Kept:
     frame = rows.frame
     assert frame.response is not None
     start = frame.batch.start
@@ -116,7 +116,7 @@ def _keep(columns: Profile, with_influence: bool, share: float, rows: Rows) -> _
         return _Kept(whole, whole[:, :0], np.empty(0), alone)
     # Where rows have no numbers, their own values tell them apart.
     lucky = _uniform(numbers if start is not None else np.arange(len(used)) + rows.residuals) < share
-    numeric = [as_numbers(frame.batch.columns[name]) for name in columns if isinstance(columns[name], NumberProfile)]
+    numeric = [as_numbers(frame.batch.columns[name]) for name in columns if isinstance(columns[name], NumericSummary)]
     extreme = _extreme(measures, numeric, used)
     # An extreme row that is in the sample anyway stays with the sample.
     random, others = np.flatnonzero(used & lucky), extreme[~lucky[extreme]]
@@ -173,9 +173,9 @@ def _tails(values: Floats) -> Floats:
     return np.concatenate([values[:_TAIL], values[-_TAIL:]])
 
 
-def _positions(columns: Profile, name: str, batch: Batch, chosen: Integers) -> Floats:
+def _positions(columns: PredictorSummaries, name: str, batch: Batch, chosen: Integers) -> Floats:
     column, values = columns[name], gather(batch.columns[name], chosen)
-    if isinstance(column, NumberProfile):
+    if isinstance(column, NumericSummary):
         numbers = as_numbers(values)
         return np.where(np.isfinite(numbers), numbers, np.nan)
     factor = values if isinstance(values, Factor) else as_factor(values, column.kind)

@@ -12,14 +12,14 @@ from matplotlib.figure import Figure
 from linmod.arrays import Floats
 from linmod.fit import Fit
 from linmod.fitting.rows import Rows
-from linmod.inference.predictors.summaries import FactorProfile, profile
+from linmod.inference.predictors.summaries import FactorSummary, summarise_predictors
 from linmod.plots.axes import coordinates, mark, predictor_names
 from linmod.plots.canvas import GREY, RED, Canvas, name_axes, zero_line
 from linmod.plots.diagnostics import residual_points
 from linmod.plots.histograms import bars, bin_edges
 from linmod.plots.lettering import shortened
 from linmod.plots.marks import scatter, trend
-from linmod.plots.points import Points
+from linmod.plots.points import PlottedRows
 from linmod.printing.phrases import listed
 
 _MOST_PREDICTORS = 18
@@ -42,9 +42,9 @@ def plot_residuals(fit: Fit) -> Figure:
     zero_line(ax)
     name_axes(ax, "Fitted values", label)
     for position, name in enumerate(names, 2):
-        ax, column, values = canvas.panel(position), profile(fit)[name], rows.predictors[name]
+        ax, column, values = canvas.panel(position), summarise_predictors(fit)[name], rows.predictors[name]
         scatter(ax, x := coordinates(column, values, spread=0.4), residuals, rows.random)
-        if isinstance(column, FactorProfile):
+        if isinstance(column, FactorSummary):
             _medians(ax, values[rows.random], residuals[rows.random])
             notes.append("Bars mark each level's median.")
         else:
@@ -58,7 +58,7 @@ def plot_residuals(fit: Fit) -> Figure:
     return canvas.finish(f"A histogram of the {label.lower()}, and plots of them against {against}.", notes)
 
 
-def _histogram(ax: Axes, fit: Fit, rows: Points, residuals: Floats) -> None:
+def _histogram(ax: Axes, fit: Fit, rows: PlottedRows, residuals: Floats) -> None:
     edges = bin_edges(residuals, rows.total)
     counts = fit.scanner("A plot").reduce(partial(_count, edges)) if rows.sampled else np.histogram(residuals, edges)[0]
     bars(ax, counts, edges)

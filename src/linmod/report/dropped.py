@@ -35,16 +35,16 @@ def dropped_rows(fit: Fit) -> Dropped:
 
 def _count_missing(rows: Rows) -> Counter[str]:
     """A gap counts only where it cost the row: `is.na(x)` loses nothing to a missing x."""
-    frame, structure = rows.frame, rows.evaluator.design.structure
+    frame, schema = rows.frame, rows.evaluator.basis.schema
     if not frame.missing or frame.used is None:
         return Counter()
-    specification, batch, lost = structure.specification, frame.batch, ~frame.used
+    specification, batch, lost = schema.specification, frame.batch, ~frame.used
     if specification.subset:
         lost &= as_numbers(evaluate(specification.subset.node, batch)) != 0
     gaps = {variable: lost & _absent(evaluate(variable.node, batch)) for variable in specification.expressions()}
     blamed: dict[str, Mask] = {}
     for variable, gap in gaps.items():
-        for name in columns_in(variable.node, structure):
+        for name in columns_in(variable.node, schema):
             blamed[name] = blamed.get(name, False) | (gap & _absent(batch.columns[name]))
     # An expression can be missing where its columns are not, as cut() is beyond its breaks.
     unexplained = ~np.any(list(blamed.values()), axis=0)

@@ -19,7 +19,7 @@ _DIGITS = 4
 _FOLDS = 10
 
 
-class Grid(NamedTuple):
+class ReportTable(NamedTuple):
     """The first cell of each row names it."""
 
     headers: list[str]
@@ -39,7 +39,7 @@ def headline(fit: Fit) -> dict[str, str]:
     return {label: text for label, text in numbers.items() if text}
 
 
-def coefficients(fit: Fit) -> Grid:
+def coefficients(fit: Fit) -> ReportTable:
     if not fit.names:
         raise LinmodError("This model has no coefficients.")
     headers = {"estimate": "Estimate", "conf_low": "95% from", "conf_high": "95% to", "std_error": "Std. error"}
@@ -51,7 +51,7 @@ def coefficients(fit: Fit) -> Grid:
     return grid._replace(notes=(*grid.notes, "An aliased column repeats earlier ones, so it has no estimate."))
 
 
-def anova(fit: Fit) -> Grid:
+def anova(fit: Fit) -> ReportTable:
     if not fit.terms.terms:
         raise LinmodError("This model has no predictors, so there are no terms to test.")
     if is_perfect(fit.solution):
@@ -63,7 +63,7 @@ def anova(fit: Fit) -> Grid:
     return grid._replace(notes=(order if len(fit.terms.terms) > 1 else ()) + grid.notes)
 
 
-def validation(fit: Fit) -> Grid:
+def validation(fit: Fit) -> ReportTable:
     if not fit.solution.df_residual:
         raise LinmodError("The model has as many coefficients as rows, so no row can be held out.")
     # With clusters, the degrees of freedom are one less than their number.
@@ -76,14 +76,16 @@ def validation(fit: Fit) -> Grid:
     unit = "cluster" if fit.options.cluster else "row"
     held_out = f"Each of {_FOLDS} random folds (seed 0)" if units > _FOLDS else f"Each {unit}"
     method = f"{held_out} is predicted from a fit to the others. Errors are in the units of {fit.terms.response.label}"
-    return Grid(["Measure", "Value"], rows, (method + (", weighted." if fit.options.weights else "."), *table.notes))
+    return ReportTable(
+        ["Measure", "Value"], rows, (method + (", weighted." if fit.options.weights else "."), *table.notes)
+    )
 
 
-def _grid(table: Table, first: str, headers: dict[str, str]) -> Grid:
+def _grid(table: Table, first: str, headers: dict[str, str]) -> ReportTable:
     spellings = {"p_value": _p_value, "df": "{:,.0f}".format}
     columns = [list(map(spellings.get(name, _number), table[name].tolist())) for name in headers]
     rows = [list(row) for row in zip(table.row_names(), *columns, strict=True)]
-    return Grid([first, *headers.values()], rows, table.notes)
+    return ReportTable([first, *headers.values()], rows, table.notes)
 
 
 def _number(value: float) -> str:

@@ -9,19 +9,20 @@ import numpy as np
 from linmod.fit import Fit
 from linmod.formula import parse
 from linmod.inference.summary import data_label, residual_summary
-from linmod.saving import basis, model, statistics
+from linmod.saving import model, statistics
+from linmod.saving.basis import describe_basis, restore_basis
 from linmod.saving.entries import Entry
 
 
 def describe(fit: Fit) -> dict[str, Any]:
     return {
-        "formula": fit.structure.specification.formula,
+        "formula": fit.schema.specification.formula,
         "data": data_label(fit),
         "options": model.describe_options(fit.options),
-        "model": model.describe_model(fit.structure),
+        "model": model.describe_model(fit.schema),
         "counts": statistics.describe_counts(fit.counts),
         "residuals": statistics.describe_residuals(residual_summary(fit)),
-        "basis": basis.describe_basis(fit.design),
+        "basis": describe_basis(fit.basis),
         "cross_products": statistics.describe_real(fit.solution.problem.gram),
         "solution": statistics.describe_solution(fit.solution),
         "robust_covariance": statistics.describe_covariance(fit.covariance),
@@ -36,12 +37,12 @@ def restore(document: Entry) -> Fit:
     size = len(document["model"]["coefficient_names"].items()) + 1
     gram = document["cross_products"]["high"].matrix(size, size)
 
-    design = basis.restore_basis(document["basis"], model.restore_model(document["model"], formula, options))
+    basis = restore_basis(document["basis"], model.restore_model(document["model"], formula, options))
     counts = statistics.restore_counts(document["counts"])
-    problem = statistics.restore_problem(document["cross_products"], gram, design, counts)
+    problem = statistics.restore_problem(document["cross_products"], gram, basis, counts)
     solution = statistics.restore_solution(document["solution"], problem)
     covariance = statistics.restore_covariance(document["robust_covariance"], solution, options)
     name = document["data"].text() if document["data"].optional() else None
-    fit = Fit(design, solution, counts, covariance, options, name, dataset=None, source=None)
+    fit = Fit(basis, solution, counts, covariance, options, name, dataset=None, source=None)
     fit.cache["residual_summary"] = statistics.restore_residuals(document["residuals"], solution, counts)
     return fit

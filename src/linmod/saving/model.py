@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any, cast, get_args
 
-from linmod.basis.working_basis import Structure
+from linmod.basis.working_basis import Schema
 from linmod.data import Kind
 from linmod.data.batch import ValueLabels, annotated, labels_of, text_labels_of, zone_of
 from linmod.design.contrasts import Coding
-from linmod.design.model_frame import Framer
+from linmod.design.model_frame import FrameBuilder
 from linmod.design.schema import lay_out_columns
 from linmod.design.specification import Specification
 from linmod.errors import LinmodError
@@ -50,8 +50,8 @@ def refuse_lost_arrays(options: Options) -> None:
             )
 
 
-def describe_model(structure: Structure) -> dict[str, Any]:
-    specification, terms = structure.specification, structure.terms
+def describe_model(schema: Schema) -> dict[str, Any]:
+    specification, terms = schema.specification, schema.terms
 
     def variable(frozen: Variable | None, written: Variable | None = None) -> dict[str, Any] | None:
         if frozen is None:
@@ -68,7 +68,7 @@ def describe_model(structure: Structure) -> dict[str, Any]:
 
     in_formula = len(terms.offsets)
     return {
-        "columns": [column(name, kind) for name, kind in structure.framer.kinds.items()],
+        "columns": [column(name, kind) for name, kind in schema.builder.kinds.items()],
         "response": variable(specification.response, terms.response),
         "variables": list(map(variable, specification.variables, terms.variables)),
         "offsets": list(map(variable, specification.offsets, terms.offsets)),
@@ -81,23 +81,23 @@ def describe_model(structure: Structure) -> dict[str, Any]:
         "response_was_term": terms.dropped_response,
         "factors": [
             {"variable": index, "levels": coding.levels, "contrasts": coding.contrast, "contrast_names": coding.names}
-            for index, coding in structure.codings.items()
+            for index, coding in schema.codings.items()
         ],
-        "coefficient_names": structure.names,
+        "coefficient_names": schema.names,
     }
 
 
-def restore_model(entry: Entry, formula: str, options: Options) -> Structure:
+def restore_model(entry: Entry, formula: str, options: Options) -> Schema:
     kinds = {column["name"].text(): _kind(column) for column in entry["columns"].items()}
-    framer = Framer(_specification(entry, formula, options, kinds), kinds)
-    names, factors = entry["coefficient_names"].texts(), entry["factors"].items(len(framer.factors))
+    builder = FrameBuilder(_specification(entry, formula, options, kinds), kinds)
+    names, factors = entry["coefficient_names"].texts(), entry["factors"].items(len(builder.factors))
     codings = {
-        index: _coding(each, index, framer, len(names)) for index, each in zip(framer.factors, factors, strict=True)
+        index: _coding(each, index, builder, len(names)) for index, each in zip(builder.factors, factors, strict=True)
     }
     # Names are cheap to work out, and a structure is not: it must be no larger than the file says.
-    if lay_out_columns(framer, codings).names != names:
+    if lay_out_columns(builder, codings).names != names:
         raise entry["coefficient_names"].fault("are not those of the terms and levels")
-    return Structure(framer, tuple(codings.values()))
+    return Schema(builder, tuple(codings.values()))
 
 
 def _kind(column: Entry) -> Kind:
@@ -156,7 +156,7 @@ def _terms(entry: Entry) -> Terms:
     return Terms(written(entry["response"]), variables, terms, intercept, offsets, dropped)
 
 
-def _coding(entry: Entry, index: int, framer: Framer, columns: int) -> Coding:
+def _coding(entry: Entry, index: int, builder: FrameBuilder, columns: int) -> Coding:
     entry["variable"].whole(index, index)
     levels, saved = entry["levels"].texts(), entry["contrasts"]
     if len(set(levels)) < max(len(levels), 2):
@@ -172,4 +172,4 @@ def _coding(entry: Entry, index: int, framer: Framer, columns: int) -> Coding:
     names = entry["contrast_names"].texts() if "contrast_names" in entry.members() else ()  # version 1 had none
     if names and len(names) != width:
         raise entry["contrast_names"].fault("must be one for each contrast")
-    return Coding(framer.specification.variables[index].label, levels, contrast, names)
+    return Coding(builder.specification.variables[index].label, levels, contrast, names)

@@ -9,12 +9,12 @@ import numpy as np
 
 from linmod.arrays import Floats
 from linmod.basis.evidence import with_evidence
-from linmod.basis.working_basis import Design
+from linmod.basis.working_basis import Basis
 from linmod.fitting.cross_products import Counts
 from linmod.inference.summary import ResidualSummary
 from linmod.options import Options
 from linmod.saving.entries import Entry
-from linmod.solver.double_double import Doubled, Real
+from linmod.solver.double_double import DoubleDouble, Real
 from linmod.solver.problem import Problem
 from linmod.solver.solution import Solution, solve
 from linmod.vcov.covariance import Covariance
@@ -39,22 +39,24 @@ def restore_counts(entry: Entry) -> Counts:
 
 
 def describe_real(values: Real) -> dict[str, Floats | None]:
-    return {"high": values.high, "low": values.low} if isinstance(values, Doubled) else {"high": values, "low": None}
+    return (
+        {"high": values.high, "low": values.low} if isinstance(values, DoubleDouble) else {"high": values, "low": None}
+    )
 
 
-def restore_problem(entry: Entry, gram: Floats, design: Design, counts: Counts) -> Problem:
-    structure, shifting, doubled = design.structure, design.structure.shifting, bool(entry["low"].optional())
+def restore_problem(entry: Entry, gram: Floats, basis: Basis, counts: Counts) -> Problem:
+    schema, centring, double_double = basis.schema, basis.schema.centring, bool(entry["low"].optional())
     problem = Problem(
-        Doubled(gram, entry["low"].matrix(*gram.shape)) if doubled else gram,
-        shifting.from_model(design.shifts, doubled),
-        shifting.degrees,
-        shifting.triangular,
-        design.units(),
+        DoubleDouble(gram, entry["low"].matrix(*gram.shape)) if double_double else gram,
+        centring.from_model(basis.centres, double_double),
+        centring.degrees,
+        centring.triangular,
+        basis.units(),
         counts.observations,
-        structure.specification.options.tol,
+        schema.specification.options.tol,
         counts.typical_weight,
     )
-    return with_evidence(problem, design)
+    return with_evidence(problem, basis)
 
 
 def describe_solution(solution: Solution) -> dict[str, Any]:
@@ -65,7 +67,7 @@ def describe_solution(solution: Solution) -> dict[str, Any]:
         "rss": solution.rss,
         "root": solution.root,
         "working_root": solution.working_root,
-        "residual_combination": describe_real(solution.residual_recipe),
+        "residual_combination": describe_real(solution.residual_vector),
         "null_space": solution.null_space,
         "null_limits": solution.null_limits,
     }
@@ -81,9 +83,9 @@ def restore_solution(entry: Entry, problem: Problem) -> Solution:
     coefficients = np.full(size - 1, np.nan)
     coefficients[kept] = entry["coefficients"].vector(rank)
     saved = entry["residual_combination"]
-    recipe: Real = saved["high"].vector(size)
-    if isinstance(problem.gram, Doubled):
-        recipe = Doubled(recipe, saved["low"].vector(size))
+    coefficient_vector: Real = saved["high"].vector(size)
+    if isinstance(problem.gram, DoubleDouble):
+        coefficient_vector = DoubleDouble(coefficient_vector, saved["low"].vector(size))
     return replace(
         fresh,
         kept=kept,
@@ -92,7 +94,7 @@ def restore_solution(entry: Entry, problem: Problem) -> Solution:
         rss=entry["rss"].number(least=0),
         root=_ordered_like(fresh.root, entry["root"].matrix(size - 1, rank)),
         working_root=_ordered_like(fresh.working_root, entry["working_root"].matrix(size, rank)),
-        residual_recipe=recipe,
+        residual_vector=coefficient_vector,
         null_space=_ordered_like(fresh.null_space, entry["null_space"].matrix(size, aliased)),
         null_limits=entry["null_limits"].vector(aliased),
     )

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
 from linmod.arrays import Floats, Integers
-from linmod.solver.double_double import Doubled, Real, like, rounded, sqrt
+from linmod.solver.double_double import DoubleDouble, Real, like, rounded, sqrt
 
 _PANEL = 48
 
@@ -25,7 +25,7 @@ class Factorisation(NamedTuple):
 def factorise(gram: Real, floor: Floats) -> Factorisation:
     """Factor the cross-products of [X y], keeping the columns of X that have a remainder above their `floor`."""
     size = len(floor)
-    if not isinstance(gram, Doubled):
+    if not isinstance(gram, DoubleDouble):
         upper, failure = dpotrf(gram)
         if not failure and np.count_nonzero(upper.diagonal()[:size] > floor) == size:
             rss, upper[size, size] = upper.item(-1) ** 2, 1.0

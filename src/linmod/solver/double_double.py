@@ -37,7 +37,7 @@ def _two_product(a: Any, b: Any) -> tuple[Floats, Floats]:
     return product, ((a1 * b1 - product) + a1 * b2 + a2 * b1) + a2 * b2
 
 
-class Doubled:
+class DoubleDouble:
     """The part of `ndarray` that the solver uses, so that one algorithm serves both precisions."""
 
     __slots__ = ("high", "low")
@@ -48,11 +48,11 @@ class Doubled:
         self.low: Floats = np.zeros_like(self.high) if low is None else np.asarray(low)
 
     @classmethod
-    def from_fractions(cls, values: Sequence[Fraction]) -> Doubled:
+    def from_fractions(cls, values: Sequence[Fraction]) -> DoubleDouble:
         return cls([float(value) for value in values], [float(value - Fraction(float(value))) for value in values])
 
     @classmethod
-    def _normalised(cls, high: Floats, low: Floats) -> Doubled:
+    def _normalised(cls, high: Floats, low: Floats) -> DoubleDouble:
         total = high + low
         return cls(total, low - (total - high))
 
@@ -61,64 +61,64 @@ class Doubled:
         return self.high.shape
 
     @property
-    def T(self) -> Doubled:
-        return Doubled(self.high.T, self.low.T)
+    def T(self) -> DoubleDouble:
+        return DoubleDouble(self.high.T, self.low.T)
 
-    def copy(self) -> Doubled:
-        return Doubled(self.high.copy(), self.low.copy())
+    def copy(self) -> DoubleDouble:
+        return DoubleDouble(self.high.copy(), self.low.copy())
 
     def __len__(self) -> int:
         return len(self.high)
 
-    def __getitem__(self, index: Any) -> Doubled:
-        return Doubled(self.high[index], self.low[index])
+    def __getitem__(self, index: Any) -> DoubleDouble:
+        return DoubleDouble(self.high[index], self.low[index])
 
     def __setitem__(self, index: Any, value: Any) -> None:
         self.high[index], self.low[index] = _parts(value)
 
-    def __neg__(self) -> Doubled:
-        return Doubled(-self.high, -self.low)
+    def __neg__(self) -> DoubleDouble:
+        return DoubleDouble(-self.high, -self.low)
 
-    def __add__(self, other: Any) -> Doubled:
+    def __add__(self, other: Any) -> DoubleDouble:
         other_high, other_low = _parts(other)
         high, error = two_sum(self.high, other_high)
-        return Doubled(*two_sum(high, error + (self.low + other_low)))
+        return DoubleDouble(*two_sum(high, error + (self.low + other_low)))
 
-    def __sub__(self, other: Any) -> Doubled:
+    def __sub__(self, other: Any) -> DoubleDouble:
         return self.__add__(-other)
 
-    def __rsub__(self, other: Any) -> Doubled:
+    def __rsub__(self, other: Any) -> DoubleDouble:
         return (-self).__add__(other)
 
-    def __mul__(self, other: Any) -> Doubled:
+    def __mul__(self, other: Any) -> DoubleDouble:
         other_high, other_low = _parts(other)
         high, error = _two_product(self.high, other_high)
         return self._normalised(high, error + (self.high * other_low + self.low * other_high))
 
-    def __imul__(self, other: Any) -> Doubled:
+    def __imul__(self, other: Any) -> DoubleDouble:
         self[...] = self * other
         return self
 
-    def __truediv__(self, other: Doubled) -> Doubled:
+    def __truediv__(self, other: DoubleDouble) -> DoubleDouble:
         quotient = self.high / other.high
         return self._normalised(quotient, (self - other * quotient).high / other.high)
 
-    def __matmul__(self, other: Any) -> Doubled:
-        return _matmul(self, other if isinstance(other, Doubled) else Doubled(other))
+    def __matmul__(self, other: Any) -> DoubleDouble:
+        return _matmul(self, other if isinstance(other, DoubleDouble) else DoubleDouble(other))
 
-    def __rmatmul__(self, other: Any) -> Doubled:
-        return _matmul(Doubled(other), self)
+    def __rmatmul__(self, other: Any) -> DoubleDouble:
+        return _matmul(DoubleDouble(other), self)
 
     __radd__, __rmul__ = __add__, __mul__
 
-    def kronecker(self, other: Any) -> Doubled:
+    def kronecker(self, other: Any) -> DoubleDouble:
         blocks = self[:, None, :, None] * other[:, None]
         rows = len(self) * len(other)
-        return Doubled(blocks.high.reshape(rows, -1), blocks.low.reshape(rows, -1))
+        return DoubleDouble(blocks.high.reshape(rows, -1), blocks.low.reshape(rows, -1))
 
-    def sqrt(self) -> Doubled:
+    def sqrt(self) -> DoubleDouble:
         root = np.sqrt(self.high)
-        return self._normalised(root, (self - Doubled(root) * root).high / np.where(root > 0, 2 * root, 1))
+        return self._normalised(root, (self - DoubleDouble(root) * root).high / np.where(root > 0, 2 * root, 1))
 
     def slices(self, bits: int, axis: int, count: int = _EXACT_SLICES) -> Floats:
         """`count` arrays of whole `bits`-bit multiples of a unit that is fixed along `axis`, and what they leave.
@@ -144,7 +144,7 @@ Real: TypeAlias = Any
 
 
 def _parts(value: Any) -> tuple[Any, Any]:
-    return (value.high, value.low) if isinstance(value, Doubled) else (value, 0.0)
+    return (value.high, value.low) if isinstance(value, DoubleDouble) else (value, 0.0)
 
 
 def _power_of_two_above(values: Floats, axis: int) -> Floats:
@@ -157,17 +157,17 @@ def product_bits(terms: int) -> int:
     return (53 - terms.bit_length()) // 2
 
 
-def sum_slice_products(products: Any) -> Doubled:
+def sum_slice_products(products: Any) -> DoubleDouble:
     """Add up `products(i, j)`, the product of one operand's slice i and the other's slice j."""
     pairs = [(i, j) for i in range(_EXACT_SLICES + 1) for j in range(_EXACT_SLICES + 1)]
-    total = Doubled(sum(products(i, j) for i, j in pairs if i + j >= _EXACT_SLICES))
+    total = DoubleDouble(sum(products(i, j) for i, j in pairs if i + j >= _EXACT_SLICES))
     for i, j in pairs:
         if i + j < _EXACT_SLICES:
             total += products(i, j)
     return total
 
 
-def _matmul(left: Doubled, right: Doubled) -> Doubled:
+def _matmul(left: DoubleDouble, right: DoubleDouble) -> DoubleDouble:
     """Good to 32 digits of the largest entry in the row of `left` times the largest in the column of `right`."""
     bits = product_bits(len(right))
     left_slices, right_slices = left.slices(bits, axis=-1), right.slices(bits, axis=0)
@@ -176,42 +176,42 @@ def _matmul(left: Doubled, right: Doubled) -> Doubled:
 
 def combine(matrix: Real, rows: Real, sizes: Floats | None = None) -> Real:
     """`matrix @ rows`, where the rows may be in very different units: their `sizes`, or else their largest entries."""
-    if not isinstance(rows, Doubled):
+    if not isinstance(rows, DoubleDouble):
         return matrix @ rows
     if len(rows.shape) == 1:
         return combine(matrix, rows[:, None], sizes)[..., 0]
     sizes = np.abs(rows.high).max(axis=1, initial=0) if sizes is None else sizes
     unit = _power_of_two_above(sizes[:, None], axis=1)
     # A row of zeros has no unit, and its multiplier must not crowd out the digits of the others.
-    return (matrix * (unit[:, 0] * (sizes != 0))) @ Doubled(rows.high / unit, rows.low / unit)
+    return (matrix * (unit[:, 0] * (sizes != 0))) @ DoubleDouble(rows.high / unit, rows.low / unit)
 
 
 def transform(gram: Real, basis: Real) -> Real:
     """The cross-products of Z @ `basis`, from those of Z."""
     # A row's largest entry is no guide to its units here: it depends on which columns it is orthogonal to.
-    norms = np.sqrt(np.abs(gram.high.diagonal())) if isinstance(gram, Doubled) else None
+    norms = np.sqrt(np.abs(gram.high.diagonal())) if isinstance(gram, DoubleDouble) else None
     return combine(basis.T, combine(basis.T, gram, norms).T, norms)
 
 
 def concatenate(parts: Sequence[Real]) -> Real:
     """The parts flattened and joined, in the highest precision among them."""
     joined = np.concatenate([rounded(part) for part in parts], axis=None)
-    if not any(isinstance(part, Doubled) for part in parts):
+    if not any(isinstance(part, DoubleDouble) for part in parts):
         return joined
-    lows = [part.low if isinstance(part, Doubled) else np.zeros_like(part) for part in parts]
-    return Doubled(joined, np.concatenate(lows, axis=None))
+    lows = [part.low if isinstance(part, DoubleDouble) else np.zeros_like(part) for part in parts]
+    return DoubleDouble(joined, np.concatenate(lows, axis=None))
 
 
 def rounded(values: Real) -> Floats:
     """The nearest float64s."""
-    nearest: Floats = values.high if isinstance(values, Doubled) else values
+    nearest: Floats = values.high if isinstance(values, DoubleDouble) else values
     return nearest
 
 
 def like(model: Real, values: Floats) -> Real:
     """`values` in the precision of `model`."""
-    return Doubled(values) if isinstance(model, Doubled) else values
+    return DoubleDouble(values) if isinstance(model, DoubleDouble) else values
 
 
 def sqrt(values: Real) -> Real:
-    return values.sqrt() if isinstance(values, Doubled) else np.sqrt(values)
+    return values.sqrt() if isinstance(values, DoubleDouble) else np.sqrt(values)

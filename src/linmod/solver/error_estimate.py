@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linmod.arrays import Floats
-from linmod.solver.double_double import Doubled
+from linmod.solver.double_double import DoubleDouble
 from linmod.solver.problem import Problem
 
 ROUNDOFF = 2.0**-52
@@ -20,7 +20,7 @@ _TINY = 1e-300
 _MOST_COLUMNS_IN_FULL, _PROJECTED = 400, 64
 
 
-class Guard(NamedTuple):
+class ErrorEstimate(NamedTuple):
     """Error estimates. Those that depend on the residual variance take it as an argument, since it may be refined."""
 
     roundoff: float
@@ -52,9 +52,11 @@ class Guard(NamedTuple):
         return cancellation + cancellation * cancellation * self.conditioning
 
 
-def assess(problem: Problem, scaled: Floats, root: Floats, estimates: Floats, effects: Floats) -> Guard:
+def estimate_errors(
+    problem: Problem, scaled: Floats, root: Floats, estimates: Floats, effects: Floats
+) -> ErrorEstimate:
     """`scaled` has a row for each column of Q and for the residuals: its multipliers of the unit-norm columns."""
-    roundoff = ROUNDOFF**2 if isinstance(problem.gram, Doubled) else ROUNDOFF
+    roundoff = ROUNDOFF**2 if isinstance(problem.gram, DoubleDouble) else ROUNDOFF
     # Batches are added in runs and then the runs in turn, and the errors of both walk at random.
     roundoff *= math.sqrt(1 + min(problem.rows / 1e7, 1) + problem.rows / 6e8)
     errors = np.sqrt(np.vecdot(root, root)) + _TINY
@@ -65,4 +67,4 @@ def assess(problem: Problem, scaled: Floats, root: Floats, estimates: Floats, ef
     lengths = np.sqrt(np.vecdot(influence, influence))
     conditioning = max([1.0, *lengths[:-1].tolist()]) ** 2
     sizes = np.abs(np.concatenate([estimates / errors, effects]))
-    return Guard(roundoff, lengths.item(-1), conditioning, lengths[:-1], sizes)
+    return ErrorEstimate(roundoff, lengths.item(-1), conditioning, lengths[:-1], sizes)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linmod.arrays import Floats, Integers
-from linmod.solver.double_double import Doubled, Real, combine, like, rounded, transform
+from linmod.solver.double_double import DoubleDouble, Real, combine, like, rounded, transform
 
 
 class Nested(NamedTuple):
@@ -64,9 +64,9 @@ class Problem:
     def model_norms(self) -> Floats:
         """Of the columns of X, roughly."""
         to_model, norms = rounded(self.to_model), self.norms.copy()
-        shifted = np.count_nonzero(to_model, axis=0) > 1
-        recipes = to_model.T[shifted]
-        norms[shifted] = np.sqrt(np.abs(np.vecdot(recipes, recipes @ rounded(self.gram))))
+        centred = np.count_nonzero(to_model, axis=0) > 1
+        coefficient_vectors = to_model.T[centred]
+        norms[centred] = np.sqrt(np.abs(np.vecdot(coefficient_vectors, coefficient_vectors @ rounded(self.gram))))
         return norms
 
     def nested(self, columns: Sequence[int] | Integers | None) -> Nested:
@@ -86,14 +86,14 @@ class Problem:
         for j in range(size):
             pivot = (np.abs(rounded(basis)[:, j]) * norms).argmax()
             if (later := j + 1 + rounded(basis)[pivot, j + 1 :].nonzero()[0]).size:
-                if not isinstance(basis, Doubled) and np.count_nonzero(basis[:, j]) > 1:  # else the step is exact
-                    basis, from_model, response = map(Doubled, (basis, from_model, response))
+                if not isinstance(basis, DoubleDouble) and np.count_nonzero(basis[:, j]) > 1:  # else the step is exact
+                    basis, from_model, response = map(DoubleDouble, (basis, from_model, response))
                 multiples = basis[pivot, later] / basis[pivot, j]
                 basis[:, later] -= basis[:, j, None] * multiples
                 basis[pivot, later] = 0.0
                 from_model[:, later] -= from_model[:, j, None] * multiples
                 if later[-1] == size:
                     response[j] = multiples[-1]
-        if not isinstance(self.gram, Doubled):
+        if not isinstance(self.gram, DoubleDouble):
             basis, from_model, response = map(rounded, (basis, from_model, response))
         return Nested(transform(self.gram, basis), from_model, basis, response)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from linmod.arrays import Floats, Integers
-from linmod.solver.double_double import Doubled, Real, product_bits, sum_slice_products
+from linmod.solver.double_double import DoubleDouble, Real, product_bits, sum_slice_products
 
 _RUN = 256  # rows added one after another, before such subtotals are added
 _STACKED_RUN = 512
@@ -19,10 +19,10 @@ _MOST_SUBTOTALS = 4096
 np.empty(2**21)
 
 
-def workspace(width: int, rows: int, doubled: bool) -> Real:
+def workspace(width: int, rows: int, double_double: bool) -> Real:
     """Room for `width` variables, followed by as many rows of zeros as make `gram` fastest."""
-    if doubled:
-        return Doubled(np.zeros((width, rows)))
+    if double_double:
+        return DoubleDouble(np.zeros((width, rows)))
     if rows < _LONG:
         return np.empty((width, rows))
     # BLAS works in tiles of four, and rows a power of two apart would fall in the same cache sets.
@@ -34,7 +34,7 @@ def workspace(width: int, rows: int, doubled: bool) -> Real:
 def gram(columns: Real) -> Real:
     """`columns @ columns.T`, with a variable in each row of `columns`."""
     width, rows = columns.shape
-    if isinstance(columns, Doubled):
+    if isinstance(columns, DoubleDouble):
         slices = columns.slices(product_bits(rows), axis=1)
         blocks = gram(slices.reshape(len(slices) * width, rows)).reshape(len(slices), width, len(slices), width)
         return sum_slice_products(lambda i, j: blocks[i, :, j])
@@ -49,12 +49,12 @@ def gram(columns: Real) -> Real:
 
 def totals_by_cell(cells: Integers, size: int, columns: Sequence[Real]) -> Real:
     """For each column, its sum over the rows of each of `size` cells."""
-    if isinstance(columns[0], Doubled):
-        totals = Doubled(np.empty((len(columns), size)))
+    if isinstance(columns[0], DoubleDouble):
+        totals = DoubleDouble(np.empty((len(columns), size)))
         for index, column in enumerate(columns):
             slices = column.slices(52 - len(cells).bit_length(), axis=0, count=2)
             first, second, rest = totals_by_cell(cells, size, list(slices))
-            totals[index] = Doubled(first) + second + rest
+            totals[index] = DoubleDouble(first) + second + rest
         return totals
     # bincount adds in sequence. Dealing the rows out to lanes keeps its sums short, and so accurate.
     lanes = min(len(cells) // _RUN, _MOST_SUBTOTALS // size)

@@ -14,11 +14,11 @@ import numpy as np
 
 from linmod.arrays import Floats, Integers, Mask
 from linmod.solver.cholesky import Factorisation, factorise
-from linmod.solver.double_double import Doubled, rounded
+from linmod.solver.double_double import DoubleDouble, rounded
 from linmod.solver.problem import Nested, Problem
 
 # A remainder below this share of a column's centred norm is lost in the rounding of the cross-products.
-RESOLUTION, _DOUBLED_RESOLUTION = 1e-6, 1e-14
+RESOLUTION, _DOUBLE_DOUBLE_RESOLUTION = 1e-6, 1e-14
 _FAR, _VERY_FAR = 10, 1e4  # a column is this far from zero if centring divides its norm by so much
 # Rounding is taken to explain a column only if less than this share of its centred norm is left.
 _MOST_ROUNDING, _MOST_ROUNDING_IF_R_KEEPS = 0.1, 0.01
@@ -71,7 +71,7 @@ def decide_rank(problem: Problem, basis: Nested, columns: Integers, norms: Float
 
 def resolution(problem: Problem) -> float:
     """The least share of a centred norm that the cross-products can tell from nothing."""
-    return _DOUBLED_RESOLUTION if isinstance(problem.gram, Doubled) else RESOLUTION
+    return _DOUBLE_DOUBLE_RESOLUTION if isinstance(problem.gram, DoubleDouble) else RESOLUTION
 
 
 def could_rescue(problem: Problem, unscaled_errors: Floats) -> bool:
@@ -82,7 +82,7 @@ def could_rescue(problem: Problem, unscaled_errors: Floats) -> bool:
     if closeness.max(initial=0.0) < 0.1:
         return False
     # Most aliased columns are exact sums of others, which a float64 pass confirms unless they are very far from zero.
-    far = _FAR if isinstance(problem.gram, Doubled) or (closeness >= 0.1).any() else _VERY_FAR
+    far = _FAR if isinstance(problem.gram, DoubleDouble) or (closeness >= 0.1).any() else _VERY_FAR
     return bool(((problem.model_norms > far * problem.norms) & (problem.norms > 0))[:-1].any())
 
 

@@ -12,8 +12,8 @@ import numpy as np
 from linmod.arrays import Floats, Integers
 from linmod.blas import serial_blas
 from linmod.solver.cholesky import Factorisation, factorise
-from linmod.solver.double_double import Doubled, Real, combine, rounded
-from linmod.solver.error_estimate import Guard, assess
+from linmod.solver.double_double import DoubleDouble, Real, combine, rounded
+from linmod.solver.error_estimate import ErrorEstimate, estimate_errors
 from linmod.solver.problem import Nested, Problem
 from linmod.solver.rank import decide_rank, resolution
 
@@ -32,11 +32,11 @@ class Solution:
     root: Floats  # Q = X @ root, so root @ root.T is the inverse of X'X; zero where aliased
     effects: Floats  # Q'y, whose squares are the sequential sums of squares
     rss: float
-    residual_recipe: Real  # the residuals are Z @ residual_recipe
+    residual_vector: Real  # the residuals are Z @ residual_recipe
     working_root: Floats  # Q = Z @ working_root
     null_space: Floats  # Z @ null_space is what the earlier columns leave of each aliased one
     null_limits: Floats  # and these are the norms under which they count as nothing
-    guard: Guard
+    error_estimate: ErrorEstimate
 
     @property
     def rank(self) -> int:
@@ -47,9 +47,9 @@ class Solution:
         return self.problem.rows - len(self.kept)
 
     @cached_property
-    def prediction_recipe(self) -> Real:
+    def prediction_vector(self) -> Real:
         """The fitted values, less any offset, are Z @ prediction_recipe. The response's own entry is zero."""
-        return -(self.problem.from_model[:, -1] + self.residual_recipe) * (np.arange(len(self.problem.gram))[::-1] > 0)
+        return -(self.problem.from_model[:, -1] + self.residual_vector) * (np.arange(len(self.problem.gram))[::-1] > 0)
 
     @property
     def unscaled_errors(self) -> Floats:
@@ -64,8 +64,8 @@ class Solution:
         sizes = (np.abs(self.null_space) * self.problem.norms[:, None]).max(axis=0)
         gram, null_space = self.problem.gram, self.null_space
         remainders = (null_space * rounded(combine(gram, null_space))).sum(axis=0)
-        if isinstance(gram, Doubled):  # nearly dependent columns magnify their chance share of the noise
-            remainders *= self.guard.conditioning
+        if isinstance(gram, DoubleDouble):  # nearly dependent columns magnify their chance share of the noise
+            remainders *= self.error_estimate.conditioning
         return bool((remainders <= (_SHARP * sizes) ** 2).all())
 
     def where_kept(self, values: Floats) -> Floats:
@@ -111,22 +111,33 @@ def _solve(problem: Problem, columns: Sequence[int] | Integers | None, is_decide
     mapped = _map_back(basis.from_model, factors.inverse)
     coefficients, root = -mapped[:-1, -1], mapped[:-1, :-1]
     effects = rounded(combine(factors.upper, basis.response))
-    guard = assess(problem, rounded(factors.inverse).T * norms, root, coefficients, effects)
+    error_estimate = estimate_errors(problem, rounded(factors.inverse).T * norms, root, coefficients, effects)
     if problem.units is not None:
         coefficients, root = coefficients * problem.units[chosen], root * problem.units[chosen, None]
     if len(kept) < size:
         coefficients[aliased] = np.nan
-    rss, recipe = factors.rss if problem.rows > len(kept) else 0.0, working[:, -1]
+    rss, coefficient_vector = factors.rss if problem.rows > len(kept) else 0.0, working[:, -1]
     return Solution(
-        problem, chosen, kept, coefficients, root, effects, rss, recipe, working_root, null_space, null_limits, guard
+        problem,
+        chosen,
+        kept,
+        coefficients,
+        root,
+        effects,
+        rss,
+        coefficient_vector,
+        working_root,
+        null_space,
+        null_limits,
+        error_estimate,
     )
 
 
 def _convert(matrix: Real, inverse: Real) -> Real:
     """`matrix @ inverse`, whose last column alone is in the units of the response."""
-    if not isinstance(inverse, Doubled):
+    if not isinstance(inverse, DoubleDouble):
         return matrix @ inverse
-    product = Doubled(np.empty((len(matrix), inverse.shape[1])))
+    product = DoubleDouble(np.empty((len(matrix), inverse.shape[1])))
     product[:, :-1], product[:, -1] = combine(matrix, inverse[:, :-1]), combine(matrix, inverse[:, -1])
     return product
 

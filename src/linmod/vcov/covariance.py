@@ -11,9 +11,9 @@ from scipy.linalg.lapack import dpstrf, dtrtri
 
 from linmod.arrays import Floats
 from linmod.errors import DataError, LinmodError
-from linmod.fitting.cross_products import Moments
+from linmod.fitting.cross_products import CrossProducts
 from linmod.fitting.rows import Rows, Scanner
-from linmod.solver.double_double import Doubled, combine, rounded
+from linmod.solver.double_double import DoubleDouble, combine, rounded
 from linmod.solver.error_estimate import ROUNDOFF
 from linmod.solver.solution import Solution, row_norms
 from linmod.vcov.cluster import ClusterSums
@@ -63,9 +63,13 @@ class Covariance:
             return 0.0
         solution, largest = self.solution, row_norms(self.spread).max(initial=self.sigma)
         # The sandwich is summed as squares, so its errors reach a standard error through their root.
-        in_sandwich = _ROUNDINGS * min(ROUNDOFF * solution.guard.conditioning, _WORST_VARIANCE_ERROR)
+        in_sandwich = _ROUNDINGS * min(ROUNDOFF * solution.error_estimate.conditioning, _WORST_VARIANCE_ERROR)
         in_residuals = _ROUNDINGS * ROUNDOFF * math.hypot(*solution.effects) / math.sqrt(solution.problem.rows)
-        in_effects = solution.guard.roundoff * solution.guard.scale * math.sqrt(solution.guard.conditioning)
+        in_effects = (
+            solution.error_estimate.roundoff
+            * solution.error_estimate.scale
+            * math.sqrt(solution.error_estimate.conditioning)
+        )
         return float(largest * math.sqrt(in_sandwich) + in_residuals + _ROUNDINGS * in_effects)
 
     @cached_property
@@ -102,7 +106,7 @@ def unless_rounding(errors: Floats, unscaled: Floats, floor: float) -> Floats:
 
 def sandwich(scanner: Scanner) -> Covariance:
     """The covariance that the fit's `se` or `cluster` option asks for, from one more pass."""
-    solution, options = scanner.evaluator.solution, scanner.evaluator.design.structure.specification.options
+    solution, options = scanner.evaluator.solution, scanner.evaluator.basis.schema.specification.options
     sigma, df, rows = Covariance.classical(solution).sigma, solution.df_residual, solution.problem.rows
     if not df:
         raise LinmodError("Robust errors need residuals, and this model fits every row exactly. Use fewer terms.")
@@ -117,13 +121,15 @@ def sandwich(scanner: Scanner) -> Covariance:
         return Covariance(solution, sigma, count - 1, _root(meat), note)
     # Squared residuals are weights here, so they are scaled to keep the products within range.
     unit = sigma or 1.0
-    moments = scanner.reduce(partial(_meat, options.se, unit))
-    meat = rounded(combine(solution.working_root.T, moments.gram(scanner.evaluator.layout)) @ solution.working_root)
+    cross_products = scanner.reduce(partial(_meat, options.se, unit))
+    meat = rounded(
+        combine(solution.working_root.T, cross_products.gram(scanner.evaluator.cell_sums)) @ solution.working_root
+    )
     spread = _root(meat * (rows / df if options.se == "HC1" else 1)) * unit
     return Covariance(solution, sigma, df, spread, f"Standard errors: robust to unequal variances ({options.se})")
 
 
-def _meat(kind: str, unit: float, rows: Rows) -> Moments:
+def _meat(kind: str, unit: float, rows: Rows) -> CrossProducts:
     weights = rows.weighted(rows.residuals / unit) ** 2
     if power := _LEVERAGE_POWERS[kind]:
         leverage = rows.leverage()
@@ -134,9 +140,9 @@ def _meat(kind: str, unit: float, rows: Rows) -> Moments:
             )
         weights /= (1 - leverage) ** power
     block, evaluator = rows.block, rows.evaluator
-    if not evaluator.doubled and isinstance(evaluator.solution.problem.gram, Doubled):
-        block = evaluator.design.block(rows.frame, doubled=True)
-    return Moments(*block.cross_products(weights))
+    if not evaluator.double_double and isinstance(evaluator.solution.problem.gram, DoubleDouble):
+        block = evaluator.basis.block(rows.frame, double_double=True)
+    return CrossProducts(*block.cross_products(weights))
 
 
 def _root(meat: Floats) -> Floats:

@@ -35,7 +35,7 @@ T = TypeVar("T")
 Results: TypeAlias = list[Any]
 
 
-class Reader:
+class PartitionReader:
     """Turns blocks into batches. `questioned` maps the text columns that might be numbers to the user's names."""
 
     def __init__(self, kinds: Mapping[str, Kind], positions: Sequence[int], questioned: Mapping[str, str]) -> None:
@@ -69,7 +69,7 @@ class Job:
     """A pass, as it is sent to the workers. With `merge`, any rows give one result; without, one for each batch."""
 
     def __init__(
-        self, reader: Reader, function: Callable[[Batch], Any], merge: Callable[[Any, Any], Any] | None = None
+        self, reader: PartitionReader, function: Callable[[Batch], Any], merge: Callable[[Any, Any], Any] | None = None
     ) -> None:
         self.reader, self._function, self._merge = reader, function, merge
 
@@ -122,7 +122,7 @@ class ClusterDataset(Dataset):
         chosen = sorted(set(positions))
         kinds = dict(zip(columns, self.kinds(positions), strict=True))
         questioned = {name: column for name, column in columns.items() if kinds[name] == "text" and name not in factors}
-        return _ClusterSource(self, chosen, Reader(kinds, list(map(chosen.index, positions)), questioned))
+        return _ClusterSource(self, chosen, PartitionReader(kinds, list(map(chosen.index, positions)), questioned))
 
     def frames(self) -> Iterator[pl.DataFrame]:
         from linmod.data.opening import open_data
@@ -157,7 +157,7 @@ class ClusterDataset(Dataset):
 class _ClusterSource(Source):
     remote = True
 
-    def __init__(self, dataset: ClusterDataset, columns: Sequence[int], reader: Reader) -> None:
+    def __init__(self, dataset: ClusterDataset, columns: Sequence[int], reader: PartitionReader) -> None:
         self._dataset, self._columns, self._reader = dataset, columns, reader
         self.kinds = reader.kinds
         self._sample: Batch | None = None

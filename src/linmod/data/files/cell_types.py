@@ -53,7 +53,7 @@ _UNREAD = {
 
 
 @dataclass
-class Tally:
+class TypeEvidence:
     """What the cells of one column have shown so far."""
 
     name: str

@@ -14,14 +14,14 @@ import polars as pl
 from linmod.data.adapters import unusual_types
 from linmod.data.files import lakes
 from linmod.data.files.content import Content, damaged
-from linmod.data.files.raw_table import HEAD_ROWS, SMALL_CELLS, Table
+from linmod.data.files.raw_table import HEAD_ROWS, SMALL_CELLS, RawTable
 from linmod.errors import DataError
 
 _INTERVAL = pl.Struct({"months": pl.Int32, "days": pl.Int32, "nanoseconds": pl.Duration("ns")})  # Polars cannot load it
 _FAULTS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 
 
-class _ScannedTable(Table):
+class _ScannedTable(RawTable):
     """A column that cannot be read has the type Null, and a problem."""
 
     def _open(self, label: str, scan: pl.LazyFrame, small: bool) -> None:

@@ -9,14 +9,14 @@ from typing import Any
 
 import polars as pl
 
-from linmod.data.files.raw_table import HEAD_ROWS, SMALL_CELLS, Table
+from linmod.data.files.raw_table import HEAD_ROWS, SMALL_CELLS, RawTable
 from linmod.data.files.spellings import might_be_value
 from linmod.errors import DataError
 
 
-class CombinedTable(Table):
+class CombinedTable(RawTable):
     def __init__(
-        self, label: str, parts: Sequence[tuple[Table, Mapping[str, str | None]]], left_out: Sequence[str]
+        self, label: str, parts: Sequence[tuple[RawTable, Mapping[str, str | None]]], left_out: Sequence[str]
     ) -> None:
         """Each part comes with the values that its folders give, as in year=2024/."""
         filled = [part for part in parts if part[0].schema and part[0].rows != 0] or parts[:1]
@@ -49,7 +49,7 @@ class CombinedTable(Table):
     def omissions(self) -> Sequence[str]:
         return [*self.left_out, *(note for table, _ in self._parts for note in table.omissions())]
 
-    def _merged_labels(self, tables: Sequence[Table]) -> dict[str, dict[str, Any]]:
+    def _merged_labels(self, tables: Sequence[RawTable]) -> dict[str, dict[str, Any]]:
         merged: dict[str, dict[str, Any]] = {}
         for name, labels in (column for table in tables for column in table.labels.items()):
             known = merged.setdefault(name, {})
@@ -65,7 +65,7 @@ class CombinedTable(Table):
         others = [text for text in texts if text and text != "NA"]
         return "NA" in texts and not (others and all(map(might_be_value, others)))
 
-    def _refuse_other_names(self, first: Table, table: Table, names: set[str]) -> None:
+    def _refuse_other_names(self, first: RawTable, table: RawTable, names: set[str]) -> None:
         for has, lacks, odd in ((first, table, self.schema.keys() - names), (table, first, names - self.schema.keys())):
             if odd:
                 raise DataError(
@@ -73,7 +73,7 @@ class CombinedTable(Table):
                     f"{lacks.label} does not. Give them the same columns, or name only the files that belong together."
                 )
 
-    def _common_type(self, name: str, tables: Sequence[Table]) -> pl.DataType:
+    def _common_type(self, name: str, tables: Sequence[RawTable]) -> pl.DataType:
         examples = {table.schema[name]: table for table in tables if table.schema[name] != pl.Null}
         dtypes = list(examples)
         if len(dtypes) <= 1:

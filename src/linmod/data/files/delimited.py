@@ -22,8 +22,8 @@ from linmod.data.files import dialect
 from linmod.data.files.chunks import count, cut_rows, is_even
 from linmod.data.files.content import TOP_BYTES, Content, encoding_of, undecodable
 from linmod.data.files.locating import TOP_ROWS, Layout, is_blank
-from linmod.data.files.raw_table import HEAD_ROWS, Table
-from linmod.data.files.read_options import Options
+from linmod.data.files.raw_table import HEAD_ROWS, RawTable
+from linmod.data.files.read_options import ReadOptions
 from linmod.data.files.totals import refuse_total
 from linmod.data.parallel import map_ordered
 from linmod.data.text_cells import is_number, quoted
@@ -54,8 +54,8 @@ class _Floats:
     with_na: bool = False  # looking for it takes time too
 
 
-class DelimitedTable(Table):
-    def __init__(self, content: Content, options: Options) -> None:
+class DelimitedTable(RawTable):
+    def __init__(self, content: Content, options: ReadOptions) -> None:
         self._content = content
         self._options = options
         self._regular = False  # a whole pass has found every row regular, so later ones need not look

@@ -9,11 +9,11 @@ import polars as pl
 
 from linmod.data.adapters.from_polars import to_column
 from linmod.data.batch import Factor
-from linmod.data.files.raw_table import Table
-from linmod.data.files.read_options import Options
+from linmod.data.files.raw_table import RawTable
+from linmod.data.files.read_options import ReadOptions
 from linmod.data.files.reading import Reading, blank_out, tidy_factor
 from linmod.data.files.streamed import FileSource, no_rows
-from linmod.data.files.typed_columns import Columns
+from linmod.data.files.typed_columns import TypedColumns
 from linmod.data.memory import MemorySource
 from linmod.data.row_labels import mark_row_labels
 from linmod.data.source import Dataset, Source
@@ -28,8 +28,8 @@ class FileDataset(Dataset):
     def __init__(
         self,
         name: str | None,
-        table: Table,
-        options: Options,
+        table: RawTable,
+        options: ReadOptions,
         files: Sequence[Path] = (),
         index: Callable[[], Collection[str]] = tuple,
     ) -> None:
@@ -45,7 +45,7 @@ class FileDataset(Dataset):
         self.name = name
         self.files = tuple(file.absolute() for file in files)
         self.columns = tuple(table.schema)
-        self.contents = Columns(table, options)
+        self.contents = TypedColumns(table, options)
         self._table = table
         self._index = index
         self._options = options
@@ -127,7 +127,7 @@ class FileDataset(Dataset):
             if cells.name not in codes and cells.alias("").str.contains(_CODE).any():
                 codes.add(cells.name)
 
-        columns = Columns(self._table, self._options)
+        columns = TypedColumns(self._table, self._options)
         columns.survey(self._table.untyped, find_codes)
         readings, _ = columns.readings([name for name in names if name not in codes])
         return self._converted({name: readings.get(name) for name in names})

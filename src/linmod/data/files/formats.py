@@ -19,8 +19,8 @@ from linmod.data.files.file_dataset import FileDataset
 from linmod.data.files.labelled import open_labelled
 from linmod.data.files.lakes import is_delta
 from linmod.data.files.paths import Found, find_files, form_of
-from linmod.data.files.raw_table import HeldTable, Table
-from linmod.data.files.read_options import Markers, Options, checked_options
+from linmod.data.files.raw_table import HeldTable, RawTable
+from linmod.data.files.read_options import Markers, ReadOptions, checked_options
 from linmod.data.files.records import open_json
 from linmod.data.files.sheets import open_sheet
 from linmod.errors import DataError
@@ -115,14 +115,14 @@ def _size(path: os.PathLike[str]) -> int:
         return 0  # to be explained when the file is opened
 
 
-def _open_path(path: Path, hold: bool, options: Options) -> Table:
+def _open_path(path: Path, hold: bool, options: ReadOptions) -> RawTable:
     if is_delta(path):
         _refuse_idle_options(str(path), "parquet", options)
         return DeltaTable(path)
     return _open_table(Content(str(path), path, hold=hold), options)
 
 
-def _open_table(content: Content, options: Options) -> Table:
+def _open_table(content: Content, options: ReadOptions) -> RawTable:
     first_bytes = content.head(256)
     if not first_bytes:
         return HeldTable(content.label, [], [], typed=False)
@@ -141,7 +141,7 @@ def _open_table(content: Content, options: Options) -> Table:
     return open_labelled(content, form, options)
 
 
-def _refuse_idle_options(label: str, form: str, options: Options) -> None:
+def _refuse_idle_options(label: str, form: str, options: ReadOptions) -> None:
     if options.sheet is not None and form != "sheet":
         raise DataError(f"{label} is not a workbook, so it has no sheets. Leave out the option `sheet`.")
     if options.names is not None and form not in ("text", "sheet"):

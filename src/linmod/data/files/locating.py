@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from linmod.data.files.read_options import Options
+from linmod.data.files.read_options import ReadOptions
 from linmod.data.text_cells import AMOUNT, MISSING, NUMBERS, quoted
 from linmod.errors import DataError
 
@@ -45,7 +45,7 @@ def _span(row: Row) -> int:
 class Layout:
     """The `names` of the columns, the `start` of the data among the first rows, and what is `left_out` above it."""
 
-    def __init__(self, rows: Sequence[Row], label: str, options: Options) -> None:
+    def __init__(self, rows: Sequence[Row], label: str, options: ReadOptions) -> None:
         self._rows, self._label, self._options = rows, label, options
         used = [index for index, row in enumerate(rows) if not is_blank(row)]
         self._learn_shape([rows[index] for index in used])

@@ -18,7 +18,7 @@ SMALL_CELLS = 1 << 22  # a small file may unpack to far more than it seems
 _ROW_NAMES = ("", "Unnamed: 0")  # as R and pandas write their first column
 
 
-class Table(ABC):
+class RawTable(ABC):
     small = False  # whether to read it once and keep it
     held: pl.DataFrame | None = None
     rows: int | None = None
@@ -97,7 +97,7 @@ class Table(ABC):
         return f"in row {row + 1} of {self.label}"
 
 
-class HeldTable(Table):
+class HeldTable(RawTable):
     """A format that can only be read whole."""
 
     small = True

@@ -15,7 +15,7 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}
 
 
 @dataclass(frozen=True, slots=True)
-class Options:
+class ReadOptions:
     separator: str | None = None
     decimal: str | None = None
     encoding: str | None = None
@@ -35,7 +35,7 @@ def checked_options(
     na: Markers | None,
     names: Sequence[str] | None = None,
     rows: int | None = None,
-) -> Options:
+) -> ReadOptions:
     if separator is not None:
         separator = _SEPARATOR_NAMES.get(str(separator), str(separator))
         if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
@@ -58,4 +58,4 @@ def checked_options(
     if isinstance(na, str | float | int):
         na = [na]
     markers = None if na is None else tuple(filter(None, (str(marker).strip() for marker in na)))
-    return Options(separator, decimal, encoding, skip, sheet, markers, listed or None, rows)
+    return ReadOptions(separator, decimal, encoding, skip, sheet, markers, listed or None, rows)

@@ -11,8 +11,8 @@ from typing import Any
 import polars as pl
 
 from linmod.data.files.content import Content, undecodable
-from linmod.data.files.raw_table import HeldTable, Table
-from linmod.data.files.read_options import Options
+from linmod.data.files.raw_table import HeldTable, RawTable
+from linmod.data.files.read_options import ReadOptions
 from linmod.data.files.stored import is_typed_with_comma, spell_number
 from linmod.errors import DataError
 
@@ -40,7 +40,7 @@ class _Stored(str):
 _DECODER = json.JSONDecoder(parse_float=_Stored, parse_int=str, parse_constant=str, object_pairs_hook=_object)
 
 
-def open_json(content: Content, options: Options) -> Table:
+def open_json(content: Content, options: ReadOptions) -> RawTable:
     encoding = options.encoding or content.encoding()
     try:
         lines = list(itertools.islice(_lines(content, encoding), 2))
@@ -54,7 +54,7 @@ def open_json(content: Content, options: Options) -> Table:
     return HeldTable(content.label, list(columns), cells, typed=False)
 
 
-class LinesTable(Table):
+class LinesTable(RawTable):
     def __init__(self, content: Content, encoding: str, mark: str | None) -> None:
         self._given_mark = mark
         self._content = content

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from linmod.data.files.locating import TOP_ROWS, Layout
-from linmod.data.files.read_options import Options
+from linmod.data.files.read_options import ReadOptions
 from linmod.data.files.totals import refuse_total
 
 
@@ -17,7 +17,7 @@ class Found(NamedTuple):
     left_out: list[str]
 
 
-def find_table(cells: pl.DataFrame, label: str, options: Options) -> Found:
+def find_table(cells: pl.DataFrame, label: str, options: ReadOptions) -> Found:
     """`cells` is the whole sheet, as text."""
     cells = cells.slice(options.skip or 0)
     cells = cells.select(column for column in cells.get_columns() if column.null_count() < len(column))

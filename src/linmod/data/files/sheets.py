@@ -6,8 +6,8 @@ import re
 from typing import TYPE_CHECKING
 
 from linmod.data.files.content import Content
-from linmod.data.files.raw_table import HeldTable, Table
-from linmod.data.files.read_options import Options
+from linmod.data.files.raw_table import HeldTable, RawTable
+from linmod.data.files.read_options import ReadOptions
 from linmod.data.files.sheet_cells import find_table
 from linmod.errors import DataError
 
@@ -15,14 +15,14 @@ if TYPE_CHECKING:
     from linmod.data.files.workbook import Workbook
 
 
-def open_sheet(content: Content, options: Options) -> Table:
+def open_sheet(content: Content, options: ReadOptions) -> RawTable:
     """The chosen sheet, or else the first visible one that has a table."""
     from linmod.data.files.workbook import Workbook
 
     book = Workbook(content)
     if options.sheet is not None:
         return _table(book, _sheet_named(book.names, options.sheet, content.label), content, options)
-    fallback: Table = HeldTable(content.label, [], [], typed=False)
+    fallback: RawTable = HeldTable(content.label, [], [], typed=False)
     for name in book.visible:
         table = _table(book, name, content, options)
         if table.rows and len(table.schema) > 1:  # a single column is more often a page of notes
@@ -43,7 +43,7 @@ def _sheet_named(names: list[str], sheet: str | int, label: str) -> str:
     raise DataError(f'{label} has no sheet "{sheet}". Give one of {listed}, or its number from 1.')
 
 
-def _table(book: Workbook, name: str, content: Content, options: Options) -> Table:
+def _table(book: Workbook, name: str, content: Content, options: ReadOptions) -> RawTable:
     label = content.label if len(book.names) == 1 else f'{content.label} (sheet "{name}")'
     cells, totals = book.cells(name, options.decimal)
     found = find_table(cells, label, options)

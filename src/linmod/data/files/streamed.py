@@ -17,7 +17,7 @@ import polars as pl
 from linmod.data.batch import Batch, Factor
 from linmod.data.files.amounts import Amounts
 from linmod.data.files.reading import Reading, tidy_factor
-from linmod.data.files.typed_columns import Columns
+from linmod.data.files.typed_columns import TypedColumns
 from linmod.data.source import Source
 from linmod.data.stream import StreamSource
 from linmod.data.text_cells import or_as_factor, quoted
@@ -29,7 +29,7 @@ _EXACT = 2**53  # whole numbers from here on do not survive as floats
 
 
 class FileSource(Source):
-    def __init__(self, columns: Columns, chosen: Mapping[str, str], factors: Collection[str]) -> None:
+    def __init__(self, columns: TypedColumns, chosen: Mapping[str, str], factors: Collection[str]) -> None:
         self._columns = columns
         self._chosen = dict(chosen)
         self._readings = self._first_readings(factors)

@@ -9,22 +9,22 @@ import polars as pl
 
 from linmod.data.adapters.from_polars import kind_of
 from linmod.data.batch import Kind, annotated
-from linmod.data.files.cell_types import Tally
-from linmod.data.files.raw_table import Table
-from linmod.data.files.read_options import Options
+from linmod.data.files.cell_types import TypeEvidence
+from linmod.data.files.raw_table import RawTable
+from linmod.data.files.read_options import ReadOptions
 from linmod.data.files.reading import Reading, tidy_text
 from linmod.errors import DataError, warn
 
 _TOLD_OMISSIONS = 3
 
 
-class Columns:
+class TypedColumns:
     """A table's columns, with what has been learnt about each."""
 
-    def __init__(self, table: Table, options: Options) -> None:
+    def __init__(self, table: RawTable, options: ReadOptions) -> None:
         self.table = table
         self._options = options
-        self.surveyed: dict[str, Tally] = {}  # tallies of all the rows
+        self.surveyed: dict[str, TypeEvidence] = {}  # tallies of all the rows
         self._missing_numbers = []
         for marker in options.na or ():
             with suppress(ValueError):
@@ -52,9 +52,9 @@ class Columns:
         given = self._options.na
         return ("NA", *(given or ())) if name in self.table.untyped and given != () else given or ()
 
-    def new_tally(self, name: str) -> Tally:
+    def new_tally(self, name: str) -> TypeEvidence:
         decimal, typed = self._options.decimal, name not in self.table.untyped
-        return Tally(name, self.na(name), decimal or self.table.mark, decimal or ".,", typed)
+        return TypeEvidence(name, self.na(name), decimal or self.table.mark, decimal or ".,", typed)
 
     def survey(self, names: Iterable[str], also: Callable[[pl.Series], None] | None = None) -> None:
         """Tally every cell of these columns, in one pass."""

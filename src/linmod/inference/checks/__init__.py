@@ -7,7 +7,7 @@ import numpy as np
 from linmod.fit import Fit
 from linmod.inference.caching import once_per_fit
 from linmod.inference.checks import assumptions, fragility
-from linmod.inference.checks.residual_pass import survey
+from linmod.inference.checks.residual_pass import residual_pass
 from linmod.inference.checks.results import Check, Checks, Finding, inapplicable
 from linmod.inference.submodels.extra_sum_of_squares import is_perfect
 
@@ -40,6 +40,6 @@ def _judge_residuals(fit: Fit) -> dict[str, Finding]:
             "Make sure that no predictor was worked out from the response.",
         )
     else:
-        found = survey(scanner)
+        found = residual_pass(scanner)
         return {name: judge(fit, found) for name, judge in _OF_RESIDUALS.items()}
     return dict.fromkeys(_OF_RESIDUALS, obstacle)

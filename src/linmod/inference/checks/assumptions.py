@@ -14,10 +14,10 @@ from linmod.fit import Fit
 from linmod.formula import Name
 from linmod.inference.checks.curvature import reset
 from linmod.inference.checks.durbin_watson import durbin_watson
-from linmod.inference.checks.residual_pass import Survey
+from linmod.inference.checks.residual_pass import ResidualStatistics
 from linmod.inference.checks.results import ALPHA, Finding, inapplicable
 from linmod.inference.checks.shapiro import shapiro_wilk
-from linmod.inference.predictors.summaries import NumberProfile, profile
+from linmod.inference.predictors.summaries import NumericSummary, summarise_predictors
 
 # The smallest departures that matter.
 _CURVE_SHARE = 0.01  # of the residual sum of squares
@@ -29,7 +29,7 @@ _ROWS_FOR_CENTRAL_LIMIT = 50
 _TOO_FEW = inapplicable("Too few rows, or clusters, bear on a curve to test for one.", "Judge by eye with plot().")
 
 
-def linearity(fit: Fit, found: Survey) -> Finding:
+def linearity(fit: Fit, found: ResidualStatistics) -> Finding:
     if fit.solution.df_residual < 3:
         return _TOO_FEW
     try:
@@ -55,15 +55,15 @@ def linearity(fit: Fit, found: Survey) -> Finding:
 
 
 def _curved_terms(fit: Fit) -> str:
-    described = profile(fit).columns
+    described = summarise_predictors(fit).columns
     for variable in fit.terms.variables:
         column = described.get(variable.node.name) if isinstance(variable.node, Name) else None
-        if isinstance(column, NumberProfile) and variable.label in fit.names and column.sd and not column.two_valued:
+        if isinstance(column, NumericSummary) and variable.label in fit.names and column.sd and not column.two_valued:
             return f"a term such as poly({variable.label}, 2) or ns({variable.label}, 3), or an interaction"
     return "an interaction, a more flexible term or another scale for the response"
 
 
-def equal_variance(fit: Fit, found: Survey) -> Finding:
+def equal_variance(fit: Fit, found: ResidualStatistics) -> Finding:
     """Koenker's form of Breusch and Pagan's test: the squared residuals on the model's columns and a constant."""
     rows, df, (_, constant, squares) = fit.counts.observations, fit.solution.rank - 1, found.projections
     explained, beyond_columns = float(squares @ squares), rows - float(constant @ constant)
@@ -96,7 +96,7 @@ def equal_variance(fit: Fit, found: Survey) -> Finding:
     return Finding(*evidence, False, f"{verdict}, so the standard errors may be wrong.", f"{advice}.")
 
 
-def normality(fit: Fit, found: Survey) -> Finding:
+def normality(fit: Fit, found: ResidualStatistics) -> Finding:
     rows = fit.counts.observations
     if found.binary:
         return inapplicable(
@@ -141,7 +141,7 @@ def _shape(skewness: float, kurtosis: float) -> str:
     return "depart from a normal distribution"
 
 
-def independence(fit: Fit, found: Survey) -> Finding:
+def independence(fit: Fit, found: ResidualStatistics) -> Finding:
     rows, df = fit.counts.observations, fit.solution.df_residual
     statistic, p_value, correlation = durbin_watson(found.steps, float(found.powers[1]), rows, df)
     evidence = ("Durbin-Watson d", statistic, p_value)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linmod.basis.working_basis import Design
+from linmod.basis.working_basis import Basis
 from linmod.data import Batch
 from linmod.data.derived import Derived
 from linmod.design.specification import Specification
@@ -20,7 +20,7 @@ from linmod.fit import Fit
 from linmod.fitting.estimation import estimate
 from linmod.fitting.rows import Evaluator, Scanner
 from linmod.formula import Name, Term, Variable
-from linmod.inference.checks.residual_pass import Survey
+from linmod.inference.checks.residual_pass import ResidualStatistics
 from linmod.inference.distributions import f_p_value
 from linmod.inference.wald import wald_statistic
 from linmod.vcov.covariance import Covariance, sandwich
@@ -34,7 +34,7 @@ class Reset(NamedTuple):
     share: float  # of the residual sum of squares that the powers explain
 
 
-def reset(fit: Fit, found: Survey) -> Reset | None:
+def reset(fit: Fit, found: ResidualStatistics) -> Reset | None:
     """None if the model spans the powers already. They are those of the fitted values less any offset."""
     centre, spread = _centre_and_spread(fit, found)
     if spread <= 1e-13 * abs(centre) + 1e-10 * math.sqrt(fit.solution.rss / found.weight):
@@ -42,12 +42,12 @@ def reset(fit: Fit, found: Survey) -> Reset | None:
     change = partial(_with_powers, fit.evaluator, centre, spread)
     # The survey has just confirmed that the rows are unchanged.
     source = Derived(fit.data("check()")[1], change, dict.fromkeys(_POWERS, "float"))
-    design, solution, counts = estimate(Design.learn(_widened(fit.structure.specification), source), source)
+    basis, solution, counts = estimate(Basis.learn(_widened(fit.schema.specification), source), source)
     added = slice(int(np.count_nonzero(solution.kept < len(fit.names))), None)
     if not (effects := solution.effects[added]).size:
         return None
     if fit.covariance.robust:
-        covariance = sandwich(Scanner(Evaluator(design, solution), source, counts.rows))
+        covariance = sandwich(Scanner(Evaluator(basis, solution), source, counts.rows))
     else:
         covariance = Covariance.classical(solution)
     statistic = wald_statistic(covariance, added, effects)
@@ -55,7 +55,7 @@ def reset(fit: Fit, found: Survey) -> Reset | None:
     return Reset(statistic, p_value, float(effects @ effects) / fit.solution.rss)
 
 
-def _centre_and_spread(fit: Fit, found: Survey) -> tuple[float, float]:
+def _centre_and_spread(fit: Fit, found: ResidualStatistics) -> tuple[float, float]:
     """Centring keeps the powers apart, but leaves the test the same only if the model spans the constant."""
     effects, norm = fit.solution.effects, math.sqrt(found.weight)
     constant = found.projections[0] / norm
@@ -73,9 +73,9 @@ def _widened(specification: Specification) -> Specification:
 
 @np.errstate(all="ignore")
 def _with_powers(evaluator: Evaluator, centre: float, spread: float, batch: Batch) -> Batch:
-    design, parts = evaluator.design, []
-    for part in design.parts(batch):
-        rows = evaluator.rows(design.structure.framer.frame(part))
+    basis, parts = evaluator.basis, []
+    for part in basis.parts(batch):
+        rows = evaluator.rows(basis.schema.builder.frame(part))
         parts.append(rows.aligned(rows.block.times(evaluator.prediction)))
     scaled = (np.concatenate(parts) - centre) / spread
     square = scaled * scaled

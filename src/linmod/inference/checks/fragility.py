@@ -9,7 +9,7 @@ import numpy as np
 
 from linmod.fit import Fit
 from linmod.formula import names_in
-from linmod.inference.checks.residual_pass import LARGE_COOKS_DISTANCE, Extremes, Survey
+from linmod.inference.checks.residual_pass import LARGE_COOKS_DISTANCE, Extremes, ResidualStatistics
 from linmod.inference.checks.results import ALPHA, Finding, inapplicable
 from linmod.inference.collinearity import vif
 from linmod.inference.distributions import t_p_value
@@ -20,7 +20,7 @@ _LARGE_VIF = 10
 _MOST_NAMES = 4
 
 
-def outliers(fit: Fit, found: Survey) -> Finding:
+def outliers(fit: Fit, found: ResidualStatistics) -> Finding:
     rows, extremes = fit.counts.observations, found.studentised
     statistic = extremes.worst[0][0]
     p_value = min(float(t_p_value(statistic, fit.solution.df_residual - 1)) * (rows - found.alone.beyond), 1.0)
@@ -34,7 +34,7 @@ def outliers(fit: Fit, found: Survey) -> Finding:
     return Finding(*evidence, False, f"{verdict}.", advice)
 
 
-def influence(fit: Fit, found: Survey) -> Finding:
+def influence(fit: Fit, found: ResidualStatistics) -> Finding:
     if not fit.solution.rank:
         return inapplicable("The model has no coefficient that a row could move.")
     evidence = ("largest Cook's distance", found.cooks.worst[0][0], math.nan)

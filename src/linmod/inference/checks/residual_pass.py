@@ -48,7 +48,7 @@ class Extremes(NamedTuple):
         return Extremes(tuple(worst[:_MOST_ROWS_NAMED]), self.beyond + other.beyond)
 
 
-class Survey(NamedTuple):
+class ResidualStatistics(NamedTuple):
     """Here z is a residual over the root mean square of them all, and Q is the orthonormal basis of the columns."""
 
     powers: Floats  # the sums of z, z², z³ and z⁴
@@ -62,8 +62,8 @@ class Survey(NamedTuple):
     cooks: Extremes
     alone: Extremes  # the rows of leverage 1
 
-    def merge(self, other: Survey) -> Survey:
-        return Survey(
+    def merge(self, other: ResidualStatistics) -> ResidualStatistics:
+        return ResidualStatistics(
             self.powers + other.powers,
             self.weight + other.weight,
             self.projections + other.projections,
@@ -77,15 +77,15 @@ class Survey(NamedTuple):
         )
 
 
-def survey(scanner: Scanner) -> Survey:
+def residual_pass(scanner: Scanner) -> ResidualStatistics:
     solution = scanner.evaluator.solution
-    probes = scanner.evaluator.layout.expand(probes_for(solution))
+    probes = scanner.evaluator.cell_sums.expand(probes_for(solution))
     outlier_limit = t_multiplier(1 - ALPHA / solution.problem.rows, solution.df_residual - 1)
-    found = scanner.reduce(partial(_survey_block, probes, outlier_limit), Survey.merge)
+    found = scanner.reduce(partial(_survey_block, probes, outlier_limit), ResidualStatistics.merge)
     return found._replace(projections=found.projections @ solution.working_root)
 
 
-def _survey_block(probes: Floats, outlier_limit: float, rows: Rows) -> Survey:
+def _survey_block(probes: Floats, outlier_limit: float, rows: Rows) -> ResidualStatistics:
     solution, frame, influence = rows.evaluator.solution, rows.frame, Influence(rows)
     weights = frame.used_weights()
     roots, counted = np.sqrt(weights), slice(None) if weights.all() else weights > 0
@@ -93,7 +93,7 @@ def _survey_block(probes: Floats, outlier_limit: float, rows: Rows) -> Survey:
     squares, studentised = z * z, np.abs(influence.rstudent())
     assert frame.response is not None
     response = frame.response[counted]
-    return Survey(
+    return ResidualStatistics(
         powers=np.array([z.sum(), squares.sum(), squares @ z, squares @ squares]),
         weight=float(weights.sum()),
         projections=_working_totals(rows.block, np.array([weights, roots, roots * (squares - 1)])),
@@ -111,8 +111,10 @@ def _working_totals(block: Block, multipliers: Floats) -> Floats:
     """`multipliers` @ Z, for a few rows of multipliers."""
     dense = rounded(block.dense)
     parts: list[Numbers] = [dense @ multipliers.T]
-    for strip in block.layout.strips:
-        cells = block.cells(strip.factors)
-        parts.append(np.array([np.bincount(cells, row, strip.size) for row in multipliers * dense[strip.dense]]).T)
-    totals: Floats = block.layout.contract(np.concatenate(parts)).T
+    for indicator in block.cell_sums.indicators:
+        cells = block.cells(indicator.factors)
+        parts.append(
+            np.array([np.bincount(cells, row, indicator.size) for row in multipliers * dense[indicator.dense]]).T
+        )
+    totals: Floats = block.cell_sums.contract(np.concatenate(parts)).T
     return totals

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from linmod.data import Batch
 from linmod.data.hashing import mixed
-from linmod.design.model_frame import Frame, Framer, split
+from linmod.design.model_frame import FrameBuilder, ModelFrame, split
 from linmod.errors import LinmodError
 from linmod.fit import Fit
 from linmod.inference.caching import once_per_fit
@@ -41,7 +41,7 @@ def require_comparable(fits: Sequence[Fit]) -> None:
 
 
 def same_offsets(first: Fit, second: Fit) -> bool:
-    labels = (sorted(offset.label for offset in fit.structure.specification.offsets) for fit in (first, second))
+    labels = (sorted(offset.label for offset in fit.schema.specification.offsets) for fit in (first, second))
     return next(labels) == next(labels)
 
 
@@ -81,7 +81,7 @@ def _plainly_alike(first: Fit, second: Fit) -> bool:
         first.dataset is not None
         and first.dataset is second.dataset
         and not (first.counts.missing or second.counts.missing)
-        and first.structure.specification.response == second.structure.specification.response
+        and first.schema.specification.response == second.schema.specification.response
         and (one.weights, one.subset, one.levels, one.ordered)
         == (other.weights, other.subset, other.levels, other.ordered)
         and all(other.arrays.get(name) is values for name, values in one.arrays.items())
@@ -105,19 +105,19 @@ def _same_totals(first: Fit, second: Fit) -> bool:
 @once_per_fit
 def _digest(fit: Fit) -> _Digest:
     complete = fit.counts.observations == fit.counts.rows
-    sums = fit.data("A comparison")[1].reduce(partial(_hash_batch, fit.structure.framer, complete), operator.add)
+    sums = fit.data("A comparison")[1].reduce(partial(_hash_batch, fit.schema.builder, complete), operator.add)
     return _Digest(*sums.tolist())
 
 
 @np.errstate(all="ignore")
-def _hash_batch(framer: Framer, complete: bool, batch: Batch) -> NDArray[np.uint64]:
+def _hash_batch(builder: FrameBuilder, complete: bool, batch: Batch) -> NDArray[np.uint64]:
     sums = np.zeros(len(_Digest._fields), np.uint64)
     for part in split(batch, _BLOCK_ROWS):
-        sums += _hash_frame(framer.frame(part, screened=not complete), complete)
+        sums += _hash_frame(builder.frame(part, screened=not complete), complete)
     return sums
 
 
-def _hash_frame(frame: Frame, complete: bool) -> NDArray[np.uint64]:
+def _hash_frame(frame: ModelFrame, complete: bool) -> NDArray[np.uint64]:
     assert frame.response is not None
     start, rows = frame.batch.start or 0, frame.batch.rows
     positions = np.arange(2 * start + 1, 2 * (start + rows), 2, dtype=np.uint64)  # odd, so a product loses no bits

@@ -15,7 +15,7 @@ from linmod.fit import Fit
 from linmod.fitting.rows import Rows
 from linmod.inference.comparison.comparability import require_comparable, same_offsets
 from linmod.inference.distributions import f_p_value
-from linmod.inference.submodels.extra_sum_of_squares import Reduction
+from linmod.inference.submodels.extra_sum_of_squares import ExtraSumOfSquares
 from linmod.inference.submodels.refitting import restriction
 from linmod.inference.summary import formula_text
 from linmod.inference.wald import wald_notes
@@ -70,9 +70,9 @@ def _change(fits: Sequence[Fit], before: int, after: int, largest: int) -> _Chan
         return _Change(df, fits[before].solution.rss - fits[after].solution.rss, note=_not_nested(fits, small, large))
     if not df:
         return _Change(0, 0.0)
-    sumsq = math.copysign(gain.sumsq if isinstance(gain, Reduction) else gain, df)
+    sumsq = math.copysign(gain.sumsq if isinstance(gain, ExtraSumOfSquares) else gain, df)
     if (covariance := fits[large].covariance).robust:
-        if not isinstance(gain, Reduction):
+        if not isinstance(gain, ExtraSumOfSquares):
             raise LinmodError(
                 f"A Wald test needs model {large + 1} to have the terms and offsets of model {small + 1}. "
                 "Write it so, as in x + I(x^2) for poly(x, 2), or test its coefficients with test()."
@@ -93,10 +93,10 @@ def _not_nested(fits: Sequence[Fit], small: int, large: int) -> str:
     return f"{pair} are not nested, so there is no F test. Use compare()."
 
 
-def _gain(small: Fit, large: Fit) -> Reduction | float | None:
+def _gain(small: Fit, large: Fit) -> ExtraSumOfSquares | float | None:
     """What `large` explains beyond `small`, or None if it does not contain it."""
     inner, outer = small.solution, large.solution
-    noise = 100 * ROUNDOFF * (inner.guard.scale + outer.guard.scale)  # in the norm of the residuals
+    noise = 100 * ROUNDOFF * (inner.error_estimate.scale + outer.error_estimate.scale)  # in the norm of the residuals
     lost = restriction(large, small.terms) if same_offsets(small, large) else None
     # The same labels may stand for other values, which the sums then betray.
     if (

@@ -9,7 +9,7 @@ import numpy as np
 
 from linmod.arrays import Floats, Mask
 from linmod.data import Factor, match_column, suggest_column
-from linmod.design.model_frame import Atom, Numeric
+from linmod.design.model_frame import BaseColumn, Numeric
 from linmod.design.specification import names_variable
 from linmod.errors import LinmodError
 from linmod.fit import Fit
@@ -18,9 +18,9 @@ from linmod.functions import Matrix, Value, evaluate
 from linmod.functions.splines import warn_beyond_boundary
 from linmod.inference.emmeans.derivatives import as_rows, derivative
 from linmod.inference.emmeans.nested_factors import nesting, term_sources
-from linmod.inference.emmeans.reference_grid import Grid, Section, Values, is_interval_factor
+from linmod.inference.emmeans.reference_grid import ReferenceGrid, Section, Values, is_interval_factor
 from linmod.inference.linear_functions import Points
-from linmod.inference.predictors.summaries import NumberProfile, columns_in, profile
+from linmod.inference.predictors.summaries import NumericSummary, columns_in, summarise_predictors
 from linmod.options import array_column
 
 _MOST_NUMBERS = 200_000_000
@@ -39,7 +39,7 @@ class Margins:
 
     def __init__(self, fit: Fit, purpose: str, focus: Any, by: Any, at: Any) -> None:
         fit.data(purpose)  # the predictors' means and levels come from the rows
-        self.fit, self.described = fit, profile(fit)
+        self.fit, self.described = fit, summarise_predictors(fit)
         if at is not None and not isinstance(at, Mapping):
             raise LinmodError("at takes a dict by column name, such as at={'dose': [1, 2]}.")
         self._sources = term_sources(fit)
@@ -50,7 +50,7 @@ class Margins:
         self.by, self.focus = self._columns(by), self._columns(focus)
         self._check_focus()
         # An offset that was given as an option is held at its own mean, unless its columns are set.
-        self.offsets = list(fit.structure.specification.offsets)
+        self.offsets = list(fit.schema.specification.offsets)
         asked = {*named, *self.focus, *self.by}
         self.mean_offset = bool(fit.options.offset) and not (asked - self.in_terms) & {*self._reads(self.offsets[-1])}
         if self.mean_offset:
@@ -62,7 +62,7 @@ class Margins:
         for shown in (self.by, self.focus):
             outer = dict.fromkeys(parent for name in shown for parent in self.nesting.parents.get(name, ()))
             shown += [name for name in outer if name not in (*self.focus, *self.by)]
-        self.grid = Grid(self.values, [*self.focus, *self.by], self.nesting)
+        self.grid = ReferenceGrid(self.values, [*self.focus, *self.by], self.nesting)
         if self.grid.size * len(fit.names) > _MOST_NUMBERS:
             raise LinmodError(f"That would be {self.grid.size:,} estimates. Choose fewer values with at=.")
 
@@ -89,9 +89,9 @@ class Margins:
             raise LinmodError(f"Name a predictor as text, not {given!r}.")
         if name := match_column(given, names) or match_column(given.strip("`"), names):
             return (name,)
-        for index, variable in enumerate(self.fit.structure.specification.variables):
+        for index, variable in enumerate(self.fit.schema.specification.variables):
             if names_variable(given, variable) and (columns := self._reads(variable)) and {*columns} <= {*names}:
-                if index in self.fit.structure.codings or isinstance(variable.node, Name):
+                if index in self.fit.schema.codings or isinstance(variable.node, Name):
                     return columns
                 raise LinmodError(f"{given} is worked out from the data. Name the column itself: {columns[0]}.")
         likely = suggest_column(given, names)
@@ -111,15 +111,15 @@ class Margins:
         return list(dict.fromkeys(names))
 
     def _reads(self, variable: Variable) -> tuple[str, ...]:
-        return columns_in(variable.node, self.fit.structure)
+        return columns_in(variable.node, self.fit.schema)
 
-    def _number(self, name: str) -> NumberProfile | None:
+    def _number(self, name: str) -> NumericSummary | None:
         described = self.described[name]
-        return described if isinstance(described, NumberProfile) else None
+        return described if isinstance(described, NumericSummary) else None
 
     def _only_steps(self, name: str) -> dict[str, float] | None:
         """The levels that a numeric column makes, if the model sees nothing else of it."""
-        number, variables = self._number(name), self.fit.structure.specification.variables
+        number, variables = self._number(name), self.fit.schema.specification.variables
         if number and len(number.steps) == 1 and sum(name in self._reads(variable) for variable in variables) == 1:
             return next(iter(number.steps.values()))
         return None
@@ -139,50 +139,50 @@ class Margins:
 
     def combinations(self, direction: Direction | None = None) -> Floats:
         """For each cell, the mean prediction less the offset, or the mean slope. NaN where a level does not exist."""
-        structure, grid = self.fit.structure, self.grid
+        schema, grid = self.fit.schema, self.grid
         alike: dict[tuple[int, ...], list[int]] = {}
         for term, names in enumerate(self._sources):
             alike.setdefault(grid.axes_of(names), []).append(term)
-        combinations = np.zeros((grid.size, len(structure.names) + 1))
+        combinations = np.zeros((grid.size, len(schema.names) + 1))
         combinations[:, 0] = self.fit.terms.intercept and direction is None
         for axes, terms in alike.items():
             section = grid.section(axes, {name for term in terms for name in self._sources[term]})
             variables = {index for term in terms for index in self.fit.terms.terms[term].variables}
             points, exists = self._points(section, sorted(variables), direction)
-            averages = points.averages(self.fit.design, section.weights, section.groups, section.size)
+            averages = points.averages(self.fit.basis, section.weights, section.groups, section.size)
             averages[section.groups[~exists]] = np.nan
-            columns = np.concatenate([structure.columns_of(term) for term in terms])
+            columns = np.concatenate([schema.columns_of(term) for term in terms])
             combinations[:, columns] = averages[:, columns][section.cells]
         return combinations
 
     def _points(self, section: Section, variables: Sequence[int], direction: Direction | None) -> tuple[Points, Mask]:
-        framer, batch = self.fit.structure.framer, section.batch
+        builder, batch = self.fit.schema.builder, section.batch
         codes, inputs, exists = {}, set(), np.ones(batch.rows, bool)
         for index in variables:
-            if isinstance(variable := framer.variables[index], Numeric):
-                inputs |= {atom[0] for monomial in variable.monomials for atom, _ in monomial}
+            if isinstance(variable := builder.variables[index], Numeric):
+                inputs |= {base_column[0] for monomial in variable.monomials for base_column, _ in monomial}
                 continue
-            factor = evaluate(framer.inputs[variable.input].node, batch)
+            factor = evaluate(builder.inputs[variable.input].node, batch)
             assert isinstance(factor, Factor)
-            found = self.fit.structure.codings[index].codes(factor)
+            found = self.fit.schema.codings[index].codes(factor)
             codes[index], exists = np.maximum(found, 0), exists & (found >= 0)
-        numbers: dict[Atom, Floats] = {}
-        rates: dict[Atom, Floats] = {}
-        warn_beyond_boundary((framer.inputs[position].node for position in inputs), batch)
+        numbers: dict[BaseColumn, Floats] = {}
+        rates: dict[BaseColumn, Floats] = {}
+        warn_beyond_boundary((builder.inputs[position].node for position in inputs), batch)
         for position in inputs:
-            source = framer.inputs[position]
+            source = builder.inputs[position]
             value = evaluate(source.node, batch)
-            atoms = list(_atoms(position, value))
-            numbers |= zip(atoms, _defined(source.label, as_rows(value)), strict=True)
+            base_columns = list(_base_columns(position, value))
+            numbers |= zip(base_columns, _defined(source.label, as_rows(value)), strict=True)
             if direction and direction.input == position:
-                rates[atoms[0]] = np.ones(batch.rows)
+                rates[base_columns[0]] = np.ones(batch.rows)
             elif direction and direction.column is not None and direction.column in self._reads(source):
                 slopes = derivative(source.node, batch, direction.column, direction.scale)
-                rates |= zip(atoms, _defined(f"The slope of {source.label}", slopes), strict=True)
+                rates |= zip(base_columns, _defined(f"The slope of {source.label}", slopes), strict=True)
         return Points(batch.rows, numbers, codes, rates if direction else None), exists
 
 
-def _atoms(position: int, value: Value) -> Iterator[Atom]:
+def _base_columns(position: int, value: Value) -> Iterator[BaseColumn]:
     return ((position, row) for row in (range(len(value.suffixes)) if isinstance(value, Matrix) else [None]))
 
 

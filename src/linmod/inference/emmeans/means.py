@@ -20,7 +20,7 @@ from linmod.inference.coefficients import t_columns
 from linmod.inference.emmeans.margins import Direction, Margins
 from linmod.inference.emmeans.tukey import tukey_multiplier, tukey_p_value
 from linmod.inference.linear_functions import errors_of, estimable, estimates_of, pairwise
-from linmod.inference.predictors.summaries import NumberProfile, columns_in
+from linmod.inference.predictors.summaries import NumericSummary, columns_in
 from linmod.printing import Table
 from linmod.printing.phrases import listed
 
@@ -36,7 +36,7 @@ def emmeans(fit: Fit, factor: Any, by: Any = None, level: float = 0.95, at: Any 
     margins = Margins(fit, "emmeans()", factor, by, at)
     columns = _estimated(fit, margins.combinations(), margins.offset(), 1.0, level)
     labels = {name: margins.grid.labels(name) for name in margins.grid.shown}
-    return _table(margins, labels, columns, _ESTIMATE, _setting(margins, bool(fit.structure.specification.offsets)))
+    return _table(margins, labels, columns, _ESTIMATE, _setting(margins, bool(fit.schema.specification.offsets)))
 
 
 @np.errstate(all="ignore")
@@ -45,9 +45,7 @@ def slopes(fit: Fit, variable: str, by: Any = None, level: float = 0.95, at: Any
     direction = _direction(margins, variable)
     columns = _estimated(fit, margins.combinations(direction), 0.0, direction.scale, level)
     notes = _setting(margins, False)
-    if any(
-        direction.column in columns_in(offset.node, fit.structure) for offset in fit.structure.specification.offsets
-    ):
+    if any(direction.column in columns_in(offset.node, fit.schema) for offset in fit.schema.specification.offsets):
         notes.append(f"The slopes leave out the offset, which also changes with {direction.column}.")
     return _table(margins, {name: margins.grid.labels(name) for name in margins.by}, columns, _TEST, notes)
 
@@ -126,26 +124,26 @@ def _cell_names(margins: Margins) -> Any:
 
 
 def _direction(margins: Margins, variable: str) -> Direction:
-    structure = margins.fit.structure
-    inputs = [each.node for each in structure.framer.inputs]
-    in_terms = {index for term in structure.terms.terms for index in term.variables}
-    numeric = {index: structure.specification.variables[index] for index in in_terms - structure.codings.keys()}
+    schema = margins.fit.schema
+    inputs = [each.node for each in schema.builder.inputs]
+    in_terms = {index for term in schema.terms.terms for index in term.variables}
+    numeric = {index: schema.specification.variables[index] for index in in_terms - schema.codings.keys()}
 
     def is_one_column(index: int) -> bool:
-        return isinstance(made := structure.framer.variables[index], Numeric) and len(made.monomials) == 1
+        return isinstance(made := schema.builder.variables[index], Numeric) and len(made.monomials) == 1
 
     for index, each in numeric.items():
         if isinstance(variable, str) and names_variable(variable, each) and not isinstance(each.node, Name):
-            columns = {*columns_in(each.node, structure)}
-            shared = sum(not columns.isdisjoint(columns_in(other.node, structure)) for other in numeric.values()) > 1
+            columns = {*columns_in(each.node, schema)}
+            shared = sum(not columns.isdisjoint(columns_in(other.node, schema)) for other in numeric.values()) > 1
             if each.node in inputs and not shared and is_one_column(index):
                 return Direction(None, inputs.index(each.node))
     name = margins.column(variable)
     described = margins.described[name]
     if name not in margins.in_terms:
         raise LinmodError(f"{name} is only in the offset, so the model estimates no slope for it.")
-    if not isinstance(described, NumberProfile) or not any(
-        name in columns_in(v.node, structure) for v in numeric.values()
+    if not isinstance(described, NumericSummary) or not any(
+        name in columns_in(v.node, schema) for v in numeric.values()
     ):
         raise LinmodError(
             f"{name} is a factor in the model, so it has no slope. Use emmeans('{name}') or pairs('{name}')."
@@ -162,7 +160,7 @@ def _setting(margins: Margins, with_offset: bool) -> list[str]:
             continue
         if len(values) > 1:
             averaged.append(name)
-        elif isinstance(described, NumberProfile):
+        elif isinstance(described, NumericSummary):
             held.append(f"{name} = {described.spell(float(np.asarray(values.column)[0]))}")
         else:
             held.append(f"{name} = {values.labels[0]}")

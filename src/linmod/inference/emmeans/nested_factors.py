@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from linmod.arrays import Floats, Integers, Mask
-from linmod.basis.working_basis import Structure
+from linmod.basis.working_basis import Schema
 from linmod.data import Column
 from linmod.design.contrasts import Coding, kronecker
 from linmod.design.schema import Crossing
@@ -19,14 +19,14 @@ from linmod.fit import Fit
 from linmod.fitting.rows import Rows
 from linmod.functions.factors import as_factor
 from linmod.inference.caching import once_per_fit
-from linmod.inference.predictors.summaries import FactorProfile, NumberProfile, columns_in, profile
+from linmod.inference.predictors.summaries import FactorSummary, NumericSummary, columns_in, summarise_predictors
 from linmod.solver.double_double import rounded
 
 _EMPTY_CELL = 1e-9  # the share of a level's weight that rounding can leave in an empty cell
 _CANCELLED = 1e-13  # the share of a sum of squares that rounding can leave when its terms cancel
 
 _Columns: TypeAlias = tuple[str, ...]
-_Profiles: TypeAlias = Mapping[str, FactorProfile | NumberProfile]
+_Profiles: TypeAlias = Mapping[str, FactorSummary | NumericSummary]
 
 
 class Nesting(NamedTuple):
@@ -34,14 +34,14 @@ class Nesting(NamedTuple):
     cells: dict[_Columns, Integers]  # the combinations of levels that were seen, with a row for each of the columns
 
 
-def level_count(column: FactorProfile | NumberProfile) -> int:
+def level_count(column: FactorSummary | NumericSummary) -> int:
     """A covariate with just two values counts as a factor."""
-    return len(column.levels) if isinstance(column, FactorProfile) else 2 * column.two_valued
+    return len(column.levels) if isinstance(column, FactorSummary) else 2 * column.two_valued
 
 
 def term_sources(fit: Fit) -> list[_Columns]:
     """The data's columns behind each term."""
-    sources = [columns_in(variable.node, fit.structure) for variable in fit.structure.specification.variables]
+    sources = [columns_in(variable.node, fit.schema) for variable in fit.schema.specification.variables]
     return [
         tuple(dict.fromkeys(name for index in term.variables for name in sources[index])) for term in fit.terms.terms
     ]
@@ -52,7 +52,11 @@ def nesting(fit: Fit) -> Nesting:
     """A factor is nested if each of its levels meets one level of another, or if the formula says so, as `a/b` does."""
     sources = term_sources(fit)
     in_terms = {name for names in sources for name in names}
-    factors = {name: each for name, each in profile(fit).columns.items() if name in in_terms and level_count(each) > 1}
+    factors = {
+        name: each
+        for name, each in summarise_predictors(fit).columns.items()
+        if name in in_terms and level_count(each) > 1
+    }
     alone = {names[0] for names in sources if len(names) == 1}
     # One factor within another, each with a term of its own, would have left columns aliased.
     if len(factors) < 2 or (factors.keys() <= alone and fit.solution.rank == len(fit.names)):
@@ -110,7 +114,7 @@ def level_families(fit: Fit) -> dict[int, list[int]]:
     if fit.solution.rank == len(fit.names):  # one factor within another leaves columns aliased
         return {}
     gram, found = rounded(fit.solution.problem.gram), {}
-    dummies = {index: each for index in fit.structure.codings if (each := _dummies(fit, [index])) is not None}
+    dummies = {index: each for index in fit.schema.codings if (each := _dummies(fit, [index])) is not None}
     for index, inner in dummies.items():
         parents = []
         for outer in (each for each in dummies.values() if each.shape[1] < inner.shape[1]):
@@ -124,16 +128,16 @@ def level_families(fit: Fit) -> dict[int, list[int]]:
     return found
 
 
-def within_cells(fit: Fit, structure: Structure) -> Floats | None:
-    """The change of `structure`'s columns that makes `a:b` in `a/b` sum to zero over the levels that each `a` holds.
+def within_cells(fit: Fit, schema: Schema) -> Floats | None:
+    """The change of `schema`'s columns that makes `a:b` in `a/b` sum to zero over the levels that each `a` holds.
 
     Contrasts over levels that some `a` lacks would span a part of `a` itself. None if nothing is lacking.
     """
     if fit.solution.rank == len(fit.names):
         return None
-    change = identity = np.eye(len(structure.shifting.degrees))
-    for piece in structure.shifting.pieces:
-        if (block := _within_cells(fit, structure.codings, piece.crossing)) is not None:
+    change = identity = np.eye(len(schema.centring.degrees))
+    for piece in schema.centring.pieces:
+        if (block := _within_cells(fit, schema.codings, piece.crossing)) is not None:
             change = change.copy() if change is identity else change
             change[np.ix_(piece.columns, piece.columns)] = block
     return None if change is identity else change
@@ -172,7 +176,7 @@ def _levels_held(fit: Fit, outer: list[int], inner: int) -> Mask | None:
     problem = fit.solution.problem
     weights = (dummies * (rounded(problem.gram) @ dummies)).sum(axis=0)
     seen: Mask = weights > _CANCELLED * (problem.norms @ np.abs(dummies)) ** 2
-    seen = seen.reshape([len(fit.structure.codings[index].levels) for index in factors])
+    seen = seen.reshape([len(fit.schema.codings[index].levels) for index in factors])
     return seen.transpose([factors.index(index) for index in (*outer, inner)])
 
 
@@ -187,9 +191,9 @@ def _contrasts_among(coding: Coding, held: Mask) -> Floats:
 
 def _dummies(fit: Fit, factors: list[int]) -> Floats | None:
     """A dummy for each cell of some factors as a sum of the model's columns, if they span it."""
-    if (entries := fit.structure.shifting.express(tuple((index, False) for index in factors), ())) is None:
+    if (entries := fit.schema.centring.express(tuple((index, False) for index in factors), ())) is None:
         return None
-    dummies = np.zeros((len(fit.names) + 1, math.prod(len(fit.structure.codings[index].levels) for index in factors)))
+    dummies = np.zeros((len(fit.names) + 1, math.prod(len(fit.schema.codings[index].levels) for index in factors)))
     for rows, columns, values in entries:
         dummies[rows, columns] += values
     return dummies
@@ -199,8 +203,8 @@ def _shape(factors: _Profiles, names: _Columns) -> list[int]:
     return [level_count(factors[name]) for name in names]
 
 
-def _codes(described: FactorProfile | NumberProfile, column: Column) -> Integers:
-    if isinstance(described, FactorProfile):
+def _codes(described: FactorSummary | NumericSummary, column: Column) -> Integers:
+    if isinstance(described, FactorSummary):
         return Coding(described.name, described.levels, "treatment").codes(as_factor(column, described.kind))
     return np.select([column == described.min, column == described.max], [0, 1], -1)
 

@@ -19,7 +19,7 @@ from linmod.data.memory import gather
 from linmod.errors import LinmodError
 from linmod.functions import as_numbers
 from linmod.inference.emmeans.nested_factors import Nesting
-from linmod.inference.predictors.summaries import FactorProfile, NumberProfile
+from linmod.inference.predictors.summaries import FactorSummary, NumericSummary
 
 _MOST_POINTS = 2_000_000
 
@@ -33,17 +33,17 @@ class Values:
     codes: Integers | None = None  # their places among all the levels, if the column can take part in nesting
 
     @classmethod
-    def default(cls, described: NumberProfile | FactorProfile) -> Values:
+    def default(cls, described: NumericSummary | FactorSummary) -> Values:
         """A factor's levels, both values of a covariate that has two, and otherwise the mean."""
-        if isinstance(described, FactorProfile):
+        if isinstance(described, FactorSummary):
             return cls(described.values, np.array(described.levels, object), np.arange(len(described.levels)))
         return cls.chosen(described, [described.min, described.max] if described.two_valued else described.mean)
 
     @classmethod
-    def chosen(cls, described: NumberProfile | FactorProfile, given: Any) -> Values:
+    def chosen(cls, described: NumericSummary | FactorSummary, given: Any) -> Values:
         if np.ndim(given) > 1 or not np.size(given) or isinstance(given, set | dict):
             raise LinmodError(f"Give {described.name} one value, or a list of values.")
-        if isinstance(described, FactorProfile):
+        if isinstance(described, FactorSummary):
             codes = np.array(list(dict.fromkeys(described.positions(given).tolist())))
             return cls(gather(described.values, codes), np.array(described.levels, object)[codes], codes)
         numbers = np.array(list(dict.fromkeys(described.numbers(given).tolist())))
@@ -89,7 +89,7 @@ class Section(NamedTuple):
         return np.bincount(self.groups, self.weights * as_numbers(values), self.size)[self.cells].astype(np.float64)
 
 
-class Grid:
+class ReferenceGrid:
     """It has a cell for each combination of the `shown` columns, with the first varying fastest."""
 
     def __init__(self, values: Mapping[str, Values], shown: Sequence[str], nesting: Nesting) -> None:
@@ -177,9 +177,9 @@ def _tied(values: Mapping[str, Values], nesting: Nesting) -> list[list[str]]:
     return list({names[0]: names for names in sets.values()}.values())
 
 
-def _product(sizes: Sequence[int], names: Iterable[str], allowance: int = 1) -> list[Integers]:
+def _product(sizes: Sequence[int], names: Iterable[str], tolerance: int = 1) -> list[Integers]:
     """Each axis's position in every combination."""
-    if (total := math.prod(sizes)) > allowance * _MOST_POINTS:
+    if (total := math.prod(sizes)) > tolerance * _MOST_POINTS:
         raise LinmodError(f"There are {total:,} combinations of {', '.join(names)}. Choose fewer values with at=.")
     rest, positions = np.arange(total), []
     for size in sizes:

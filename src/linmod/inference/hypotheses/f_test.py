@@ -19,7 +19,7 @@ from linmod.inference.summary import formula_text
 from linmod.inference.wald import wald_notes, wald_statistic
 from linmod.printing import Table, anova_layout
 from linmod.printing.alignment import printable
-from linmod.solver.double_double import Doubled, rounded
+from linmod.solver.double_double import DoubleDouble, rounded
 from linmod.solver.solution import Solution, row_norms
 
 _ESTIMABLE = 1e-7
@@ -64,9 +64,9 @@ def _listing(fit: Fit, columns: list[int]) -> str:
 
 
 @once_per_fit
-def _exact_from_model(fit: Fit) -> Doubled:
-    from_model = fit.structure.shifting.from_model(fit.design.shifts, doubled=True)
-    assert isinstance(from_model, Doubled)
+def _exact_from_model(fit: Fit) -> DoubleDouble:
+    from_model = fit.schema.centring.from_model(fit.basis.centres, double_double=True)
+    assert isinstance(from_model, DoubleDouble)
     return from_model
 
 
@@ -115,7 +115,7 @@ def _estimable(solution: Solution, matrix: Floats) -> bool:
 
 def _statistic(fit: Fit, matrix: Floats) -> float:
     solution, functions = fit.solution, matrix[:, :-1]
-    departures = rounded(-(solution.residual_recipe[None, :-1] @ functions.T)[0] + matrix[:, -1])
+    departures = rounded(-(solution.residual_vector[None, :-1] @ functions.T)[0] + matrix[:, -1])
     directions, triangle = np.linalg.qr((functions @ solution.working_root[:-1]).T)
     effects = solve_triangular(triangle, departures, trans="T", check_finite=False)
     return wald_statistic(fit.covariance, directions.T, effects)

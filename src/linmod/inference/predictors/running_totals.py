@@ -46,7 +46,7 @@ class Spread:
 
 
 @dataclass(slots=True)
-class Tally:
+class LevelCounts:
     """The rows at each level of a factor, and the least value there of the numbers that it was made from, if any."""
 
     counts: Counter[str]
@@ -54,7 +54,7 @@ class Tally:
     like: Factor  # without its codes
 
     @classmethod
-    def of(cls, factor: Factor, numbers: Numbers | None, used: Mask | slice) -> Tally:
+    def of(cls, factor: Factor, numbers: Numbers | None, used: Mask | slice) -> LevelCounts:
         slots = np.add(factor.codes[used], 1, dtype=np.intp)
         counts, least = np.bincount(slots, minlength=1)[1:], {}
         present = counts.nonzero()[0]
@@ -67,6 +67,6 @@ class Tally:
         like = Factor(np.empty(0, np.intp), declared, factor.order, factor.ordered)
         return cls(Counter(dict(zip(labels, counts[present].tolist(), strict=True))), least, like)
 
-    def __add__(self, other: Tally) -> Tally:
+    def __add__(self, other: LevelCounts) -> LevelCounts:
         lower = {label: low for label, low in other.least.items() if not self.least.get(label, math.inf) <= low}
-        return Tally(self.counts + other.counts, self.least | lower, self.like if self.counts else other.like)
+        return LevelCounts(self.counts + other.counts, self.least | lower, self.like if self.counts else other.like)

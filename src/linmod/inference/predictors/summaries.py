@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from linmod.arrays import Floats, Integers, Mask, Numbers
-from linmod.basis.working_basis import Structure
+from linmod.basis.working_basis import Schema
 from linmod.data import FACTOR_KINDS, Batch, Column, Factor, Kind, convert, open_newdata
 from linmod.data.batch import labels_of, zone_of
 from linmod.data.memory import gather
@@ -24,13 +24,13 @@ from linmod.functions import as_numbers, evaluate, label_of, sort_levels
 from linmod.functions.factors import as_factor
 from linmod.functions.labels import SECONDS_PER_DAY, in_quotes, number_key, stored_label
 from linmod.inference.caching import once_per_fit
-from linmod.inference.predictors.running_totals import Spread, Tally
+from linmod.inference.predictors.running_totals import LevelCounts, Spread
 
 _FACTOR_MAKERS = frozenset({"factor", "as.factor", "ordered", "as.ordered", "as.character", ".declared", ".relevel"})
 
 
 @dataclass(frozen=True)
-class NumberProfile:
+class NumericSummary:
     """A column of numbers. Dates count in days and timestamps in seconds. No statistic is weighted."""
 
     name: str
@@ -78,7 +78,7 @@ class NumberProfile:
 
 
 @dataclass(frozen=True)
-class FactorProfile:
+class FactorSummary:
     """Text, categories or logicals, or numbers that the formula makes a factor of. Levels are in the model's order."""
 
     name: str
@@ -110,13 +110,13 @@ class FactorProfile:
 
 
 @dataclass(frozen=True)
-class Profile:
+class PredictorSummaries:
     """By the names in the formula and in its order. The columns that only an offset uses come last."""
 
-    columns: dict[str, NumberProfile | FactorProfile]
+    columns: dict[str, NumericSummary | FactorSummary]
     mean_offset: float = 0.0  # of the `offset` option, as opposed to an offset() term
 
-    def __getitem__(self, name: str) -> NumberProfile | FactorProfile:
+    def __getitem__(self, name: str) -> NumericSummary | FactorSummary:
         return self.columns[name]
 
     def __iter__(self) -> Iterator[str]:
@@ -134,30 +134,30 @@ class Profile:
         return Batch(columns | repeated, rows)
 
 
-def columns_in(node: Node, structure: Structure) -> tuple[str, ...]:
+def columns_in(node: Node, schema: Schema) -> tuple[str, ...]:
     """The distinct columns that an expression reads."""
-    return tuple(dict.fromkeys(name.name for name in names_in(node) if name.name in structure.framer.kinds))
+    return tuple(dict.fromkeys(name.name for name in names_in(node) if name.name in schema.builder.kinds))
 
 
 def _describe(factors: set[str], steps: dict[int, str], rows: Rows) -> dict[Any, Any]:
     """A spread or a tally by each column's name, a tally by each step's index, and the offset's spread by None."""
-    frame, framer = rows.frame, rows.evaluator.design.structure.framer
+    frame, builder = rows.frame, rows.evaluator.basis.schema.builder
     used: Mask | slice = slice(None) if frame.used is None else frame.used
     found: dict[Any, Any] = {}
-    for name in framer.predictor_columns:
+    for name in builder.predictor_columns:
         column = frame.batch.columns[name]
         if isinstance(column, Factor):
-            found[name] = Tally.of(column, None, used)
+            found[name] = LevelCounts.of(column, None, used)
         elif name in factors:
-            found[name] = Tally.of(as_factor(column, framer.kinds[name]), column, used)
+            found[name] = LevelCounts.of(as_factor(column, builder.kinds[name]), column, used)
         else:
             found[name] = Spread.of(column[used])
     for index, name in steps.items():
-        factor = frame.inputs[framer.factors[index].input]
+        factor = frame.inputs[builder.factors[index].input]
         assert isinstance(factor, Factor)
-        found[index] = Tally.of(factor, as_numbers(frame.batch.columns[name]), used)
-    if framer.specification.options.offset:
-        found[None] = Spread.of(as_numbers(evaluate(framer.specification.offsets[-1].node, frame.batch))[used])
+        found[index] = LevelCounts.of(factor, as_numbers(frame.batch.columns[name]), used)
+    if builder.specification.options.offset:
+        found[None] = Spread.of(as_numbers(evaluate(builder.specification.offsets[-1].node, frame.batch))[used])
     return found
 
 
@@ -174,37 +174,37 @@ def _made_factors(node: Node, inside: bool = False) -> set[str]:
 
 
 @once_per_fit
-def profile(fit: Fit) -> Profile:
+def summarise_predictors(fit: Fit) -> PredictorSummaries:
     """Takes one pass over the rows."""
-    structure, framer = fit.structure, fit.structure.framer
-    factors = {name for name in framer.predictor_columns if framer.kinds[name] in FACTOR_KINDS}
+    schema, builder = fit.schema, fit.schema.builder
+    factors = {name for name in builder.predictor_columns if builder.kinds[name] in FACTOR_KINDS}
     in_terms = {index for term in fit.terms.terms for index in term.variables}
-    factors.update(*(_made_factors(structure.specification.variables[index].node) for index in in_terms))
-    sources = {index: columns_in(structure.specification.variables[index].node, structure) for index in framer.factors}
+    factors.update(*(_made_factors(schema.specification.variables[index].node) for index in in_terms))
+    sources = {index: columns_in(schema.specification.variables[index].node, schema) for index in builder.factors}
     made_from = {index: names[0] for index, names in sources.items() if len(names) == 1}
     steps = {index: name for index, name in made_from.items() if name not in factors}
     found = fit.scanner("Describing the predictors").reduce(partial(_describe, factors, steps), _merge)
 
-    columns: dict[str, NumberProfile | FactorProfile] = {}
-    for name in framer.predictor_columns:
+    columns: dict[str, NumericSummary | FactorSummary] = {}
+    for name in builder.predictor_columns:
         own = [index for index in made_from if made_from[index] == name]
         if name in factors:
-            columns[name] = _factor_profile(structure, name, found[name], own)
+            columns[name] = _factor_profile(schema, name, found[name], own)
             continue
         stepped = {}
         for index in own:
-            coding, least = structure.codings[index], found[index].least
+            coding, least = schema.codings[index], found[index].least
             stepped[coding.label] = {level: least[level] for level in coding.levels if level in least}
         spread = found[name]
         sd = spread.deviation / math.sqrt(spread.count - 1) if spread.count > 1 else math.nan
         mean, low, high = (spread.mean, spread.low, spread.high) if spread.count else (math.nan,) * 3
-        columns[name] = NumberProfile(
-            name, framer.kinds[name], mean, sd, low, high, len(spread.few or ()) == 2, stepped
+        columns[name] = NumericSummary(
+            name, builder.kinds[name], mean, sd, low, high, len(spread.few or ()) == 2, stepped
         )
-    return Profile(columns, found[None].mean if None in found else 0.0)
+    return PredictorSummaries(columns, found[None].mean if None in found else 0.0)
 
 
-def _factor_profile(structure: Structure, name: str, tally: Tally, variables: list[int]) -> FactorProfile:
+def _factor_profile(schema: Schema, name: str, tally: LevelCounts, variables: list[int]) -> FactorSummary:
     """`variables` are the model's factors that are made from this column alone."""
     like = tally.like
     if tally.least:
@@ -218,11 +218,11 @@ def _factor_profile(structure: Structure, name: str, tally: Tally, variables: li
             np.flatnonzero([each in tally.counts for each in dictionary]), dictionary, like.order, like.ordered
         )
     for index in variables:
-        if len(structure.codings[index].levels) == len(levels):
-            coded = evaluate(structure.specification.variables[index].node, Batch({name: values}, len(levels)))
+        if len(schema.codings[index].levels) == len(levels):
+            coded = evaluate(schema.specification.variables[index].node, Batch({name: values}, len(levels)))
             assert isinstance(coded, Factor)
-            order = np.argsort(structure.codings[index].codes(coded), kind="stable")
+            order = np.argsort(schema.codings[index].codes(coded), kind="stable")
             levels, values = tuple(levels[position] for position in order.tolist()), gather(values, order)
             break
     counts = tuple(tally.counts[level] for level in levels)
-    return FactorProfile(name, structure.framer.kinds[name], levels, counts, values)
+    return FactorSummary(name, schema.builder.kinds[name], levels, counts, values)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
-from linmod.basis.working_basis import Design
+from linmod.basis.working_basis import Basis
 from linmod.design.specification import specify
 from linmod.errors import LinmodError, data_changed, warn
 from linmod.fit import Fit
@@ -59,10 +59,10 @@ def largest_model(fit: Fit, terms: Terms, purpose: str) -> Fit:
     in_use = frozenset().union(*keyed(terms))
     subtracted = "".join(f" - ({variable.label})" for variable in fit.terms.variables if variable.label not in in_use)
     specification, source = specify(terms.text + subtracted, dataset, fit.options)
-    design, solution, counts = estimate(Design.learn(specification, source), source)
+    basis, solution, counts = estimate(Basis.learn(specification, source), source)
     if counts.rows != fit.counts.rows or counts.observations > fit.counts.observations:
         raise data_changed()
-    largest = Fit(design, solution, counts, Covariance.classical(solution), fit.options, fit.data_name, dataset, source)
+    largest = Fit(basis, solution, counts, Covariance.classical(solution), fit.options, fit.data_name, dataset, source)
     for note in row_notes(fit, largest):
         warn(note)
     return largest

@@ -15,7 +15,12 @@ from linmod.fit import Fit
 from linmod.formula import Term, Terms
 from linmod.inference.distributions import f_p_value
 from linmod.inference.selection.scopes import extended, largest_model, read_scope, require_in_model, row_notes
-from linmod.inference.submodels.extra_sum_of_squares import Reduction, is_perfect, orthonormal, reduction
+from linmod.inference.submodels.extra_sum_of_squares import (
+    ExtraSumOfSquares,
+    extra_sum_of_squares,
+    is_perfect,
+    orthonormal,
+)
 from linmod.inference.submodels.narrowing import key_of, keyed
 from linmod.inference.submodels.refitting import Pool, pool_of, restriction, submodel
 from linmod.inference.summary import formula_text
@@ -40,7 +45,7 @@ class Candidate(NamedTuple):
         return cls("<none>", math.nan, math.nan, solution.rss, solution.rank)
 
     @classmethod
-    def without(cls, label: str, solution: Solution, lost: Reduction) -> Candidate:
+    def without(cls, label: str, solution: Solution, lost: ExtraSumOfSquares) -> Candidate:
         df, sumsq = lost.df, lost.sumsq
         return cls(label, df, sumsq, solution.rss + sumsq, solution.rank - df)
 
@@ -71,8 +76,8 @@ def drop1(fit: Fit, scope: str | None, criterion: str) -> Table:
         require_in_model(fit, wanted := read_scope(fit, scope), "scope")
         chosen = keyed(wanted)
     _warn_if_perfect(solution)
-    columns = Pool(fit.structure, solution).columns
-    losses = {term.label: reduction(solution, columns[key]) for key, term in chosen.items()}
+    columns = Pool(fit.schema, solution).columns
+    losses = {term.label: extra_sum_of_squares(solution, columns[key]) for key, term in chosen.items()}
     candidates = [Candidate.without(label, solution, lost) for label, lost in losses.items()]
     tests = [(lost.statistic(fit.covariance), fit.covariance.df) for lost in losses.values()]
     return _with_tests(fit, "deletions", [Candidate.unchanged(solution), *candidates], tests, measure, ())
@@ -84,7 +89,7 @@ def add1(fit: Fit, scope: str, criterion: str) -> Table:
     if not (added := fit.terms.addable(upper)):
         raise LinmodError("The scope has no term that the model lacks. Name some: add1('~ . + x').")
     largest = largest_model(fit, extended(fit.terms, added, upper), "add1()")
-    pool = Pool(largest.structure, largest.solution)
+    pool = Pool(largest.schema, largest.solution)
     own = pool if pool.holds(fit.terms) else pool_of(largest, fit.terms)
     present = own.solve(own.select(keyed(fit.terms), fit.terms.intercept))
     candidates = additions(largest, pool, fit.terms, added, upper)

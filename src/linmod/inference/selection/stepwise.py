@@ -13,7 +13,7 @@ from linmod.fit import Fit
 from linmod.formula import Term, Terms
 from linmod.inference.selection.scopes import extended, largest_model, read_scope, require_in_model
 from linmod.inference.selection.single_terms import Candidate, Criterion, additions, candidate_table
-from linmod.inference.submodels.extra_sum_of_squares import is_perfect, reduction
+from linmod.inference.submodels.extra_sum_of_squares import extra_sum_of_squares, is_perfect
 from linmod.inference.submodels.narrowing import Key, key_of, keyed
 from linmod.inference.submodels.refitting import Pool, pool_of, submodel
 from linmod.inference.summary import formula_text
@@ -75,11 +75,11 @@ def _bounds(fit: Fit, scope: str | Mapping[str, str] | None) -> tuple[Set[Key], 
 
 def _leans_on_shifts(fit: Fit) -> bool:
     """Whether a product is so far from zero that a model without its lower powers might drop it as aliased."""
-    if not fit.structure.has_products:
+    if not fit.schema.has_products:
         return False
     problem = fit.solution.problem
-    unshifted = problem.norms @ np.abs(rounded(problem.from_model))
-    return bool((unshifted > _FAR * problem.norms)[(problem.degrees > 1) & (problem.norms > 0)].any())
+    uncentred = problem.norms @ np.abs(rounded(problem.from_model))
+    return bool((uncentred > _FAR * problem.norms)[(problem.degrees > 1) & (problem.norms > 0)].any())
 
 
 class _State(NamedTuple):
@@ -98,7 +98,7 @@ class _Search:
     """With no `lower` it drops nothing, and with no `upper` it adds nothing."""
 
     def __init__(self, largest: Fit, lower: Set[Key] | None, upper: Terms | None, criterion: str, trace: bool) -> None:
-        self._largest, self._pool = largest, Pool(largest.structure, largest.solution)
+        self._largest, self._pool = largest, Pool(largest.schema, largest.solution)
         self._lower, self._upper, self._fragile = lower, upper, _leans_on_shifts(largest)
         self._criterion, self._trace = Criterion.named(criterion, largest), trace
 
@@ -154,7 +154,10 @@ class _Search:
         positions[solution.columns] = np.arange(len(solution.columns))
         return [
             _Move(
-                Candidate.without(f"- {term.label}", solution, reduction(solution, positions[pool.columns[key]])), term
+                Candidate.without(
+                    f"- {term.label}", solution, extra_sum_of_squares(solution, positions[pool.columns[key]])
+                ),
+                term,
             )
             for term in terms.droppable()
             if (key := key_of(term, terms)) not in self._lower

@@ -18,12 +18,12 @@ from linmod.vcov.covariance import Covariance
 
 NO_COLUMNS: Integers = np.empty(0, np.intp)
 
-_ALLOWANCE = 2e-11  # the error to accept in an effect, relative to the larger of itself and sigma
+_TOLERANCE = 2e-11  # the error to accept in an effect, relative to the larger of itself and sigma
 _NEGLIGIBLE = 1e-7  # a column's share in a dependency
 _PERFECT = 16 * ROUNDOFF  # the norm of the residuals over that of the fitted values
 
 
-class Reduction(NamedTuple):
+class ExtraSumOfSquares(NamedTuple):
     """The part of a fit that a hypothesis denies: `effects` is `directions @ solution.effects`."""
 
     directions: Floats  # orthonormal rows
@@ -37,31 +37,33 @@ class Reduction(NamedTuple):
     def sumsq(self) -> float:
         return float(self.effects @ self.effects)
 
-    def part(self, rows: slice) -> Reduction:
-        return Reduction(self.directions[rows], self.effects[rows])
+    def part(self, rows: slice) -> ExtraSumOfSquares:
+        return ExtraSumOfSquares(self.directions[rows], self.effects[rows])
 
     def statistic(self, covariance: Covariance) -> float:
         """F, under the model's own kind of standard errors."""
         return wald_statistic(covariance, self.directions, self.effects) if self.df else math.nan
 
 
-def reduction(solution: Solution, tested: Integers) -> Reduction:
+def extra_sum_of_squares(solution: Solution, tested: Integers) -> ExtraSumOfSquares:
     """What the `tested` columns add to all the others. They are given as positions in `solution.columns`."""
     if len(tested) == 1 and solution.rank == len(solution.columns):
         error = solution.unscaled_errors[tested[0]]
-        return Reduction(solution.root[tested] / error, solution.coefficients[tested] / error)
-    return reductions(solution, tested, NO_COLUMNS)[0]
+        return ExtraSumOfSquares(solution.root[tested] / error, solution.coefficients[tested] / error)
+    return extra_sums_of_squares(solution, tested, NO_COLUMNS)[0]
 
 
-def reductions(solution: Solution, first: Integers, last: Integers) -> tuple[Reduction, Reduction]:
+def extra_sums_of_squares(
+    solution: Solution, first: Integers, last: Integers
+) -> tuple[ExtraSumOfSquares, ExtraSumOfSquares]:
     """What `first` adds to the columns that are in neither set, and what `last` then adds to all the others."""
     size, tested = len(solution.columns), np.concatenate([first, last])
     if tested.tolist() == list(range(size - len(tested), size)):
         start, middle = solution.kept.searchsorted((size - len(tested), size - len(last))).tolist()
-        both = Reduction(np.eye(solution.rank - start, solution.rank, start), solution.effects[start:])
+        both = ExtraSumOfSquares(np.eye(solution.rank - start, solution.rank, start), solution.effects[start:])
         return both.part(slice(middle - start)), both.part(slice(middle - start, None))
-    testable, recipes = _estimable(solution, tested[::-1])
-    if solution.has_sharp_dependences and (rotated := _by_rotation(solution, tested[::-1], recipes)):
+    testable, coefficient_vectors = _estimable(solution, tested[::-1])
+    if solution.has_sharp_dependences and (rotated := _by_rotation(solution, tested[::-1], coefficient_vectors)):
         middle = int(np.count_nonzero(testable[: len(last)]))
         return rotated.part(slice(middle, None)), rotated.part(slice(middle))
     others = np.delete(np.arange(size), tested)
@@ -71,15 +73,15 @@ def reductions(solution: Solution, first: Integers, last: Integers) -> tuple[Red
         outer = _beyond(solution, np.delete(np.arange(size), last), np.empty((0, solution.rank)))
         return _beyond(solution, others, outer.directions), outer
     start, middle = reordered.kept.searchsorted((len(others), size - len(last))).tolist()
-    both = Reduction(overlap(solution, reordered.working_root[:, start:]), reordered.effects[start:])
+    both = ExtraSumOfSquares(overlap(solution, reordered.working_root[:, start:]), reordered.effects[start:])
     return both.part(slice(middle - start)), both.part(slice(middle - start, None))
 
 
-def _beyond(solution: Solution, given: Integers, taken: Floats) -> Reduction:
+def _beyond(solution: Solution, given: Integers, taken: Floats) -> ExtraSumOfSquares:
     """The part of the fit that is in neither the `given` columns nor the directions already `taken`."""
     within = np.vstack([overlap(solution, solve(solution.problem, solution.columns[given]).working_root), taken])
     directions: Floats = np.linalg.qr(within.T, mode="complete")[0][:, len(within) :].T.astype(np.float64)
-    return Reduction(directions, directions @ solution.effects)
+    return ExtraSumOfSquares(directions, directions @ solution.effects)
 
 
 def _estimable(solution: Solution, tested: Integers) -> tuple[Mask, Floats | None]:
@@ -95,19 +97,23 @@ def _estimable(solution: Solution, tested: Integers) -> tuple[Mask, Floats | Non
     null_space = np.where((shares > negligible * shares.max(axis=0)) | (problem.norms == 0)[:, None], null_space, 0.0)
     columns = solution.columns[tested]
     from_model = rounded(problem.from_model)[columns] * (1.0 if problem.units is None else problem.units[columns, None])
-    rows, bounds, recipes = from_model @ null_space, np.abs(from_model) @ np.abs(null_space), np.eye(len(tested))
+    rows, bounds, coefficient_vectors = (
+        from_model @ null_space,
+        np.abs(from_model) @ np.abs(null_space),
+        np.eye(len(tested)),
+    )
     for i in range(len(tested)):
         if (standing := np.abs(rows[i]) / np.maximum(bounds[i], 1e-300)).max(initial=0.0) > negligible:
             testable[i], pivot = False, standing.argmax()
             multiples = rows[i + 1 :, pivot, None] / rows[i, pivot]
             rows[i + 1 :] -= multiples * rows[i]
-            recipes[i + 1 :] -= multiples * recipes[i]
+            coefficient_vectors[i + 1 :] -= multiples * coefficient_vectors[i]
             bounds[i + 1 :] += np.abs(multiples) * bounds[i]
-    return testable, recipes[testable]
+    return testable, coefficient_vectors[testable]
 
 
-def _by_rotation(solution: Solution, tested: Integers, recipes: Floats | None) -> Reduction | None:
-    """The effects of setting the `tested` coefficients, or `recipes` of them, to zero one after another.
+def _by_rotation(solution: Solution, tested: Integers, coefficient_vectors: Floats | None) -> ExtraSumOfSquares | None:
+    """The effects of setting the `tested` coefficients, or `coefficient_vectors` of them, to zero one after another.
 
     This saves solving again. The result is None if it would lose digits.
     """
@@ -115,19 +121,19 @@ def _by_rotation(solution: Solution, tested: Integers, recipes: Floats | None) -
     start = int(solution.kept.searchsorted(tested.min()))
     rows, later = solution.root[tested, start:], solution.effects[start:]
     sizes = row_norms(rows)
-    if recipes is not None:
-        rows, sizes = recipes @ rows, np.abs(recipes) @ sizes
+    if coefficient_vectors is not None:
+        rows, sizes = coefficient_vectors @ rows, np.abs(coefficient_vectors) @ sizes
     if not len(rows):
-        return Reduction(np.empty((0, solution.rank)), np.empty(0))
+        return ExtraSumOfSquares(np.empty((0, solution.rank)), np.empty(0))
     if len(rows) > len(later) or not sizes.all():
         return None
     rows, independence = orthonormal(rows / sizes[:, None])
     effects, sigma = rows @ later, math.sqrt(solution.rss / max(solution.df_residual, 1))
     # Raw powers of a variable far from zero have coefficients so correlated that their rows nearly coincide.
-    yardstick = max(np.abs(effects).min(), sigma)
-    if ROUNDOFF * max(math.sqrt(later @ later), yardstick) >= _ALLOWANCE * independence.min() * yardstick:
+    reference_norm = max(np.abs(effects).min(), sigma)
+    if ROUNDOFF * max(math.sqrt(later @ later), reference_norm) >= _TOLERANCE * independence.min() * reference_norm:
         return None
-    return Reduction(np.hstack([np.zeros((len(rows), start)), rows]), effects)
+    return ExtraSumOfSquares(np.hstack([np.zeros((len(rows), start)), rows]), effects)
 
 
 def orthonormal(rows: Floats) -> tuple[Floats, Floats]:
@@ -136,11 +142,11 @@ def orthonormal(rows: Floats) -> tuple[Floats, Floats]:
     return dorgqr(reflectors, factors, lwork=64 * len(rows))[0].T, np.abs(reflectors.diagonal())
 
 
-def overlap(solution: Solution, recipes: Floats) -> Floats:
-    """The columns of Z @ `recipes`, each as a row of coordinates along the solution's effects."""
-    if not recipes.size or not solution.rank:
-        return np.zeros((recipes.shape[1], solution.rank))
-    return rounded(combine(recipes.T, combine(solution.working_root.T, solution.problem.gram).T))
+def overlap(solution: Solution, coefficient_vectors: Floats) -> Floats:
+    """The columns of Z @ `coefficient_vectors`, each as a row of coordinates along the solution's effects."""
+    if not coefficient_vectors.size or not solution.rank:
+        return np.zeros((coefficient_vectors.shape[1], solution.rank))
+    return rounded(combine(coefficient_vectors.T, combine(solution.working_root.T, solution.problem.gram).T))
 
 
 def term_columns(column_terms: Integers, count: int) -> list[Integers]:

@@ -11,9 +11,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from linmod.arrays import Mask
-from linmod.basis.working_basis import Structure
+from linmod.basis.working_basis import Schema
 from linmod.data import Batch, Factor
-from linmod.design.model_frame import Framer, empty_batch
+from linmod.design.model_frame import FrameBuilder, empty_batch
 from linmod.design.specification import Specification
 from linmod.fit import Fit
 from linmod.formula import Call, Node, Term, Terms, Variable, deparse, names_in, parse
@@ -39,9 +39,9 @@ class Gap(NamedTuple):
     frozen: Node
 
 
-def narrowed(fit: Fit, terms: Terms, gaps: list[Gap]) -> Structure:
+def narrowed(fit: Fit, terms: Terms, gaps: list[Gap]) -> Schema:
     """The structure of `terms`, with the fit's levels and learned bases, and with no rows where `gaps` are missing."""
-    old, framer = fit.structure.specification, fit.structure.framer
+    old, builder = fit.schema.specification, fit.schema.builder
     variables = {variable.label: variable for variable in old.variables}
     terms = terms.with_terms(terms.terms)
     new = replace(old, formula=terms.text, terms=terms, variables=tuple(variables[v.label] for v in terms.variables))
@@ -51,9 +51,9 @@ def narrowed(fit: Fit, terms: Terms, gaps: list[Gap]) -> Structure:
     columns = {written: column for written, column in old.columns.items() if written in named}
     new = replace(new, columns=columns, factors=old.factors & named)
     named.update(map(array_column, ROW_OPTIONS))
-    framer = Framer(new, {name: kind for name, kind in framer.kinds.items() if name in named})
-    codings = {coding.label: coding for coding in fit.structure.codings.values()}
-    return Structure(framer, tuple(codings[terms.variables[index].label] for index in framer.factors))
+    builder = FrameBuilder(new, {name: kind for name, kind in builder.kinds.items() if name in named})
+    codings = {coding.label: coding for coding in fit.schema.codings.values()}
+    return Schema(builder, tuple(codings[terms.variables[index].label] for index in builder.factors))
 
 
 def _without_gaps(specification: Specification, gaps: list[Gap]) -> Specification:
@@ -74,7 +74,7 @@ def gaps_outside(fit: Fit, terms: Terms) -> list[Gap]:
     """The variables outside `terms` whose missing values keep some rows out of the fit."""
     if not fit.counts.missing:
         return []
-    specification, empty = fit.structure.specification, empty_batch(fit.structure.framer.kinds)
+    specification, empty = fit.schema.specification, empty_batch(fit.schema.builder.kinds)
     in_use = frozenset().union(*keyed(terms))
     kept, dropped = [specification.response.node], []
     for variable in specification.variables:

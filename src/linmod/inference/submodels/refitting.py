@@ -9,27 +9,32 @@ import numpy as np
 
 from linmod.arrays import Floats, Integers
 from linmod.basis.recoding import Recast, recast
-from linmod.basis.working_basis import Design, Structure
+from linmod.basis.working_basis import Basis, Schema
 from linmod.fit import Fit
-from linmod.fitting.estimation import Estimate, estimate, is_settled
+from linmod.fitting.estimation import Estimation, estimate, is_accurate
 from linmod.formula import Terms
-from linmod.inference.submodels.extra_sum_of_squares import Reduction, overlap, reduction, term_columns
+from linmod.inference.submodels.extra_sum_of_squares import (
+    ExtraSumOfSquares,
+    extra_sum_of_squares,
+    overlap,
+    term_columns,
+)
 from linmod.inference.submodels.narrowing import Key, gaps_outside, keyed, narrowed
 from linmod.solver.double_double import Real, combine, rounded
 from linmod.solver.solution import Solution, solve
 from linmod.vcov.covariance import Covariance
 
-_RSS_ALLOWANCE = 1e-12
+_RSS_TOLERANCE = 1e-12
 
 
 class Pool:
     """A solved model, as a stock of columns from which to solve smaller ones."""
 
-    def __init__(self, structure: Structure, solution: Solution) -> None:
-        terms = structure.terms
+    def __init__(self, schema: Schema, solution: Solution) -> None:
+        terms = schema.terms
         self.solution, self._intercept = solution, terms.intercept
-        self.columns = dict(zip(keyed(terms), term_columns(structure.column_terms, len(terms.terms)), strict=True))
-        self.factors = {coding.label for coding in structure.codings.values()}
+        self.columns = dict(zip(keyed(terms), term_columns(schema.column_terms, len(terms.terms)), strict=True))
+        self.factors = {coding.label for coding in schema.codings.values()}
         self._coding = self._contrasted(terms)
 
     def holds(self, terms: Terms) -> bool:
@@ -57,24 +62,26 @@ class Pool:
         return solution
 
 
-def _shortfall(smaller: Solution, larger: Solution, basis: Real | None) -> Real:
+def _shortfall(smaller: Solution, larger: Solution, transformation: Real | None) -> Real:
     """The difference between two fits' residuals, as a column of multipliers of the larger one's working columns."""
-    recipe = smaller.residual_recipe if basis is None else combine(basis, smaller.residual_recipe)
-    return (recipe - larger.residual_recipe)[:, None]
+    coefficient_vector = (
+        smaller.residual_vector if transformation is None else combine(transformation, smaller.residual_vector)
+    )
+    return (coefficient_vector - larger.residual_vector)[:, None]
 
 
-def _mend_rss(smaller: Solution, larger: Solution, basis: Real | None) -> None:
+def _mend_rss(smaller: Solution, larger: Solution, transformation: Real | None) -> None:
     """Where the residual sum cancels in the cross-products, build on the larger fit's, which the rows confirmed."""
-    if smaller.df_residual and smaller.guard.rss_error(smaller.rss) > _RSS_ALLOWANCE:
-        gap = _shortfall(smaller, larger, basis)
+    if smaller.df_residual and smaller.error_estimate.rss_error(smaller.rss) > _RSS_TOLERANCE:
+        gap = _shortfall(smaller, larger, transformation)
         smaller.rss = larger.rss + max(rounded(combine(gap.T, combine(larger.problem.gram, gap))).item(), 0.0)
 
 
-def restriction(fit: Fit, terms: Terms) -> Reduction | None:
+def restriction(fit: Fit, terms: Terms) -> ExtraSumOfSquares | None:
     """What the fit would lose if it had only `terms`, or None if its own terms do not span them."""
-    solution, pool = fit.solution, Pool(fit.structure, fit.solution)
+    solution, pool = fit.solution, Pool(fit.schema, fit.solution)
     if pool.holds(terms):
-        return reduction(solution, np.delete(solution.columns, pool.select(keyed(terms), terms.intercept)))
+        return extra_sum_of_squares(solution, np.delete(solution.columns, pool.select(keyed(terms), terms.intercept)))
     terms = terms.with_terms(terms.terms)
     variables = fit.terms.variables
     in_use = {variables[index].label for term in fit.terms.terms for index in term.variables}
@@ -82,40 +89,42 @@ def restriction(fit: Fit, terms: Terms) -> Reduction | None:
         return None
     if not (derived := _derive(fit, narrowed(fit, terms, []))):
         return None
-    (_, _, basis), smaller = derived
-    within = overlap(solution, rounded(combine(basis, smaller.working_root)))
+    (_, _, transformation), smaller = derived
+    within = overlap(solution, rounded(combine(transformation, smaller.working_root)))
     directions: Floats = np.linalg.qr(within.T, mode="complete")[0][:, smaller.rank :].T.astype(np.float64)
-    return Reduction(directions, directions @ overlap(solution, rounded(_shortfall(smaller, solution, basis)))[0])
+    return ExtraSumOfSquares(
+        directions, directions @ overlap(solution, rounded(_shortfall(smaller, solution, transformation)))[0]
+    )
 
 
 def pool_of(fit: Fit, terms: Terms) -> Pool:
     """The columns that a fit of `terms` would have."""
-    design, solution, _ = _estimate(fit, terms)
-    return Pool(design.structure, solution)
+    basis, solution, _ = _estimate(fit, terms)
+    return Pool(basis.schema, solution)
 
 
 def submodel(fit: Fit, terms: Terms, classical: bool = False) -> Fit:
     """An ordinary fit of `terms`, to the rows of `fit` and with its options. Robust errors take a pass."""
     result = _estimate(fit, terms)
-    options = replace(result.design.structure.specification.options, arrays=fit.options.arrays)
+    options = replace(result.basis.schema.specification.options, arrays=fit.options.arrays)
     if classical or (fit.source is None and not fit.covariance.robust):
         return Fit(*result, Covariance.classical(result.solution), options, fit.data_name, fit.dataset, fit.source)
     return Fit.of(result, options, *fit.data("A smaller model with robust errors"))
 
 
-def _estimate(fit: Fit, terms: Terms) -> Estimate:
-    structure = narrowed(fit, terms, gaps_outside(fit, terms))
-    derived = _derive(fit, structure)
-    if derived and (fit.source is None or is_settled(derived[1])):
-        return Estimate(derived[0].design, derived[1], fit.counts)
+def _estimate(fit: Fit, terms: Terms) -> Estimation:
+    schema = narrowed(fit, terms, gaps_outside(fit, terms))
+    derived = _derive(fit, schema)
+    if derived and (fit.source is None or is_accurate(derived[1])):
+        return Estimation(derived[0].basis, derived[1], fit.counts)
     source = fit.data(f"The model {terms.text} codes its factors in another way, so it")[1]
-    design = derived[0].design if derived else Design.learn(structure.specification, source)
-    return estimate(design, source)._replace(counts=fit.counts)
+    basis = derived[0].basis if derived else Basis.learn(schema.specification, source)
+    return estimate(basis, source)._replace(counts=fit.counts)
 
 
-def _derive(fit: Fit, structure: Structure) -> tuple[Recast, Solution] | None:
-    if (posed := recast(fit.design, fit.solution.problem, structure)) is None:
+def _derive(fit: Fit, schema: Schema) -> tuple[Recast, Solution] | None:
+    if (posed := recast(fit.basis, fit.solution.problem, schema)) is None:
         return None
     solution = solve(posed.problem)
-    _mend_rss(solution, fit.solution, posed.basis)
+    _mend_rss(solution, fit.solution, posed.transformation)
     return posed, solution

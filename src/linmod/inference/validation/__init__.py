@@ -8,7 +8,7 @@ from numbers import Integral
 from typing import Any
 
 from linmod.data import Batch, open_newdata
-from linmod.design.model_frame import Framer
+from linmod.design.model_frame import FrameBuilder
 from linmod.errors import DataError, LinmodError, warn
 from linmod.fit import Fit
 from linmod.fitting.rows import Rows
@@ -27,7 +27,7 @@ __all__ = ["cv", "evaluate"]
 
 def evaluate(fit: Fit, data: Any) -> Table:
     """As in `predict`, the fit's subset does not apply: it may be what set the training rows apart."""
-    specification, kinds = replace(fit.structure.specification, subset=None, cluster=None), fit.structure.framer.kinds
+    specification, kinds = replace(fit.schema.specification, subset=None, cluster=None), fit.schema.builder.kinds
     named = (name.name for variable in specification.expressions() for name in names_in(variable.node))
     columns = [name for name in dict.fromkeys(named) if name in kinds]
     for option in ("weights", "offset"):
@@ -36,7 +36,7 @@ def evaluate(fit: Fit, data: Any) -> Table:
                 f"The model's {option} came as an array, so other rows have none. "
                 f"Put the values in a column, and fit with {option}='that column'."
             )
-    scorer = Scorer.of(fit.evaluator, Framer(specification, kinds))
+    scorer = Scorer.of(fit.evaluator, FrameBuilder(specification, kinds))
     score = select_like_fit(fit, open_newdata(data), columns).reduce(scorer, Score.merge)
     if not score.rows and not score.unpredictable:
         raise DataError("No rows are left to evaluate: each needs the response, every predictor and a weight above 0.")

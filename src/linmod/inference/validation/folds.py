@@ -13,7 +13,7 @@ from linmod.arrays import Integers, Mask
 from linmod.data import Batch, Factor
 from linmod.data.hashing import Keys, keys_of, mixed
 from linmod.data.memory import take
-from linmod.design.model_frame import Frame, Framer
+from linmod.design.model_frame import FrameBuilder, ModelFrame
 from linmod.errors import LinmodError
 from linmod.fit import Fit
 from linmod.printing.phrases import counted
@@ -61,16 +61,16 @@ class RowFolds(Folds):
             raise LinmodError(f"{counted(self._total, 'row')} cannot make {count:,} folds. Use fewer, or folds='loo'.")
         self._tile = -(-_TILE // count) * count
         self._dealt: dict[int, Integers] = {}  # the first few tiles, since every pass asks for them again
-        self._framer = fit.structure.framer if self._total < fit.counts.rows else None  # None if every row counts
+        self._builder = fit.schema.builder if self._total < fit.counts.rows else None  # None if every row counts
         self._before: dict[int | None, int] = {}  # the number of observations before each batch, by its start
-        if self._framer:
-            starts, sizes = zip(*source.map(partial(_start_and_size, self._framer)), strict=True)
+        if self._builder:
+            starts, sizes = zip(*source.map(partial(_start_and_size, self._builder)), strict=True)
             self._before = dict(zip(starts, accumulate(sizes, initial=0), strict=False))
 
     def __call__(self, batch: Batch) -> Integers:
-        if self._framer is None:
+        if self._builder is None:
             return self._by_values(batch) if batch.start is None else self._by_number(batch.start, batch.rows)
-        observed, folds = _observed(self._framer.frame(batch)), np.full(batch.rows, -1)
+        observed, folds = _observed(self._builder.frame(batch)), np.full(batch.rows, -1)
         if batch.start is None:
             folds[observed] = self._by_values(batch)[observed]
         elif size := int(np.count_nonzero(observed)):
@@ -109,8 +109,8 @@ class ClusterFolds(Folds):
     """
 
     def __init__(self, fit: Fit, count: int | None, seed: int) -> None:
-        self._framer, name = fit.structure.framer, fit.options.cluster
-        self._keys, sizes = _pooled(fit.data("cv()")[1].reduce(partial(_cluster_sizes, self._framer), _merge_sizes))
+        self._builder, name = fit.schema.builder, fit.options.cluster
+        self._keys, sizes = _pooled(fit.data("cv()")[1].reduce(partial(_cluster_sizes, self._builder), _merge_sizes))
         self.count = count or len(sizes)
         if self.count > len(sizes):
             raise LinmodError(
@@ -128,7 +128,7 @@ class ClusterFolds(Folds):
         self._folds[order] = generator.random_sample((rounds, self.count)).argsort().ravel()[: len(sizes)]
 
     def __call__(self, batch: Batch) -> Integers:
-        frame = self._framer.frame(batch)
+        frame = self._builder.frame(batch)
         # Rows that do not count may have a key that is not known.
         found = self._folds.take(self._keys.searchsorted(_cluster_keys(frame)), mode="clip")
         return np.where(_observed(frame), found, -1)
@@ -137,8 +137,8 @@ class ClusterFolds(Folds):
 _Sizes = list[tuple[Integers, Integers]]  # parts, each with distinct keys and their numbers of rows
 
 
-def _cluster_sizes(framer: Framer, batch: Batch) -> _Sizes:
-    frame = framer.frame(batch)
+def _cluster_sizes(builder: FrameBuilder, batch: Batch) -> _Sizes:
+    frame = builder.frame(batch)
     return [np.unique(_cluster_keys(frame)[_observed(frame)], return_counts=True)]
 
 
@@ -154,17 +154,17 @@ def _pooled(parts: _Sizes) -> tuple[Integers, Integers]:
     return distinct, np.bincount(groups, sizes).astype(np.intp)
 
 
-def _cluster_keys(frame: Frame) -> Integers:
+def _cluster_keys(frame: ModelFrame) -> Integers:
     assert isinstance(frame.cluster, Factor | np.ndarray)
     return keys_of(frame.cluster)
 
 
-def _observed(frame: Frame) -> Mask:
+def _observed(frame: ModelFrame) -> Mask:
     return frame.used_weights() > 0
 
 
-def _start_and_size(framer: Framer, batch: Batch) -> tuple[int | None, int]:
-    return batch.start, int(np.count_nonzero(_observed(framer.frame(batch))))
+def _start_and_size(builder: FrameBuilder, batch: Batch) -> tuple[int | None, int]:
+    return batch.start, int(np.count_nonzero(_observed(builder.frame(batch))))
 
 
 def _generator(seed: int, stream: int) -> np.random.RandomState:

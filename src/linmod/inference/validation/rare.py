@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from linmod.arrays import Integers
-from linmod.basis.working_basis import Design
+from linmod.basis.working_basis import Basis
 from linmod.data import Batch
 from linmod.fit import Fit
 from linmod.inference.validation.folds import Folds
@@ -18,9 +18,9 @@ _NOWHERE = np.iinfo(np.intp).max
 
 def explain_unpredictable(fit: Fit, folds: Folds | None) -> str:
     """`folds` is None if one row at a time was left out."""
-    spans = fit.data("cv()")[1].reduce(partial(_spans, fit.design, folds), _merge_spans)
+    spans = fit.data("cv()")[1].reduce(partial(_spans, fit.basis, folds), _merge_spans)
     clauses = []
-    for coding, (rows, first, last) in zip(fit.structure.codings.values(), spans, strict=True):
+    for coding, (rows, first, last) in zip(fit.schema.codings.values(), spans, strict=True):
         if rare := np.flatnonzero(rows == 1 if folds is None else first == last).tolist():
             shown = listed([f"'{coding.levels[level]}'" for level in rare])
             subject = "level {} of {} occurs" if len(rare) == 1 else "levels {} of {} each occur"
@@ -33,14 +33,14 @@ def explain_unpredictable(fit: Fit, folds: Folds | None) -> str:
 
 
 @np.errstate(all="ignore")
-def _spans(design: Design, folds: Folds | None, batch: Batch) -> list[Integers]:
+def _spans(basis: Basis, folds: Folds | None, batch: Batch) -> list[Integers]:
     """For each level of each factor: its number of rows, and the first and last fold that it is in."""
-    spans = [np.repeat([[0], [_NOWHERE], [-1]], len(coding.levels), 1) for coding in design.structure.codings.values()]
+    spans = [np.repeat([[0], [_NOWHERE], [-1]], len(coding.levels), 1) for coding in basis.schema.codings.values()]
     for fold, rows in folds.split(batch) if folds else [(0, batch)]:
-        for part in design.parts(rows):
-            frame = design.structure.framer.frame(part)
-            counted, codes = frame.used_weights() > 0, design.block(frame).codes
-            for index, (counts, first, last) in zip(design.structure.codings, spans, strict=True):
+        for part in basis.parts(rows):
+            frame = basis.schema.builder.frame(part)
+            counted, codes = frame.used_weights() > 0, basis.block(frame).codes
+            for index, (counts, first, last) in zip(basis.schema.codings, spans, strict=True):
                 counts += (found := np.bincount(codes[index][counted], minlength=len(counts)))
                 first[found > 0], last[found > 0] = np.minimum(first[found > 0], fold), fold
     return spans

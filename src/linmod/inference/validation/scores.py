@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from linmod.arrays import Floats, Mask
-from linmod.basis.working_basis import Design
+from linmod.basis.working_basis import Basis
 from linmod.data import Batch, Factor
-from linmod.design.model_frame import Frame, Framer
+from linmod.design.model_frame import FrameBuilder, ModelFrame
 from linmod.fitting.rows import Evaluator
-from linmod.solver.double_double import Doubled, Real
+from linmod.solver.double_double import DoubleDouble, Real
 
 
 class Score(NamedTuple):
@@ -29,7 +29,7 @@ class Score(NamedTuple):
     variation: float = 0.0  # its sum of squares about that mean
 
     @classmethod
-    def of(cls, frame: Frame, errors: Floats, unpredictable: Mask | None) -> Score:
+    def of(cls, frame: ModelFrame, errors: Floats, unpredictable: Mask | None) -> Score:
         weights, response, lost = frame.used_weights(), frame.response, 0
         assert response is not None
         if unpredictable is not None and unpredictable.any():
@@ -71,25 +71,25 @@ class Score(NamedTuple):
 class Scorer:
     """Scores a batch under one solution. Unlike an evaluator it keeps no factor, so every fold's can be held."""
 
-    design: Design
-    framer: Framer
+    basis: Basis
+    builder: FrameBuilder
     residual: Real
     null_space: Floats | None
     skips_new_levels: bool  # rather than raising
 
     @classmethod
-    def of(cls, evaluator: Evaluator, framer: Framer, skips_new_levels: bool = False) -> Scorer:
+    def of(cls, evaluator: Evaluator, builder: FrameBuilder, skips_new_levels: bool = False) -> Scorer:
         null_space = evaluator.null_space if evaluator.solution.null_limits.size else None
-        return cls(evaluator.design, framer, evaluator.residual, null_space, skips_new_levels)
+        return cls(evaluator.basis, builder, evaluator.residual, null_space, skips_new_levels)
 
     @np.errstate(all="ignore")
     def __call__(self, batch: Batch) -> Score:
-        return reduce(Score.merge, map(self._score, self.design.parts(batch)))
+        return reduce(Score.merge, map(self._score, self.basis.parts(batch)))
 
     def _score(self, batch: Batch) -> Score:
-        frame, unpredictable = self.framer.frame(batch), None
+        frame, unpredictable = self.builder.frame(batch), None
         lost = self._without_new_levels(frame) if self.skips_new_levels else 0
-        block = self.design.block(frame, isinstance(self.residual, Doubled))
+        block = self.basis.block(frame, isinstance(self.residual, DoubleDouble))
         if self.null_space is not None:
             unpredictable = np.zeros(batch.rows, bool)
             for direction in self.null_space.T:
@@ -97,11 +97,11 @@ class Scorer:
         score = Score.of(frame, block.times(self.residual), unpredictable)
         return score._replace(unpredictable=score.unpredictable + lost) if lost else score
 
-    def _without_new_levels(self, frame: Frame) -> int:
+    def _without_new_levels(self, frame: ModelFrame) -> int:
         """Stop using the rows that have a level unknown to the design. Return how many rows are now unused."""
         used = np.ones(frame.batch.rows, bool) if frame.used is None else frame.used
-        for index, coding in self.design.structure.codings.items():
-            factor = frame.inputs[self.framer.factors[index].input]
+        for index, coding in self.basis.schema.codings.items():
+            factor = frame.inputs[self.builder.factors[index].input]
             assert isinstance(factor, Factor)
             used &= coding.codes(factor) >= 0
         if unused := len(used) - int(np.count_nonzero(used)):

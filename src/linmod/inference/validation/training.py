@@ -11,15 +11,15 @@ from functools import partial
 
 import numpy as np
 
-from linmod.basis.working_basis import Design, Structure
+from linmod.basis.working_basis import Basis, Schema
 from linmod.data import Batch, Source
 from linmod.data.derived import Derived
-from linmod.design.model_frame import Framer, Numeric
+from linmod.design.model_frame import FrameBuilder, Numeric
 from linmod.design.specification import Specification, specify
 from linmod.errors import DataError, LinmodError
 from linmod.fit import Fit
-from linmod.fitting.cross_products import Moments, accumulate, batch_moments
-from linmod.fitting.estimation import estimate, pose
+from linmod.fitting.cross_products import CrossProducts, accumulate, batch_cross_products
+from linmod.fitting.estimation import estimate, normal_equations
 from linmod.fitting.rows import Evaluator
 from linmod.formula import Call, Node, Terms
 from linmod.functions import needs_learning
@@ -37,9 +37,9 @@ def train(fit: Fit, folds: Folds) -> dict[int, Scorer]:
     """For each fold, what scores its rows."""
     if unlearned := _unlearned(fit):
         return {fold: _learn_afresh(fit, unlearned, folds, fold) for fold in range(folds.count)}
-    design, source, scorers = fit.design, fit.data("cv()")[1], {}
-    for fold, moments in _complements(source.reduce(partial(_fold_moments, design, folds), _merge_by_fold)):
-        scorers[fold] = _solved(design, _training(source, folds, fold, observations_only=True), moments)
+    basis, source, scorers = fit.basis, fit.data("cv()")[1], {}
+    for fold, cross_products in _complements(source.reduce(partial(_fold_products, basis, folds), _merge_by_fold)):
+        scorers[fold] = _solved(basis, _training(source, folds, fold, observations_only=True), cross_products)
     return scorers
 
 
@@ -47,15 +47,17 @@ def _training(source: Source, folds: Folds, fold: int, observations_only: bool) 
     return Derived(source, partial(folds.training_rows, fold, observations_only), {})
 
 
-def _fold_moments(design: Design, folds: Folds, batch: Batch) -> dict[int, Moments]:
-    return {fold: batch_moments(design, False, part) for fold, part in folds.split(batch)}
+def _fold_products(basis: Basis, folds: Folds, batch: Batch) -> dict[int, CrossProducts]:
+    return {fold: batch_cross_products(basis, False, part) for fold, part in folds.split(batch)}
 
 
-def _merge_by_fold(left: dict[int, Moments], right: dict[int, Moments]) -> dict[int, Moments]:
-    return left | {fold: left[fold] + moments if fold in left else moments for fold, moments in right.items()}
+def _merge_by_fold(left: dict[int, CrossProducts], right: dict[int, CrossProducts]) -> dict[int, CrossProducts]:
+    return left | {
+        fold: left[fold] + cross_products if fold in left else cross_products for fold, cross_products in right.items()
+    }
 
 
-def _complements(by_fold: Mapping[int, Moments]) -> Iterator[tuple[int, Moments]]:
+def _complements(by_fold: Mapping[int, CrossProducts]) -> Iterator[tuple[int, CrossProducts]]:
     """Each fold with the sum of the others. Subtracting it from the total would keep its rounding errors."""
     if len(by_fold) < 2:
         raise DataError("All the rows fell in one fold. Use folds='loo', or another seed.")
@@ -65,17 +67,21 @@ def _complements(by_fold: Mapping[int, Moments]) -> Iterator[tuple[int, Moments]
     yield from zip(folds, [after[0], *map(operator.add, before, after[1:]), before[-1]], strict=True)
 
 
-def _solved(design: Design, source: Source, moments: Moments, skips_new_levels: bool = False) -> Scorer:
-    solution = solve(pose(design, moments))
+def _solved(basis: Basis, source: Source, cross_products: CrossProducts, skips_new_levels: bool = False) -> Scorer:
+    solution = solve(normal_equations(basis, cross_products))
     if not _predicts_well(solution):
-        design, solution, _ = estimate(design, source, moments)
-    return Scorer.of(Evaluator(design, solution), design.structure.framer, skips_new_levels)
+        basis, solution, _ = estimate(basis, source, cross_products)
+    return Scorer.of(Evaluator(basis, solution), basis.schema.builder, skips_new_levels)
 
 
 def _predicts_well(solution: Solution) -> bool:
     """The engine's standard for large fits. It refines small ones to digits that a prediction error cannot use."""
-    sigma, guard = math.sqrt(solution.rss / max(solution.df_residual, 1)), solution.guard
-    errors = (guard.variance_error(), guard.rss_error(solution.rss), guard.estimate_error(sigma))
+    sigma, error_estimate = math.sqrt(solution.rss / max(solution.df_residual, 1)), solution.error_estimate
+    errors = (
+        error_estimate.variance_error(),
+        error_estimate.rss_error(solution.rss),
+        error_estimate.estimate_error(sigma),
+    )
     return not solution.null_limits.size and max(errors) <= _ACCURACY
 
 
@@ -84,7 +90,7 @@ def _unlearned(fit: Fit) -> Specification | None:
 
     The response, weights and subset stay as they were in the fit, since they define the errors that are measured.
     """
-    frozen = fit.structure.specification
+    frozen = fit.schema.specification
     if not frozen.learns:
         return None
     written = specify(frozen.formula, fit.data("cv()")[0], fit.options)[0]
@@ -115,18 +121,18 @@ def _learn_afresh(fit: Fit, unlearned: Specification, folds: Folds, fold: int) -
     # As in any fit, a basis also learns from the rows that are dropped afterwards.
     source = _training(fit.data("cv()")[1], folds, fold, observations_only=False)
     try:
-        framer = Framer.learn(unlearned, source)
-        learns_levels = any(needs_learning(unlearned.variables[index].node) for index in framer.factors)
-        if learns_levels or _columns(framer) != _columns(fit.structure.framer):
-            design = Design.learn(replace(framer.specification, learns=False), source)
+        builder = FrameBuilder.learn(unlearned, source)
+        learns_levels = any(needs_learning(unlearned.variables[index].node) for index in builder.factors)
+        if learns_levels or _columns(builder) != _columns(fit.schema.builder):
+            basis = Basis.learn(replace(builder.specification, learns=False), source)
         else:
             # Only the basis differs. The fit's levels serve, and so do its shifts, which affect only the rounding.
-            structure = Structure(framer, tuple(fit.structure.codings.values()))
-            design = replace(fit.design, structure=structure)
-        return _solved(design, source, accumulate(design, source), skips_new_levels=True)
+            schema = Schema(builder, tuple(fit.schema.codings.values()))
+            basis = replace(fit.basis, schema=schema)
+        return _solved(basis, source, accumulate(basis, source), skips_new_levels=True)
     except LinmodError as error:
         raise type(error)(f"The model cannot be fitted without fold {fold + 1}. {error}") from None
 
 
-def _columns(framer: Framer) -> list[object]:
-    return [variable if isinstance(variable, Numeric) else variable.input for variable in framer.variables]
+def _columns(builder: FrameBuilder) -> list[object]:
+    return [variable if isinstance(variable, Numeric) else variable.input for variable in builder.variables]

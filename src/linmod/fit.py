@@ -6,8 +6,10 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-from linmod.basis.working_basis import Basis, Schema
+from linmod.arrays import Floats, Integers
+from linmod.basis.working_basis import Basis
 from linmod.data import Dataset, Source
+from linmod.design.schema import Schema
 from linmod.design.specification import specify
 from linmod.errors import DataError, LinmodError, warn
 from linmod.fitting.cross_products import Counts
@@ -62,6 +64,41 @@ class Fit:
     @property
     def terms(self) -> Terms:
         return self.basis.schema.terms
+
+    @property
+    def nobs(self) -> int:
+        """The sample size."""
+        return self.counts.observations
+
+    @property
+    def rank(self) -> int:
+        """The number of coefficients that are not aliased."""
+        return self.solution.rank
+
+    @property
+    def df_residual(self) -> int:
+        """The residual degrees of freedom."""
+        return self.solution.df_residual
+
+    @property
+    def rss(self) -> float:
+        """The weighted residual sum of squares."""
+        return self.solution.rss
+
+    @property
+    def coefficients(self) -> Floats:
+        """The estimates, with NaN for an aliased column."""
+        return self.solution.coefficients
+
+    @property
+    def kept(self) -> Integers:
+        """The columns that are not aliased."""
+        return self.solution.kept
+
+    @property
+    def effects(self) -> Floats:
+        """Q'y, with an entry for each of `kept`. Their squares are the sequential sums of squares."""
+        return self.solution.effects
 
     @property
     def digits(self) -> int:

@@ -92,7 +92,7 @@ class Model:
         self._fit = fit
 
     def __repr__(self) -> str:
-        return model_text(summary.call_text(self._fit), self._fit.names, self._fit.solution.coefficients)
+        return model_text(summary.call_text(self._fit), self._fit.names, self._fit.coefficients)
 
     def _repr_html_(self) -> str:
         return preformatted_html(f"Call:\n{summary.call_text(self._fit)}") + self.tidy().to_html(elide=True)
@@ -105,12 +105,12 @@ class Model:
     @property
     def nobs(self) -> int:
         """The number of rows used, not counting those of weight zero."""
-        return self._fit.counts.observations
+        return self._fit.nobs
 
     @property
     def df_residual(self) -> int:
         """The residual degrees of freedom."""
-        return self._fit.solution.df_residual
+        return self._fit.df_residual
 
     def summary(self) -> Summary:
         """R's summary: residuals, coefficients, R² and the F test. Print it, or read its fields."""
@@ -118,7 +118,7 @@ class Model:
 
     def coef(self) -> Coefficients:
         """The estimates by name, with NaN for an aliased column."""
-        return Coefficients(self._fit.names, self._fit.solution.coefficients.copy())
+        return Coefficients(self._fit.names, self._fit.coefficients.copy())
 
     def tidy(self, level: float = 0.95) -> Table:
         """A row per coefficient: `term estimate std_error statistic p_value conf_low conf_high`."""

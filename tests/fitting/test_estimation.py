@@ -170,7 +170,7 @@ def test_a_small_intercept_beside_a_tiny_response():
 def test_fractions_from_contrasts_have_32_digits():
     data = {"g": list("abc") * 4, "x": np.arange(12.0) + 1e9, "y": np.arange(12.0) ** 2}
     basis = lm("y ~ g / x", data, contrasts={"g": "sum"})._fit.basis
-    entry = basis.schema.centring.from_model(basis.centres, double_double=True)[0, 3]
+    entry = basis.centring.from_model(basis.centres, double_double=True)[0, 3]
     third = -Fraction(basis.centres[1]) / 3
     assert abs((Fraction(float(entry.high)) + Fraction(float(entry.low))) / third - 1) < 1e-30
 

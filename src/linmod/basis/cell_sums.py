@@ -17,8 +17,8 @@ import numpy as np
 
 from linmod.arrays import Floats, Integers, Mask
 from linmod.basis.centring import Centring
+from linmod.basis.subterms import Crossing
 from linmod.design.contrasts import Coding, kronecker
-from linmod.design.schema import Crossing
 from linmod.solver.double_double import Real, combine, like, transform
 
 # A product of atoms, each given by its position in `Centring.base_columns` and whether it is shifted; powers repeat.

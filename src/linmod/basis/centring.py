@@ -17,9 +17,9 @@ from typing import NamedTuple
 import numpy as np
 
 from linmod.arrays import Floats, Integers
+from linmod.basis.subterms import Crossing, Subterm
 from linmod.design.contrasts import Coding, kronecker
 from linmod.design.model_frame import BaseColumn, Monomial
-from linmod.design.schema import Crossing, ModelColumns, Subterm
 from linmod.solver.double_double import DoubleDouble, Real, concatenate, rounded
 
 RESPONSE: BaseColumn = (-1, None)  # less its offset
@@ -46,12 +46,12 @@ class _Plan(NamedTuple):
 class Centring:
     """The plan for one design. The shifts themselves depend on the data, and enter only in `from_model`."""
 
-    def __init__(self, columns: ModelColumns, codings: Mapping[int, Coding]) -> None:
-        self._codings, self._size = codings, len(columns.names) + 1
+    def __init__(self, subterms: Sequence[Subterm], codings: Mapping[int, Coding]) -> None:
+        self._codings, self._size = codings, sum(len(subterm.columns) for subterm in subterms) + 1
         self._subterms_with: dict[Monomial, list[Subterm]] = defaultdict(list)
-        for subterm in columns.subterms:
+        for subterm in subterms:
             self._subterms_with[subterm.monomial].append(subterm)
-        self.subterms = (*columns.subterms, Subterm((), ((RESPONSE, 1),), np.array([self._size - 1])))
+        self.subterms = (*subterms, Subterm((), ((RESPONSE, 1),), np.array([self._size - 1])))
         self.centred = [self._centrable(subterm) for subterm in self.subterms]
         self.base_columns = sorted({base_column for subterm in self.subterms for base_column, _ in subterm.monomial})
         self.degrees = np.empty(self._size, np.intp)

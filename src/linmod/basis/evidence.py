@@ -23,8 +23,8 @@ from linmod.functions import evaluate
 from linmod.solver.problem import Evidence, Problem
 
 if TYPE_CHECKING:
+    from linmod.basis.subterms import Subterm
     from linmod.basis.working_basis import Basis
-    from linmod.design.schema import Subterm
 
 _SAMPLE_SIZE = 256
 _FEW_STEPS, _MANY_STEPS = 4, 1e5
@@ -51,7 +51,7 @@ class _Sample(NamedTuple):
 
 def find_grids(basis: Basis, source: Source) -> list[ValueGrid]:
     """A grid for each atom after the response, from one pass over the rows."""
-    builder, base_columns = basis.schema.builder, basis.schema.centring.base_columns[1:]
+    builder, base_columns = basis.schema.builder, basis.centring.base_columns[1:]
     samples = source.reduce(partial(_sample_batch, basis), _merge)
     return [
         _grid(sample, _kind(builder, base_column)) for sample, base_column in zip(samples, base_columns, strict=True)
@@ -65,7 +65,7 @@ def with_evidence(problem: Problem, basis: Basis) -> Problem:
         return replace(problem, evidence=Evidence(noise, noise, is_format_1=True))
     if basis.grids is None:
         return problem
-    centring = basis.schema.centring
+    centring = basis.centring
     scales = basis.scales or [1.0] * len(basis.centres)
     grids = {
         base_column: ValueGrid(*(scale * value for value in grid))
@@ -105,7 +105,7 @@ def _least_as_factor(grid: ValueGrid) -> float:
 
 def _crossing_norms(problem: Problem, basis: Basis, subterm: Subterm) -> Floats:
     """Roughly the norms that the piece's columns would have if its numeric part were 1."""
-    if (entries := basis.schema.centring.express(subterm.crossing, ())) is None:
+    if (entries := basis.centring.express(subterm.crossing, ())) is None:
         return np.full(len(subterm.columns), math.sqrt(problem.rows * problem.typical_weight))
     squares = np.zeros(len(subterm.columns))
     for rows, columns, values in entries:
@@ -162,7 +162,7 @@ def _kind(builder: FrameBuilder, base_column: BaseColumn) -> str | None:
 
 @np.errstate(all="ignore")
 def _sample_batch(basis: Basis, batch: Batch) -> list[_Sample]:
-    builder, base_columns = basis.schema.builder, basis.schema.centring.base_columns[1:]
+    builder, base_columns = basis.schema.builder, basis.centring.base_columns[1:]
     total = [_Sample(np.empty(0), 0.0, 0)] * len(base_columns)
     for part in basis.parts(batch):
         frame = builder.frame(part)
@@ -215,7 +215,7 @@ def _hashes(values: Floats) -> np.typing.NDArray[np.uint64]:
 
 def _stored_precision(basis: Basis) -> Floats:
     """The relative precision that format 1 assumed for each column of degree one."""
-    builder, centring = basis.schema.builder, basis.schema.centring
+    builder, centring = basis.schema.builder, basis.centring
     precision = np.zeros(len(centring.degrees))
     for subterm in centring.subterms[:-1]:
         if centring.degrees[subterm.columns[0]] == 1 and _kind(builder, subterm.monomial[0][0]) not in (

@@ -11,10 +11,11 @@ import numpy as np
 from linmod.arrays import Floats, Integers
 from linmod.basis.centring import RESPONSE
 from linmod.basis.evidence import with_evidence
-from linmod.basis.working_basis import Basis, Schema
+from linmod.basis.subterms import Crossing, Subterm
+from linmod.basis.working_basis import Basis, plan_of
 from linmod.design.contrasts import Coding, kronecker
 from linmod.design.model_frame import BaseColumn, Monomial
-from linmod.design.schema import Crossing, Subterm
+from linmod.design.schema import Schema
 from linmod.solver.double_double import DoubleDouble, Real, combine, like, rounded
 from linmod.solver.error_estimate import ROUNDOFF
 from linmod.solver.problem import Problem
@@ -31,7 +32,7 @@ class Recast(NamedTuple):
 def recast(basis: Basis, problem: Problem, schema: Schema) -> Recast | None:
     """The problem for `schema`, which has some of the design's variables, or None if it is not spanned."""
     translator = _Translator(basis, problem, schema)
-    centring = schema.centring
+    centring = plan_of(schema).centring
     transformation = like(problem.gram, np.zeros((len(problem.gram), len(centring.degrees))))
     for subterm, centred in zip(centring.subterms, centring.centred, strict=True):
         if (block := translator.working_columns(subterm, centred)) is None:
@@ -46,12 +47,13 @@ def recast(basis: Basis, problem: Problem, schema: Schema) -> Recast | None:
     gram[vanished], gram[:, vanished] = 0.0, 0.0
 
     positions = [
-        basis.schema.centring.base_columns.index(translator.base_column(base_column))
-        for base_column in centring.base_columns
+        basis.centring.base_columns.index(translator.base_column(base_column)) for base_column in centring.base_columns
     ]
     scales = basis.scales and [basis.scales[position] for position in positions]
     grids = basis.grids and [basis.grids[position - 1] for position in positions[1:]]
-    new = replace(basis, schema=schema, centres=[basis.centres[i] for i in positions], scales=scales, grids=grids)
+    new = replace(
+        basis, plan=plan_of(schema), centres=[basis.centres[i] for i in positions], scales=scales, grids=grids
+    )
     posed = replace(
         problem,
         gram=gram,
@@ -78,7 +80,7 @@ class _Translator:
             for index, old in self._factors.items()
             if new.codings[index] != self._old.codings[old]
         }
-        centring = self._old.centring
+        centring = self._basis.centring
         subterms = zip(centring.subterms, centring.centred, strict=True)
         self._centred = {column: centred for subterm, centred in subterms for column in subterm.columns.tolist()}
 
@@ -106,7 +108,7 @@ class _Translator:
         if not all(wanted <= each for each in found):
             return None
         # Undo only the shifts that are not wanted: undoing all and shifting again would cancel.
-        centring, problem = self._old.centring, self._problem
+        centring, problem = self._basis.centring, self._problem
         centres = [
             0.0 if base_column in wanted else c
             for base_column, c in zip(centring.base_columns, self._basis.centres, strict=True)
@@ -141,7 +143,7 @@ class _Translator:
         if monomial == ((RESPONSE, 1),):
             block[-1] = 1.0
             return block
-        if (entries := self._old.centring.express(crossing, monomial)) is None:
+        if (entries := self._basis.centring.express(crossing, monomial)) is None:
             return None
         for rows, columns, values in entries:
             block[rows, columns] += values

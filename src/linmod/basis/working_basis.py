@@ -14,10 +14,10 @@ from linmod.basis.block import Block
 from linmod.basis.cell_sums import CellSums, Product
 from linmod.basis.centring import Centring
 from linmod.basis.evidence import ValueGrid
+from linmod.basis.subterms import subterms_of
 from linmod.data import Batch, Factor, Source
-from linmod.design.contrasts import Coding, learn_codings
-from linmod.design.model_frame import FrameBuilder, ModelFrame, split
-from linmod.design.schema import lay_out_columns
+from linmod.design.model_frame import ModelFrame, split
+from linmod.design.schema import Schema
 from linmod.design.specification import Specification
 from linmod.errors import DataError
 from linmod.solver.double_double import DoubleDouble, Real, two_sum
@@ -28,47 +28,51 @@ _BLOCK_NUMBERS = 3 * 2**20
 _SAFE_EXPONENT = 340  # of a column's values, so that sums of their squares neither overflow nor underflow
 
 
-class Schema:
-    """The part of a design that depends on the data only through its levels, so that many fits can share it."""
+class BasisPlan:
+    """The part of a basis that depends on the data only through the schema, so that many fits can share it."""
 
-    def __init__(self, builder: FrameBuilder, codings: tuple[Coding, ...]) -> None:
-        self.builder, self.specification, self.terms = builder, builder.specification, builder.specification.terms
-        self.codings = dict(zip(builder.factors, codings, strict=True))  # by the index of the variable
-        columns = lay_out_columns(builder, self.codings)
-        self.names, self.column_terms = columns.names, columns.terms
-        self.centring = Centring(columns, self.codings)
-        self.cell_sums = CellSums(self.centring, self.codings)
+    def __init__(self, schema: Schema) -> None:
+        self.schema = schema
+        self.centring = Centring(subterms_of(schema), schema.codings)
+        self.cell_sums = CellSums(self.centring, schema.codings)
         self.block_rows = min(max(_BLOCK_NUMBERS // len(self.cell_sums.products), 4096), _BLOCK_ROWS)
         self.has_products = any(len(product) > 1 for product in self.cell_sums.products)
         self.safe_exponent = _SAFE_EXPONENT // int(self.centring.degrees.max(initial=1))
 
-    def columns_of(self, term: int) -> Integers:
-        """The columns of the term with this index in `terms.terms`."""
-        return np.flatnonzero(self.column_terms == term + 1)
 
-
-shared_schema = lru_cache(maxsize=16)(Schema)
+plan_of = lru_cache(maxsize=16)(BasisPlan)
 
 
 @dataclass(slots=True)
 class Basis:
     """A structure, with a shift near the middle of each atom and a scale for any of extreme size."""
 
-    schema: Schema
+    plan: BasisPlan
     centres: list[float]  # for each of the shifting's atoms, after scaling; the response is the first
     scales: list[float] | None = None  # powers of two
     gaps: bool = False  # whether a sample of the rows had missing values
     grids: list[ValueGrid] | None = None  # for each atom after the response, if a column's rank needed the evidence
     is_format_1: bool = False  # loaded from a file of that format, which has its own rank rule
 
+    @property
+    def schema(self) -> Schema:
+        return self.plan.schema
+
+    @property
+    def centring(self) -> Centring:
+        return self.plan.centring
+
+    @property
+    def cell_sums(self) -> CellSums:
+        return self.plan.cell_sums
+
     @classmethod
     def learn(cls, specification: Specification, source: Source) -> Basis:
-        builder = FrameBuilder.learn(specification, source)
-        schema = shared_schema(builder, learn_codings(builder, source))
-        frame = builder.frame(source.sample(), screened=False)
+        plan = plan_of(Schema.learn(specification, source))
+        frame = plan.schema.frame(source.sample(), screened=False)
         assert frame.response is not None
         response = frame.response if frame.offset is None else frame.response - frame.offset
-        sample = np.array([response, *map(frame.base_column, schema.centring.base_columns[1:])], np.float64)
+        sample = np.array([response, *map(frame.base_column, plan.centring.base_columns[1:])], np.float64)
         sample.sort()
         rows = sample.shape[1]
         # The median is a value of the data, so a constant column becomes exactly zero, and no outlier moves it.
@@ -76,18 +80,18 @@ class Basis:
         if gaps := not math.isfinite(sum(lows) + sum(highs)):
             lows, centres, highs = np.array([_finite_summary(values) for values in sample]).T.tolist()
         exponents = [math.frexp(max(-low, high))[1] for low, high in zip(lows[1:], highs[1:], strict=True)]
-        if max(map(abs, exponents), default=0) <= schema.safe_exponent:
-            return cls(schema, centres, None, gaps)
+        if max(map(abs, exponents), default=0) <= plan.safe_exponent:
+            return cls(plan, centres, None, gaps)
         scales = [1.0, *(2.0 ** -max(exponent, -1000) for exponent in exponents)]
-        return cls(schema, [centre * scale for centre, scale in zip(centres, scales, strict=True)], scales, gaps)
+        return cls(plan, [centre * scale for centre, scale in zip(centres, scales, strict=True)], scales, gaps)
 
     def units(self) -> Floats | None:
         """What the scales multiply each model column by."""
         if self.scales is None:
             return None
-        scales = dict(zip(self.schema.centring.base_columns, self.scales, strict=True))
+        scales = dict(zip(self.centring.base_columns, self.scales, strict=True))
         units = np.empty(len(self.schema.names) + 1)
-        for subterm in self.schema.centring.subterms:
+        for subterm in self.centring.subterms:
             units[subterm.columns] = math.prod(
                 np.float64(scales[base_column]) ** power for base_column, power in subterm.monomial
             )
@@ -95,14 +99,14 @@ class Basis:
 
     def uncentred(self) -> Basis:
         """The design whose working columns are R's model matrix itself."""
-        return Basis(self.schema, [0.0] * len(self.centres))
+        return Basis(self.plan, [0.0] * len(self.centres))
 
     def parts(self, batch: Batch) -> Iterator[Batch]:
         """The batch in parts of a block's size."""
-        return split(batch, self.schema.block_rows)
+        return split(batch, self.plan.block_rows)
 
     def block(self, frame: ModelFrame, double_double: bool = False) -> Block:
-        cell_sums = self.schema.cell_sums
+        cell_sums = self.cell_sums
         padded = workspace(len(cell_sums.products), frame.batch.rows, double_double)
         dense = padded[: len(cell_sums.products)]
         dense[0] = 1.0
@@ -117,7 +121,7 @@ class Basis:
             else:
                 centre = np.float64(self.centres[position] if centred else 0)  # a Python float would stay float32
                 np.subtract(self._values(frame, position), centre, dense[row])
-            if self.schema.has_products:
+            if self.plan.has_products:
                 known[product] = dense[row]
         if frame.used is not None:
             dense[:, np.flatnonzero(~frame.used)] = 0.0
@@ -137,7 +141,7 @@ class Basis:
         if position == 0:
             assert frame.response is not None
             return frame.response
-        values = frame.base_column(self.schema.centring.base_columns[position])
+        values = frame.base_column(self.centring.base_columns[position])
         return values if self.scales is None else np.multiply(values, self.scales[position], dtype=np.float64)
 
     def _base_column(self, frame: ModelFrame, position: int, centred: bool, double_double: bool) -> Real:
@@ -152,7 +156,7 @@ class Basis:
         return values - centre if error is None else (values - centre) + error
 
     def _codes(self, frame: ModelFrame, index: int) -> Integers:
-        coding, factor = self.schema.codings[index], frame.inputs[self.schema.builder.factors[index].input]
+        coding, factor = self.schema.codings[index], frame.inputs[self.schema.factors[index].input]
         assert isinstance(factor, Factor)
         codes = coding.codes(factor)
         if frame.used is not None:

@@ -1,82 +1,91 @@
-"""The columns of R's model matrix: their names, their terms and what each is a product of."""
+"""The schema: a model's terms once the data has fixed their levels, and so the columns of R's model matrix."""
 
 from __future__ import annotations
 
 import itertools
 import math
-from collections import Counter
-from collections.abc import Mapping
-from typing import NamedTuple, TypeAlias
+from functools import lru_cache
 
 import numpy as np
 
 from linmod.arrays import Integers
-from linmod.design.contrasts import MOST_COLUMNS, Coding
-from linmod.design.model_frame import BaseColumn, Categorical, FrameBuilder, Monomial, Numeric
+from linmod.data import Batch, Source
+from linmod.design.contrasts import MOST_COLUMNS, Coding, learn_codings
+from linmod.design.model_frame import Categorical, FrameBuilder, ModelFrame, Numeric
+from linmod.design.specification import Specification
 from linmod.errors import DataError
 
 INTERCEPT = "(Intercept)"
 
-# Factors by their index among the variables, in ascending order, each with whether contrasts code it.
-Crossing: TypeAlias = tuple[tuple[int, bool], ...]
 
+class Schema:
+    """All that R needs to build the model matrix of any rows. It holds none, so many fits can share it."""
 
-class Subterm(NamedTuple):
-    """The columns of a term that share a numeric part: one monomial times each column of the crossed factors."""
+    def __init__(self, builder: FrameBuilder, codings: tuple[Coding, ...]) -> None:
+        self.builder, self.specification = builder, builder.specification
+        self.terms, self.options = self.specification.terms, self.specification.options
+        self.kinds, self.inputs = builder.kinds, builder.inputs
+        self.variables, self.factors = builder.variables, builder.factors
+        self.codings = dict(zip(self.factors, codings, strict=True))  # by the index of the variable
+        # For each variable of each term: whether contrasts code it, rather than a dummy per level.
+        self.contrast_coded = self.terms.contrast_coded([isinstance(each, Categorical) for each in self.variables])
+        # For each variable of each term: what its columns add to its label.
+        self.term_suffixes = [
+            list(map(self.suffixes, term.variables, coded))
+            for term, coded in zip(self.terms.terms, self.contrast_coded, strict=True)
+        ]
+        widths = self._term_widths()
+        self.names = self._column_names()
+        # R's `assign`: the term of each column, with 0 for the intercept.
+        self.column_terms: Integers = np.repeat(np.arange(len(widths) + 1), [self.terms.intercept, *widths])
 
-    crossing: Crossing
-    monomial: Monomial
-    columns: Integers  # with the last factor varying fastest, as in a Kronecker product
+    @classmethod
+    def learn(cls, specification: Specification, source: Source) -> Schema:
+        """Read from the rows the factors' levels, and whatever functions such as `poly` need."""
+        builder = FrameBuilder.learn(specification, source)
+        return shared_schema(builder, learn_codings(builder, source))
 
+    def frame(self, batch: Batch, screened: bool = True) -> ModelFrame:
+        """The model frame of rows to fit. Unless `screened`, it counts every row as used."""
+        return self.builder.frame(batch, screened)
 
-class ModelColumns(NamedTuple):
-    names: tuple[str, ...]
-    terms: Integers  # R's `assign`: 0 for the intercept, then the terms from 1
-    subterms: tuple[Subterm, ...]
+    def new_frame(self, batch: Batch) -> ModelFrame:
+        """The model frame of rows to predict, which has no response."""
+        return self.builder.new_frame(batch)
 
+    @property
+    def predictor_columns(self) -> list[str]:
+        """The data's columns that a prediction needs."""
+        return self.builder.predictor_columns
 
-def lay_out_columns(builder: FrameBuilder, codings: Mapping[int, Coding]) -> ModelColumns:
-    terms = builder.specification.terms
-    coded = terms.contrast_coded([isinstance(variable, Categorical) for variable in builder.variables])
+    def columns_of(self, term: int) -> Integers:
+        """The columns of the term with this index in `terms.terms`."""
+        return np.flatnonzero(self.column_terms == term + 1)
 
-    def suffixes(index: int, contrasts: bool) -> tuple[str, ...]:
-        variable = builder.variables[index]
-        if isinstance(variable, Numeric):
+    def suffixes(self, index: int, contrast_coded: bool) -> tuple[str, ...]:
+        """What each column of the variable with this index adds to the variable's label."""
+        if isinstance(variable := self.variables[index], Numeric):
             return variable.suffixes
-        return codings[index].suffixes if contrasts else codings[index].levels
+        return self.codings[index].suffixes if contrast_coded else self.codings[index].levels
 
-    parts = [list(map(suffixes, term.variables, flags)) for term, flags in zip(terms.terms, coded, strict=True)]
-    widths = [math.prod(map(len, part)) for part in parts]
-    if (total := terms.intercept + sum(widths)) > MOST_COLUMNS:
-        raise DataError(
-            f"The model would have {total:,} columns, and may have {MOST_COLUMNS:,}. The widest term is "
-            f"{terms.terms[widths.index(max(widths))].label}, with {max(widths):,}: leave it out or merge its levels."
-        )
+    def _term_widths(self) -> list[int]:
+        widths = [math.prod(map(len, suffixes)) for suffixes in self.term_suffixes]
+        if (total := self.terms.intercept + sum(widths)) > MOST_COLUMNS:
+            widest = self.terms.terms[widths.index(max(widths))]
+            raise DataError(
+                f"The model would have {total:,} columns, and may have {MOST_COLUMNS:,}. The widest term is "
+                f"{widest.label}, with {max(widths):,}: leave it out or merge its levels."
+            )
+        return widths
 
-    names = [INTERCEPT] if terms.intercept else []
-    subterms = [Subterm((), (), np.zeros(1, np.intp))] if terms.intercept else []
-    for term, flags, part, width in zip(terms.terms, coded, parts, widths, strict=True):
-        positions = np.arange(len(names), len(names) + width).reshape([len(each) for each in part], order="F")
-        subterms += _subterms(builder, dict(zip(term.variables, flags, strict=True)), positions)
-        labelled = [[terms.variables[i].label + s for s in each] for i, each in zip(term.variables, part, strict=True)]
-        names += (":".join(reversed(product)) for product in itertools.product(*reversed(labelled)))
-    return ModelColumns(
-        tuple(names), np.repeat(np.arange(len(widths) + 1), [terms.intercept, *widths]), tuple(subterms)
-    )
-
-
-def _subterms(builder: FrameBuilder, coded: dict[int, bool], positions: Integers) -> list[Subterm]:
-    """`positions` has an axis for each variable in `coded`."""
-    numerics = {index: variable for index in coded if isinstance(variable := builder.variables[index], Numeric)}
-    crossing = tuple((index, coded[index]) for index in sorted(coded) if index not in numerics)
-    positions = positions.transpose([list(coded).index(index) for index in (*numerics, *dict(crossing))])
-    products = list(itertools.product(*(variable.monomials for variable in numerics.values())))
-    rows = positions.reshape(len(products), -1)
-    return [Subterm(crossing, _multiply(product), columns) for product, columns in zip(products, rows, strict=True)]
+    def _column_names(self) -> tuple[str, ...]:
+        """Within a term, the first variable varies fastest."""
+        names = [INTERCEPT] if self.terms.intercept else []
+        for term, suffixes in zip(self.terms.terms, self.term_suffixes, strict=True):
+            labels = [self.terms.variables[index].label for index in term.variables]
+            parts = [[label + suffix for suffix in own] for label, own in zip(labels, suffixes, strict=True)]
+            names += (":".join(reversed(product)) for product in itertools.product(*reversed(parts)))
+        return tuple(names)
 
 
-def _multiply(monomials: tuple[Monomial, ...]) -> Monomial:
-    powers: Counter[BaseColumn] = Counter()
-    for base_column, power in itertools.chain(*monomials):
-        powers[base_column] += power
-    return tuple(sorted(powers.items()))
+shared_schema = lru_cache(maxsize=16)(Schema)

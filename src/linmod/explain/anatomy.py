@@ -66,7 +66,7 @@ class Anatomy:
 
     def __init__(self, fit: Fit) -> None:
         self.fit, self.schema = fit, fit.schema
-        self.aliased = np.isnan(fit.solution.coefficients)
+        self.aliased = np.isnan(fit.coefficients)
         every = range(len(fit.terms.terms))
         self.terms = [term for term in every if not self.aliased[fit.schema.columns_of(term)].all()]
         self.coded = fit.terms.contrast_coded(
@@ -92,7 +92,7 @@ class Anatomy:
     def _predictor(self, members: list[int]) -> Predictor:
         nodes = [self.schema.specification.variables[index].node for index in members]
         columns = tuple(dict.fromkeys(name for node in nodes for name in columns_in(node, self.schema)))
-        numerics = [each for index in members if isinstance(each := self.schema.builder.variables[index], Numeric)]
+        numerics = [each for index in members if isinstance(each := self.schema.variables[index], Numeric)]
         monomials = [monomial for numeric in numerics for monomial in numeric.monomials]
         base_columns = tuple(dict.fromkeys(base_column for monomial in monomials for base_column, _ in monomial))
         coding = self.schema.codings.get(members[0]) if len(members) == 1 else None
@@ -121,7 +121,7 @@ class Anatomy:
         return [tuple(zip(variables, reversed(pick), strict=True)) for pick in picks]
 
     def suffixes(self, index: int, contrasts: bool) -> Sequence[str]:
-        variable = self.schema.builder.variables[index]
+        variable = self.schema.variables[index]
         if isinstance(variable, Numeric):
             return variable.suffixes
         return self.schema.codings[index].suffixes if contrasts else self.schema.codings[index].levels
@@ -142,7 +142,7 @@ class Anatomy:
         """Roughly the norm of each column times its coefficient, or 0 if it is aliased."""
         problem = self.fit.solution.problem
         norms = np.sqrt(np.abs(rounded(problem.gram).diagonal())) @ np.abs(rounded(problem.to_model)[:, :-1])
-        sizes = np.abs(self.fit.solution.coefficients) / (1.0 if problem.units is None else problem.units) * norms
+        sizes = np.abs(self.fit.coefficients) / (1.0 if problem.units is None else problem.units) * norms
         return np.where(self.aliased, 0.0, sizes)
 
     @cached_property

@@ -32,7 +32,7 @@ def equation(fit: Fit) -> Text:
 
 
 def times_sign(fit: Fit) -> str:
-    return "*" if any(name.lower() == "x" for name in fit.schema.builder.kinds) else "x"
+    return "*" if any(name.lower() == "x" for name in fit.schema.kinds) else "x"
 
 
 def collected(anatomy: Anatomy, terms: Sequence[int], levels: Mapping[int, int]) -> dict[Names, float]:
@@ -131,7 +131,7 @@ def _can_estimate(anatomy: Anatomy, levels: Mapping[int, int]) -> bool:
     numbers = {
         base_column: (shift + np.array([0.0, 1.0]) * (abs(shift) or 1.0) / (position + 1)) / scale
         for position, (base_column, shift, scale) in enumerate(
-            zip(basis.schema.centring.base_columns, basis.centres, scales, strict=True)
+            zip(basis.centring.base_columns, basis.centres, scales, strict=True)
         )
         if position
     }
@@ -156,7 +156,7 @@ def _notes(anatomy: Anatomy, whole: Equation) -> Iterator[str]:
         if getattr(frozen, "function", "") in (".poly", ".polym", "ns", "bs"):
             yield f"The terms in {variable.label} are basis functions, not plain powers: predict() evaluates them."
     for kind, unit in (("date", "days"), ("timestamp", "seconds")):
-        if times := [name for name in names if fit.schema.builder.kinds.get(name) == kind]:
+        if times := [name for name in names if fit.schema.kinds.get(name) == kind]:
             yield f"{kind.capitalize()}s count in {unit} since 1970: {listed(list(dict.fromkeys(times)))}."
     if any(name.startswith("(terms in ") for name in names):
         yield f"coef() lists all {counted(len(fit.names), 'coefficient')}."

@@ -54,7 +54,7 @@ def _introduction(reader: Reader) -> Iterator[str]:
         "" if not options.subset else " in the subset" if "(subset)" in options.subset else f" where {options.subset}"
     )
     kind = "weighted linear model" if options.weights else "linear model"
-    rows = counted(fit.counts.observations, "row")
+    rows = counted(fit.nobs, "row")
     yield f"A {kind} of {name_of(fit.terms.response)}, fitted to {rows}{subset}{dropped}."
     if offsets := offset_names(fit):
         named = "" if offsets == ["offset"] else f", {' + '.join(offsets)},"
@@ -70,7 +70,7 @@ def _introduction(reader: Reader) -> Iterator[str]:
             yield "With so few clusters they are only rough."
     elif fit.covariance.robust:
         yield f"Intervals and tests are robust to unequal variances ({options.se})."
-    if fit.covariance.untested_notes(fit.solution.coefficients, standard_errors(fit)):
+    if fit.covariance.untested_notes(fit.coefficients, standard_errors(fit)):
         yield "An estimate that rests on single clusters or rows has a robust variance of zero, and so no test."
     yield from fit.notes[: len(fit.notes) - len(fit.covariance.notes)]
 
@@ -146,10 +146,10 @@ def _named(fit: Fit, columns: list[int]) -> str:
 def _goodness(reader: Reader) -> Iterator[Bullet]:
     fit, scale = reader.fit, reader.scale
     response, sigma = name_of(fit.terms.response), fit.covariance.sigma
-    if not fit.solution.df_residual:
+    if not fit.df_residual:
         yield Bullet("Residual standard error", "unknown, for there are as many coefficients as rows.")
         return
-    text = f"{figure(sigma)} on {counted(fit.solution.df_residual, 'degree')} of freedom"
+    text = f"{figure(sigma)} on {counted(fit.df_residual, 'degree')} of freedom"
     row = "a row of weight 1" if fit.options.weights else "a row"
     if reader.perfect:
         text = "0, apart from rounding."

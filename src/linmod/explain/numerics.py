@@ -45,7 +45,7 @@ def _claim(reader: Reader) -> str:
 def _slopes(reader: Reader, line: Predictor, step: Step, settings: Sequence[Setting]) -> list[Estimate | None]:
     if not settings:
         return []
-    variable = reader.schema.builder.variables[line.index]
+    variable = reader.schema.variables[line.index]
     assert isinstance(variable, Numeric)
     base_columns = {base_column for setting in settings for base_column in setting.numbers}
     numbers = {

@@ -112,7 +112,7 @@ def at_zero(reader: Reader, predictor: Predictor) -> tuple[list[str], list[str]]
 
 def _as_written(reader: Reader, predictor: Predictor, position: int) -> Node:
     """An input before it was frozen, if it is one of the variables."""
-    frozen, variables = reader.schema.builder.inputs[position].node, reader.schema.specification.variables
+    frozen, variables = reader.schema.inputs[position].node, reader.schema.specification.variables
     return next(
         (reader.fit.terms.variables[i].node for i in predictor.variables if variables[i].node == frozen), frozen
     )

@@ -74,7 +74,7 @@ class Reader(Anatomy):
         """The least and greatest value in the fitted rows, if the model still has them."""
         if not self.has_rows:
             return None
-        position = self.schema.centring.base_columns.index(base_column, 1)
+        position = self.fit.basis.centring.base_columns.index(base_column, 1)
         return float(self._extent.lows[position]), float(self._extent.highs[position])
 
     def column(self, predictor: Predictor) -> NumericSummary | None:
@@ -87,7 +87,7 @@ class Reader(Anatomy):
     def numbers_at(self, predictor: Predictor, values: Iterable[float]) -> dict[BaseColumn, Floats] | None:
         """The predictor's atoms where its `column` has these values, unless some are undefined there."""
         given = np.array(list(values), np.float64)
-        batch, inputs = Batch({predictor.columns[0]: given}, len(given)), self.schema.builder.inputs
+        batch, inputs = Batch({predictor.columns[0]: given}, len(given)), self.schema.inputs
         numbers = {
             base_column: as_rows(evaluate(inputs[base_column[0]].node, batch))[base_column[1] or 0]
             for base_column in predictor.base_columns
@@ -138,7 +138,7 @@ class Reader(Anatomy):
         if not estimable(self.evaluator, combinations).all():
             return ""
         directions = orthonormal(combinations @ self.fit.solution.working_root)[0]
-        return self._test(ExtraSumOfSquares(directions, directions @ self.fit.solution.effects), claim)
+        return self._test(ExtraSumOfSquares(directions, directions @ self.fit.effects), claim)
 
     def _test(self, denied: ExtraSumOfSquares, claim: str) -> str:
         return "" if self.perfect else self.f_decision(denied.statistic(self.fit.covariance), denied.df, claim)
@@ -149,7 +149,7 @@ def _extent_of(rows: Rows) -> _Extent:
     assert frame.response is not None
     counted = frame.used_weights() > 0
     chosen = slice(None) if counted.all() else counted
-    base_columns = rows.evaluator.basis.schema.centring.base_columns[1:]
+    base_columns = rows.evaluator.basis.centring.base_columns[1:]
     columns = [values[chosen] for values in (frame.response, *map(frame.base_column, base_columns))]
     lows = np.array([values.min() if values.size else np.inf for values in columns], np.float64)
     highs = np.array([values.max() if values.size else -np.inf for values in columns], np.float64)

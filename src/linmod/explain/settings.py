@@ -64,7 +64,7 @@ ANYWHERE = Setting((), {}, {})
 
 def step_of(reader: Reader, line: Predictor) -> Step:
     node, extent = reader.fit.terms.variables[line.index].node, None
-    variable = reader.schema.builder.variables[line.index]
+    variable = reader.schema.variables[line.index]
     assert isinstance(variable, Numeric)
     if variable.monomials[0] == ((line.base_columns[0], 1),):
         extent = reader.extent(line.base_columns[0])
@@ -73,7 +73,7 @@ def step_of(reader: Reader, line: Predictor) -> Step:
         return Step(f"for each 1% increase in {log.of}", math.log1p(0.01) / log.natural, reach)
     if scaled := standardised(node):
         return Step(f"for each increase of one standard deviation in {scaled}", 1.0, reach)
-    kind = reader.schema.builder.kinds.get(node.name) if isinstance(node, Name) else None
+    kind = reader.schema.kinds.get(node.name) if isinstance(node, Name) else None
     if kind in ("timestamp", "duration") and reach > 10 * SECONDS_PER_DAY:
         return Step(
             f"for each increase of one day ({SECONDS_PER_DAY:,} seconds) in {line.name}", SECONDS_PER_DAY, reach

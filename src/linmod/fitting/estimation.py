@@ -86,20 +86,20 @@ def _solve_with_evidence(basis: Basis, source: Source, cross_products: CrossProd
 
 def normal_equations(basis: Basis, cross_products: CrossProducts) -> Problem:
     """The least-squares problem that these sums define."""
-    schema, centring = basis.schema, basis.schema.centring
+    schema, centring = basis.schema, basis.centring
     if not cross_products.is_finite():
         raise DataError("Some values are too large to square in float64. Rescale the columns above 1e150.")
     spread = math.sqrt(rounded(cross_products.dense).item(-1) / cross_products.counts.observations)
     if 0 < max(spread, abs(basis.centres[0])) < _SMALLEST_RESPONSE:
         raise DataError(f"{schema.specification.response.label} is too small to square in float64. Rescale it.")
     problem = Problem(
-        cross_products.gram(schema.cell_sums),
+        cross_products.gram(basis.cell_sums),
         centring.from_model(basis.centres, isinstance(cross_products.dense, DoubleDouble)),
         centring.degrees,
         centring.triangular,
         basis.units(),
         cross_products.counts.observations,
-        schema.specification.options.tol,
+        schema.options.tol,
         cross_products.counts.typical_weight,
     )
     return with_evidence(problem, basis)
@@ -172,7 +172,7 @@ def _confirmed_by_rows(basis: Basis, source: Source, solution: Solution, counts:
 def _recentred(basis: Basis, cross_products: CrossProducts) -> Basis | None:
     """The design with each shift at its weighted mean, if the sample that gave the shifts was misleading."""
     dense, centres, misled = rounded(cross_products.dense), list(basis.centres), False
-    for row, product in enumerate(basis.schema.cell_sums.products):
+    for row, product in enumerate(basis.cell_sums.products):
         if len(product) == 1 and product[0][1]:
             mean, mean_square = float(dense[0, row] / dense[0, 0]), float(dense[row, row] / dense[0, 0])
             centres[product[0][0]] += mean
@@ -190,12 +190,12 @@ def _swamped(solution: Solution) -> Integers:
 
 def _uncentred(basis: Basis, columns: Integers) -> Basis:
     """The design without the shifts of the variables in these columns."""
-    centring = basis.schema.centring
+    centring = basis.centring
     base_columns = {
         base_column
-        for piece in centring.pieces
-        if np.isin(piece.columns, columns).any()
-        for base_column, _ in piece.monomial
+        for subterm in centring.subterms
+        if np.isin(subterm.columns, columns).any()
+        for base_column, _ in subterm.monomial
     }
     centres = [
         0.0 if base_column in base_columns else centre
@@ -206,7 +206,7 @@ def _uncentred(basis: Basis, columns: Integers) -> Basis:
 
 def _sums_of_squares(basis: Basis, source: Source, counts: Counts, coefficient_vectors: Real) -> Floats:
     """The weighted sum of squares of each column of Z @ `coefficient_vectors`, in the precision of the recipes."""
-    expanded, screened = basis.schema.cell_sums.expand(coefficient_vectors), counts.rows > counts.observations
+    expanded, screened = basis.cell_sums.expand(coefficient_vectors), counts.rows > counts.observations
     sums: Floats = source.reduce(partial(_batch_squares, basis, screened, expanded), operator.add)
     return sums
 
@@ -215,7 +215,7 @@ def _sums_of_squares(basis: Basis, source: Source, counts: Counts, coefficient_v
 def _batch_squares(basis: Basis, screened: bool, expanded: Real, batch: Batch) -> Floats:
     total = np.zeros(expanded.shape[1])
     for part in basis.parts(batch):
-        frame = basis.schema.builder.frame(part, screened)
+        frame = basis.schema.frame(part, screened)
         values = basis.block(frame, isinstance(expanded, DoubleDouble)).times(expanded)
         total += np.vecdot(values, values if frame.weights is None else values * frame.used_weights())
     return total

@@ -17,7 +17,7 @@ _EXACT_BITS = 12  # numbers this short, such as counts and halves, are multiplie
 
 def repetition(basis: Basis, source: Source) -> float:
     """The chance that two terms of a sum are the same inexact number, for the worst column in a sample."""
-    frame = basis.schema.builder.frame(source.sample())
+    frame = basis.schema.frame(source.sample())
     columns = basis.block(frame).dense
     if frame.weights is not None:
         columns = columns * np.sqrt(frame.used_weights())

@@ -29,7 +29,7 @@ class Evaluator:
     """A solution in the form that multiplies blocks. It holds no rows, so it can be sent to a cluster."""
 
     def __init__(self, basis: Basis, solution: Solution) -> None:
-        self.basis, self.solution, self.cell_sums = basis, solution, basis.schema.cell_sums
+        self.basis, self.solution, self.cell_sums = basis, solution, basis.cell_sums
         cancels = ROUNDOFF * solution.error_estimate.scale > 1e-12 * math.sqrt(solution.rss)
         self.double_double = cancels and isinstance(solution.residual_vector, DoubleDouble)
 
@@ -98,6 +98,7 @@ class Rows:
 
     def __init__(self, evaluator: Evaluator, block: Block) -> None:
         self.evaluator, self.block, self.frame = evaluator, block, block.frame
+        self.schema = evaluator.basis.schema
         self._residuals: Floats | None = None
 
     @property
@@ -142,7 +143,7 @@ class Scanner:
 
     def __init__(self, evaluator: Evaluator, source: Source, rows: int) -> None:
         self.evaluator, self.source, self.rows = evaluator, source, rows
-        self.in_memory = source.in_memory
+        self.schema, self.in_memory = evaluator.basis.schema, source.in_memory
         self._screened = rows > evaluator.solution.problem.rows  # else the fit found every row usable
 
     def map(self, function: Callable[[Rows], T]) -> Iterator[T]:
@@ -176,7 +177,7 @@ def _visit(
     basis, results = evaluator.basis, []
     with np.errstate(all="ignore"):
         for part in basis.parts(batch):
-            rows = evaluator.rows(basis.schema.builder.frame(part, screened))
+            rows = evaluator.rows(basis.schema.frame(part, screened))
             results.append(function(rows))
             if merge:
                 results = [reduce(merge, results)]

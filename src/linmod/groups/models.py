@@ -126,7 +126,7 @@ class Models(Mapping[Any, Model]):
 def _estimates(fit: Fit | DeferredFit) -> Estimates:
     if isinstance(fit, DeferredFit):
         return fit.estimates
-    coefficients, errors = fit.solution.coefficients, standard_errors(fit)
+    coefficients, errors = fit.coefficients, standard_errors(fit)
     notes = fit.notes + fit.covariance.untested_notes(coefficients, errors)
     return Estimates(fit.names, coefficients, errors, fit.covariance.df, notes)
 

@@ -16,11 +16,12 @@ import numpy as np
 
 from linmod.arrays import Floats, Integers, Mask
 from linmod.basis.block import Block
-from linmod.basis.working_basis import Basis, Schema, shared_schema
+from linmod.basis.working_basis import Basis, plan_of
 from linmod.data.memory import MemorySource
 from linmod.data.parallel import map_ordered
 from linmod.design.contrasts import learn_codings
 from linmod.design.model_frame import FrameBuilder, ModelFrame
+from linmod.design.schema import Schema, shared_schema
 from linmod.design.specification import Specification
 from linmod.errors import LinmodError
 from linmod.fitting.cross_products import CrossProducts
@@ -68,7 +69,7 @@ def _common_schema(specification: Specification, source: MemorySource) -> Schema
         schema = shared_schema(builder, codings)
     except LinmodError:
         return None  # each group's own fit will say whether the fault is in its rows
-    return schema if 0 < len(schema.names) <= _MOST_COLUMNS and schema.centring.triangular else None
+    return schema if 0 < len(schema.names) <= _MOST_COLUMNS and plan_of(schema).centring.triangular else None
 
 
 def _runs(bounds: Sequence[int]) -> Iterator[range]:
@@ -88,15 +89,15 @@ def _estimate_run(
 ) -> list[tuple[int, Estimates]]:
     bounds = all_bounds[groups.start : groups.stop + 1]
     try:
-        frame = schema.builder.frame(source.batch(int(bounds[0]), int(bounds[-1])))
+        frame = schema.frame(source.batch(int(bounds[0]), int(bounds[-1])))
     except LinmodError:
         return []
     bounds = bounds - bounds[0]
     centres = _centres(schema, frame, bounds)
-    block = Basis(schema, list(centres.repeat(np.diff(bounds), axis=1))).block(frame)  # a shift for each row
+    block = Basis(plan_of(schema), list(centres.repeat(np.diff(bounds), axis=1))).block(frame)  # a shift for each row
     weights = None if frame.weights is None else frame.used_weights()
     grams = np.array([_gram(block, weights, slice(*ends)) for ends in pairwise(bounds.tolist())])
-    from_model = np.array([schema.centring.from_model(own, False) for own in centres.T.tolist()])
+    from_model = np.array([plan_of(schema).centring.from_model(own, False) for own in centres.T.tolist()])
     counted = frame.used if weights is None else weights > 0
     rows = np.diff(bounds) if counted is None else np.add.reduceat(counted, bounds[:-1], dtype=np.intp)
 
@@ -113,7 +114,10 @@ def _centres(schema: Schema, frame: ModelFrame, bounds: Integers) -> Floats:
     assert frame.response is not None
     response = frame.response[rows] if frame.offset is None else frame.response[rows] - frame.offset[rows]
     sample = np.array(
-        [response, *(frame.base_column(base_column)[rows] for base_column in schema.centring.base_columns[1:])],
+        [
+            response,
+            *(frame.base_column(base_column)[rows] for base_column in plan_of(schema).centring.base_columns[1:]),
+        ],
         np.float64,
     )
     finite = np.isfinite(sample)
@@ -162,7 +166,7 @@ def _solve_stack(schema: Schema, grams: Floats, from_model: Floats, rows: Intege
     in_variances = ROUNDOFF * np.maximum(scale**2 / rss, (sensitivities / unscaled).max(axis=1) ** 2)
     # No column may come near to being aliased by R's rule, or to being lost in the rounding of the cross-products.
     norm_bounds = (norms[:, None] @ np.abs(from_model))[:, 0]
-    floors = np.maximum(schema.specification.options.tol * norm_bounds, RESOLUTION * norms)[:, :size]
+    floors = np.maximum(schema.options.tol * norm_bounds, RESOLUTION * norms)[:, :size]
     is_clear = np.linalg.norm(floors[:, :, None] * inverse, axis=(1, 2)) < 0.1
     allowed = np.array([*map(tolerances, rows.tolist())]).T
     is_accurate = (in_estimates <= allowed[0]) & (in_variances <= allowed[1])

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from linmod.basis.recoding import recast
-from linmod.basis.working_basis import Schema, shared_schema
 from linmod.design.contrasts import Coding
+from linmod.design.schema import Schema, shared_schema
 from linmod.errors import LinmodError
 from linmod.fit import Fit
 from linmod.inference.distributions import f_p_value
@@ -149,7 +149,7 @@ def _type_3(fit: Fit) -> list[_Row]:
 
 def _recoded(fit: Fit, codings: dict[int, Coding]) -> tuple[Schema, Solution, Covariance] | None:
     """The fit with other contrasts, unless they make another model."""
-    if codings == fit.schema.codings and fit.solution.rank == len(fit.names):
+    if codings == fit.schema.codings and fit.rank == len(fit.names):
         return fit.schema, fit.solution, fit.covariance
     schema, covariance = shared_schema(fit.schema.builder, tuple(codings.values())), fit.covariance
     if (recoded := recast(fit.basis, fit.solution.problem, schema)) is None:
@@ -158,7 +158,7 @@ def _recoded(fit: Fit, codings: dict[int, Coding]) -> tuple[Schema, Solution, Co
     if (change := within_cells(fit, schema)) is not None:
         problem = replace(problem, gram=combine(change.T, combine(change.T, problem.gram).T))
         transformation = transformation @ change
-    if (solution := solve(problem)).rank != fit.solution.rank:
+    if (solution := solve(problem)).rank != fit.rank:
         return None
     if covariance.spread is not None:
         rotation = overlap(fit.solution, rounded(transformation @ solution.working_root))

@@ -33,7 +33,7 @@ def t_columns(estimates: Floats, errors: Floats, df: float, level: float) -> dic
 
 
 def tidy(fit: Fit, level: float = 0.95) -> Table:
-    columns = t_columns(fit.solution.coefficients.copy(), standard_errors(fit), fit.covariance.df, level)
+    columns = t_columns(fit.coefficients.copy(), standard_errors(fit), fit.covariance.df, level)
     notes = fit.notes + fit.covariance.untested_notes(columns["estimate"], columns["std_error"])
     return Table({"term": fit.names, **columns}, labels="term", notes=notes)
 

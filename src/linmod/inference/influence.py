@@ -119,7 +119,7 @@ def dfbetas(fit: Fit) -> Table:
     solution = fit.solution
     root = solution.root[solution.kept]
     # Row x of X moves the coefficients along (X'X)⁻¹x = root @ q, where q is its row of Q.
-    directions = fit.schema.cell_sums.expand(solution.working_root @ (root.T / row_norms(root)))
+    directions = fit.basis.cell_sums.expand(solution.working_root @ (root.T / row_norms(root)))
     values = fit.scanner("dfbetas()").collect(partial(_block_dfbetas, directions))
     return Table.from_matrix(values.T, [fit.names[column] for column in solution.kept], index=fit.row_labels())
 

@@ -37,7 +37,7 @@ class Points:
 
     def averages(self, basis: Basis, weights: Floats, groups: Integers, size: int) -> Floats:
         """The weighted sum of those over each of `size` groups."""
-        cell_sums = basis.schema.cell_sums
+        cell_sums = basis.cell_sums
         dense = np.zeros((len(cell_sums.products), self.rows))
         for row, product in enumerate(cell_sums.products):
             if not any(position == 0 for position, _ in product):  # the response has no part in a prediction
@@ -52,7 +52,7 @@ class Points:
         rate: Floats | float = 0.0
         for position, centred in product:
             base_column, scale = (
-                basis.schema.centring.base_columns[position],
+                basis.centring.base_columns[position],
                 basis.scales[position] if basis.scales else 1.0,
             )
             factor = self.numbers.get(base_column, 0.0) * scale - (basis.centres[position] if centred else 0.0)

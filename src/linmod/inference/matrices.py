@@ -18,7 +18,7 @@ from linmod.printing import Table
 
 def model_matrix(fit: Fit) -> Table:
     size = len(fit.names)
-    columns = partial(_columns, fit.basis.uncentred(), fit.schema.cell_sums.expand(np.eye(size + 1, size)))
+    columns = partial(_columns, fit.basis.uncentred(), fit.basis.cell_sums.expand(np.eye(size + 1, size)))
     return Table.from_matrix(fit.scanner("model_matrix()").collect(columns).T, fit.names, index=fit.row_labels())
 
 

@@ -45,7 +45,7 @@ class BatchPrediction:
         """The values, and the number of rows that the model cannot predict."""
         basis, parts, inestimable = self.evaluator.basis, [], 0
         for part in basis.parts(batch):
-            rows = self.evaluator.rows(basis.schema.builder.new_frame(part))
+            rows = self.evaluator.rows(basis.schema.new_frame(part))
             parts.append(values := rows.aligned(self.values(rows)))
             if self.evaluator.solution.null_limits.size:
                 values[:, outside := rows.inestimable()] = np.nan
@@ -122,7 +122,7 @@ def prepare(
 ) -> tuple[BatchPrediction, Source]:
     """What predicts, and the columns of `dataset` that it reads."""
     _check_interval(interval)
-    names, node = fit.schema.builder.predictor_columns, None
+    names, node = fit.schema.predictor_columns, None
     if interval == "prediction" and not fit.covariance.robust and (node := _weights_node(fit, weights)):
         extra = [name.name for name in names_in(node) if name.name in dataset.columns or name.name not in CONSTANTS]
         if weights is None and not all(match_column(name, dataset.columns) for name in extra):

@@ -40,19 +40,19 @@ def goodness(fit: Fit) -> Goodness:
         return Goodness(0.0, 0.0, None)
     explained = float(effects @ effects)
     total = explained + solution.rss or math.nan
-    adjusted = 1 - solution.rss / total * (fit.counts.observations - intercept) / (solution.df_residual or math.nan)
+    adjusted = 1 - solution.rss / total * (fit.nobs - intercept) / (solution.df_residual or math.nan)
     statistic, df = wald_statistic(fit.covariance, slice(intercept, None), effects), fit.covariance.df
     test = FStatistic(statistic, len(effects), df, float(f_p_value(statistic, len(effects), df)))
     return Goodness(explained / total, adjusted, test)
 
 
 def log_likelihood(fit: Fit) -> float:
-    rows, rss = fit.counts.observations, fit.solution.rss
+    rows, rss = fit.nobs, fit.rss
     return (fit.counts.log_weights - rows * (math.log(2 * math.pi * rss / rows) + 1)) / 2 if rss else math.inf
 
 
 def glance(fit: Fit) -> Table:
-    (r_squared, adjusted, test), solution, rows = goodness(fit), fit.solution, fit.counts.observations
+    (r_squared, adjusted, test), solution, rows = goodness(fit), fit.solution, fit.nobs
     log_lik, parameters = log_likelihood(fit), solution.rank + 1
     aic, spare = 2 * parameters - 2 * log_lik, rows - parameters - 1
     values = {
@@ -89,7 +89,7 @@ class ResidualSummary(NamedTuple):
 def residual_summary(fit: Fit) -> ResidualSummary:
     scanner = fit.scanner("The summary")
     weighted = fit.options.weights is not None and _weights_differ(scanner)
-    if fit.solution.df_residual > _MOST_DF_TO_LIST:
+    if fit.df_residual > _MOST_DF_TO_LIST:
         return ResidualSummary(_without_noise(exact_quantiles(scanner, _weighted_residuals, _QUARTILES)), (), weighted)
     values = scanner.collect(Rows.weighted_residuals)
     rows = np.flatnonzero(~np.isnan(values))

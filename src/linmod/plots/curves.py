@@ -139,7 +139,7 @@ def holding(fit: Fit, rows: PlottedRows, *varied: Column | None) -> Holding:
     held = [column for column in others if column.name not in aliased]
     values: dict[str, Any] = {column.name: column.typical for column in held}
     factors = [column for column in held if isinstance(column, FactorSummary)]
-    if fit.solution.rank < len(fit.names) and len(factors) > 1:
+    if fit.rank < len(fit.names) and len(factors) > 1:
         # The factors' commonest levels may never meet, and such a model could not predict there.
         codes = np.nan_to_num([rows.predictors[factor.name] for factor in factors]).astype(np.intp)
         cells, counts = np.unique(codes, axis=1, return_counts=True)
@@ -163,9 +163,9 @@ def _model_columns(fit: Fit, names: list[str]) -> Mask:
 
 
 def _is_aliased(fit: Fit, name: str) -> bool:
-    if fit.solution.rank == len(fit.names):
+    if fit.rank == len(fit.names):
         return False
-    own = fit.solution.coefficients[_model_columns(fit, [name])]
+    own = fit.coefficients[_model_columns(fit, [name])]
     return bool(own.size and np.isnan(own).all())
 
 

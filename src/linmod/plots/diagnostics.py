@@ -123,11 +123,7 @@ def _leverage(ax: Axes, fit: Fit, rows: PlottedRows) -> str:
     ax.set_xlim(0, 1.08 * np.nanmax(leverage) or 1)
     _against(ax, rows, leverage, each.standardised, each.cook)
     name_axes(ax, "Leverage", _STANDARDISED, "Residuals vs leverage")
-    return (
-        f"Dashed curves mark {_COOK} 0.5 (inner) and 1."
-        if fit.solution.rank and _draw_contours(ax, fit.solution.rank)
-        else ""
-    )
+    return f"Dashed curves mark {_COOK} 0.5 (inner) and 1." if fit.rank and _draw_contours(ax, fit.rank) else ""
 
 
 def _draw_contours(ax: Axes, rank: int) -> bool:
@@ -169,7 +165,7 @@ def _cook_and_leverage(ax: Axes, fit: Fit, rows: PlottedRows) -> str:
     ax.set(xlim=(0, right), ylim=(0, top))
     _against(ax, rows, odds, each.cook, each.cook)
     for size in (1, 2, 3):
-        slope = size**2 / max(fit.solution.rank, 1)
+        slope = size**2 / max(fit.rank, 1)
         ax.axline((0, 0), (right, slope * right), color=FAINT, linewidth=0.9, linestyle="--", zorder=1)
     name_axes(ax, "Leverage / (1 − leverage)", _COOK, f"{_COOK} vs leverage")
     return "Dashed rays mark standardized residuals of 1, 2 and 3."

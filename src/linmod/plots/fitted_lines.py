@@ -142,7 +142,7 @@ class _Facet:
         self._draw_intervals(x, mean, low, high, style)
 
     def key(self, fit: Fit, level: float, curves: bool) -> str:
-        if not fit.solution.df_residual:
+        if not fit.df_residual:
             return "The model fits every row exactly, so there are no intervals."
         if not self.distinct:
             return ""

@@ -77,7 +77,7 @@ def points(fit: Fit, influence: bool = False) -> PlottedRows:
     """Leverage is most of the cost, so it and what is made from it are NaN unless `influence` is asked for."""
     key = "points with influence" if influence else "points"
     if key not in fit.cache:
-        scanner, total = fit.scanner("A plot"), fit.counts.observations
+        scanner, total = fit.scanner("A plot"), fit.nobs
         columns = summarise_predictors(fit)
         numeric = [_MEASURES + index for index, name in enumerate(columns) if isinstance(columns[name], NumericSummary)]
         kept = scanner.reduce(

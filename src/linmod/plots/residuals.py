@@ -62,7 +62,7 @@ def _histogram(ax: Axes, fit: Fit, rows: PlottedRows, residuals: Floats) -> None
     edges = bin_edges(residuals, rows.total)
     counts = fit.scanner("A plot").reduce(partial(_count, edges)) if rows.sampled else np.histogram(residuals, edges)[0]
     bars(ax, counts, edges)
-    x, spread = np.linspace(edges[0], edges[-1], 200), math.sqrt(fit.solution.rss / rows.total)
+    x, spread = np.linspace(edges[0], edges[-1], 200), math.sqrt(fit.rss / rows.total)
     density = np.exp(-0.5 * (x / spread) ** 2) / (spread * math.sqrt(2 * math.pi))
     ax.plot(x, density * rows.total * (edges[1] - edges[0]), color=GREY, linewidth=1, linestyle="--", gid="normal")
     ax.set_ylim(0, max(1.12 * counts.max(), min(1.05 * ax.dataLim.y1, 2 * counts.max())))

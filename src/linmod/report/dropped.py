@@ -35,7 +35,7 @@ def dropped_rows(fit: Fit) -> Dropped:
 
 def _count_missing(rows: Rows) -> Counter[str]:
     """A gap counts only where it cost the row: `is.na(x)` loses nothing to a missing x."""
-    frame, schema = rows.frame, rows.evaluator.basis.schema
+    frame, schema = rows.frame, rows.schema
     if not frame.missing or frame.used is None:
         return Counter()
     specification, batch, lost = schema.specification, frame.batch, ~frame.used

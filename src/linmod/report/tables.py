@@ -30,7 +30,7 @@ class ReportTable(NamedTuple):
 def headline(fit: Fit) -> dict[str, str]:
     """The few numbers that sum up the fit, less those that it does not have."""
     (r_squared, adjusted, test), name = goodness(fit), "R²" if fit.terms.intercept else "uncentred R²"
-    numbers = {"Rows used": f"{fit.counts.observations:,}"}
+    numbers = {"Rows used": f"{fit.nobs:,}"}
     if test:
         numbers |= {name[0].upper() + name[1:]: _number(r_squared), f"Adjusted {name}": _number(adjusted)}
     numbers["Residual standard error"] = _number(fit.covariance.sigma)
@@ -44,7 +44,7 @@ def coefficients(fit: Fit) -> ReportTable:
         raise LinmodError("This model has no coefficients.")
     headers = {"estimate": "Estimate", "conf_low": "95% from", "conf_high": "95% to", "std_error": "Std. error"}
     grid = _grid(tidy(fit), "Term", headers | {"statistic": "t", "p_value": "p"})
-    if fit.solution.rank == len(fit.names):
+    if fit.rank == len(fit.names):
         return grid
     for row in grid.rows:
         row[1] = row[1] or "aliased"
@@ -64,10 +64,10 @@ def anova(fit: Fit) -> ReportTable:
 
 
 def validation(fit: Fit) -> ReportTable:
-    if not fit.solution.df_residual:
+    if not fit.df_residual:
         raise LinmodError("The model has as many coefficients as rows, so no row can be held out.")
     # With clusters, the degrees of freedom are one less than their number.
-    units = fit.covariance.df + 1 if fit.options.cluster else fit.counts.observations
+    units = fit.covariance.df + 1 if fit.options.cluster else fit.nobs
     with warnings.catch_warnings(action="ignore", category=LinmodWarning):  # the table's notes say the same
         table = cv(fit, _FOLDS if units > _FOLDS else "loo")
     labels = {"rmse": "Root mean squared error", "mae": "Mean absolute error", "r_squared": "R² on held-out rows"}

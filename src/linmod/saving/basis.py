@@ -6,7 +6,8 @@ import math
 from typing import Any
 
 from linmod.basis.evidence import ValueGrid
-from linmod.basis.working_basis import Basis, Schema
+from linmod.basis.working_basis import Basis, plan_of
+from linmod.design.schema import Schema
 from linmod.formula import to_json
 from linmod.saving.entries import Entry
 
@@ -26,11 +27,11 @@ def restore_basis(entry: Entry, schema: Schema) -> Basis:
     for name, expected in (("quantities", _quantities(schema)), ("products", _products(schema))):
         if entry[name].value != expected:
             raise entry[name].fault("are not those of the terms")
-    count = len(schema.centring.base_columns)
+    count = len(plan_of(schema).centring.base_columns)
     scales = entry["scales"].vector(count).tolist() if entry["scales"].optional() else None
     if scales and (scales[0] != 1 or any(math.frexp(scale)[0] != 0.5 for scale in scales)):
         raise entry["scales"].fault("must be powers of two, beginning with 1")
-    basis = Basis(schema, entry["shifts"].vector(count).tolist(), scales)
+    basis = Basis(plan_of(schema), entry["shifts"].vector(count).tolist(), scales)
     if "grids" not in entry.members():
         basis.is_format_1 = True
     elif entry["grids"].optional():
@@ -45,13 +46,13 @@ def _restore_grid(entry: Entry) -> ValueGrid:
 
 def _quantities(schema: Schema) -> list[dict[str, Any]]:
     """The columns of numbers that are multiplied to give the model's columns, after the response."""
-    inputs, base_columns = schema.builder.inputs, schema.centring.base_columns[1:]
+    inputs, base_columns = schema.inputs, plan_of(schema).centring.base_columns[1:]
     return [{"expression": to_json(inputs[index].node), "column": column} for index, column in base_columns]
 
 
 def _products(schema: Schema) -> list[dict[str, Any]]:
     """The numeric part of each working column, for the columns that share it."""
-    centring = schema.centring
+    centring = plan_of(schema).centring
     positions = {base_column: position for position, base_column in enumerate(centring.base_columns)}
     products: list[dict[str, Any]] = [
         {

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from typing import Any, cast, get_args
 
-from linmod.basis.working_basis import Schema
 from linmod.data import Kind
 from linmod.data.batch import ValueLabels, annotated, labels_of, text_labels_of, zone_of
 from linmod.design.contrasts import Coding
 from linmod.design.model_frame import FrameBuilder
-from linmod.design.schema import lay_out_columns
+from linmod.design.schema import Schema
 from linmod.design.specification import Specification
 from linmod.errors import LinmodError
 from linmod.formula import Term, Terms, Variable, from_json, parse, to_json
@@ -68,7 +67,7 @@ def describe_model(schema: Schema) -> dict[str, Any]:
 
     in_formula = len(terms.offsets)
     return {
-        "columns": [column(name, kind) for name, kind in schema.builder.kinds.items()],
+        "columns": [column(name, kind) for name, kind in schema.kinds.items()],
         "response": variable(specification.response, terms.response),
         "variables": list(map(variable, specification.variables, terms.variables)),
         "offsets": list(map(variable, specification.offsets, terms.offsets)),
@@ -94,10 +93,10 @@ def restore_model(entry: Entry, formula: str, options: Options) -> Schema:
     codings = {
         index: _coding(each, index, builder, len(names)) for index, each in zip(builder.factors, factors, strict=True)
     }
-    # Names are cheap to work out, and a structure is not: it must be no larger than the file says.
-    if lay_out_columns(builder, codings).names != names:
+    schema = Schema(builder, tuple(codings.values()))
+    if schema.names != names:
         raise entry["coefficient_names"].fault("are not those of the terms and levels")
-    return Schema(builder, tuple(codings.values()))
+    return schema
 
 
 def _kind(column: Entry) -> Kind:

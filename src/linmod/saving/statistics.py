@@ -45,7 +45,7 @@ def describe_real(values: Real) -> dict[str, Floats | None]:
 
 
 def restore_problem(entry: Entry, gram: Floats, basis: Basis, counts: Counts) -> Problem:
-    schema, centring, double_double = basis.schema, basis.schema.centring, bool(entry["low"].optional())
+    schema, centring, double_double = basis.schema, basis.centring, bool(entry["low"].optional())
     problem = Problem(
         DoubleDouble(gram, entry["low"].matrix(*gram.shape)) if double_double else gram,
         centring.from_model(basis.centres, double_double),
@@ -53,7 +53,7 @@ def restore_problem(entry: Entry, gram: Floats, basis: Basis, counts: Counts) ->
         centring.triangular,
         basis.units(),
         counts.observations,
-        schema.specification.options.tol,
+        schema.options.tol,
         counts.typical_weight,
     )
     return with_evidence(problem, basis)

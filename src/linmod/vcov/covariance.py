@@ -106,7 +106,7 @@ def unless_rounding(errors: Floats, unscaled: Floats, floor: float) -> Floats:
 
 def sandwich(scanner: Scanner) -> Covariance:
     """The covariance that the fit's `se` or `cluster` option asks for, from one more pass."""
-    solution, options = scanner.evaluator.solution, scanner.evaluator.basis.schema.specification.options
+    solution, options = scanner.evaluator.solution, scanner.schema.options
     sigma, df, rows = Covariance.classical(solution).sigma, solution.df_residual, solution.problem.rows
     if not df:
         raise LinmodError("Robust errors need residuals, and this model fits every row exactly. Use fewer terms.")

@@ -30,7 +30,7 @@ _TOO_FEW = inapplicable("Too few rows, or clusters, bear on a curve to test for 
 
 
 def linearity(fit: Fit, found: ResidualStatistics) -> Finding:
-    if fit.solution.df_residual < 3:
+    if fit.df_residual < 3:
         return _TOO_FEW
     try:
         test = reset(fit, found)
@@ -65,7 +65,7 @@ def _curved_terms(fit: Fit) -> str:
 
 def equal_variance(fit: Fit, found: ResidualStatistics) -> Finding:
     """Koenker's form of Breusch and Pagan's test: the squared residuals on the model's columns and a constant."""
-    rows, df, (_, constant, squares) = fit.counts.observations, fit.solution.rank - 1, found.projections
+    rows, df, (_, constant, squares) = fit.nobs, fit.rank - 1, found.projections
     explained, beyond_columns = float(squares @ squares), rows - float(constant @ constant)
     if beyond_columns > 1e-9 * rows:
         explained, df = explained + float(constant @ squares) ** 2 / beyond_columns, df + 1
@@ -97,7 +97,7 @@ def equal_variance(fit: Fit, found: ResidualStatistics) -> Finding:
 
 
 def normality(fit: Fit, found: ResidualStatistics) -> Finding:
-    rows = fit.counts.observations
+    rows = fit.nobs
     if found.binary:
         return inapplicable(
             "The response has only two values, so the residuals cannot be normal.",
@@ -142,7 +142,7 @@ def _shape(skewness: float, kurtosis: float) -> str:
 
 
 def independence(fit: Fit, found: ResidualStatistics) -> Finding:
-    rows, df = fit.counts.observations, fit.solution.df_residual
+    rows, df = fit.nobs, fit.df_residual
     statistic, p_value, correlation = durbin_watson(found.steps, float(found.powers[1]), rows, df)
     evidence = ("Durbin-Watson d", statistic, p_value)
     if p_value >= ALPHA:

@@ -37,7 +37,7 @@ class Reset(NamedTuple):
 def reset(fit: Fit, found: ResidualStatistics) -> Reset | None:
     """None if the model spans the powers already. They are those of the fitted values less any offset."""
     centre, spread = _centre_and_spread(fit, found)
-    if spread <= 1e-13 * abs(centre) + 1e-10 * math.sqrt(fit.solution.rss / found.weight):
+    if spread <= 1e-13 * abs(centre) + 1e-10 * math.sqrt(fit.rss / found.weight):
         return None
     change = partial(_with_powers, fit.evaluator, centre, spread)
     # The survey has just confirmed that the rows are unchanged.
@@ -52,12 +52,12 @@ def reset(fit: Fit, found: ResidualStatistics) -> Reset | None:
         covariance = Covariance.classical(solution)
     statistic = wald_statistic(covariance, added, effects)
     p_value = float(f_p_value(statistic, len(effects), covariance.df))
-    return Reset(statistic, p_value, float(effects @ effects) / fit.solution.rss)
+    return Reset(statistic, p_value, float(effects @ effects) / fit.rss)
 
 
 def _centre_and_spread(fit: Fit, found: ResidualStatistics) -> tuple[float, float]:
     """Centring keeps the powers apart, but leaves the test the same only if the model spans the constant."""
-    effects, norm = fit.solution.effects, math.sqrt(found.weight)
+    effects, norm = fit.effects, math.sqrt(found.weight)
     constant = found.projections[0] / norm
     share = float(constant @ constant)
     along = float(constant @ effects) / share if share > 1 - 1e-9 else 0.0
@@ -75,7 +75,7 @@ def _widened(specification: Specification) -> Specification:
 def _with_powers(evaluator: Evaluator, centre: float, spread: float, batch: Batch) -> Batch:
     basis, parts = evaluator.basis, []
     for part in basis.parts(batch):
-        rows = evaluator.rows(basis.schema.builder.frame(part))
+        rows = evaluator.rows(basis.schema.frame(part))
         parts.append(rows.aligned(rows.block.times(evaluator.prediction)))
     scaled = (np.concatenate(parts) - centre) / spread
     square = scaled * scaled

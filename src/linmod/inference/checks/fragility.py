@@ -21,9 +21,9 @@ _MOST_NAMES = 4
 
 
 def outliers(fit: Fit, found: ResidualStatistics) -> Finding:
-    rows, extremes = fit.counts.observations, found.studentised
+    rows, extremes = fit.nobs, found.studentised
     statistic = extremes.worst[0][0]
-    p_value = min(float(t_p_value(statistic, fit.solution.df_residual - 1)) * (rows - found.alone.beyond), 1.0)
+    p_value = min(float(t_p_value(statistic, fit.df_residual - 1)) * (rows - found.alone.beyond), 1.0)
     evidence = ("largest studentised residual", statistic, p_value)
     if p_value >= ALPHA:
         return Finding(*evidence, True, "No row lies further from the fit than chance allows among so many.")
@@ -35,7 +35,7 @@ def outliers(fit: Fit, found: ResidualStatistics) -> Finding:
 
 
 def influence(fit: Fit, found: ResidualStatistics) -> Finding:
-    if not fit.solution.rank:
+    if not fit.rank:
         return inapplicable("The model has no coefficient that a row could move.")
     evidence = ("largest Cook's distance", found.cooks.worst[0][0], math.nan)
     verdicts, advice = [], []
@@ -63,7 +63,7 @@ def _rows(extremes: Extremes, singular: str, plural: str) -> str:
 
 
 def collinearity(fit: Fit) -> Finding:
-    if aliased := [fit.names[column] for column in np.flatnonzero(np.isnan(fit.solution.coefficients))]:
+    if aliased := [fit.names[column] for column in np.flatnonzero(np.isnan(fit.coefficients))]:
         return Finding(
             "largest VIF",
             math.inf,

@@ -46,7 +46,7 @@ def same_offsets(first: Fit, second: Fit) -> bool:
 
 
 def _difference(first: Fit, second: Fit) -> str | None:
-    rows = first.counts.observations, second.counts.observations
+    rows = first.nobs, second.nobs
     if rows[0] != rows[1]:
         return f"they were fitted to different rows, {rows[0]:,} and {rows[1]:,} of them. {_SAME_ROWS}"
     if _plainly_alike(first, second):
@@ -95,8 +95,8 @@ def _same_totals(first: Fit, second: Fit) -> bool:
         return True
 
     def total(fit: Fit, start: int) -> float:
-        effects = fit.solution.effects[start:]
-        return float(effects @ effects) + fit.solution.rss
+        effects = fit.effects[start:]
+        return float(effects @ effects) + fit.rss
 
     starts, noise = range(1 + (first.terms.intercept and second.terms.intercept)), 1e-30 * total(first, 0)
     return all(math.isclose(total(first, i), total(second, i), rel_tol=_AGREEMENT, abs_tol=noise) for i in starts)
@@ -104,7 +104,7 @@ def _same_totals(first: Fit, second: Fit) -> bool:
 
 @once_per_fit
 def _digest(fit: Fit) -> _Digest:
-    complete = fit.counts.observations == fit.counts.rows
+    complete = fit.nobs == fit.counts.rows
     sums = fit.data("A comparison")[1].reduce(partial(_hash_batch, fit.schema.builder, complete), operator.add)
     return _Digest(*sums.tolist())
 

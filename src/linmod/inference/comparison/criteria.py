@@ -36,7 +36,7 @@ def side_by_side(fits: Sequence[Fit], names: Sequence[str] | None = None) -> Tab
     likelihoods = np.exp((aic.min() - aic) / 2) if np.isfinite(aic).all() else np.full(len(fits), np.nan)
     measures["akaike_weight"] = likelihoods / likelihoods.sum()
 
-    estimates = [dict(zip(fit.names, fit.solution.coefficients.tolist(), strict=True)) for fit in fits]
+    estimates = [dict(zip(fit.names, fit.coefficients.tolist(), strict=True)) for fit in fits]
     terms = list(dict.fromkeys(name for fit in fits for name in fit.names))
     values = np.column_stack(
         [*measures.values(), *([each.get(term, math.nan) for each in estimates] for term in terms)]

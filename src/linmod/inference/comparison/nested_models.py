@@ -44,12 +44,12 @@ def compare_nested(fits: Sequence[Fit]) -> Table:
     require_comparable(fits)
     if len({(fit.options.cluster, fit.options.cluster or fit.options.se) for fit in fits}) > 1:
         raise LinmodError("The models have different kinds of standard errors. Give all the same se or cluster.")
-    largest = min(range(len(fits)), key=lambda index: fits[index].solution.df_residual)
+    largest = min(range(len(fits)), key=lambda index: fits[index].df_residual)
     changes = [_change(fits, *pair, largest) for pair in itertools.pairwise(range(len(fits)))]
     df, sumsq, statistics, denominators, notes = zip(_Change(math.nan, math.nan), *changes, strict=True)
     columns = {
-        "df_residual": [fit.solution.df_residual for fit in fits],
-        "rss": [fit.solution.rss for fit in fits],
+        "df_residual": [fit.df_residual for fit in fits],
+        "rss": [fit.rss for fit in fits],
         "df": df,
         "sumsq": sumsq,
         "statistic": statistics,
@@ -64,10 +64,10 @@ def compare_nested(fits: Sequence[Fit]) -> Table:
 
 
 def _change(fits: Sequence[Fit], before: int, after: int, largest: int) -> _Change:
-    df = fits[before].solution.df_residual - fits[after].solution.df_residual
+    df = fits[before].df_residual - fits[after].df_residual
     small, large = (before, after) if df >= 0 else (after, before)
     if (gain := _gain(fits[small], fits[large])) is None:
-        return _Change(df, fits[before].solution.rss - fits[after].solution.rss, note=_not_nested(fits, small, large))
+        return _Change(df, fits[before].rss - fits[after].rss, note=_not_nested(fits, small, large))
     if not df:
         return _Change(0, 0.0)
     sumsq = math.copysign(gain.sumsq if isinstance(gain, ExtraSumOfSquares) else gain, df)

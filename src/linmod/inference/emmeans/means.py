@@ -125,12 +125,12 @@ def _cell_names(margins: Margins) -> Any:
 
 def _direction(margins: Margins, variable: str) -> Direction:
     schema = margins.fit.schema
-    inputs = [each.node for each in schema.builder.inputs]
+    inputs = [each.node for each in schema.inputs]
     in_terms = {index for term in schema.terms.terms for index in term.variables}
     numeric = {index: schema.specification.variables[index] for index in in_terms - schema.codings.keys()}
 
     def is_one_column(index: int) -> bool:
-        return isinstance(made := schema.builder.variables[index], Numeric) and len(made.monomials) == 1
+        return isinstance(made := schema.variables[index], Numeric) and len(made.monomials) == 1
 
     for index, each in numeric.items():
         if isinstance(variable, str) and names_variable(variable, each) and not isinstance(each.node, Name):

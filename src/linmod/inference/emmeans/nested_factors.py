@@ -11,10 +11,11 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from linmod.arrays import Floats, Integers, Mask
-from linmod.basis.working_basis import Schema
+from linmod.basis.subterms import Crossing
+from linmod.basis.working_basis import plan_of
 from linmod.data import Column
 from linmod.design.contrasts import Coding, kronecker
-from linmod.design.schema import Crossing
+from linmod.design.schema import Schema
 from linmod.fit import Fit
 from linmod.fitting.rows import Rows
 from linmod.functions.factors import as_factor
@@ -59,7 +60,7 @@ def nesting(fit: Fit) -> Nesting:
     }
     alone = {names[0] for names in sources if len(names) == 1}
     # One factor within another, each with a term of its own, would have left columns aliased.
-    if len(factors) < 2 or (factors.keys() <= alone and fit.solution.rank == len(fit.names)):
+    if len(factors) < 2 or (factors.keys() <= alone and fit.rank == len(fit.names)):
         return Nesting({}, {})
 
     crossings = [crossed for names in sources if len(crossed := factors.keys() & names) > 1]
@@ -111,7 +112,7 @@ def level_families(fit: Fit) -> dict[int, list[int]]:
 
     This reads the cross-products, so it needs no rows.
     """
-    if fit.solution.rank == len(fit.names):  # one factor within another leaves columns aliased
+    if fit.rank == len(fit.names):  # one factor within another leaves columns aliased
         return {}
     gram, found = rounded(fit.solution.problem.gram), {}
     dummies = {index: each for index in fit.schema.codings if (each := _dummies(fit, [index])) is not None}
@@ -133,13 +134,13 @@ def within_cells(fit: Fit, schema: Schema) -> Floats | None:
 
     Contrasts over levels that some `a` lacks would span a part of `a` itself. None if nothing is lacking.
     """
-    if fit.solution.rank == len(fit.names):
+    if fit.rank == len(fit.names):
         return None
-    change = identity = np.eye(len(schema.centring.degrees))
-    for piece in schema.centring.pieces:
-        if (block := _within_cells(fit, schema.codings, piece.crossing)) is not None:
+    change = identity = np.eye(len(plan_of(schema).centring.degrees))
+    for subterm in plan_of(schema).centring.subterms:
+        if (block := _within_cells(fit, schema.codings, subterm.crossing)) is not None:
             change = change.copy() if change is identity else change
-            change[np.ix_(piece.columns, piece.columns)] = block
+            change[np.ix_(subterm.columns, subterm.columns)] = block
     return None if change is identity else change
 
 
@@ -191,7 +192,7 @@ def _contrasts_among(coding: Coding, held: Mask) -> Floats:
 
 def _dummies(fit: Fit, factors: list[int]) -> Floats | None:
     """A dummy for each cell of some factors as a sum of the model's columns, if they span it."""
-    if (entries := fit.schema.centring.express(tuple((index, False) for index in factors), ())) is None:
+    if (entries := fit.basis.centring.express(tuple((index, False) for index in factors), ())) is None:
         return None
     dummies = np.zeros((len(fit.names) + 1, math.prod(len(fit.schema.codings[index].levels) for index in factors)))
     for rows, columns, values in entries:

@@ -65,7 +65,7 @@ def _listing(fit: Fit, columns: list[int]) -> str:
 
 @once_per_fit
 def _exact_from_model(fit: Fit) -> DoubleDouble:
-    from_model = fit.schema.centring.from_model(fit.basis.centres, double_double=True)
+    from_model = fit.basis.centring.from_model(fit.basis.centres, double_double=True)
     assert isinstance(from_model, DoubleDouble)
     return from_model
 

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from linmod.arrays import Floats, Integers, Mask, Numbers
-from linmod.basis.working_basis import Schema
 from linmod.data import FACTOR_KINDS, Batch, Column, Factor, Kind, convert, open_newdata
 from linmod.data.batch import labels_of, zone_of
 from linmod.data.memory import gather
 from linmod.data.zones import to_clock
+from linmod.design.schema import Schema
 from linmod.errors import DataError, LinmodError
 from linmod.fit import Fit
 from linmod.fitting.rows import Rows
@@ -136,12 +136,12 @@ class PredictorSummaries:
 
 def columns_in(node: Node, schema: Schema) -> tuple[str, ...]:
     """The distinct columns that an expression reads."""
-    return tuple(dict.fromkeys(name.name for name in names_in(node) if name.name in schema.builder.kinds))
+    return tuple(dict.fromkeys(name.name for name in names_in(node) if name.name in schema.kinds))
 
 
 def _describe(factors: set[str], steps: dict[int, str], rows: Rows) -> dict[Any, Any]:
     """A spread or a tally by each column's name, a tally by each step's index, and the offset's spread by None."""
-    frame, builder = rows.frame, rows.evaluator.basis.schema.builder
+    frame, builder = rows.frame, rows.schema.builder
     used: Mask | slice = slice(None) if frame.used is None else frame.used
     found: dict[Any, Any] = {}
     for name in builder.predictor_columns:
@@ -225,4 +225,4 @@ def _factor_profile(schema: Schema, name: str, tally: LevelCounts, variables: li
             levels, values = tuple(levels[position] for position in order.tolist()), gather(values, order)
             break
     counts = tuple(tally.counts[level] for level in levels)
-    return FactorSummary(name, schema.builder.kinds[name], levels, counts, values)
+    return FactorSummary(name, schema.kinds[name], levels, counts, values)

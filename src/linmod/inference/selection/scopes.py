@@ -60,7 +60,7 @@ def largest_model(fit: Fit, terms: Terms, purpose: str) -> Fit:
     subtracted = "".join(f" - ({variable.label})" for variable in fit.terms.variables if variable.label not in in_use)
     specification, source = specify(terms.text + subtracted, dataset, fit.options)
     basis, solution, counts = estimate(Basis.learn(specification, source), source)
-    if counts.rows != fit.counts.rows or counts.observations > fit.counts.observations:
+    if counts.rows != fit.counts.rows or counts.observations > fit.nobs:
         raise data_changed()
     largest = Fit(basis, solution, counts, Covariance.classical(solution), fit.options, fit.data_name, dataset, source)
     for note in row_notes(fit, largest):
@@ -69,6 +69,6 @@ def largest_model(fit: Fit, terms: Terms, purpose: str) -> Fit:
 
 
 def row_notes(fit: Fit, largest: Fit) -> tuple[str, ...]:
-    rows, common = fit.counts.observations, largest.counts.observations
+    rows, common = fit.nobs, largest.nobs
     note = f"The scope has missing values, so every candidate is fitted to {common:,} of the model's {rows:,} rows."
     return (note,) if common < rows else ()

@@ -61,7 +61,7 @@ class Criterion(NamedTuple):
     def named(cls, name: str, fit: Fit) -> Criterion:
         if not isinstance(name, str) or name.upper() not in ("AIC", "BIC"):
             raise LinmodError(f"criterion must be 'AIC' or 'BIC', not {name!r}.")
-        rows = fit.counts.observations
+        rows = fit.nobs
         return cls(name.upper(), rows, 2.0 if name.upper() == "AIC" else math.log(rows))
 
     def of(self, model: Candidate | Solution) -> float:
@@ -97,7 +97,7 @@ def add1(fit: Fit, scope: str, criterion: str) -> Table:
     if fit.covariance.robust:
         tests = [_wald_test(largest, fit.terms, extended(fit.terms, [term], upper)) for term in added]
     else:
-        tests = [_f_test(candidate, largest.counts.observations) for candidate in candidates]
+        tests = [_f_test(candidate, largest.nobs) for candidate in candidates]
     measure, rows = Criterion.named(criterion, largest), [Candidate.unchanged(present), *candidates]
     return _with_tests(fit, "additions", rows, tests, measure, row_notes(fit, largest))
 

@@ -53,7 +53,7 @@ def step(
 
     search = _Search(largest, None if direction == "forward" else lower, upper, criterion, trace)
     chosen = search.run(fit.terms, formula_text(fit) if trace else "")
-    if chosen is fit.terms and largest.counts.observations == fit.counts.observations:
+    if chosen is fit.terms and largest.nobs == fit.nobs:
         return fit
     return submodel(largest, chosen)
 
@@ -75,7 +75,7 @@ def _bounds(fit: Fit, scope: str | Mapping[str, str] | None) -> tuple[Set[Key], 
 
 def _leans_on_shifts(fit: Fit) -> bool:
     """Whether a product is so far from zero that a model without its lower powers might drop it as aliased."""
-    if not fit.schema.has_products:
+    if not fit.basis.plan.has_products:
         return False
     problem = fit.solution.problem
     uncentred = problem.norms @ np.abs(rounded(problem.from_model))

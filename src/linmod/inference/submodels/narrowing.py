@@ -11,9 +11,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from linmod.arrays import Mask
-from linmod.basis.working_basis import Schema
 from linmod.data import Batch, Factor
 from linmod.design.model_frame import FrameBuilder, empty_batch
+from linmod.design.schema import Schema
 from linmod.design.specification import Specification
 from linmod.fit import Fit
 from linmod.formula import Call, Node, Term, Terms, Variable, deparse, names_in, parse
@@ -74,7 +74,7 @@ def gaps_outside(fit: Fit, terms: Terms) -> list[Gap]:
     """The variables outside `terms` whose missing values keep some rows out of the fit."""
     if not fit.counts.missing:
         return []
-    specification, empty = fit.schema.specification, empty_batch(fit.schema.builder.kinds)
+    specification, empty = fit.schema.specification, empty_batch(fit.schema.kinds)
     in_use = frozenset().union(*keyed(terms))
     kept, dropped = [specification.response.node], []
     for variable in specification.variables:

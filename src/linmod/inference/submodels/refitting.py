@@ -9,7 +9,8 @@ import numpy as np
 
 from linmod.arrays import Floats, Integers
 from linmod.basis.recoding import Recast, recast
-from linmod.basis.working_basis import Basis, Schema
+from linmod.basis.working_basis import Basis
+from linmod.design.schema import Schema
 from linmod.fit import Fit
 from linmod.fitting.estimation import Estimation, estimate, is_accurate
 from linmod.formula import Terms
@@ -106,7 +107,7 @@ def pool_of(fit: Fit, terms: Terms) -> Pool:
 def submodel(fit: Fit, terms: Terms, classical: bool = False) -> Fit:
     """An ordinary fit of `terms`, to the rows of `fit` and with its options. Robust errors take a pass."""
     result = _estimate(fit, terms)
-    options = replace(result.basis.schema.specification.options, arrays=fit.options.arrays)
+    options = replace(result.basis.schema.options, arrays=fit.options.arrays)
     if classical or (fit.source is None and not fit.covariance.robust):
         return Fit(*result, Covariance.classical(result.solution), options, fit.data_name, fit.dataset, fit.source)
     return Fit.of(result, options, *fit.data("A smaller model with robust errors"))

@@ -27,7 +27,7 @@ __all__ = ["cv", "evaluate"]
 
 def evaluate(fit: Fit, data: Any) -> Table:
     """As in `predict`, the fit's subset does not apply: it may be what set the training rows apart."""
-    specification, kinds = replace(fit.schema.specification, subset=None, cluster=None), fit.schema.builder.kinds
+    specification, kinds = replace(fit.schema.specification, subset=None, cluster=None), fit.schema.kinds
     named = (name.name for variable in specification.expressions() for name in names_in(variable.node))
     columns = [name for name in dict.fromkeys(named) if name in kinds]
     for option in ("weights", "offset"):

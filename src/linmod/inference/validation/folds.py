@@ -56,7 +56,7 @@ class RowFolds(Folds):
     """The observations are numbered in order and cut into tiles, each of which is dealt evenly and shuffled."""
 
     def __init__(self, fit: Fit, count: int, seed: int) -> None:
-        source, self.count, self._seed, self._total = fit.data("cv()")[1], count, seed, fit.counts.observations
+        source, self.count, self._seed, self._total = fit.data("cv()")[1], count, seed, fit.nobs
         if count > self._total:
             raise LinmodError(f"{counted(self._total, 'row')} cannot make {count:,} folds. Use fewer, or folds='loo'.")
         self._tile = -(-_TILE // count) * count

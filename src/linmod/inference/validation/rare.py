@@ -38,7 +38,7 @@ def _spans(basis: Basis, folds: Folds | None, batch: Batch) -> list[Integers]:
     spans = [np.repeat([[0], [_NOWHERE], [-1]], len(coding.levels), 1) for coding in basis.schema.codings.values()]
     for fold, rows in folds.split(batch) if folds else [(0, batch)]:
         for part in basis.parts(rows):
-            frame = basis.schema.builder.frame(part)
+            frame = basis.schema.frame(part)
             counted, codes = frame.used_weights() > 0, basis.block(frame).codes
             for index, (counts, first, last) in zip(basis.schema.codings, spans, strict=True):
                 counts += (found := np.bincount(codes[index][counted], minlength=len(counts)))

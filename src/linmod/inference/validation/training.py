@@ -11,10 +11,11 @@ from functools import partial
 
 import numpy as np
 
-from linmod.basis.working_basis import Basis, Schema
+from linmod.basis.working_basis import Basis, plan_of
 from linmod.data import Batch, Source
 from linmod.data.derived import Derived
 from linmod.design.model_frame import FrameBuilder, Numeric
+from linmod.design.schema import Schema
 from linmod.design.specification import Specification, specify
 from linmod.errors import DataError, LinmodError
 from linmod.fit import Fit
@@ -128,7 +129,7 @@ def _learn_afresh(fit: Fit, unlearned: Specification, folds: Folds, fold: int) -
         else:
             # Only the basis differs. The fit's levels serve, and so do its shifts, which affect only the rounding.
             schema = Schema(builder, tuple(fit.schema.codings.values()))
-            basis = replace(fit.basis, schema=schema)
+            basis = replace(fit.basis, plan=plan_of(schema))
         return _solved(basis, source, accumulate(basis, source), skips_new_levels=True)
     except LinmodError as error:
         raise type(error)(f"The model cannot be fitted without fold {fold + 1}. {error}") from None

@@ -1,7 +1,8 @@
-"""What linmod raises when the input is at fault, and how it warns."""
+"""What linmod raises when the input is at fault, how it warns, and how its messages quote the data."""
 
 import sys
 import warnings
+from collections.abc import Sequence
 from types import FrameType
 
 CONTROL_ESCAPES = (
@@ -14,6 +15,12 @@ CONTROL_ESCAPES = (
 def escape_controls(text: str) -> str:
     """Spell out the control characters in each line as R does, so that quoted data cannot steer the terminal."""
     return "\n".join(line.translate(CONTROL_ESCAPES) for line in text.split("\n"))
+
+
+def shortened(items: Sequence[str], most: int = 12, rest: str = ", ...", separator: str = ", ") -> str:
+    """The first `most` items, then `rest` if some were left out. A `{}` in `rest` becomes their number."""
+    shown = separator.join(items[:most])
+    return shown + rest.format(len(items) - most) if len(items) > most else shown
 
 
 class LinmodError(ValueError):

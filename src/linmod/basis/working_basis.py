@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -104,6 +104,23 @@ class Basis:
     def parts(self, batch: Batch) -> Iterator[Batch]:
         """The batch in parts of a block's size."""
         return split(batch, self.plan.block_rows)
+
+    def blocks(
+        self,
+        batch: Batch,
+        *,
+        double_double: bool = False,
+        screened: bool = True,
+        frame_of: Callable[[Batch], ModelFrame] | None = None,
+    ) -> Iterator[Block]:
+        """The batch as blocks, in row order; there is at least one. Every pass over working columns loops over these.
+
+        A block's memory may be reused for the next, so keep only what is computed from it. Its model frame is that
+        of rows to fit (see `Schema.frame` for `screened`), unless `frame_of` makes another, as `Schema.new_frame` does.
+        """
+        for part in self.parts(batch):
+            frame = self.schema.frame(part, screened) if frame_of is None else frame_of(part)
+            yield self.block(frame, double_double)
 
     def block(self, frame: ModelFrame, double_double: bool = False) -> Block:
         cell_sums = self.cell_sums

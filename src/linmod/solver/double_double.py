@@ -139,7 +139,7 @@ class DoubleDouble:
         return pieces
 
 
-# An array in either precision. The two mix freely, which NumPy's annotations cannot express.
+Reals: TypeAlias = Floats | DoubleDouble  # an array in either precision
 Real: TypeAlias = Any
 
 

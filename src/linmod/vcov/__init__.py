@@ -1,1 +1,31 @@
-"""The covariance of the estimates, under each kind of standard error."""
+"""The covariance of the estimates, under each kind of standard error.
+
+Analyses read a `Covariance`, whatever its kind. A new kind is a file with a subclass of `CovarianceKind`, and a line
+in `kind_of`.
+"""
+
+from __future__ import annotations
+
+from linmod.fitting.rows import Scanner
+from linmod.options import Options
+from linmod.vcov.classical import Classical
+from linmod.vcov.cluster import Clustered
+from linmod.vcov.covariance import ZERO_VARIANCE, Covariance
+from linmod.vcov.hc import HeteroscedasticityConsistent
+from linmod.vcov.kind import CovarianceKind
+from linmod.vcov.sandwich import Sandwich
+
+__all__ = ["ZERO_VARIANCE", "Covariance", "CovarianceKind", "Sandwich", "estimate_covariance", "kind_of"]
+
+
+def kind_of(options: Options) -> CovarianceKind:
+    """The kind of standard errors that the options ask for."""
+    if options.cluster:
+        return Clustered(options.cluster)
+    return Classical() if options.se == "classical" else HeteroscedasticityConsistent(options.se)
+
+
+def estimate_covariance(scanner: Scanner) -> Covariance:
+    """The covariance that the scanned fit's options ask for. A robust one takes a pass over the rows."""
+    kind = kind_of(scanner.schema.options)
+    return Covariance.of(scanner.evaluator.solution, kind, kind.sandwich(scanner))

@@ -1,4 +1,4 @@
-"""Each cluster's sum of residuals times working columns, gathered from blocks in which clusters lie scattered."""
+"""Clustered standard errors (CR1), from each cluster's sum of the residuals times the working columns."""
 
 from __future__ import annotations
 
@@ -9,29 +9,67 @@ import numpy as np
 
 from linmod.arrays import Floats, Integers, Numbers
 from linmod.data import Factor
-from linmod.fitting.rows import Rows
+from linmod.errors import DataError
+from linmod.fitting.rows import Rows, Scanner
+from linmod.printing.phrases import counted
+from linmod.vcov.kind import CovarianceKind
+from linmod.vcov.sandwich import Sandwich, require_residuals
+
+
+@dataclass(frozen=True)
+class Clustered(CovarianceKind):
+    column: str
+
+    @property
+    def name(self) -> str:
+        return "clustered"
+
+    @property
+    def cluster(self) -> str:
+        return self.column
+
+    def cluster_count(self, df: int) -> int:
+        return df + 1
+
+    def assurance(self, df: int) -> str:
+        return f"allow for correlation within each {self.column} ({counted(self.cluster_count(df), 'cluster')})"
+
+    def sandwich(self, scanner: Scanner) -> Sandwich:
+        solution = scanner.evaluator.solution
+        require_residuals(solution)
+        sums = scanner.reduce(ClusterSums.of).totals()
+        if (count := sums.shape[1]) < 2:
+            raise DataError(f"Clustered errors need at least two clusters, and '{self.column}' has one.")
+        scores = solution.working_root.T @ sums
+        correction = count / (count - 1) * (solution.problem.rows - 1) / solution.df_residual
+        note = f"Standard errors: clustered by {self.column} (CR1), {count} clusters; t on {count - 1} DF"
+        return Sandwich.from_meat(solution, scores @ scores.T * correction, count - 1, note)
 
 
 class _Part(NamedTuple):
-    keys: Numbers  # the clusters' own numbers, or positions in `labels`
+    keys: Numbers  # the cluster column's numbers, or for a factor the positions in `labels`
     labels: tuple[str, ...] | None
     sums: Floats  # a column for each key
 
 
 @dataclass
 class ClusterSums:
-    """Parts are pooled only once they outweigh the first, so that merging costs little however many clusters."""
+    """The sums by cluster over some blocks of rows, in which clusters may lie scattered.
+
+    Later parts are pooled with the first only once they hold twice its keys, so the cost of merging stays in proportion
+    to the rows however many clusters there are.
+    """
 
     parts: list[_Part]
 
     @classmethod
     def of(cls, rows: Rows) -> ClusterSums:
-        cluster, counted = rows.frame.cluster, rows.frame.used_weights() > 0
+        cluster, used = rows.frame.cluster, rows.frame.used_weights() > 0
         values, labels = (cluster.codes, cluster.levels) if isinstance(cluster, Factor) else (cluster, None)
         assert isinstance(values, np.ndarray)
-        # The other rows have no residual to add, so they can join any cluster.
+        # Unused rows have no residual to add, so they can join any cluster.
         groups = np.zeros(len(values), np.intp)
-        keys, groups[counted] = _number(values[counted])
+        keys, groups[used] = _number(values[used])
         sums = rows.block.totals_by_group(rows.weighted(rows.residuals), groups, max(len(keys), 1))
         return cls([_Part(keys, labels, sums[:, : len(keys)])])
 

@@ -1,32 +1,27 @@
-"""The sampling covariance of a fit: classical, robust to unequal variances, or clustered."""
+"""The covariance of a fit's effects, and the standard errors and Wald tests that follow from it."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
-from functools import cached_property, partial
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
-from scipy.linalg.lapack import dpstrf, dtrtri
+from scipy.linalg.lapack import dtrtri
 
 from linmod.arrays import Floats
-from linmod.errors import DataError, LinmodError
-from linmod.fitting.cross_products import CrossProducts
-from linmod.fitting.rows import Rows, Scanner
-from linmod.solver.double_double import DoubleDouble, combine, rounded
+from linmod.fitting.rows import Scanner
 from linmod.solver.error_estimate import ROUNDOFF
 from linmod.solver.solution import Solution, row_norms
-from linmod.vcov.cluster import ClusterSums
-
-_LEVERAGE_POWERS = {"HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2}
-_FULL_LEVERAGE = 1 - 1e-10
-_ROUNDINGS = 16  # a margin over the estimated rounding error
-_WORST_VARIANCE_ERROR = 1e-10  # relative; past this, a fit has its cross-products in double-double
+from linmod.vcov.classical import Classical
+from linmod.vcov.kind import CovarianceKind
+from linmod.vcov.sandwich import ROUNDING_MARGIN, Sandwich, meat_error, residual_standard_error
 
 ZERO_VARIANCE = (
     "NaN: the robust variance is zero but for rounding, so there is no test or interval. This happens to an estimate "
     "that rests on single clusters or rows, and to a joint test with too few clusters or rows for its coefficients."
 )
+_CLASSICAL = Classical()
 
 
 @dataclass
@@ -35,57 +30,113 @@ class Covariance:
 
     solution: Solution = field(repr=False)
     sigma: float
-    df: int  # of t and of F's denominator
-    spread: Floats | None = None  # its root, if it is not sigma times the identity
-    note: str = ""  # what printouts say of it
+    df: int  # of t, and of F's denominator
+    spread: Floats | None = None
+    note: str = ""
+    kind: CovarianceKind = _CLASSICAL
+
+    @classmethod
+    def of(cls, solution: Solution, kind: CovarianceKind, sandwich: Sandwich | None) -> Covariance:
+        sigma = residual_standard_error(solution)
+        if sandwich is None:
+            return cls(solution, sigma, solution.df_residual)
+        return cls(solution, sigma, sandwich.df, sandwich.root, sandwich.note, kind)
 
     @classmethod
     def classical(cls, solution: Solution) -> Covariance:
-        df = solution.df_residual
-        return cls(solution, math.sqrt(solution.rss / df) if df else math.nan, df)
+        return cls.of(solution, _CLASSICAL, None)
+
+    @property
+    def sandwich(self) -> Sandwich | None:
+        return None if self.spread is None else Sandwich(self.spread, self.df, self.note)
 
     @property
     def robust(self) -> bool:
-        return self.spread is not None
+        return self.sandwich is not None
+
+    @property
+    def name(self) -> str:
+        """The word before "standard errors", such as "HC3" or "clustered"."""
+        return self.kind.name
+
+    @property
+    def cluster(self) -> str | None:
+        """The column that the errors are clustered by."""
+        return self.kind.cluster
+
+    @property
+    def cluster_count(self) -> int | None:
+        return self.kind.cluster_count(self.df)
+
+    @property
+    def assurance(self) -> str:
+        """A sentence on what the intervals and tests allow for."""
+        return f"Intervals and tests {self.kind.assurance(self.df)}."
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return (self.note,) if self.note else ()
+        """What any printout of standard errors should add."""
+        return () if self.sandwich is None else (self.sandwich.note,)
+
+    def untested_notes(self, estimates: Floats, errors: Floats) -> tuple[str, ...]:
+        """What a table of these estimates should add, if some have no standard error."""
+        return (ZERO_VARIANCE,) if self.robust and (np.isnan(errors) & ~np.isnan(estimates)).any() else ()
+
+    def wald_notes(self, statistics: Floats) -> tuple[str, ...]:
+        """What a table of F tests should add. `statistics` are those of the rows that have something to test."""
+        if not self.robust:
+            return ()
+        note = "F is a Wald test with these errors."
+        return (note, ZERO_VARIANCE) if np.isnan(statistics).any() else (note,)
 
     def root(self, functions: Floats) -> Floats:
         """A root of the covariance of `functions @ effects`, such as `solution.root` for the coefficients."""
-        return functions * self.sigma if self.spread is None else functions @ self.spread
-
-    @cached_property
-    def floor(self) -> float:
-        """The robust error that rounding alone can give to a function of the effects with a norm of 1."""
-        if self.spread is None:
-            return 0.0
-        solution, largest = self.solution, row_norms(self.spread).max(initial=self.sigma)
-        # The sandwich is summed as squares, so its errors reach a standard error through their root.
-        in_sandwich = _ROUNDINGS * min(ROUNDOFF * solution.error_estimate.conditioning, _WORST_VARIANCE_ERROR)
-        in_residuals = _ROUNDINGS * ROUNDOFF * math.hypot(*solution.effects) / math.sqrt(solution.problem.rows)
-        in_effects = (
-            solution.error_estimate.roundoff
-            * solution.error_estimate.scale
-            * math.sqrt(solution.error_estimate.conditioning)
-        )
-        return float(largest * math.sqrt(in_sandwich) + in_residuals + _ROUNDINGS * in_effects)
-
-    @cached_property
-    def singular(self) -> bool:
-        """Whether any function of the effects has a robust variance of zero."""
-        return self.spread is not None and len(self.spread) > 0 and self.inverse_root(slice(None)) is None
+        return functions * self.sigma if self.sandwich is None else functions @ self.sandwich.root
 
     def errors(self, functions: Floats) -> Floats:
         """The standard errors of `functions @ effects`, with NaN for a robust one that is only rounding."""
         errors = row_norms(self.root(functions))
         return unless_rounding(errors, row_norms(functions), self.floor) if self.robust else errors
 
-    def inverse_root(self, directions: Floats | slice) -> Floats | None:
-        """A root of the inverse robust covariance along orthonormal `directions`, unless some variance is rounding."""
-        assert self.spread is not None
-        root = self.spread[directions] if isinstance(directions, slice) else directions @ self.spread
+    def wald_statistic(self, directions: Floats | slice, departures: Floats) -> float:
+        """F for a hypothesis on `directions @ effects`, which lie at `departures` from their hypothesised values.
+
+        The directions are orthonormal rows, or a slice of the effects themselves. The result is NaN if the robust
+        variance along any of them is zero but for rounding, as with fewer clusters than hypotheses.
+        """
+        with np.errstate(all="ignore"):
+            if self.sandwich is None:
+                return float(np.sum(np.square(departures / self.sigma))) / len(departures)
+            root = self.sandwich.root
+            inverse = self._inverse_root(root[directions] if isinstance(directions, slice) else directions @ root)
+            return math.nan if inverse is None else float(np.sum(np.square(departures @ inverse))) / len(departures)
+
+    def rotated(self, rotation: Floats) -> Covariance:
+        """The covariance of `rotation @ effects`, which are the effects of the same model in other columns."""
+        return self if self.spread is None else replace(self, spread=rotation @ self.spread)
+
+    @cached_property
+    def floor(self) -> float:
+        """The robust standard error that rounding alone can give to a function of the effects with a norm of 1."""
+        if self.sandwich is None:
+            return 0.0
+        solution, errors = self.solution, self.solution.error_estimate
+        largest = row_norms(self.sandwich.root).max(initial=self.sigma)
+        # The meat holds variances, so its rounding reaches a standard error through a square root.
+        in_meat = largest * math.sqrt(meat_error(solution))
+        in_residuals = ROUNDING_MARGIN * ROUNDOFF * math.hypot(*solution.effects) / math.sqrt(solution.problem.rows)
+        in_effects = errors.roundoff * errors.scale * math.sqrt(errors.conditioning)
+        return float(in_meat + in_residuals + ROUNDING_MARGIN * in_effects)
+
+    @cached_property
+    def singular(self) -> bool:
+        """Whether any function of the effects has a robust variance of zero."""
+        if self.sandwich is None or not len(self.sandwich.root):
+            return False
+        return self._inverse_root(self.sandwich.root) is None
+
+    def _inverse_root(self, root: Floats) -> Floats | None:
+        """A root of the inverse of `root @ root.T`, or None if that gives some direction an error below `floor`."""
         if len(root) > root.shape[1] or not (size := np.abs(root).max()) > self.floor:
             return None
         inverse, has_zero = dtrtri(np.linalg.qr(root.T / size, mode="r"))
@@ -94,10 +145,6 @@ class Covariance:
         # The Frobenius norm bounds the spectral norm, and mostly spares the singular values, which cost far more.
         return inverse / size if np.linalg.norm(inverse) < limit or np.linalg.norm(inverse, 2) < limit else None
 
-    def untested_notes(self, estimates: Floats, errors: Floats) -> tuple[str, ...]:
-        """What a table of these estimates should add."""
-        return (ZERO_VARIANCE,) if self.robust and (np.isnan(errors) & ~np.isnan(estimates)).any() else ()
-
 
 def unless_rounding(errors: Floats, unscaled: Floats, floor: float) -> Floats:
     """NaN for robust errors below the covariance's `floor`. `unscaled` are the classical errors over sigma."""
@@ -105,50 +152,6 @@ def unless_rounding(errors: Floats, unscaled: Floats, floor: float) -> Floats:
 
 
 def sandwich(scanner: Scanner) -> Covariance:
-    """The covariance that the fit's `se` or `cluster` option asks for, from one more pass."""
-    solution, options = scanner.evaluator.solution, scanner.schema.options
-    sigma, df, rows = Covariance.classical(solution).sigma, solution.df_residual, solution.problem.rows
-    if not df:
-        raise LinmodError("Robust errors need residuals, and this model fits every row exactly. Use fewer terms.")
-    if options.cluster:
-        sums = scanner.reduce(ClusterSums.of).totals()
-        count = sums.shape[1]
-        if count < 2:
-            raise DataError(f"Clustered errors need at least two clusters, and '{options.cluster}' has one.")
-        scores = solution.working_root.T @ sums
-        meat = scores @ scores.T * (count / (count - 1) * (rows - 1) / df)
-        note = f"Standard errors: clustered by {options.cluster} (CR1), {count} clusters; t on {count - 1} DF"
-        return Covariance(solution, sigma, count - 1, _root(meat), note)
-    # Squared residuals are weights here, so they are scaled to keep the products within range.
-    unit = sigma or 1.0
-    cross_products = scanner.reduce(partial(_meat, options.se, unit))
-    meat = rounded(
-        combine(solution.working_root.T, cross_products.gram(scanner.evaluator.cell_sums)) @ solution.working_root
-    )
-    spread = _root(meat * (rows / df if options.se == "HC1" else 1)) * unit
-    return Covariance(solution, sigma, df, spread, f"Standard errors: robust to unequal variances ({options.se})")
+    from linmod.vcov import estimate_covariance
 
-
-def _meat(kind: str, unit: float, rows: Rows) -> CrossProducts:
-    weights = rows.weighted(rows.residuals / unit) ** 2
-    if power := _LEVERAGE_POWERS[kind]:
-        leverage = rows.leverage()
-        if leverage.max(initial=0) > _FULL_LEVERAGE:
-            raise DataError(
-                f"{kind} errors are undefined, for the leverage is 1 {rows.frame.batch.place(int(leverage.argmax()))}: "
-                "a coefficient rests on that row alone. Use se='HC1', or merge the rare level with another."
-            )
-        weights /= (1 - leverage) ** power
-    block, evaluator = rows.block, rows.evaluator
-    if not evaluator.double_double and isinstance(evaluator.solution.problem.gram, DoubleDouble):
-        block = evaluator.basis.block(rows.frame, double_double=True)
-    return CrossProducts(*block.cross_products(weights))
-
-
-def _root(meat: Floats) -> Floats:
-    """A square root, by pivoted Cholesky since few clusters leave the matrix singular."""
-    if not meat.size:
-        return meat
-    lower, order, rank, _ = dpstrf(meat, lower=1)
-    root: Floats = np.tril(lower)[np.argsort(order), :rank]
-    return root
+    return estimate_covariance(scanner)

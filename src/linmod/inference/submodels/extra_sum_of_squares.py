@@ -10,8 +10,7 @@ from scipy.linalg.lapack import dgeqrf, dorgqr
 
 from linmod.arrays import Floats, Integers, Mask
 from linmod.errors import warn
-from linmod.inference.wald import wald_statistic
-from linmod.solver.double_double import combine, rounded
+from linmod.solver.double_double import Real, combine, rounded
 from linmod.solver.error_estimate import ROUNDOFF
 from linmod.solver.solution import Solution, row_norms, solve
 from linmod.vcov.covariance import Covariance
@@ -42,7 +41,7 @@ class ExtraSumOfSquares(NamedTuple):
 
     def statistic(self, covariance: Covariance) -> float:
         """F, under the model's own kind of standard errors."""
-        return wald_statistic(covariance, self.directions, self.effects) if self.df else math.nan
+        return covariance.wald_statistic(self.directions, self.effects) if self.df else math.nan
 
 
 def extra_sum_of_squares(solution: Solution, tested: Integers) -> ExtraSumOfSquares:
@@ -142,9 +141,9 @@ def orthonormal(rows: Floats) -> tuple[Floats, Floats]:
     return dorgqr(reflectors, factors, lwork=64 * len(rows))[0].T, np.abs(reflectors.diagonal())
 
 
-def overlap(solution: Solution, coefficient_vectors: Floats) -> Floats:
+def overlap(solution: Solution, coefficient_vectors: Real) -> Floats:
     """The columns of Z @ `coefficient_vectors`, each as a row of coordinates along the solution's effects."""
-    if not coefficient_vectors.size or not solution.rank:
+    if 0 in coefficient_vectors.shape or not solution.rank:
         return np.zeros((coefficient_vectors.shape[1], solution.rank))
     return rounded(combine(coefficient_vectors.T, combine(solution.working_root.T, solution.problem.gram).T))
 

@@ -10,7 +10,9 @@ import numpy as np
 from linmod.arrays import Floats, Integers
 from linmod.basis.recoding import Recast, recast
 from linmod.basis.working_basis import Basis
+from linmod.data import Source
 from linmod.design.schema import Schema
+from linmod.design.specification import Specification
 from linmod.fit import Fit
 from linmod.fitting.estimation import Estimation, estimate, is_accurate
 from linmod.formula import Terms
@@ -23,7 +25,7 @@ from linmod.inference.submodels.extra_sum_of_squares import (
 from linmod.inference.submodels.narrowing import Key, gaps_outside, keyed, narrowed
 from linmod.solver.double_double import Real, combine, rounded
 from linmod.solver.solution import Solution, solve
-from linmod.vcov.covariance import Covariance
+from linmod.vcov import Covariance, estimate_covariance
 
 _RSS_TOLERANCE = 1e-12
 
@@ -111,6 +113,17 @@ def submodel(fit: Fit, terms: Terms, classical: bool = False) -> Fit:
     if classical or (fit.source is None and not fit.covariance.robust):
         return Fit(*result, Covariance.classical(result.solution), options, fit.data_name, fit.dataset, fit.source)
     return Fit.of(result, options, *fit.data("A smaller model with robust errors"))
+
+
+def with_specification(fit: Fit, specification: Specification, source: Source, classical: bool = False) -> Fit:
+    """A model with more variables than `fit` has, from new passes over `source`, with the same kind of errors."""
+    basis, solution, counts = estimate(Basis.learn(specification, source), source)
+    wider = Fit(
+        basis, solution, counts, Covariance.classical(solution), fit.options, fit.data_name, fit.dataset, source
+    )
+    if fit.covariance.robust and not classical:
+        wider.covariance = estimate_covariance(wider.scanner("Robust errors"))
+    return wider
 
 
 def _estimate(fit: Fit, terms: Terms) -> Estimation:

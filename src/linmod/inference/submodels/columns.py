@@ -1,0 +1,63 @@
+"""Questions about some of a fit's columns. Columns are numbered as in `fit.names`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from linmod.arrays import Floats, Integers
+from linmod.fit import Fit
+from linmod.inference.submodels.extra_sum_of_squares import (
+    ExtraSumOfSquares,
+    extra_sum_of_squares,
+    extra_sums_of_squares,
+    orthonormal,
+    overlap,
+)
+from linmod.solver.error_estimate import ROUNDOFF
+from linmod.solver.solution import row_norms, solve
+
+_NEGLIGIBLE = 1e-5  # what a column supplies to an aliased one, relative to the column that supplies most
+
+
+def with_columns(fit: Fit, columns: Integers) -> Fit:
+    """The fit with only `columns`, which must include all those that are not aliased.
+
+    Its fitted values and covariance are the same, but it can predict rows for which the others would matter.
+    """
+    return replace(fit, solution=solve(fit.solution.problem, columns), cache={})
+
+
+def added_by(fit: Fit, columns: Integers) -> ExtraSumOfSquares:
+    """What `columns` add to all the fit's other columns."""
+    solution = fit.solution
+    if len(solution.columns) < len(fit.names):  # the fit came from `with_columns`
+        columns = np.flatnonzero(np.isin(solution.columns, columns))
+    return extra_sum_of_squares(solution, columns)
+
+
+def added_in_turn(fit: Fit, first: Integers, last: Integers) -> tuple[ExtraSumOfSquares, ExtraSumOfSquares]:
+    """What `first` adds to the columns that are in neither set, and what `last` then adds to all the others."""
+    return extra_sums_of_squares(fit.solution, first, last)
+
+
+def lost_if_zero(fit: Fit, functions: Floats) -> ExtraSumOfSquares:
+    """What the fit would lose if `functions @ fit.effects` were zero. The functions are independent rows."""
+    directions = orthonormal(functions)[0]
+    return ExtraSumOfSquares(directions, directions @ fit.effects)
+
+
+def dependences(fit: Fit) -> dict[int, list[int]]:
+    """For each aliased column, the kept columns that it is a combination of."""
+    solution, is_aliased = fit.solution, np.isnan(fit.coefficients)
+    if not (aliased := np.flatnonzero(is_aliased)).size:
+        return {}
+    along_effects = overlap(solution, solution.problem.to_model[:, aliased])
+    # For each aliased column and each kept one, the norm of the part that no other kept column could supply.
+    unscaled_errors = np.where(is_aliased, np.inf, row_norms(solution.root))
+    supplied: Floats = np.abs(along_effects @ solution.root.T) / unscaled_errors
+    supplied[supplied <= 1000 * ROUNDOFF * row_norms(along_effects)[:, None]] = 0.0
+    most = supplied[:, int(fit.terms.intercept) :].max(axis=1, initial=0.0)
+    needed = supplied > _NEGLIGIBLE * most[:, None]
+    return {int(column): np.flatnonzero(row).tolist() for column, row in zip(aliased, needed, strict=True)}

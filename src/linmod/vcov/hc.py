@@ -1,0 +1,58 @@
+"""Standard errors that are robust to unequal variances: HC0 to HC3 (MacKinnon and White, 1985)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+
+from linmod.errors import DataError
+from linmod.fitting.cross_products import CrossProducts
+from linmod.fitting.rows import Rows, Scanner
+from linmod.solver.double_double import DoubleDouble, combine, rounded
+from linmod.vcov.kind import CovarianceKind
+from linmod.vcov.sandwich import Sandwich, require_residuals, residual_standard_error
+
+_LEVERAGE_POWERS = {"HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2}  # each squared residual is over (1 - leverage) to this
+_FULL_LEVERAGE = 1 - 1e-10
+
+
+@dataclass(frozen=True)
+class HeteroscedasticityConsistent(CovarianceKind):
+    variant: str  # "HC0" to "HC3"
+
+    @property
+    def name(self) -> str:
+        return self.variant
+
+    def assurance(self, df: int) -> str:
+        return f"are robust to unequal variances ({self.variant})"
+
+    def sandwich(self, scanner: Scanner) -> Sandwich:
+        solution, cell_sums = scanner.evaluator.solution, scanner.evaluator.cell_sums
+        require_residuals(solution)
+        # The squared residuals serve as weights. In units of sigma they keep the products within float64's range.
+        unit = residual_standard_error(solution) or 1.0
+        gram = scanner.reduce(partial(self._cross_products, unit)).gram(cell_sums)
+        meat = rounded(combine(solution.working_root.T, gram) @ solution.working_root)
+        if self.variant == "HC1":
+            meat = meat * (solution.problem.rows / solution.df_residual)
+        note = f"Standard errors: robust to unequal variances ({self.variant})"
+        return Sandwich.from_meat(solution, meat, solution.df_residual, note, unit)
+
+    def _cross_products(self, unit: float, rows: Rows) -> CrossProducts:
+        """The cross-products of a block's working columns, weighted by the squared residuals."""
+        weights = rows.weighted(rows.residuals / unit) ** 2
+        if power := _LEVERAGE_POWERS[self.variant]:
+            leverage = rows.leverage()
+            if leverage.max(initial=0) > _FULL_LEVERAGE:
+                place = rows.frame.batch.place(int(leverage.argmax()))
+                raise DataError(
+                    f"{self.variant} errors are undefined, for the leverage is 1 {place}: "
+                    "a coefficient rests on that row alone. Use se='HC1', or merge the rare level with another."
+                )
+            weights /= (1 - leverage) ** power
+        block, evaluator = rows.block, rows.evaluator
+        # Columns that needed double-double for the fit need it for the meat too.
+        if not evaluator.double_double and isinstance(evaluator.solution.problem.gram, DoubleDouble):
+            block = evaluator.basis.block(rows.frame, double_double=True)
+        return CrossProducts(*block.cross_products(weights))

@@ -17,19 +17,26 @@ from linmod.basis.working_basis import Basis
 from linmod.data import Batch, Source
 from linmod.design.model_frame import ModelFrame
 from linmod.solver.double_double import Real, concatenate, rounded
+from linmod.solver.problem import Observations
 
 
 class Counts(NamedTuple):
+    """What became of the data's rows."""
+
     rows: int  # in the data
     observations: int  # used, and with a weight above zero
-    missing: int
-    weightless: int
+    missing: int  # dropped for a missing value
+    weightless: int  # used, but with a weight of zero
     log_weights: float  # summed over the observations
 
     @property
     def typical_weight(self) -> float:
-        """The geometric mean."""
+        """The geometric mean of the weights, held within float64's range."""
         return math.exp(min(max(self.log_weights / self.observations, -700), 700))
+
+    def for_solver(self) -> Observations:
+        """The counts that the solver takes, where each row is one observation and nothing is absorbed."""
+        return Observations(self.observations, self.observations, 0, self.typical_weight)
 
 
 @dataclass(slots=True)

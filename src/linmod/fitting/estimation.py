@@ -1,4 +1,4 @@
-"""The fit itself: one fast pass, and further ones only if the guard cannot vouch for the result."""
+"""The fit itself: one fast pass, and further ones only if `solver.accuracy` does not accept its result."""
 
 from __future__ import annotations
 
@@ -18,19 +18,21 @@ from linmod.design.contrasts import no_rows_error
 from linmod.errors import DataError
 from linmod.fitting.cross_products import Counts, CrossProducts, accumulate
 from linmod.fitting.repetition import repetition
+from linmod.solver import accuracy
+from linmod.solver.accuracy import is_accurate as is_accurate
+from linmod.solver.accuracy import tolerances as tolerances
 from linmod.solver.double_double import DoubleDouble, Real, rounded
 from linmod.solver.problem import Problem
 from linmod.solver.rank import RESOLUTION, could_rescue
 from linmod.solver.solution import Solution, solve
 
-_LOOSEST, _STRICTEST, _STRICTEST_FOR_VARIANCES = 2e-10, 3e-14, 1e-12
-_SAFE = 1e-11  # even if the rounding errors all lean one way
-_LEEWAY = 1e4
-_SMALLEST_RESPONSE = 1e-135
-_PROBES, _PROBE_MARGIN = 2, 1e-4
+_SMALLEST_RESPONSE = 1e-135  # the squares of a close fit's residuals would underflow below this
+_OFF_CENTRE = 0.8  # a centre is poor if the mean that it leaves makes up this share of the column's mean square
 
 
 class Estimation(NamedTuple):
+    """A solution, with the working basis that it is in and the counts of its rows."""
+
     basis: Basis
     solution: Solution
     counts: Counts
@@ -38,7 +40,7 @@ class Estimation(NamedTuple):
 
 @np.errstate(all="ignore")
 def estimate(basis: Basis, source: Source, cross_products: CrossProducts | None = None) -> Estimation:
-    """Fit the design to the source, starting from the `cross_products` of a first pass if it has been made."""
+    """Fit the model to the source, starting from the `cross_products` of a first pass if it has been made."""
     cross_products = cross_products or accumulate(basis, source)
     if not cross_products.counts.observations:
         raise no_rows_error(basis.schema.builder, source)
@@ -48,31 +50,38 @@ def estimate(basis: Basis, source: Source, cross_products: CrossProducts | None 
         cross_products = accumulate(uncentred, source)
         if normal_equations(uncentred, cross_products).norms[swamped].any():  # else they are truly all zeros
             other = _refine(uncentred, source, cross_products, may_recentre=False)
-            return max(
-                result, other, key=lambda each: (each.solution.rank, -each.solution.error_estimate.variance_error())
-            )
+            return max(result, other, key=_merit)
     return result
 
 
+def _merit(estimation: Estimation) -> tuple[int, float]:
+    """Of two fits of one model, the better has more columns, or else the smaller rounding error."""
+    solution = estimation.solution
+    return solution.rank, -solution.error_estimate.variance_error()
+
+
 def _refine(basis: Basis, source: Source, cross_products: CrossProducts, may_recentre: bool) -> Estimation:
-    """Solve, and make further passes until the solution is accurate."""
+    """Solve, and try ever dearer remedies until the solution is accurate."""
+    counts = cross_products.counts
     basis, solution = _solve_with_evidence(basis, source, cross_products)
-    if is_accurate(solution) or is_accurate(solution, limit := _limit(basis, source, solution)):
-        return Estimation(basis, solution, cross_products.counts)
+    if accuracy.is_accurate(solution):
+        return Estimation(basis, solution, counts)
+    limit = accuracy.error_limit(solution, partial(repetition, basis, source))
+    if accuracy.is_accurate(solution, limit):
+        return Estimation(basis, solution, counts)
 
     if may_recentre and (recentred := _recentred(basis, cross_products)):
-        cross_products = accumulate(recentred, source)
-        basis, solution = _solve_with_evidence(recentred, source, cross_products)
-    if not is_accurate(solution, limit) and not _confirmed_by_rows(
-        basis, source, solution, cross_products.counts, limit
-    ):
-        cross_products = accumulate(basis, source, double_double=True)
-        basis, solution = _solve_with_evidence(basis, source, cross_products)
-        if solution.df_residual and solution.error_estimate.rss_error(solution.rss) > _STRICTEST:
-            solution.rss = float(
-                _sums_of_squares(basis, source, cross_products.counts, solution.residual_vector[:, None])[0]
-            )
-    return Estimation(basis, solution, cross_products.counts)
+        basis, solution = _solve_with_evidence(recentred, source, accumulate(recentred, source))
+        if accuracy.is_accurate(solution, limit):
+            return Estimation(basis, solution, counts)
+    if confirmed := _confirmed_by_rows(basis, source, solution, counts, limit):
+        return Estimation(basis, confirmed, counts)
+
+    basis, solution = _solve_with_evidence(basis, source, accumulate(basis, source, double_double=True))
+    if accuracy.rss_cancels_in_double_double(solution):
+        rss = _sums_of_squares(basis, source, counts, solution.residual_vector[:, None]).item()
+        solution = solution.with_rss(rss)
+    return Estimation(basis, solution, counts)
 
 
 def _solve_with_evidence(basis: Basis, source: Source, cross_products: CrossProducts) -> tuple[Basis, Solution]:
@@ -98,85 +107,32 @@ def normal_equations(basis: Basis, cross_products: CrossProducts) -> Problem:
         centring.degrees,
         centring.triangular,
         basis.units(),
-        cross_products.counts.observations,
+        cross_products.counts.for_solver(),
         schema.options.tol,
-        cross_products.counts.typical_weight,
     )
     return with_evidence(problem, basis)
 
 
-def is_accurate(solution: Solution, limit: float = _SAFE) -> bool:
-    """Whether the cross-products alone give this solution accurately."""
-    if (
-        solution.df_residual
-        and solution.error_estimate.rss_error(solution.rss) > tolerances(solution.problem.rows, limit)[1]
-    ):
-        return False
-    return not _doubtful(solution).size and _estimates_hold(solution, limit)
-
-
-def _limit(basis: Basis, source: Source, solution: Solution) -> float:
-    """The largest estimated error to accept from float64, which is higher if rounding errors average out."""
-    if tolerances(solution.problem.rows, _LOOSEST)[0] <= _SAFE:
-        return _SAFE
-    return _LOOSEST / max(_LOOSEST / _SAFE * math.sqrt(repetition(basis, source)), 1)
-
-
-def tolerances(rows: int, limit: float = _SAFE) -> tuple[float, float]:
-    """The errors to accept in estimates and in variances: less where a further pass would cost little."""
-    tolerance = min(_STRICTEST * max(rows / 100, 1) ** 1.5, limit)
-    return tolerance, max(tolerance, _STRICTEST_FOR_VARIANCES)
-
-
-def _estimates_hold(solution: Solution, limit: float) -> bool:
-    in_estimates, in_variances = tolerances(solution.problem.rows, limit)
-    sigma = math.sqrt(solution.rss / max(solution.df_residual, 1))
-    # In a small fit, even an estimate that its standard error dwarfs is worth having right.
-    leeway = _LEEWAY if in_estimates < _STRICTEST_FOR_VARIANCES else None
-    return (
-        solution.error_estimate.estimate_error(sigma, leeway) <= in_estimates
-        and solution.error_estimate.variance_error() <= in_variances
-    )
-
-
-def _doubtful(solution: Solution) -> Floats:
-    """The null vectors in units of their limits, but for those of columns that are plainly all zeros."""
-    if not solution.null_limits.size:
-        return solution.null_space
-    empty = solution.problem.norms == 0
-    doubtful = solution.null_space[~empty].any(axis=0)
-    scaled: Floats = solution.null_space[:, doubtful] / np.maximum(solution.null_limits[doubtful], 1e-300)
-    return scaled
-
-
-def _confirmed_by_rows(basis: Basis, source: Source, solution: Solution, counts: Counts, limit: float) -> bool:
-    """Settle a small residual sum and the aliased columns with one cheap pass, if nothing else is in doubt."""
-    if not _estimates_hold(solution, limit):
-        return False
-    # Random mixtures of the null vectors are tiny only if all of them are.
-    doubtful = _doubtful(solution)
-    probes = doubtful @ np.random.default_rng(0).standard_normal((doubtful.shape[1], _PROBES))
-    rss, *remainders = _sums_of_squares(
-        basis, source, counts, np.column_stack([solution.residual_vector, probes])
-    ).tolist()
-    if not all(remainder <= _PROBE_MARGIN**2 for remainder in remainders):
-        return False
-    if not solution.df_residual:
-        return True
-    solution.rss = rss
-    return solution.error_estimate.measured_rss_error(rss) <= tolerances(solution.problem.rows, limit)[
-        1
-    ] and _estimates_hold(solution, limit)
+def _confirmed_by_rows(
+    basis: Basis, source: Source, solution: Solution, counts: Counts, limit: float
+) -> Solution | None:
+    """The solution with its residual sum and aliased columns checked by one cheap pass, if that makes it accurate."""
+    if not accuracy.estimates_are_accurate(solution, limit):
+        return None
+    vectors = np.column_stack([solution.residual_vector, accuracy.null_probes(solution)])
+    rss, *probe_squares = _sums_of_squares(basis, source, counts, vectors).tolist()
+    confirmed = solution if solution.is_saturated else solution.with_rss(rss)
+    return confirmed if accuracy.is_confirmed(confirmed, probe_squares, limit) else None
 
 
 def _recentred(basis: Basis, cross_products: CrossProducts) -> Basis | None:
-    """The design with each shift at its weighted mean, if the sample that gave the shifts was misleading."""
+    """The basis with each centre at its variable's weighted mean, if the sample that gave the centres misled."""
     dense, centres, misled = rounded(cross_products.dense), list(basis.centres), False
     for row, product in enumerate(basis.cell_sums.products):
         if len(product) == 1 and product[0][1]:
             mean, mean_square = float(dense[0, row] / dense[0, 0]), float(dense[row, row] / dense[0, 0])
             centres[product[0][0]] += mean
-            misled |= mean * mean > 0.8 * mean_square
+            misled |= mean * mean > _OFF_CENTRE * mean_square
     return replace(basis, centres=centres) if misled else None
 
 
@@ -189,7 +145,7 @@ def _swamped(solution: Solution) -> Integers:
 
 
 def _uncentred(basis: Basis, columns: Integers) -> Basis:
-    """The design without the shifts of the variables in these columns."""
+    """The basis in which the variables of these columns are not centred."""
     centring = basis.centring
     base_columns = {
         base_column
@@ -205,7 +161,7 @@ def _uncentred(basis: Basis, columns: Integers) -> Basis:
 
 
 def _sums_of_squares(basis: Basis, source: Source, counts: Counts, coefficient_vectors: Real) -> Floats:
-    """The weighted sum of squares of each column of Z @ `coefficient_vectors`, in the precision of the recipes."""
+    """The weighted sum of squares of each column of Z @ `coefficient_vectors`, in the precision of those vectors."""
     expanded, screened = basis.cell_sums.expand(coefficient_vectors), counts.rows > counts.observations
     sums: Floats = source.reduce(partial(_batch_squares, basis, screened, expanded), operator.add)
     return sums

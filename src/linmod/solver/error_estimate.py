@@ -58,7 +58,7 @@ def estimate_errors(
     """`scaled` has a row for each column of Q and for the residuals: its multipliers of the unit-norm columns."""
     roundoff = ROUNDOFF**2 if isinstance(problem.gram, DoubleDouble) else ROUNDOFF
     # Batches are added in runs and then the runs in turn, and the errors of both walk at random.
-    roundoff *= math.sqrt(1 + min(problem.rows / 1e7, 1) + problem.rows / 6e8)
+    roundoff *= math.sqrt(1 + min(problem.observations.summed / 1e7, 1) + problem.observations.summed / 6e8)
     errors = np.sqrt(np.vecdot(root, root)) + _TINY
     if scaled.shape[1] > _MOST_COLUMNS_IN_FULL:
         # A random projection keeps lengths closely enough, and spares a product as dear as six factorisations.

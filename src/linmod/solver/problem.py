@@ -5,12 +5,33 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from linmod.arrays import Floats, Integers
 from linmod.solver.double_double import DoubleDouble, Real, combine, like, rounded, transform
+
+# A number for one problem, or an array of them with an entry for each problem of a stack.
+PerProblem: TypeAlias = Any
+
+
+class Observations(NamedTuple):
+    """What the solver must know of the rows behind the cross-products. Each count has one use."""
+
+    summed: PerProblem  # rows with a weight above zero; the rounding of the sums grows with them
+    sample_size: PerProblem  # the n of inference, which exceeds `summed` if a row stands for several
+    absorbed: int = 0  # parameters that were fitted outside the columns, such as fixed effects
+    typical_weight: float = 1.0
+
+    @property
+    def max_rank(self) -> PerProblem:
+        """The most columns that can be independent. So many fit the rows exactly, whatever the sample size."""
+        return self.summed - self.absorbed
+
+    def df_residual(self, rank: int) -> PerProblem:
+        """The residual degrees of freedom of a fit that keeps `rank` columns."""
+        return self.sample_size - self.absorbed - rank
 
 
 class Nested(NamedTuple):
@@ -39,14 +60,21 @@ class Problem:
     degrees: Integers
     triangular: bool  # whether those lower columns always come earlier
     units: Floats | None  # X holds the user's columns times these powers of two, lest their squares overflow
-    rows: int
+    observations: Observations
     tolerance: float
     typical_weight: float = 1.0
     evidence: Evidence | None = None  # without it, R's rule alone decides the rank
     norms: Floats = field(init=False)  # of the working columns
     norm_bounds: Floats = field(init=False)  # cheap upper bounds on `model_norms`
 
+    @property
+    def rows(self) -> int:
+        return int(self.observations.summed)
+
     def __post_init__(self) -> None:
+        if not isinstance(self.observations, Observations):
+            self.observations = Observations(self.observations, self.observations, 0, self.typical_weight)
+        self.typical_weight = self.observations.typical_weight
         self.norms = np.sqrt(np.abs(rounded(self.gram).diagonal()))
         self.norm_bounds = self.norms.dot(np.abs(rounded(self.from_model)))
 

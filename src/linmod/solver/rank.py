@@ -38,7 +38,7 @@ def decide_rank(problem: Problem, basis: Nested, columns: Integers, norms: Float
     resolved = resolution(problem) * norms
     highest = np.maximum(resolved, tolerance * problem.norm_bounds[columns])
     factors = factorise(basis.gram, highest)
-    if len(factors.kept) == len(columns) <= problem.rows:
+    if len(factors.kept) == len(columns) <= problem.observations.max_rank:
         return Rank(factors, highest)
 
     uncentred = problem.model_norms[columns]
@@ -63,8 +63,8 @@ def decide_rank(problem: Problem, basis: Nested, columns: Integers, norms: Float
             break
         floor[kept[short.argmax()]], limits[kept[short.argmax()]] = np.inf, needed[short.argmax()]
         factors = factorise(basis.gram, floor)
-    if len(factors.kept) > problem.rows:
-        floor[factors.kept[problem.rows] :] = np.inf
+    if len(factors.kept) > problem.observations.max_rank:
+        floor[factors.kept[problem.observations.max_rank] :] = np.inf
         factors = factorise(basis.gram, floor)
     return Rank(factors, np.maximum(limits, min(tolerance, _LEAST_LIMIT) * norms))
 
@@ -110,7 +110,7 @@ def _decide_as_in_format_1(problem: Problem, basis: Nested, columns: Integers, n
     while True:
         factors = factorise(basis.gram, floor)
         shares = np.linalg.norm(_multipliers(basis, factors) * noise[:, None], axis=0)
-        shares[problem.rows :] = 1.0
+        shares[problem.observations.max_rank :] = 1.0
         if not (spurious := shares >= 1).any():
             return Rank(factors, np.maximum(limits, noise[columns]))
         floor[factors.kept[spurious.argmax()]] = np.inf

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -44,7 +44,28 @@ class Solution:
 
     @property
     def df_residual(self) -> int:
-        return self.problem.rows - len(self.kept)
+        df: int = self.problem.observations.df_residual(len(self.kept))
+        return df
+
+    @property
+    def nobs(self) -> int:
+        """The sample size."""
+        return int(self.problem.observations.sample_size)
+
+    @property
+    def rows_summed(self) -> int:
+        """The rows that were used and have a weight above zero."""
+        return int(self.problem.observations.summed)
+
+    @property
+    def is_saturated(self) -> bool:
+        """Whether the columns fit every row exactly, so that the residual sum is known to be zero."""
+        saturated: bool = self.problem.observations.max_rank <= len(self.kept)
+        return saturated
+
+    def with_rss(self, rss: float) -> Solution:
+        """The same fit, with a residual sum of squares that was found more accurately than the cross-products allow."""
+        return replace(self, rss=rss)
 
     @cached_property
     def prediction_vector(self) -> Real:
@@ -116,7 +137,7 @@ def _solve(problem: Problem, columns: Sequence[int] | Integers | None, is_decide
         coefficients, root = coefficients * problem.units[chosen], root * problem.units[chosen, None]
     if len(kept) < size:
         coefficients[aliased] = np.nan
-    rss, coefficient_vector = factors.rss if problem.rows > len(kept) else 0.0, working[:, -1]
+    rss, coefficient_vector = factors.rss if problem.observations.max_rank > len(kept) else 0.0, working[:, -1]
     return Solution(
         problem,
         chosen,
@@ -162,6 +183,12 @@ def _with_gaps(fit: Solution, columns: Integers, present: Integers, null_space: 
     """Turn the fit on the `present` ones of `columns` into one on all of them."""
     coefficients, root = np.full(len(columns), np.nan), np.zeros((len(columns), fit.rank))
     coefficients[present], root[present] = fit.coefficients, fit.root
-    fit.columns, fit.kept, fit.coefficients, fit.root = columns, present[fit.kept], coefficients, root
-    fit.null_space, fit.null_limits = np.hstack([null_space, fit.null_space]), np.hstack([limits, fit.null_limits])
-    return fit
+    return replace(
+        fit,
+        columns=columns,
+        kept=present[fit.kept],
+        coefficients=coefficients,
+        root=root,
+        null_space=np.hstack([null_space, fit.null_space]),
+        null_limits=np.hstack([limits, fit.null_limits]),
+    )

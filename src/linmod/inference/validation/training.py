@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import math
 import operator
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -26,11 +25,11 @@ from linmod.formula import Call, Node, Terms
 from linmod.functions import needs_learning
 from linmod.inference.validation.folds import Folds
 from linmod.inference.validation.scores import Scorer
-from linmod.solver.solution import Solution, solve
+from linmod.solver import accuracy
+from linmod.solver.solution import solve
 
 # What these learn changes the coefficients but not the predictions, so long as the model has every term's margins.
 _CHANGES_OF_BASIS = ("poly", "scale", "relevel")
-_ACCURACY = 1e-10
 
 
 @np.errstate(all="ignore")
@@ -70,20 +69,9 @@ def _complements(by_fold: Mapping[int, CrossProducts]) -> Iterator[tuple[int, Cr
 
 def _solved(basis: Basis, source: Source, cross_products: CrossProducts, skips_new_levels: bool = False) -> Scorer:
     solution = solve(normal_equations(basis, cross_products))
-    if not _predicts_well(solution):
+    if not accuracy.predicts_accurately(solution):
         basis, solution, _ = estimate(basis, source, cross_products)
     return Scorer.of(Evaluator(basis, solution), basis.schema.builder, skips_new_levels)
-
-
-def _predicts_well(solution: Solution) -> bool:
-    """The engine's standard for large fits. It refines small ones to digits that a prediction error cannot use."""
-    sigma, error_estimate = math.sqrt(solution.rss / max(solution.df_residual, 1)), solution.error_estimate
-    errors = (
-        error_estimate.variance_error(),
-        error_estimate.rss_error(solution.rss),
-        error_estimate.estimate_error(sigma),
-    )
-    return not solution.null_limits.size and max(errors) <= _ACCURACY
 
 
 def _unlearned(fit: Fit) -> Specification | None:
@@ -119,7 +107,7 @@ def _changes_only_basis(node: Node) -> bool:
 
 
 def _learn_afresh(fit: Fit, unlearned: Specification, folds: Folds, fold: int) -> Scorer:
-    # As in any fit, a basis also learns from the rows that are dropped afterwards.
+    # As in any fit, functions such as poly() also learn from the rows that are dropped afterwards.
     source = _training(fit.data("cv()")[1], folds, fold, observations_only=False)
     try:
         builder = FrameBuilder.learn(unlearned, source)
@@ -127,7 +115,7 @@ def _learn_afresh(fit: Fit, unlearned: Specification, folds: Folds, fold: int) -
         if learns_levels or _columns(builder) != _columns(fit.schema.builder):
             basis = Basis.learn(replace(builder.specification, learns=False), source)
         else:
-            # Only the basis differs. The fit's levels serve, and so do its shifts, which affect only the rounding.
+            # Only what the functions learned differs. The fit's levels serve, as do its centres, which only affect rounding.
             schema = Schema(builder, tuple(fit.schema.codings.values()))
             basis = replace(fit.basis, plan=plan_of(schema))
         return _solved(basis, source, accumulate(basis, source), skips_new_levels=True)

@@ -203,6 +203,14 @@ def may_square_root(solution: Solution) -> bool:
     return bool(solution.error_estimate.conditioning * ROUNDOFF < _TEN_DIGITS)
 
 
+def float64_variance_error(solution: Solution) -> float:
+    """The relative error that a variance can have if it is summed in float64 from the solution's root.
+
+    It is capped, since past `may_square_root` such sums are made in another way.
+    """
+    return float(min(ROUNDOFF * solution.error_estimate.conditioning, _TEN_DIGITS))
+
+
 def is_perfect(solution: Solution) -> bool:
     """Whether the residuals are no more than rounding, so that any test divides by noise."""
     return math.sqrt(solution.rss) <= _ROUNDINGS_IN_PERFECT_FIT * ROUNDOFF * math.hypot(*solution.effects.tolist())

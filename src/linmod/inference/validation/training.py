@@ -115,7 +115,7 @@ def _learn_afresh(fit: Fit, unlearned: Specification, folds: Folds, fold: int) -
         if learns_levels or _columns(builder) != _columns(fit.schema.builder):
             basis = Basis.learn(replace(builder.specification, learns=False), source)
         else:
-            # Only what the functions learned differs. The fit's levels serve, as do its centres, which only affect rounding.
+            # Only what the functions learned differs. The fit's levels serve, and its centres only affect rounding.
             schema = Schema(builder, tuple(fit.schema.codings.values()))
             basis = replace(fit.basis, plan=plan_of(schema))
         return _solved(basis, source, accumulate(basis, source), skips_new_levels=True)

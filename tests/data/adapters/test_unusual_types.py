@@ -5,8 +5,9 @@ import polars as pl
 import pytest
 
 from linmod import lm, read
-from linmod.data.files import columnar, content, open_files
+from linmod.data.files import content, open_files
 from linmod.data.files.describe import describe_columns
+from linmod.data.files.formats import columnar
 from linmod.errors import DataError, LinmodWarning
 
 pa = pytest.importorskip("pyarrow")

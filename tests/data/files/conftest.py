@@ -2,7 +2,8 @@ import pytest
 
 from linmod.data import memory
 from linmod.data.batch import Factor
-from linmod.data.files import columnar, content, delimited, open_files, records
+from linmod.data.files import content, open_files
+from linmod.data.files.formats import columnar, delimited, json_records
 
 
 @pytest.fixture(params=["held", "streamed"])
@@ -13,7 +14,7 @@ def _both_ways(request, monkeypatch):
         monkeypatch.setattr(delimited, "TINY_BYTES", 0)
         monkeypatch.setattr(delimited, "BLOCK_BYTES", 256)
         monkeypatch.setattr(columnar, "SMALL_CELLS", 0)
-        monkeypatch.setattr(records, "BLOCK_RECORDS", 2)
+        monkeypatch.setattr(json_records, "BLOCK_RECORDS", 2)
         monkeypatch.setattr(memory, "BATCH_ROWS", 32)
 
 

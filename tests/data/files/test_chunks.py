@@ -4,7 +4,7 @@ import io
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from linmod.data.files.chunks import cut_rows, is_even
+from linmod.data.files.formats.chunks import cut_rows, is_even
 
 cells = st.text('ab,"\n', max_size=30)
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import polars as pl
 
+from linmod.data.files.cells.spellings import might_be_value
 from linmod.data.files.raw_table import HEAD_ROWS, SMALL_CELLS, RawTable
-from linmod.data.files.spellings import might_be_value
 from linmod.errors import DataError
 
 

@@ -32,6 +32,10 @@ _UNPACKERS = {  # the module for each kind of compressed file, by its first byte
 }
 
 
+def is_small(size: int) -> bool:
+    return size <= SMALL_BYTES
+
+
 class Content:
     def __init__(self, label: str, source: Path | IO[bytes], *, hold: bool = True) -> None:
         """`label` is the name in messages. With `hold`, small content is kept in memory."""
@@ -43,7 +47,7 @@ class Content:
             elif not stat.S_ISREG((status := source.stat()).st_mode):
                 with source.open("rb") as pipe:
                     self._store = _keep(pipe)
-            elif hold and status.st_size <= SMALL_BYTES:
+            elif hold and is_small(status.st_size):
                 self._store = source.read_bytes()
             else:
                 self._store = source.absolute()
@@ -55,7 +59,7 @@ class Content:
         self.small = isinstance(self._store, bytes)
         if self.small and self.compressed:
             unpacked = self.head(SMALL_BYTES + 1)
-            if len(unpacked) <= SMALL_BYTES:
+            if is_small(len(unpacked)):
                 self._store, self.compressed = unpacked, False
             else:
                 self.small = False
@@ -127,7 +131,7 @@ class Content:
 def _keep(stream: IO[bytes]) -> bytes | Spool:
     """What can be read only once."""
     first = stream.read(SMALL_BYTES + 1)
-    if len(first) <= SMALL_BYTES:
+    if is_small(len(first)):
         return first
     return Spool(itertools.chain([first], iter(functools.partial(stream.read, _PIECE_BYTES), b"")))
 

@@ -22,17 +22,17 @@ _TYPE_NAMES = {"float": "number", "float32": "number", "categorical": "factor", 
 
 def describe_columns(dataset: Dataset) -> dict[str, list[Any]]:
     """Lists with an entry per column: `name`, `type`, `missing`, and `values` (its range or levels, or its problem)."""
-    summaries = {name: _Summary() for name in dataset.columns}
+    summaries = {name: _ColumnDescription() for name in dataset.columns}
     if isinstance(dataset, FileDataset):
         columns = dataset.contents
-        readings, problems = columns.readings(dataset.columns)
+        parsers, problems = columns.parsers(dataset.columns)
         for name, problem in problems.items():
             summaries[name].problem = problem
         for name in columns.table.ordered:
             summaries[name].kind = "ordered"
         for name, labels in columns.table.labels.items():
             summaries[name].labels = labels
-        frames = dataset.tidy_frames(readings)
+        frames = dataset.tidy_frames(parsers)
     else:
         frames = dataset.frames()
     for frame in frames:
@@ -47,7 +47,7 @@ def describe_columns(dataset: Dataset) -> dict[str, list[Any]]:
 
 
 @dataclass
-class _Summary:
+class _ColumnDescription:
     kind: Kind | None = None
     problem: str | None = None
     rows: int = 0

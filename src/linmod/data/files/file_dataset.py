@@ -9,11 +9,11 @@ import polars as pl
 
 from linmod.data.adapters.from_polars import to_column
 from linmod.data.batch import Factor
+from linmod.data.files.cells.parsers import CellParser, blank_out, tidy_factor
+from linmod.data.files.cells.typed_columns import TypedColumns
 from linmod.data.files.raw_table import RawTable
 from linmod.data.files.read_options import ReadOptions
-from linmod.data.files.reading import Reading, blank_out, tidy_factor
 from linmod.data.files.streamed import FileSource, no_rows
-from linmod.data.files.typed_columns import TypedColumns
 from linmod.data.memory import MemorySource
 from linmod.data.row_labels import mark_row_labels
 from linmod.data.source import Dataset, Source
@@ -88,9 +88,9 @@ class FileDataset(Dataset):
             return FileSource(self.contents, columns, factors)
         stored, kinds = {}, {}
         for name, column in columns.items():
-            reading = self.contents.reading(column, name in factors)
-            kinds[name] = kind = self.contents.kind(column, reading)
-            values = to_column(self.contents.convert_surveyed(held.get_column(column), reading))
+            parser = self.contents.parser(column, name in factors)
+            kinds[name] = kind = self.contents.kind(column, parser)
+            values = to_column(self.contents.convert_checked(held.get_column(column), parser))
             if isinstance(values, Factor):
                 values = tidy_factor(values, self.contents.na(column)) if kind == "text" else values
                 values.ordered = kind == "ordered"
@@ -99,8 +99,8 @@ class FileDataset(Dataset):
 
     def frames(self) -> Iterator[pl.DataFrame]:
         """The columns as a model reads them. One that it would refuse is text, as are IDs that a float would round."""
-        readings, _ = self.contents.readings(self._readable())
-        return self.tidy_frames(readings | dict.fromkeys(self._long_codes()))
+        parsers, _ = self.contents.parsers(self._readable())
+        return self.tidy_frames(parsers | dict.fromkeys(self._long_codes()))
 
     def _readable(self) -> list[str]:
         """The columns for a copy of the data, with a warning for each that it must go without."""
@@ -108,13 +108,17 @@ class FileDataset(Dataset):
             warn(f"{self._table.problems[name]} The column was left out.")
         return [name for name in self.columns if name not in self._unreadable]
 
-    def tidy_frames(self, readings: Mapping[str, Reading | None]) -> Iterator[pl.DataFrame]:
-        for frame in self._converted(readings):
+    def tidy_frames(self, parsers: Mapping[str, CellParser | None]) -> Iterator[pl.DataFrame]:
+        for frame in self._converted(parsers):
             yield pl.DataFrame(list(map(self.contents.tidy, frame.get_columns())))
 
     def _long_codes(self) -> frozenset[str]:
-        tallies = self.contents.surveyed.values()
-        return frozenset(tally.name for tally in tallies if tally.digits and not tally.whole and not tally.typed)
+        """The columns of whole numbers that do not fit 64 bits."""
+        return frozenset(
+            name
+            for name, evidence in self.contents.scanned.items()
+            if evidence.digits and not evidence.whole and not evidence.typed
+        )
 
     def copies(self, typed: bool) -> Iterator[pl.DataFrame]:
         """The cells as written, for an output. If `typed`, numbers and dates are converted, but no code such as 007."""
@@ -128,13 +132,13 @@ class FileDataset(Dataset):
                 codes.add(cells.name)
 
         columns = TypedColumns(self._table, self._options)
-        columns.survey(self._table.untyped, find_codes)
-        readings, _ = columns.readings([name for name in names if name not in codes])
-        return self._converted({name: readings.get(name) for name in names})
+        columns.scan(self._table.untyped, find_codes)
+        parsers, _ = columns.parsers([name for name in names if name not in codes])
+        return self._converted({name: parsers.get(name) for name in names})
 
-    def _converted(self, readings: Mapping[str, Reading | None]) -> Iterator[pl.DataFrame]:
+    def _converted(self, parsers: Mapping[str, CellParser | None]) -> Iterator[pl.DataFrame]:
         rows = 0
-        for frame in self.contents.frames(readings):
+        for frame in self.contents.frames(parsers):
             rows += frame.height
             if frame.height:
                 yield frame
@@ -148,7 +152,7 @@ class FileDataset(Dataset):
         for name, problem in table.problems.items():
             if name not in self._unreadable:
                 raise DataError(problem)
-        _, problems = self.contents.readings([name for name in self.columns if name not in self._unreadable])
+        _, problems = self.contents.parsers([name for name in self.columns if name not in self._unreadable])
         for problem in problems.values():
             warn(f"{problem} The column was left as text.")
         (whole,) = self.frames()

@@ -41,7 +41,7 @@ _is_prose = re.compile(r"(?i)(readme|licen[cs]e)(\.(txt|md|rst))?").fullmatch
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
-class Found(NamedTuple):
+class DataFile(NamedTuple):
     path: Path
     keys: dict[str, str | None]  # from folders such as year=2024
 
@@ -61,12 +61,12 @@ def form_of(name: str, first_bytes: bytes) -> str:
     return named or "text"
 
 
-def find_files(given: str, passed_over: list[Path]) -> list[Found]:
+def find_files(given: str, passed_over: list[Path]) -> list[DataFile]:
     """The data files, or the folder of a Delta table. What might be data, but is not taken, joins `passed_over`."""
     path = Path(os.path.expanduser(given))  # noqa: PTH111 - Path's method raises on a file named "~draft.csv"
     if given and os.path.exists(path):  # noqa: PTH110 - and this one on a name that is too long
         if not path.is_dir() or lakes.is_delta(path):
-            return [Found(path, {})]
+            return [DataFile(path, {})]
         root, files = path, list(_data_files(path, passed_over))
     elif re.search(r"[*?[]", given) and "://" not in given:
         # The folders that exist are meant as they stand, even with brackets in their names.
@@ -79,7 +79,7 @@ def find_files(given: str, passed_over: list[Path]) -> list[Found]:
     lakes.refuse_lake_files(given, (file for file in files if form_by_name(file.name) != "text"))
     if root == path:
         _require_one_format(root, files)
-    return [Found(file, _keys(file, root)) for file in files]
+    return [DataFile(file, _keys(file, root)) for file in files]
 
 
 def _matches(root: Path, pattern: Path, passed_over: list[Path]) -> Iterator[Path]:

@@ -1,7 +1,7 @@
 """Passes over files that are too large to keep.
 
 Types are guessed from the first rows and checked on every row that goes by, so that a clean file needs no pass of
-its own. At the first doubt the whole column is surveyed, which gives the same verdict as for a small file.
+its own. At the first doubt the whole column is scanned, which gives the same choose_parser as for a small file.
 """
 
 from __future__ import annotations
@@ -15,9 +15,8 @@ from typing import TypeVar
 import polars as pl
 
 from linmod.data.batch import Batch, Factor
-from linmod.data.files.amounts import Amounts
-from linmod.data.files.reading import Reading, tidy_factor
-from linmod.data.files.typed_columns import TypedColumns
+from linmod.data.files.cells.parsers import AmountParser, CellParser, tidy_factor
+from linmod.data.files.cells.typed_columns import TypedColumns
 from linmod.data.source import Source
 from linmod.data.stream import StreamSource
 from linmod.data.text_cells import or_as_factor, quoted
@@ -32,49 +31,49 @@ class FileSource(Source):
     def __init__(self, columns: TypedColumns, chosen: Mapping[str, str], factors: Collection[str]) -> None:
         self._columns = columns
         self._chosen = dict(chosen)
-        self._readings = self._first_readings(factors)
-        self.kinds = {name: columns.kind(column, self._readings[name]) for name, column in chosen.items()}
+        self._parsers = self._first_parsers(factors)
+        self.kinds = {name: columns.kind(column, self._parsers[name]) for name, column in chosen.items()}
         self._texts = [name for name, kind in self.kinds.items() if kind == "text"]
-        self._unchecked = [name for name in self._texts if name not in factors and chosen[name] not in columns.surveyed]
+        self._unchecked = [name for name in self._texts if name not in factors and chosen[name] not in columns.scanned]
         self._stream = StreamSource(self._frames, self.kinds, columns.table.rows)
         self.rows = self._stream.rows
 
-    def _first_readings(self, factors: Collection[str]) -> dict[str, Reading | None]:
+    def _first_parsers(self, factors: Collection[str]) -> dict[str, CellParser | None]:
         columns = self._columns
-        fresh = [c for c in dict.fromkeys(self._chosen.values()) if columns.is_text(c) and c not in columns.surveyed]
+        fresh = [c for c in dict.fromkeys(self._chosen.values()) if columns.is_text(c) and c not in columns.scanned]
         head = columns.table.head(fresh) if fresh else {}
-        readings: dict[str, Reading | None] = {}
+        parsers: dict[str, CellParser | None] = {}
         for name, column in self._chosen.items():
             if column in head:
                 with suppress(DataError, _Unsure):
-                    readings[name] = self._guess(head[column], name in factors)
-        unsure = {name: column for name, column in self._chosen.items() if name not in readings}
-        columns.survey(unsure.values())
-        return readings | {name: columns.reading(column, name in factors) for name, column in unsure.items()}
+                    parsers[name] = self._guess(head[column], name in factors)
+        unsure = {name: column for name, column in self._chosen.items() if name not in parsers}
+        columns.scan(unsure.values())
+        return parsers | {name: columns.parser(column, name in factors) for name, column in unsure.items()}
 
-    def _guess(self, cells: pl.Series, declared: bool) -> Reading | None:
-        tally = self._columns.new_tally(cells.name)
-        tally.add(cells, 0)
-        reading = tally.verdict(declared, str)
-        if reading is None and tally.values > max(tally.fits.values(), default=0):
+    def _guess(self, cells: pl.Series, declared: bool) -> CellParser | None:
+        evidence = self._columns.new_evidence(cells.name)
+        evidence.add(cells, 0)
+        parser = evidence.choose_parser(declared, str)
+        if parser is None and evidence.values > max(evidence.fits.values(), default=0):
             return None
-        if reading is None or declared or not tally.values or reading.family == "logical" or tally.signs:
+        if parser is None or declared or not evidence.values or parser.family == "logical" or evidence.signs:
             raise _Unsure
-        if len(tally.possible(reading.family)) > 1:
-            reading = dataclasses.replace(reading, tentative=True)
-        if reading.dtype == pl.Int64:
-            if (self._columns.convert_surveyed(cells, reading).alias("").cast(pl.Float64).abs() >= _EXACT).any():
+        if len(evidence.possible(parser.family)) > 1:
+            parser = dataclasses.replace(parser, tentative=True)
+        if parser.dtype == pl.Int64:
+            if (self._columns.convert_checked(cells, parser).alias("").cast(pl.Float64).abs() >= _EXACT).any():
                 raise _Unsure
-            reading = dataclasses.replace(reading, dtype=pl.Float64)  # the first decimal may be yet to come
-        if reading.tentative and reading.family == "number" and tally.mark != ".":
-            reading = dataclasses.replace(reading, spelling="")
-        return reading
+            parser = dataclasses.replace(parser, dtype=pl.Float64)  # the first decimal may be yet to come
+        if parser.tentative and parser.family == "number" and evidence.mark != ".":
+            parser = dataclasses.replace(parser, spelling="")
+        return parser
 
     def _frames(self) -> Iterator[pl.DataFrame]:
         table = self._columns.table
-        numbers = {self._chosen[n]: r.spelling for n, r in self._readings.items() if r and r.dtype == pl.Float64}
-        for name, reading in self._readings.items():
-            if reading is None or reading.dtype != pl.Float64 or isinstance(reading, Amounts):
+        numbers = {self._chosen[n]: r.spelling for n, r in self._parsers.items() if r and r.dtype == pl.Float64}
+        for name, parser in self._parsers.items():
+            if parser is None or parser.dtype != pl.Float64 or isinstance(parser, AmountParser):
                 numbers.pop(self._chosen[name], None)  # Polars cannot parse it, or it is used in two ways
         start = 0
         for block in self._columns.blocks(
@@ -87,22 +86,22 @@ class FileSource(Source):
             raise no_rows(table.label)
 
     def _values(self, name: str, cells: pl.Series, start: int) -> pl.Series:
-        guess = self._readings[name]
+        guess = self._parsers[name]
         values = self._columns.convert(cells, guess)
         if values is None:
             assert guess is not None
-            self._readings[name] = reading = self._revise(cells, guess, start)
-            values = self._columns.convert_surveyed(cells, reading)
+            self._parsers[name] = parser = self._revise(cells, guess, start)
+            values = self._columns.convert_checked(cells, parser)
         return values.alias(name)
 
-    def _revise(self, cells: pl.Series, guess: Reading, start: int) -> Reading:
-        """Survey a column that has outgrown its guess. The pass goes on only if the rows before `start` stand."""
+    def _revise(self, cells: pl.Series, guess: CellParser, start: int) -> CellParser:
+        """Scan a column whose guess failed. The pass goes on only if the rows before `start` keep their values."""
         column = cells.name
-        reading = self._columns.reading(column)
-        doubt = self._columns.surveyed[column].doubts.get(guess.family)
+        parser = self._columns.parser(column)
+        doubt = self._columns.scanned[column].doubts.get(guess.family)
         unaffected = doubt is None or doubt.row >= start
-        if reading and reading.dtype == guess.dtype and (unaffected or reading.spelling == guess.spelling):
-            return reading
+        if parser and parser.dtype == guess.dtype and (unaffected or parser.spelling == guess.spelling):
+            return parser
         row = bisect.bisect(
             range(len(cells)), False, key=lambda row: self._columns.convert(cells[: row + 1], guess) is None
         )
@@ -121,23 +120,23 @@ class FileSource(Source):
         return Batch(columns, batch.rows, batch.start)
 
     def map(self, function: Callable[[Batch], T]) -> Iterator[T]:
-        tallies = {name: self._columns.new_tally(self._chosen[name]) for name in self._unchecked}
-        watched = tuple(tallies)
+        by_column = {name: self._columns.new_evidence(self._chosen[name]) for name in self._unchecked}
+        watched = tuple(by_column)
 
         def work(batch: Batch) -> tuple[Batch, T]:
             batch = self._tidy(batch)
             return Batch({name: batch.columns[name] for name in watched}, batch.rows, batch.start), function(batch)
 
         for batch, result in self._stream.map(work):
-            for name, tally in list(tallies.items()):
+            for name, evidence in list(by_column.items()):
                 factor = batch.columns[name]
                 assert isinstance(factor, Factor)
-                tally.add_factor(factor, batch.start or 0)
+                evidence.add_factor(factor, batch.start or 0)
                 try:
-                    tally.verdict(False, str)
+                    evidence.choose_parser(False, str)
                 except DataError:
-                    self._columns.reading(tally.name)  # raises, unless the rows to come turn the majority again
-                    del tallies[name]
+                    self._columns.parser(evidence.name)  # raises, unless the rows to come turn the majority again
+                    del by_column[name]
             yield result
         self._unchecked = []
         self.rows = self._stream.rows

@@ -1,4 +1,4 @@
-"""The ways in which numbers, dates and truth values are written.
+"""The ways in which numbers, amounts, dates and truth values are written.
 
 Each spelling turns a series of trimmed cells into values, with null where a cell is not written that way. A column
 is read in one spelling throughout, which is how "13/01/2024" in one row settles "02/01/2024" in another.
@@ -14,7 +14,7 @@ from typing import Literal, TypeAlias
 
 import polars as pl
 
-from linmod.data.text_cells import GROUPING, NUMBERS
+from linmod.data.text_cells import AMOUNT, GROUPING, NUMBERS
 
 Family: TypeAlias = Literal["logical", "number", "date"]
 
@@ -22,6 +22,7 @@ _TRUTH = {
     **dict.fromkeys(["TRUE", "True", "true", "T"], True),
     **dict.fromkeys(["FALSE", "False", "false", "F"], False),
 }
+_SIGN = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|%"
 _FULL_WIDTH = {chr(ord(sign) + 0xFEE0): sign for sign in "0123456789+-.,"}
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:end]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for end in (3, 4, 9)}
@@ -58,7 +59,7 @@ UNREAD_DATE = (
     rf"|{_WEEKDAY}{_MONTH} +[0-9]{{1,2}} [0-9]{{2}}:[0-9:]+ (?:\S+ )?[0-9]{{4}}"
     rf"|[0-9]{{1,2}}[- ]{_MONTH})$"
 )
-might_be_date = "[0-9].*[-/. 年a-zA-Z].*[0-9]"
+POSSIBLE_DATE = "[0-9].*[-/. 年a-zA-Z].*[0-9]"  # a quick test that every date passes
 
 
 def _logical(cells: pl.Series) -> pl.Series:
@@ -86,20 +87,20 @@ def _day(order: str, text: str) -> datetime.date | None:
     return None
 
 
-def _moment(order: str, cells: pl.Series) -> pl.Series:
+def _datetime(order: str, cells: pl.Series) -> pl.Series:
     """Times are in UTC. However many rows there are, the days are few, so those are read one by one."""
     parts = cells.str.extract_groups(_DAY_AND_TIME).struct.unnest()
     days = {text: _day(order, text) for text in parts["day"].drop_nulls().unique()}
     if not any(days.values()):
         return pl.Series(dtype=pl.Datetime("us")).clear(len(cells))
 
-    def amount(field: str) -> pl.Expr:
+    def part(field: str) -> pl.Expr:
         return pl.col(field).str.replace(",", ".").cast(pl.Float64).fill_null(0)
 
     afternoon = pl.col("half").str.to_lowercase() == "pm"
-    hour = (amount("hour") % 12 + 12 * afternoon).fill_null(amount("hour"))
-    zone = pl.when(pl.col("sign") == "-").then(-1).otherwise(1) * (60 * amount("zone_hour") + amount("zone_minute"))
-    seconds = 60 * (60 * hour + amount("minute") - zone) + amount("second")
+    hour = (part("hour") % 12 + 12 * afternoon).fill_null(part("hour"))
+    zone = pl.when(pl.col("sign") == "-").then(-1).otherwise(1) * (60 * part("zone_hour") + part("zone_minute"))
+    seconds = 60 * (60 * hour + part("minute") - zone) + part("second")
     midnight = pl.col("day").replace_strict(days, default=None, return_dtype=pl.Date).cast(pl.Datetime("us"))
     return parts.select(midnight + (seconds * 1e6).round().cast(pl.Int64).cast(pl.Duration("us"))).to_series()
 
@@ -107,5 +108,26 @@ def _moment(order: str, cells: pl.Series) -> pl.Series:
 SPELLINGS: dict[Family, dict[str, Callable[[pl.Series], pl.Series]]] = {
     "logical": {"logical": _logical},
     "number": {mark: partial(_number, mark) for mark in NUMBERS},
-    "date": {order: partial(_moment, order) for order in _DATES_BY_ORDER},
+    "date": {order: partial(_datetime, order) for order in _DATES_BY_ORDER},
 }
+
+
+def signs_of(cells: pl.Series) -> pl.Series:
+    """The currency or percent sign of each cell; null for a cell that is no amount."""
+    cell = pl.first()
+    return (
+        cells.to_frame()
+        .select(pl.when(cell.str.contains(f"^(?:{AMOUNT})$")).then(cell.str.extract(_SIGN, 0)))
+        .to_series()
+    )
+
+
+def without_signs(cells: pl.Series) -> pl.Series:
+    """The cells without their currency or percent signs. An amount in brackets is negative, as in accounts."""
+    bare = cells.str.replace(rf"\s?(?:{_SIGN})\s?", "").str.replace(r"^\((.*)\)$", "-$1")
+    return bare.zip_with(signs_of(cells).is_not_null(), cells)
+
+
+def usual_mark(amount: str) -> str:
+    """Where the currency follows the number, as in "1.234 €", the decimal mark is a comma. So it is in Brazil."""
+    return "." if amount.rstrip(")")[-1].isdigit() and "R$" not in amount else ","

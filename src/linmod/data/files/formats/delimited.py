@@ -18,13 +18,13 @@ from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
 
-from linmod.data.files import dialect
-from linmod.data.files.chunks import count, cut_rows, is_even
 from linmod.data.files.content import TOP_BYTES, Content, encoding_of, undecodable
-from linmod.data.files.locating import TOP_ROWS, Layout, is_blank
+from linmod.data.files.formats import dialect
+from linmod.data.files.formats.chunks import count, cut_rows, is_even
+from linmod.data.files.locating.bounds import TOP_ROWS, TableBounds, is_blank
+from linmod.data.files.locating.totals import refuse_total
 from linmod.data.files.raw_table import HEAD_ROWS, RawTable
 from linmod.data.files.read_options import ReadOptions
-from linmod.data.files.totals import refuse_total
 from linmod.data.parallel import map_ordered
 from linmod.data.text_cells import is_number, quoted
 from linmod.errors import DataError
@@ -39,14 +39,14 @@ _TAIL_BYTES = 1 << 15  # in which notes below the table are looked for
 _LONGEST_CELL = 2**31 - 1
 
 
-class _Block(NamedTuple):
+class _ParsedChunk(NamedTuple):
     frame: pl.DataFrame
     regular: bool = False
     fault: str | None = None  # what is wrong with the row after those in the frame
 
 
 @dataclass
-class _Floats:
+class _FloatColumns:
     """The columns that Polars may parse as numbers itself, which is far faster than by way of text."""
 
     names: list[str]
@@ -82,14 +82,14 @@ class DelimitedTable(RawTable):
         self._padded_quotes = f'{self._separator} "' in text
 
         rows, starts = self._rows(text)
-        self._layout = layout = Layout(rows, content.label, options)
-        self._above = above + starts[layout.start]
-        self.left_out = layout.left_out
-        body = rows[layout.start :]
-        body = [row for row in body[: layout.end(body)] if not is_blank(row)][: options.rows]
+        self._bounds = bounds = TableBounds(rows, content.label, options)
+        self._above = above + starts[bounds.start]
+        self.left_out = bounds.left_out
+        body = rows[bounds.start :]
+        body = [row for row in body[: bounds.end(body)] if not is_blank(row)][: options.rows]
         self.mark = dialect.decimal_mark(body, self._separator)
-        first_line = "".join(line for line in lines[starts[layout.start] :][:2] if line.strip())
-        header = layout.names
+        first_line = "".join(line for line in lines[starts[bounds.start] :][:2] if line.strip())
+        header = bounds.names
         if options.names is None and self._has_row_names(header, body, first_line):
             header = ["", *header]
         super().__init__(content.label, self._measure(header, body))
@@ -151,26 +151,28 @@ class DelimitedTable(RawTable):
     def _read(self, columns: Sequence[str], numbers: Mapping[str, str]) -> Iterator[pl.DataFrame]:
         mark = "," if "," in numbers.values() else "."  # Polars takes one for all columns
         floats = [name for name in numbers if numbers[name] == mark]
-        # Each call of Polars has a fixed cost, which weighs more when it skips columns; and then it holds less.
-        yield from self._frames(columns, _Floats(floats, mark), BLOCK_BYTES * (1 + (len(columns) < len(self.schema))))
+        # With fewer columns, a larger block takes no more memory, and spreads the fixed cost of a call to Polars.
+        yield from self._frames(
+            columns, _FloatColumns(floats, mark), BLOCK_BYTES * (1 + (len(columns) < len(self.schema)))
+        )
         if self._may_have_total:
             refuse_total(self.label, self._last_rows, self._cells)
             self._may_have_total = False
 
     def _cells(self, indexes: Sequence[int]) -> Iterator[pl.DataFrame]:
         names = list(self.schema)
-        return self._frames([names[index] for index in indexes], _Floats([], "."), BLOCK_BYTES // 8)
+        return self._frames([names[index] for index in indexes], _FloatColumns([], "."), BLOCK_BYTES // 8)
 
     def _read_head(self, columns: Sequence[str]) -> dict[str, pl.Series]:
-        with closing(self._frames(columns, _Floats([], "."), BLOCK_BYTES // 8)) as frames:
+        with closing(self._frames(columns, _FloatColumns([], "."), BLOCK_BYTES // 8)) as frames:
             return next(frames, pl.DataFrame(schema=dict.fromkeys(columns, pl.String))).head(HEAD_ROWS).to_dict()
 
-    def _frames(self, columns: Sequence[str], floats: _Floats, size: int) -> Generator[pl.DataFrame, None, None]:
-        def parse(block: bytes) -> _Block:
+    def _frames(self, columns: Sequence[str], floats: _FloatColumns, size: int) -> Generator[pl.DataFrame, None, None]:
+        def parse(block: bytes) -> _ParsedChunk:
             if self._has_quotes:
                 block = dialect.with_doubled_quotes(block, self._separator)
             frame = self._parse_regular(block, columns, floats) if len(block) > TINY_BYTES else None
-            return self._parse_any(block, columns) if frame is None else _Block(frame, regular=True)
+            return self._parse_any(block, columns) if frame is None else _ParsedChunk(frame, regular=True)
 
         rows, regular = 0, True
         try:
@@ -202,12 +204,12 @@ class DelimitedTable(RawTable):
         if b'"' in block and count(block[:start], '"') % 2:  # within a cell of several lines: go on to its end
             lines = list(itertools.dropwhile(lambda line: not line.count(b'"') % 2, lines))[1:]
         rows, starts = self._rows(b"".join(lines).decode(errors="replace"))
-        end = self._layout.end(rows)
+        end = self._bounds.end(rows)
         self._last_rows = [row[: len(self.schema)] for row in rows[:end] if not is_blank(row)]
-        self.left_out = self._layout.left_out + self._layout.omission(rows[end:], "below the table")
+        self.left_out = self._bounds.left_out + self._bounds.omission(rows[end:], "below the table")
         return block[: len(block) - sum(map(len, lines[starts[end] :]))] if end < len(rows) else block
 
-    def _parse_regular(self, block: bytes, columns: Sequence[str], floats: _Floats) -> pl.DataFrame | None:
+    def _parse_regular(self, block: bytes, columns: Sequence[str], floats: _FloatColumns) -> pl.DataFrame | None:
         if self._padded_quotes or self._width > len(self.schema) + 1:
             return None
         if self._separator == " " and (b"  " in block or b"\t" in block):
@@ -267,7 +269,7 @@ class DelimitedTable(RawTable):
             io.StringIO(text, newline=""), delimiter=self._separator, skipinitialspace=True, strict=strict
         )
 
-    def _parse_any(self, block: bytes, columns: Sequence[str]) -> _Block:
+    def _parse_any(self, block: bytes, columns: Sequence[str]) -> _ParsedChunk:
         # The first accent of a long file may come after the part from which its encoding was judged.
         encoding = "utf-8" if self._transcode or self._options.encoding else encoding_of(block, self.label)
         fault = None
@@ -301,7 +303,7 @@ class DelimitedTable(RawTable):
             )
         indexes = {name: index for index, name in enumerate(self.schema)}
         cells = [pl.Series(name, [row[indexes[name]] or None for row in rows], pl.String) for name in columns]
-        return _Block(pl.DataFrame(cells), fault=fault)
+        return _ParsedChunk(pl.DataFrame(cells), fault=fault)
 
     def _ragged(self, row: list[str]) -> str:
         remedy = (

@@ -42,7 +42,7 @@ def _span(row: Row) -> int:
     return len(_filled(row)) + (not row[0].strip())
 
 
-class Layout:
+class TableBounds:
     """The `names` of the columns, the `start` of the data among the first rows, and what is `left_out` above it."""
 
     def __init__(self, rows: Sequence[Row], label: str, options: ReadOptions) -> None:

@@ -16,7 +16,7 @@ import polars as pl
 import python_calamine as calamine
 
 from linmod.data.files.content import Content, damaged
-from linmod.data.files.stored import is_typed_with_comma, spell_number
+from linmod.data.files.formats.stored_numbers import is_typed_with_comma, spell_number
 from linmod.errors import DataError
 
 _Range: TypeAlias = tuple[tuple[int, int], tuple[int, int]]  # the first and last cell, as row and column from 0

@@ -1,4 +1,4 @@
-"""Applying the rules to the columns of a table."""
+"""A table's columns as typed values: the passes that gather evidence on their types, and the conversion."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ import polars as pl
 
 from linmod.data.adapters.from_polars import kind_of
 from linmod.data.batch import Kind, annotated
-from linmod.data.files.cell_types import TypeEvidence
+from linmod.data.files.cells.parsers import CellParser, tidy_text
+from linmod.data.files.cells.type_evidence import TypeEvidence
 from linmod.data.files.raw_table import RawTable
 from linmod.data.files.read_options import ReadOptions
-from linmod.data.files.reading import Reading, tidy_text
 from linmod.errors import DataError, warn
 
 _TOLD_OMISSIONS = 3
@@ -24,7 +24,7 @@ class TypedColumns:
     def __init__(self, table: RawTable, options: ReadOptions) -> None:
         self.table = table
         self._options = options
-        self.surveyed: dict[str, TypeEvidence] = {}  # tallies of all the rows
+        self.scanned: dict[str, TypeEvidence] = {}  # of the columns whose every row has been seen
         self._missing_numbers = []
         for marker in options.na or ():
             with suppress(ValueError):
@@ -52,65 +52,65 @@ class TypedColumns:
         given = self._options.na
         return ("NA", *(given or ())) if name in self.table.untyped and given != () else given or ()
 
-    def new_tally(self, name: str) -> TypeEvidence:
+    def new_evidence(self, name: str) -> TypeEvidence:
         decimal, typed = self._options.decimal, name not in self.table.untyped
         return TypeEvidence(name, self.na(name), decimal or self.table.mark, decimal or ".,", typed)
 
-    def survey(self, names: Iterable[str], also: Callable[[pl.Series], None] | None = None) -> None:
-        """Tally every cell of these columns, in one pass."""
-        tallies = {name: self.new_tally(name) for name in names if self.is_text(name) and name not in self.surveyed}
-        if not tallies:
+    def scan(self, names: Iterable[str], also: Callable[[pl.Series], None] | None = None) -> None:
+        """Gather the evidence of every cell of these columns, in one pass. `also` is shown the cells too."""
+        by_column = {name: self.new_evidence(name) for name in names if self.is_text(name) and name not in self.scanned}
+        if not by_column:
             return
         start = 0
-        for block in self.blocks(list(tallies), {}):
+        for block in self.blocks(list(by_column), {}):
             for cells in block.get_columns():
-                tallies[cells.name].add(cells, start)
+                by_column[cells.name].add(cells, start)
                 if also:
                     also(cells)
             start += block.height
-        self.surveyed.update(tallies)
+        self.scanned.update(by_column)
 
-    def reading(self, name: str, declared: bool = False) -> Reading | None:
+    def parser(self, name: str, declared: bool = False) -> CellParser | None:
         """How to read a column, by all of its cells; None if it stays as it is."""
         if problem := self.table.problems.get(name):
             raise DataError(problem)
         if not self.is_text(name):
             return None
-        self.survey([name])
-        return self.surveyed[name].verdict(declared, self.table.place)
+        self.scan([name])
+        return self.scanned[name].choose_parser(declared, self.table.place)
 
-    def readings(self, names: Collection[str]) -> tuple[dict[str, Reading | None], dict[str, str]]:
-        """The reading of each column, and the reasons why a model could not use some of them."""
-        self.survey(names)
-        readings: dict[str, Reading | None] = {}
+    def parsers(self, names: Collection[str]) -> tuple[dict[str, CellParser | None], dict[str, str]]:
+        """The parser of each column, and the reasons why a model could not use some of them."""
+        self.scan(names)
+        parsers: dict[str, CellParser | None] = {}
         problems = {}
         for name in names:
             try:
-                readings[name] = self.reading(name)
+                parsers[name] = self.parser(name)
             except DataError as error:
-                readings[name], problems[name] = None, str(error)
-        return readings, problems
+                parsers[name], problems[name] = None, str(error)
+        return parsers, problems
 
-    def kind(self, name: str, reading: Reading | None) -> Kind:
+    def kind(self, name: str, parser: CellParser | None) -> Kind:
         if name in self.table.ordered:
             return "ordered"
-        kind = kind_of(name, reading.dtype if reading else self.table.schema[name])
+        kind = kind_of(name, parser.dtype if parser else self.table.schema[name])
         if name in self.table.zones:
             return annotated(kind, self.table.zones[name])
         return annotated(kind, labels=self.table.labels[name]) if name in self.table.labels else kind
 
-    def convert(self, cells: pl.Series, reading: Reading | None) -> pl.Series | None:
-        """The values, or None if the reading does not fit. Text is left as it is."""
-        values = reading.parse(cells.alias(""), self.na(cells.name)) if reading else cells.alias("")
+    def convert(self, cells: pl.Series, parser: CellParser | None) -> pl.Series | None:
+        """The values, or None if the parser does not fit. Text is left as it is."""
+        values = parser.parse(cells.alias(""), self.na(cells.name)) if parser else cells.alias("")
         if values is None:
             return None
         if self._missing_numbers and values.dtype.is_numeric():
             values = values.set(values.cast(pl.Float64).is_in(self._missing_numbers).fill_null(False), None)
         return values.alias(cells.name)
 
-    def convert_surveyed(self, cells: pl.Series, reading: Reading | None) -> pl.Series:
-        values = self.convert(cells, reading)
-        assert values is not None, "a reading fits the cells that it came from"
+    def convert_checked(self, cells: pl.Series, parser: CellParser | None) -> pl.Series:
+        values = self.convert(cells, parser)
+        assert values is not None, "a parser fits the cells that it came from"
         return values
 
     def tidy(self, column: pl.Series) -> pl.Series:
@@ -122,6 +122,6 @@ class TypedColumns:
             return pl.Series(column.name, column.to_numpy(), nan_to_null=True)
         return column
 
-    def frames(self, readings: Mapping[str, Reading | None]) -> Iterator[pl.DataFrame]:
-        for block in self.blocks(list(readings), {}):
-            yield pl.DataFrame([self.convert_surveyed(cells, readings[cells.name]) for cells in block.get_columns()])
+    def frames(self, parsers: Mapping[str, CellParser | None]) -> Iterator[pl.DataFrame]:
+        for block in self.blocks(list(parsers), {}):
+            yield pl.DataFrame([self.convert_checked(cells, parsers[cells.name]) for cells in block.get_columns()])

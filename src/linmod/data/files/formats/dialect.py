@@ -7,7 +7,7 @@ import re
 import statistics
 from collections.abc import Sequence
 
-from linmod.data.files.locating import TOP_ROWS
+from linmod.data.files.locating.bounds import TOP_ROWS
 
 _SEPARATORS = ["\t", ";", "|", ","]  # the comma last, since it has other uses
 _QUOTED = re.compile(r'"[^"]*"')

@@ -11,9 +11,9 @@ from typing import Any
 import polars as pl
 
 from linmod.data.files.content import Content, undecodable
+from linmod.data.files.formats.stored_numbers import is_typed_with_comma, spell_number
 from linmod.data.files.raw_table import HeldTable, RawTable
 from linmod.data.files.read_options import ReadOptions
-from linmod.data.files.stored import is_typed_with_comma, spell_number
 from linmod.errors import DataError
 
 BLOCK_RECORDS = 1 << 14

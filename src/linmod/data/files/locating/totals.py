@@ -8,9 +8,8 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 import polars as pl
 
-from linmod.data.files.amounts import without_signs
-from linmod.data.files.locating import Row
-from linmod.data.files.spellings import SPELLINGS
+from linmod.data.files.cells.spellings import SPELLINGS, without_signs
+from linmod.data.files.locating.bounds import Row
 from linmod.data.text_cells import NUMBERS, quoted
 from linmod.errors import DataError
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from linmod.data.files.labelled_variables import DAY, Variable, labelled, timed
+from linmod.data.files.formats.labelled_variables import DAY, StoredVariable, labelled, timed
 
 _READERS = {"Stata": "dta", "SPSS": "sav", "SPSS portable": "por", "SAS": "sas7bdat", "SAS transport": "xport"}
 _DATE, _TIME, _DURATION = pl.Date(), pl.Datetime("us"), pl.Duration("us")
@@ -45,7 +45,9 @@ _LEAPS = """1972-07 1973-01 1974-01 1975-01 1976-01 1977-01 1978-01 1979-01 1980
 1988-01 1990-01 1991-01 1992-07 1993-07 1994-07 1996-01 1997-07 1999-01 2006-01 2009-01 2012-07 2015-07 2017-01"""
 
 
-def read_stat(library: Any, data: bytes, form: str, path: Path, encoding: str | None) -> list[tuple[str, Variable]]:
+def read_stat(
+    library: Any, data: bytes, form: str, path: Path, encoding: str | None
+) -> list[tuple[str, StoredVariable]]:
     frame, about = getattr(library, f"read_{_READERS[form]}")(
         io.BytesIO(data),
         output_format="polars",
@@ -58,7 +60,7 @@ def read_stat(library: Any, data: bytes, form: str, path: Path, encoding: str | 
         if catalog := next(catalogs, None):
             labels = library.read_sas7bcat(str(catalog), output_format="dict")[1].value_labels
 
-    def variable(values: pl.Series) -> Variable:
+    def variable(values: pl.Series) -> StoredVariable:
         display = about.original_variable_types.get(values.name) or ""
         for pattern, dtype, unit, epoch in _CLOCKS[form.split()[0]] if values.dtype.is_numeric() else ():
             if re.fullmatch(pattern, display):

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from linmod.data.files.labelled_variables import DAY, Variable, labelled, timed
+from linmod.data.files.formats.labelled_variables import DAY, StoredVariable, labelled, timed
 from linmod.errors import DataError
 from linmod.formula import Constant, deparse
 
@@ -20,26 +20,26 @@ _SECONDS = {"secs": 1, "mins": 60, "hours": 3600, "days": DAY, "weeks": 7 * DAY}
 _NA_PAYLOAD = 1954  # tells R's NA from other NaNs
 
 
-def read_r(library: Any, data: bytes, label: str, encoding: str | None) -> list[tuple[str, Variable]]:
+def read_r(library: Any, data: bytes, label: str, encoding: str | None) -> list[tuple[str, StoredVariable]]:
     compact = {b"compact_intseq": _integer_sequence, b"deferred_string": _numbers_as_text}
     with warnings.catch_warnings(action="ignore"):  # about the name of the file, which the parser is not given
         parsed = library.parser.parse_data(data, altrep_constructor_dict=library.parser.DEFAULT_ALTREP_MAP | compact)
-    reader = _Reader(library, encoding or "utf-8")
+    decoder = _RDecoder(library, encoding or "utf-8")
     objects = dict(_pairs(parsed.object)) or {"": parsed.object}  # an .RData file is a list of named objects
-    frames = {name: each for name, each in objects.items() if "data.frame" in reader.attribute(each, "class")}
+    frames = {name: each for name, each in objects.items() if "data.frame" in decoder.attribute(each, "class")}
     if len(frames) != 1:
         found = f"holds the data frames {', '.join(frames)}" if frames else "does not hold a data frame"
         raise DataError(f"{label} {found}. In R, save one with saveRDS().")
     (frame,) = frames.values()
-    variables = list(map(reader.variable, frame.value))
+    variables = list(map(decoder.variable, frame.value))
     rows = max((len(variable.values) for variable in variables if variable), default=0)
-    unusable = Variable(pl.Series(dtype=pl.List(pl.Null)).clear(rows))  # a type that no model takes
-    names = reader.attribute(frame, "names")
+    unusable = StoredVariable(pl.Series(dtype=pl.List(pl.Null)).clear(rows))  # a type that no model takes
+    names = decoder.attribute(frame, "names")
     return [(name or "", variable or unusable) for name, variable in zip(names, variables, strict=True)]
 
 
 @dataclasses.dataclass
-class _Reader:
+class _RDecoder:
     library: Any
     encoding: str
 
@@ -63,7 +63,7 @@ class _Reader:
             return node
         return self.library.conversion.convert_char(node, default_encoding=self.encoding)
 
-    def variable(self, node: Any) -> Variable | None:
+    def variable(self, node: Any) -> StoredVariable | None:
         """None for a list or a matrix, except the matrix of one column that scale() gives."""
         values, classes = self.vector(node), self.attribute(node, "class")
         if values is None or math.prod(self.attribute(node, "dim")[1:]) != 1:
@@ -71,7 +71,7 @@ class _Reader:
         if "factor" in classes:
             names = self.attribute(node, "levels")
             levels = pl.Series(names, dtype=pl.String).fill_null("<NA>" if "NA" in names else "NA")  # from addNA()
-            return Variable(levels.gather(values.cast(pl.Int64) - 1).cast(pl.Enum(levels)), "ordered" in classes)
+            return StoredVariable(levels.gather(values.cast(pl.Int64) - 1).cast(pl.Enum(levels)), "ordered" in classes)
         if "haven_labelled" in classes and (codes := dict(_pairs(node.attributes)).get("labels")):
             pairs = zip(self.attribute(node, "labels"), self.attribute(codes, "names"), strict=True)
             return labelled(values, dict(pairs))
@@ -81,12 +81,12 @@ class _Reader:
             times = timed(values, pl.Datetime("us", "UTC")).values
             with suppress(pl.exceptions.PolarsError):  # the instants are right in any zone
                 times = times.dt.convert_time_zone(next(iter(self.attribute(node, "tzone")), "") or "UTC")
-            return Variable(times)
+            return StoredVariable(times)
         if "difftime" in classes:
             return timed(values, pl.Duration("us"), _SECONDS[self.attribute(node, "units")[0]])
         if "integer64" in classes:
-            return Variable(pl.Series(np.asarray(node.value, np.float64).view(np.int64)).replace(-(2**63), None))
-        return Variable(values)
+            return StoredVariable(pl.Series(np.asarray(node.value, np.float64).view(np.int64)).replace(-(2**63), None))
+        return StoredVariable(values)
 
 
 def _pairs(node: Any) -> Iterator[tuple[str, Any]]:

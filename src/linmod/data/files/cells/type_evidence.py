@@ -16,9 +16,17 @@ from linmod.arrays import Integers
 from linmod.data import text_cells as rules
 from linmod.data.adapters.from_text import encode_series
 from linmod.data.batch import Factor
-from linmod.data.files.amounts import Amounts, signs_of, usual_mark, without_signs
-from linmod.data.files.reading import Reading, blank_out, exactly, plain_numbers, tidy_factor
-from linmod.data.files.spellings import SPELLINGS, UNREAD_DATE, Family, might_be_date, might_be_value
+from linmod.data.files.cells.parsers import AmountParser, CellParser, blank_out, cast_all, plain_numbers, tidy_factor
+from linmod.data.files.cells.spellings import (
+    POSSIBLE_DATE,
+    SPELLINGS,
+    UNREAD_DATE,
+    Family,
+    might_be_value,
+    signs_of,
+    usual_mark,
+    without_signs,
+)
 from linmod.data.text_cells import Cell, or_as_factor, quoted
 from linmod.errors import DataError
 
@@ -30,7 +38,7 @@ _NUMBER = "[-+−]?[0-9][0-9.,]*"
 _FLAG = r" ?[*†‡§¶⁰¹²³⁴-⁹ᵃ-ᵛ]+| ?[\[(]\w{1,3}[\])]| [bcefnpruzEPR]{1,3}"  # the letters are statistical offices'
 
 
-class _Unread(NamedTuple):
+class _UnreadForm(NamedTuple):
     """What is not read, and is no level either."""
 
     pattern: str
@@ -40,15 +48,15 @@ class _Unread(NamedTuple):
 
 
 _UNREAD = {
-    "amounts": _Unread(f"^(?:{rules.AMOUNT})$", "number", "Save them as plain numbers, without brackets."),
-    "numbers with flags": _Unread(f"^{_NUMBER}(?:{_FLAG})$", "number", "Put the flags in a column of their own."),
-    "numbers with units or marks": _Unread(
+    "amounts": _UnreadForm(f"^(?:{rules.AMOUNT})$", "number", "Save them as plain numbers, without brackets."),
+    "numbers with flags": _UnreadForm(f"^{_NUMBER}(?:{_FLAG})$", "number", "Put the flags in a column of their own."),
+    "numbers with units or marks": _UnreadForm(
         rf"^(?:[<>≤≥~] ?{_NUMBER}|{_NUMBER}(?:[.,][0-9]+| )[\p{{L}}°][\p{{L}}/²³]{{0,4}})$",
         "number",
         "Save them as plain numbers.",
         levels=12,
     ),
-    "dates": _Unread(UNREAD_DATE, "date", "Write them like 2024-01-31 or 2024-01-31 14:30+01:00."),
+    "dates": _UnreadForm(UNREAD_DATE, "date", "Write them like 2024-01-31 or 2024-01-31 14:30+01:00."),
 }
 
 
@@ -89,7 +97,7 @@ class TypeEvidence:
 
     def _add_plain(self, cells: pl.Series, start: int) -> bool:
         """A short cut for bare numbers that leave no doubt about their decimal mark."""
-        if exactly(cells, pl.Int64) is None:
+        if cast_all(cells, pl.Int64) is None:
             mark = next((mark for mark in self.marks if plain_numbers(cells, mark) is not None), None)
             if mark is None:
                 return False
@@ -160,7 +168,7 @@ class TypeEvidence:
 
         unread = np.ones(len(cells), bool)
         for family, spellings in SPELLINGS.items():
-            if family == "date" and not (unread & cells.str.contains(might_be_date).to_numpy()).any():
+            if family == "date" and not (unread & cells.str.contains(POSSIBLE_DATE).to_numpy()).any():
                 self._miss([family, *spellings], lambda: first(0))
                 continue
             parsed = {key: spellings[key](numbers if family == "number" else cells) for key in self._allowed(family)}
@@ -178,21 +186,21 @@ class TypeEvidence:
                 self.timed |= bool(cells.str.contains(":", literal=True).any())
                 self.zoned |= bool(cells.str.contains(_ZONE).any())
 
-        self.whole &= exactly(cells, pl.Int64) is not None
+        self.whole &= cast_all(cells, pl.Int64) is not None
         self.digits &= bool(cells.str.contains("^[-+]?[0-9]+$").all())
         for things, (pattern, *_) in _UNREAD.items():
             if (found := unread & cells.str.contains(pattern).to_numpy()).any():
                 self.fits[things] += int(counts[found].sum())
                 self.unread.setdefault(things, first(int(found.argmax())))
 
-    def verdict(self, declared: bool, place: Callable[[int], str]) -> Reading | None:
+    def choose_parser(self, declared: bool, place: Callable[[int], str]) -> CellParser | None:
         """How to read the column, or None to leave it as text. What the user `declared` a factor is never refused."""
         if not self.values:
-            return None if self.typed or (declared and self.levels) else Reading("number", ".", pl.Float64)
+            return None if self.typed or (declared and self.levels) else CellParser("number", ".", pl.Float64)
         for family in SPELLINGS:
             if self.fits[family] == self.values:
                 try:
-                    return self._reading(family, declared, place)
+                    return self._parser(family, declared, place)
                 except DataError:
                     if not declared:
                         raise
@@ -207,7 +215,7 @@ class TypeEvidence:
         """The spellings that fit every cell so far."""
         return [key for key in self._allowed(family) if key not in self.misses]
 
-    def _reading(self, family: Family, declared: bool, place: Callable[[int], str]) -> Reading | None:
+    def _parser(self, family: Family, declared: bool, place: Callable[[int], str]) -> CellParser | None:
         if self.signs and family == "number":
             if declared:
                 return None
@@ -227,15 +235,15 @@ class TypeEvidence:
 
         if family == "logical":
             letter_alone = len(self.levels) == 1 and len(next(iter(self.levels))) == 1  # "F" is more likely a sex
-            return None if letter_alone or self.typed else Reading(family, family, pl.Boolean)
+            return None if letter_alone or self.typed else CellParser(family, family, pl.Boolean)
         if family == "date":
-            return Reading(
+            return CellParser(
                 family, possible[0], pl.Datetime("us", "UTC" if self.zoned else None) if self.timed else pl.Date
             )
         if self.digits and (self.typed or (declared and not self.whole)):
             return None  # codes, which were text on purpose or would lose digits as numbers
         mark = self.mark if self.mark in possible else possible[0]
-        return (Amounts if self.signs else Reading)(family, mark, pl.Int64 if self.whole else pl.Float64)
+        return (AmountParser if self.signs else CellParser)(family, mark, pl.Int64 if self.whole else pl.Float64)
 
     def _suits_mark(self, cell: str) -> bool:
         """Whether the decimal mark of the rest of the file settles a cell such as "1,234" or "$1,234"."""

@@ -6,14 +6,14 @@ import importlib
 from pathlib import Path
 
 from linmod.data.files.content import Content, damaged
-from linmod.data.files.from_r import read_r
-from linmod.data.files.from_readstat import read_stat
+from linmod.data.files.formats.from_r import read_r
+from linmod.data.files.formats.from_readstat import read_stat
 from linmod.data.files.raw_table import HeldTable, RawTable
 from linmod.data.files.read_options import ReadOptions
 from linmod.errors import DataError, missing_extra
 
 
-def open_labelled(content: Content, form: str, options: ReadOptions) -> RawTable:
+def open_stat_package(content: Content, form: str, options: ReadOptions) -> RawTable:
     try:
         library = importlib.import_module("rdata" if form == "R" else "pyreadstat")
     except ImportError:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from linmod.arrays import Numbers
 from linmod.printing.alignment import named_vector
 from linmod.printing.numbers import format_numbers
-from linmod.printing.table import UnknownNameError
+from linmod.printing.table_data import UnknownNameError
 
 
 class _Items(ItemsView[str, float]):
@@ -21,7 +21,16 @@ class _Items(ItemsView[str, float]):
 
 
 class Coefficients(Mapping[str, float]):
-    """Estimates by name, in the model's order. An aliased coefficient is NaN; `np.asarray` gives the vector."""
+    """Estimates by name, in the model's order. An aliased coefficient is NaN; `np.asarray` gives the vector.
+
+    Args:
+        names: The coefficients' names.
+        values: Their estimates, in the same order.
+
+    Examples:
+        >>> round(model.coef()["TopoHummock"], 3)
+        -12.429
+    """
 
     __slots__ = ("_by_name", "_names", "_values")
 
@@ -43,9 +52,27 @@ class Coefficients(Mapping[str, float]):
         return len(self._names)
 
     def values(self) -> ValuesView[float]:
+        """Take the estimates without their names.
+
+        Returns:
+            Every estimate in order, even where two share a name.
+
+        Examples:
+            >>> list(linmod.Coefficients(["a", "b"], [1.5, -2.25]).values())
+            [1.5, -2.25]
+        """
         return dict(enumerate(self._values)).values()
 
     def items(self) -> ItemsView[str, float]:
+        """Take the estimates with their names.
+
+        Returns:
+            Every pair of name and estimate in order, even where two share a name.
+
+        Examples:
+            >>> list(linmod.Coefficients(["a", "b"], [1.5, -2.25]).items())
+            [('a', 1.5), ('b', -2.25)]
+        """
         return _Items(self)
 
     def __eq__(self, other: object) -> bool:

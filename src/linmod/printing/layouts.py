@@ -5,28 +5,28 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 from linmod.errors import escape_controls
 from linmod.printing.alignment import Column, grid, justify, printable
 from linmod.printing.cells import console_cells
 from linmod.printing.numbers import format_numbers, round_decimals, zap_small
 from linmod.printing.significance import starred_grid
+from linmod.printing.table_data import TableData
 
-if TYPE_CHECKING:
-    from linmod.printing.table import Table
-
-Layout: TypeAlias = Callable[["Table"], str]
+Layout: TypeAlias = Callable[[TableData], str]
+"""What turns a table into the text that `print` shows."""
 
 _ANOVA_DIGITS = 5
 _TEST_DIGITS = 4
 
 
-def frame_layout(table: Table) -> str:
+def frame_layout(table: TableData) -> str:
     """R's print of a data frame."""
     names = table.value_columns
     if not names:
-        return framed(table, [f"data frame with 0 columns and {len(table)} row{'' if len(table) == 1 else 's'}"])
+        rows = "row" if len(table) == 1 else "rows"
+        return framed(table, [f"data frame with 0 columns and {len(table)} {rows}"])
     if not len(table):
         return framed(
             table, ["[1] " + " ".join(justify(map(printable, names), left=True)), "<0 rows> (or 0-length row.names)"]
@@ -34,7 +34,7 @@ def frame_layout(table: Table) -> str:
     return matrix_layout(table)
 
 
-def matrix_layout(table: Table) -> str:
+def matrix_layout(table: TableData) -> str:
     """R's print of a matrix with row and column names."""
     columns = [(name, console_cells(table[name])) for name in table.value_columns]
     if len(table):
@@ -48,7 +48,7 @@ def anova_layout(headers: Mapping[str, str]) -> Layout:
     return AnovaLayout(tuple(headers.items()))
 
 
-def framed(table: Table, lines: Sequence[str]) -> str:
+def framed(table: TableData, lines: Sequence[str]) -> str:
     """Put the table's heading above `lines` and its notes below."""
     return "\n".join(
         [*([escape_controls(table.heading)] if table.heading else []), *lines, *map(escape_controls, table.notes)]
@@ -61,7 +61,7 @@ class AnovaLayout:
 
     headers: tuple[tuple[str, str], ...]
 
-    def __call__(self, table: Table) -> str:
+    def __call__(self, table: TableData) -> str:
         values = {header: table[name].astype(float).tolist() for name, header in self.headers}
         row_names = table.row_names()
         failed_tests = _failed_tests(row_names, values)

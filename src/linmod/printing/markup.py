@@ -4,19 +4,93 @@ from __future__ import annotations
 
 import html
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Self
+
+import numpy as np
 
 from linmod.printing.alignment import justify
 from linmod.printing.cells import is_numeric, python_values, spell
 from linmod.printing.escaping import NO_MATH, escape_latex, escape_markdown
 from linmod.printing.layouts import AnovaLayout
 from linmod.printing.numbers import format_numbers, format_p_values
+from linmod.printing.table_data import TableData, unused_name
 
-if TYPE_CHECKING:
-    from linmod.printing.table import Table
+LONG_TABLE_ROWS = 60
+"""A prompt or a notebook shows only the ends of a table with more rows than this."""
+ROWS_AT_EACH_END = 10
 
 
-class _Shown(NamedTuple):
+class ExportsForReaders(TableData):
+    """The methods of `Table` that round its values and set them for a document."""
+
+    __slots__ = ()
+
+    def to_markdown(self, *, digits: int = 4) -> str:
+        """Write the table as Markdown.
+
+        Args:
+            digits: The least number of significant digits.
+
+        Returns:
+            The text of the heading, the table and its notes.
+
+        Examples:
+            >>> table = linmod.Table({"term": ["a", "b"], "estimate": [1.5, -2.25]}, labels="term")
+            >>> print(table.to_markdown())
+            | term | estimate |
+            | :--- | -------: |
+            | a    |     1.50 |
+            | b    |    -2.25 |
+        """
+        return _markdown_table(self, digits)
+
+    def to_latex(self, *, digits: int = 4) -> str:
+        r"""Write the table as LaTeX.
+
+        Args:
+            digits: The least number of significant digits.
+
+        Returns:
+            The text of a `tabular` that needs no package.
+
+        Examples:
+            >>> print(model.confint().to_latex())
+            \begin{tabular}{lrr}
+            ...
+            \end{tabular}
+        """
+        return _latex_table(self, digits)
+
+    def to_html(self, *, digits: int = 4, elide: bool = False) -> str:
+        """Write the table as HTML.
+
+        Args:
+            digits: The least number of significant digits.
+            elide: Whether to leave out the middle of a long table.
+
+        Returns:
+            The text of a `table` element.
+
+        Examples:
+            >>> "50 rows not shown" in model.augment().to_html(elide=True)
+            True
+        """
+        shown = self._ends() if elide and len(self) > LONG_TABLE_ROWS else self
+        return _html_table(shown, digits, omitted=len(self) - len(shown))
+
+    def _repr_html_(self) -> str:
+        return self.to_html(elide=True)
+
+    def _ends(self) -> Self:
+        """The first and last rows, under the names or numbers that they have here."""
+        rows = np.r_[:ROWS_AT_EACH_END, len(self) - ROWS_AT_EACH_END : len(self)]
+        columns = {name: self[name][rows] for name in self}
+        labels = unused_name("", columns) if self.labels is None else self.labels
+        columns.setdefault(labels, rows + 1)
+        return type(self)(columns, labels=labels, layout=self.layout, heading=self.heading, notes=self.notes)
+
+
+class _ShownColumn(NamedTuple):
     """A column as text, not yet escaped."""
 
     header: str
@@ -24,7 +98,7 @@ class _Shown(NamedTuple):
     numeric: bool
 
 
-def markdown_table(table: Table, digits: int) -> str:
+def _markdown_table(table: TableData, digits: int) -> str:
     blocks = []
     for header, cells, numeric in _shown_columns(table, digits):
         escaped = cells if numeric else map(escape_markdown, cells)
@@ -35,7 +109,7 @@ def markdown_table(table: Table, digits: int) -> str:
     return "\n\n".join([*map(escape_markdown, _heading_lines(table)), rows, *map(escape_markdown, table.notes)])
 
 
-def latex_table(table: Table, digits: int) -> str:
+def _latex_table(table: TableData, digits: int) -> str:
     columns = _shown_columns(table, digits)
     blocks = [
         justify([escape_latex(header), *map(_latex_number if numeric else escape_latex, cells)], left=not numeric)
@@ -52,7 +126,7 @@ def latex_table(table: Table, digits: int) -> str:
     return "\n".join([rf"\begin{{tabular}}{{{alignment}}}", *lines, r"\end{tabular}"])
 
 
-def html_table(table: Table, digits: int, omitted: int = 0) -> str:
+def _html_table(table: TableData, digits: int, omitted: int = 0) -> str:
     """`omitted` counts the rows that were taken out of the middle of `table`."""
     columns = _shown_columns(table, digits)
 
@@ -84,9 +158,9 @@ def omission(rows: int) -> str:
     return f"... {rows:,} rows not shown ..."
 
 
-def _shown_columns(table: Table, digits: int) -> list[_Shown]:
+def _shown_columns(table: TableData, digits: int) -> list[_ShownColumn]:
     missing = "" if isinstance(table.layout, AnovaLayout) else "NA"
-    shown = [] if table.labels is None else [_Shown(table.labels, table.row_names(), numeric=False)]
+    shown = [] if table.labels is None else [_ShownColumn(table.labels, table.row_names(), numeric=False)]
     for name in table.value_columns:
         column = table[name]
         values = python_values(column)
@@ -99,11 +173,11 @@ def _shown_columns(table: Table, digits: int) -> list[_Shown]:
             cells = [str(int(x)) if x == x else missing for x in values]
         else:
             cells = [cell.strip() for cell in format_numbers(values, digits, missing=missing)]
-        shown.append(_Shown(name, cells, is_numeric(column)))
+        shown.append(_ShownColumn(name, cells, is_numeric(column)))
     return shown
 
 
-def _heading_lines(table: Table) -> list[str]:
+def _heading_lines(table: TableData) -> list[str]:
     return [line for line in table.heading.splitlines() if line.strip()]
 
 

@@ -34,7 +34,8 @@ def listed(names: Sequence[str], most: int = 6, total: int = 0) -> str:
     """`a`, `a and b`, `a, b and c`, or the first few of more than `most`. `names` may be just the first of `total`."""
     total = total or len(names)
     shown = list(names if total <= most else names[: most - 1])
-    shown += [f"{total - len(shown):,} more"] if total > len(shown) else []
+    if total > len(shown):
+        shown.append(f"{total - len(shown):,} more")
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 

@@ -36,7 +36,12 @@ class FStatistic(NamedTuple):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Summary:
-    """The numbers of a model's summary. It prints as R's does."""
+    """The numbers of a model's summary. It prints as R's does.
+
+    Examples:
+        >>> model.summary().f_statistic.df_model
+        2
+    """
 
     call: str
     coefficients: Table

@@ -27,7 +27,7 @@ def model(folder):
 def streamed(monkeypatch):
     """A file that is read and written in many pieces, of sizes that do not line up."""
     monkeypatch.setattr("linmod.data.files.content.SMALL_BYTES", 0)
-    monkeypatch.setattr("linmod.cli.predicting._PIECE_ROWS", 701)
+    monkeypatch.setattr("linmod.cli.predicting._BATCH_ROWS", 701)
     Path("parts").mkdir()
     frame = pl.DataFrame({"x": np.arange(9000) / 8, "id": [f"{row:05}" for row in range(9000)]})
     for number, part in enumerate(frame.iter_slices(2500)):
@@ -79,7 +79,7 @@ def test_a_column_called_fit_is_kept(run):
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.tsv", "out.parquet", "out.json", "out.jsonl"])
-def test_pieces_line_up(name, streamed, run, folder):
+def test_batches_line_up(name, streamed, run, folder):
     run("predict", "model.json", "parts", "-o", name)
     if name.endswith("sv"):
         written = pl.read_csv(name, separator="," if "csv" in name else "\t", schema_overrides={"id": pl.String})

@@ -65,7 +65,7 @@ def export(frames: Frames, form: str, output: str | None, inputs: Iterable[str |
 
 
 def _write_parquet(frames: Frames, path: Path) -> None:
-    # Polars cannot append to a Parquet file, but it can stream many into one. They wait on the disk that it is for.
+    # Polars cannot append to a Parquet file, but it can stream many into one. The parts go beside the output.
     with TemporaryDirectory(prefix=".", dir=path.parent) as folder:
         parts = []
         try:
@@ -83,7 +83,7 @@ def _write_text(frames: Frames, form: str, file: BinaryIO) -> None:
 
 
 def _spellable(form: str, frame: pl.DataFrame) -> pl.DataFrame:
-    """Durations become seconds, as in a model."""
+    """The frame in types that text can hold. Durations become seconds, as in a model."""
     for name, dtype in frame.schema.items():
         if "Binary" in str(dtype) or (dtype.is_nested() and form not in TYPED):
             raise LinmodError(f"Column '{name}' holds {dtype}, which cannot be written as {form}. Write Parquet.")
@@ -114,7 +114,9 @@ def _pages(form: str, frames: Frames) -> Iterator[str]:
     for page in (page for frame in frames for page in frame.iter_slices(_PAGE_ROWS)):
         columns = {column.name: column.to_list() for column in page.get_columns()}
         numbers = {"": list(range(start + 1, start + page.height + 1))} if form == "text" else {}
-        yield "\n" * bool(start) + table_text(Table(numbers | columns, labels="" if numbers else None), form)
+        if start:
+            yield "\n"
+        yield table_text(Table(numbers | columns, labels="" if numbers else None), form)
         start += page.height
 
 

@@ -6,9 +6,14 @@ import csv
 import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+
+import linmod
+
+if TYPE_CHECKING:
+    from linmod.data.files.file_dataset import FileDataset
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -94,6 +99,18 @@ READING = (
 def given(flags: Sequence[Flag], values: dict[str, Any]) -> dict[str, Any]:
     """The values of those of `flags` that were used, as keyword arguments."""
     return {flag.name: values[flag.name] for flag in flags if flag.name and values[flag.name] is not None}
+
+
+def open_with_flags(data: str, values: dict[str, Any]) -> FileDataset:
+    """Open the data as the `READING` flags say."""
+    from linmod.data.files import open_files
+
+    return open_files(data, **given(READING, values))
+
+
+def fit_with_flags(formula: str, dataset: FileDataset, values: dict[str, Any]) -> linmod.Model:
+    """Fit the model as the `MODEL` flags say."""
+    return linmod.lm(formula, dataset, **given(MODEL, values))
 
 
 def format_flag(

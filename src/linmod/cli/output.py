@@ -91,7 +91,7 @@ def _show_tables(fitted: Model | Models, form: str, level: float | None, explana
             result["explanation"] = "\n".join(explanations)
         _write(json.dumps(result, indent=2, ensure_ascii=False, default=str) + "\n", form, tidy.notes)
     else:
-        glance.notes = ()  # the same as those above it
+        glance.notes = ()  # the table of coefficients has shown the same notes
         _write("\n".join([table_text(tidy, form), table_text(glance, form), *explanations]), form)
 
 
@@ -114,6 +114,6 @@ def _write(text: str, form: str, notes: Sequence[str] = ()) -> None:
         text = escape_controls(text) if sys.stdout.isatty() else text
         sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
     sys.stdout.flush()
-    if form in ("csv", "json"):  # which have no place for notes
+    if form in ("csv", "json"):  # These formats have no place for notes.
         for note in notes:
             click.echo(escape_controls(note), err=True)

@@ -1,4 +1,4 @@
-"""New rows with their predictions beside them, a piece at a time."""
+"""New rows with their predictions beside them, a batch at a time."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from linmod.data.files.file_dataset import FileDataset
 from linmod.errors import DataError, warn
 from linmod.inference.prediction import BatchPrediction, warn_of_inestimable
 
-_PIECE_ROWS = 65_536
+_BATCH_ROWS = 65_536
 
 
 def with_predictions(
@@ -21,9 +21,10 @@ def with_predictions(
 ) -> Iterator[pl.DataFrame]:
     """Every column of `dataset`, then the predictor's. Unless `typed`, the cells of a text file stay as written."""
     names = _free_names(predictor.columns, dataset.columns)
-    # These are two passes side by side, one of them over the model's columns alone, and their pieces differ in size.
+    # One pass copies every column, and another predicts from the model's columns alone. Their batches differ in size,
+    # so predictions wait here until their rows have been copied.
     results, waiting, inestimable = source.map(predictor), np.empty((len(names), 0)), 0
-    for frame in (piece for copy in dataset.copies(typed) for piece in copy.iter_slices(_PIECE_ROWS)):
+    for frame in (rows for copy in dataset.copies(typed) for rows in copy.iter_slices(_BATCH_ROWS)):
         while waiting.shape[1] < frame.height:
             if (result := next(results, None)) is None:
                 raise _changed(dataset)

@@ -46,15 +46,15 @@ class Subcommand(_WithExamples):
 
 
 class Program(_WithExamples, click.Group):
-    command_class = Subcommand
+    """The `linmod` command itself."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        """In the order in which they were defined, not by the alphabet."""
+        """In the order in which they were added, not by the alphabet."""
         return list(self.commands)
 
 
 def _import_library() -> None:
-    """Modules live as long as the process, so the garbage collector need not search them: now, later or at exit."""
+    """Import with the garbage collector off, and hide the modules from it: they live as long as the process."""
     if "linmod.model" not in sys.modules:
         gc.disable()
         for module in ("linmod.model", "linmod.data.files.formats"):

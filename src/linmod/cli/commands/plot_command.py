@@ -1,4 +1,4 @@
-"""The plots that `linmod plot` can draw, and the flags that go with each."""
+"""`linmod plot`."""
 
 from __future__ import annotations
 
@@ -8,7 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from linmod.cli.flags import Flag, split_list
+from linmod.cli.flags import (
+    MODEL,
+    READING,
+    Destination,
+    Flag,
+    fit_with_flags,
+    given,
+    open_with_flags,
+    split_list,
+)
+from linmod.cli.program import Subcommand
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -39,11 +49,34 @@ FLAGS = (
 )
 
 
-def choose(kind: str | None, options: dict[str, Any]) -> Callable[[Model], Figure]:
-    """What draws the plot. Without a `kind`, it is the first that takes all these options."""
+def _drawer(kind: str | None, options: dict[str, Any]) -> Callable[[Model], Figure]:
+    """The call that draws the plot. Without a `kind`, the plot is the first that takes all these options."""
     for name, (method, accepted) in KINDS.items():
         if kind in (None, name) and options.keys() <= accepted:
             return methodcaller(method, **options)
     if kind is None:
         raise click.UsageError(f"No one plot takes all of {', '.join(f'--{name}' for name in options)}.")
     raise click.UsageError(f"--{min(options.keys() - KINDS[kind][1])} does not go with --kind {kind}.")
+
+
+@click.command(
+    cls=Subcommand,
+    flags=FLAGS + MODEL + READING,
+    examples=[
+        'mites.csv "abundance ~ WatrCont + Topo" -o diagnostics.png',
+        'mites.csv "abundance ~ WatrCont * Topo" --kind fit --x WatrCont --by Topo -o fit.pdf',
+        'mites.csv "abundance ~ ." --kind coefficients -o coefficients.svg',
+    ],
+)
+@click.argument("data")
+@click.argument("formula")
+@click.option("-o", "--output", metavar="FILE", required=True, type=Destination(), help="A .png, .svg or .pdf file.")
+@click.option("--kind", type=click.Choice(list(KINDS)), help="What to draw.  [default: diagnostics]")
+def plot(data: str, formula: str, output: str, kind: str | None, **flags: Any) -> None:
+    """Draw the diagnostics, the fit or the coefficients."""
+    draw = _drawer(kind, given(FLAGS, flags))
+
+    from linmod.plots import save_figure
+
+    dataset = open_with_flags(data, flags)
+    save_figure(draw(fit_with_flags(formula, dataset, flags)), output, dataset.files)

@@ -1,0 +1,49 @@
+"""`linmod anova`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal
+
+import click
+
+import linmod
+from linmod.cli.flags import (
+    MODEL,
+    READING,
+    fit_with_flags,
+    format_flag,
+    open_with_flags,
+)
+from linmod.cli.output import show_table
+from linmod.cli.program import Subcommand
+
+if TYPE_CHECKING:
+    from linmod.model import Model
+
+
+@click.command(
+    cls=Subcommand,
+    flags=MODEL + READING,
+    examples=[
+        'mites.csv "abundance ~ Topo * Shrub" --type 2',
+        'mites.csv "abundance ~ WatrCont" "abundance ~ WatrCont + Topo"',
+        'mites.csv "abundance ~ WatrCont" ". ~ . + Topo" ". ~ . + Shrub"',
+    ],
+)
+@click.argument("data")
+@click.argument("formulas", metavar="FORMULA [FORMULA ...]", nargs=-1, required=True)
+@click.option("--type", "kind", type=click.Choice([1, 2, 3]), help="The type of sums of squares.  [default: 1]")
+@format_flag()
+def anova(data: str, formulas: tuple[str, ...], kind: Literal[1, 2, 3] | None, form: str, **flags: Any) -> None:
+    """Test the terms of a model, or compare nested models.
+
+    A formula that begins with ". ~" changes the one before it.
+    """
+    if kind not in (None, 1) and len(formulas) > 1:
+        raise click.UsageError("--type is for the terms of one model. Give one formula, or leave it out.")
+    dataset = open_with_flags(data, flags)
+    models: list[Model] = []
+    for formula in formulas:
+        is_change = models and formula.partition("~")[0].strip() in (".", "")
+        models.append(models[-1].update(formula) if is_change else fit_with_flags(formula, dataset, flags))
+    show_table(linmod.anova(*models) if len(models) > 1 else models[0].anova(kind or 1), form)

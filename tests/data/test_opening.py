@@ -39,7 +39,7 @@ def test_columns_are_renamed_and_misspellings_named():
         dataset = open_data(data)
         assert contents(dataset.select({"mass": "Mass", "w": "Mass"})) == {"mass": [1, 2], "w": [1, 2]}
         assert sum(dataset.select({}).map(lambda batch: batch.rows)) == 2
-        with pytest.raises(DataError, match="Did you mean 'Mass'"):
+        with pytest.raises(DataError, match="Did you mean Mass"):
             dataset.select({"x": "Mas"})
 
 

@@ -44,7 +44,7 @@ pytestmark = pytest.mark.filterwarnings("error")
         ('relevel(o, "mid")', "ordered factor", "o"),
         ("factor(poly(x, 2, raw = TRUE))", "makes several", "poly(x, 2, raw = TRUE)"),
         ("mean(x, z)", "takes one column", "z"),
-        ("log(dya)", "Did you mean `day`?", "dya"),
+        ("log(dya)", "Did you mean day?", "dya"),
     ],
 )
 def test_check_puts_carets_under_the_fault(text, message, marked):

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import datetime as dt
-import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 
 from linmod.arrays import Floats
 from linmod.data.adapters.from_python import seconds
-from linmod.data.adapters.from_text import as_level, encode_list, fill_codes, recode
 from linmod.data.batch import (
     LOGICAL_LEVELS,
     Batch,
@@ -23,14 +21,14 @@ from linmod.data.batch import (
     text_labels_of,
     zone_of,
 )
+from linmod.data.codes import encode_list, encode_numbers, fill_codes, recode
+from linmod.data.derived import Derived
+from linmod.data.labels import SECONDS_PER_DAY, as_level, stored_level
 from linmod.data.source import Source
 from linmod.data.value_labels import with_code
 from linmod.data.zones import to_clock, to_instants, zone_named
 from linmod.errors import DataError
 
-T = TypeVar("T")
-
-_DAY = 86400
 # Kinds in one family are interchangeable. Each family is named by what a message calls one of its values.
 _NUMBER, _LEVEL, _LOGICAL = "a number", "a level", "TRUE or FALSE"
 _DATE, _TIMESTAMP, _DURATION = "a date, such as 2024-02-26", "a time, such as 2024-02-26 14:30", "a duration"
@@ -52,12 +50,14 @@ _TRUTH = {"true": 1.0, "t": 1.0, "1": 1.0, "false": 0.0, "f": 0.0, "0": 0.0}
 def convert(source: Source, kinds: Mapping[str, Kind]) -> Source:
     """`source` with its columns converted to `kinds`, or itself if there is nothing to convert."""
     changes = _changes(source.kinds, kinds)
-    return _Converted(source, changes) if changes else source
+    if not changes:
+        return source
+    return Derived(source, partial(_convert_batch, changes), {name: kinds[name] for name in changes}, keeps_rows=True)
 
 
 def conform(batch: Batch, given: Mapping[str, Kind], kinds: Mapping[str, Kind]) -> Batch:
-    """The same for one batch, whose columns have the `given` kinds."""
-    return _apply(_changes(given, kinds), lambda converted: converted, batch)
+    """`batch`, whose columns have the `given` kinds, with them converted to `kinds`."""
+    return _convert_batch(_changes(given, kinds), batch)
 
 
 def _changes(given: Mapping[str, Kind], kinds: Mapping[str, Kind]) -> dict[str, tuple[Kind, Kind]]:
@@ -76,30 +76,9 @@ def _differ(given: Kind, wanted: Kind) -> bool:
     return bool(zone_of(wanted)) and not zone_of(given)
 
 
-class _Converted(Source):
-    def __init__(self, source: Source, changes: dict[str, tuple[Kind, Kind]]) -> None:
-        self._source = source
-        self._changes = changes
-        self.kinds = {**source.kinds, **{name: wanted for name, (_, wanted) in changes.items()}}
-        self.rows = source.rows
-        self.in_memory, self.remote = source.in_memory, source.remote
-
-    def map(self, function: Callable[[Batch], T]) -> Iterator[T]:
-        return self._source.map(functools.partial(_apply, self._changes, function))
-
-    def reduce(self, function: Callable[[Batch], T], merge: Callable[[T, T], T]) -> T:
-        return self._source.reduce(functools.partial(_apply, self._changes, function), merge)
-
-    def sample(self) -> Batch:
-        return _apply(self._changes, lambda batch: batch, self._source.sample())
-
-    def annotate(self, function: Callable[[Batch], Floats], names: Sequence[str]) -> Any:
-        return self._source.annotate(functools.partial(_apply, self._changes, function), names)
-
-
-def _apply(changes: dict[str, tuple[Kind, Kind]], function: Callable[[Batch], T], batch: Batch) -> T:
+def _convert_batch(changes: dict[str, tuple[Kind, Kind]], batch: Batch) -> Batch:
     converted = {name: _convert_column(batch, name, given, wanted) for name, (given, wanted) in changes.items()}
-    return function(Batch(batch.columns | converted, batch.rows, batch.start))
+    return Batch(batch.columns | converted, batch.rows, batch.start)
 
 
 def _convert_column(batch: Batch, name: str, given: Kind, wanted: Kind) -> Column:
@@ -112,7 +91,7 @@ def _convert_column(batch: Batch, name: str, given: Kind, wanted: Kind) -> Colum
             labels = {code: label for label, code in text_labels_of(wanted).items()}
         elif wanted == "categorical" and not labels:  # the model knows only labels, and the data may hold their codes
             labels = labels_of(given) or text_labels_of(given)
-        return _labelled(_as_text(column, have), labels)
+        return _labelled(_as_text(column, given), labels)
     numbers: Floats
     if isinstance(column, Factor):
         codes = {**labels_of(wanted), **labels_of(given)} if want == _NUMBER else {}
@@ -120,10 +99,10 @@ def _convert_column(batch: Batch, name: str, given: Kind, wanted: Kind) -> Colum
         is_bad = np.array([*(number is None for number in parsed), False])[column.codes]
         numbers = np.array([*parsed, None], np.float64)[column.codes]
     elif have in (_DATE, _TIMESTAMP) and want == _TIMESTAMP:
-        clock = column * np.float64(_DAY if have == _DATE else 1)
+        clock = column * np.float64(SECONDS_PER_DAY if have == _DATE else 1)
         return to_instants(clock, zone_of(wanted)) if zone_of(wanted) else clock
     elif (have, want) == (_TIMESTAMP, _DATE):
-        return column / np.float64(_DAY)  # with its fraction
+        return column / np.float64(SECONDS_PER_DAY)  # with its fraction
     else:
         numbers = column.astype(np.float64)
         is_bad = ~np.isnan(numbers)
@@ -131,7 +110,9 @@ def _convert_column(batch: Batch, name: str, given: Kind, wanted: Kind) -> Colum
             is_bad &= (numbers != 0) & (numbers != 1)
     if is_bad.any():
         row = int(is_bad.argmax())
-        value = repr(column.levels[column.codes[row]]) if isinstance(column, Factor) else _spell(column[row], have)
+        value = (
+            repr(column.levels[column.codes[row]]) if isinstance(column, Factor) else stored_level(column[row], given)
+        )
         raise DataError(f"Column {name!r} has {value} {batch.place(row)} of the new data, but the model needs {want}.")
     return Factor(fill_codes(numbers), LOGICAL_LEVELS, "logical") if want == _LOGICAL else numbers
 
@@ -149,18 +130,18 @@ def _parse(level: str, have: str, want: str, zone: str | None) -> float | None:
         if want in (_DATE, _TIMESTAMP):
             time = dt.datetime.fromisoformat(text.replace("/", "-"))
             if want == _DATE:
-                return seconds(time.replace(tzinfo=None)) / _DAY
+                return seconds(time.replace(tzinfo=None)) / SECONDS_PER_DAY
             return seconds(time.replace(tzinfo=time.tzinfo or zone_named(zone)))
     except ValueError:
         pass
     return None
 
 
-def _as_text(column: Column, have: str) -> Factor:
+def _as_text(column: Column, kind: Kind) -> Factor:
     if isinstance(column, Factor):
         return Factor(column.codes, column.levels)
-    distinct, codes = np.unique(column, return_inverse=True)
-    names = encode_list([None if np.isnan(value) else _spell(value, have) for value in distinct])
+    distinct, codes = encode_numbers(column)
+    names = encode_list([None if np.isnan(value) else stored_level(value, kind) for value in distinct])
     return Factor(recode(codes, names.codes), names.levels)
 
 
@@ -171,11 +152,3 @@ def _labelled(factor: Factor, labels: ValueLabels) -> Factor:
     meanings = {text: label for label, code in labels.items() for text in (as_level(code), with_code(code, label))}
     names = encode_list([level if level in labels else meanings.get(level, level) for level in factor.levels])
     return Factor(recode(factor.codes, names.codes), names.levels)
-
-
-def _spell(value: Any, family: str) -> str:
-    if family == _DATE:
-        return str(np.datetime64(int(value), "D"))
-    if family == _TIMESTAMP:
-        return str(np.datetime64(round(value * 1e6), "us")).replace("T", " ").removesuffix(".000000")
-    return as_level(value) + (" seconds" if family == _DURATION else "")

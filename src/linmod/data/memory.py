@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 import numpy as np
 
 from linmod.arrays import Integers
-from linmod.data.adapters.from_text import recode
 from linmod.data.batch import Batch, Column, Factor, Kind
+from linmod.data.codes import recode
 from linmod.data.parallel import map_ordered
 from linmod.data.progress import track
 from linmod.data.source import Source

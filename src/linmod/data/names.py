@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
-from linmod.errors import DataError
+from linmod.data.source import Dataset
+from linmod.errors import LinmodError, shortened
+from linmod.formula import quote_name
+from linmod.unique_names import unique_names
 
 
 def match_column(name: str, columns: Collection[str]) -> str | None:
@@ -30,28 +33,40 @@ def suggest_column(name: str, columns: Collection[str]) -> str | None:
     return by_spelling[closest[0]] if closest else None
 
 
-def no_such_column(name: str, columns: Collection[str]) -> DataError:
-    suggestion = suggest_column(name, columns)
-    return DataError(f"The data has no column {name!r}." + (f" Did you mean {suggestion!r}?" if suggestion else ""))
+def unknown_column(name: str, columns: Sequence[str]) -> str:
+    """The message for a name that matches no column."""
+    if not columns:
+        return f"The data has no columns, so it has no '{name}'."
+    if likely := suggest_column(name, columns):
+        return f"The data has no column '{name}'. Did you mean {quote_name(likely)}?"
+    return f"The data has no column '{name}'. Its columns are: {shortened(columns)}."
+
+
+def find_columns(argument: str, given: object, dataset: Dataset) -> dict[str, str]:
+    """The name or names that the user gave for `argument`, each with the column that it matches."""
+    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not names or not all(isinstance(name, str) for name in names):
+        raise LinmodError(f"{argument} takes the name of a column, or a list of names.")
+    columns: dict[str, str] = {}
+    for name in map(str, names):
+        if (column := match_column(name, dataset.columns)) is None:
+            raise LinmodError(f"{argument}: {unknown_column(name, dataset.columns)}")
+        if column in columns.values():
+            raise LinmodError(f"{argument} names the column {column!r} twice. Give each once.")
+        columns[name] = column
+    return columns
 
 
 def distinct_names(names: Sequence[str]) -> tuple[Sequence[str], dict[str, str]]:
-    """The names with repeats numbered (`x`, `x_1`), and for each one involved the reason that it cannot be used."""
-    taken = set(names)
-    if len(taken) == len(names):
+    """A frame's names with repeats numbered (`x`, `x_1`), and the refusal for each column whose name is repeated."""
+    if len(set(names)) == len(names):
         return names, {}
-    counts = Counter(names)
-    distinct: list[str] = []
-    refusals: dict[str, str] = {}
-    for name in names:
-        label, number = name, 0
-        while name in refusals and label in taken:
-            number += 1
-            label = f"{name}_{number}"
-        taken.add(label)
-        distinct.append(label)
-        if counts[name] > 1:
-            refusals[label] = f"The data has {counts[name]} columns named {name!r}. Rename or drop all but one."
+    counts, distinct = Counter(names), unique_names(names, separator="_")
+    refusals = {
+        numbered: f"The data has {counts[name]} columns named {name!r}. Rename or drop all but one."
+        for name, numbered in zip(names, distinct, strict=True)
+        if counts[name] > 1
+    }
     return distinct, refusals
 
 

@@ -3,34 +3,30 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from linmod.data.adapters.any_column import as_values, is_scalar
-from linmod.data.adapters.dicts import DictDataset, RowDataset
-from linmod.data.adapters.frames import ArrowDataset, PandasDataset, PolarsDataset
+from linmod.data.adapters.column_values import as_values, is_scalar
 from linmod.data.adapters.libraries import origin
+from linmod.data.adapters.memory_datasets import (
+    DATASET_TYPES,
+    DictDataset,
+    RowDataset,
+)
 from linmod.data.row_labels import shared_index
 from linmod.data.source import Dataset
 from linmod.errors import DataError, missing_extra
 
-_IN_MEMORY: dict[tuple[str, str], Callable[[Any], Dataset]] = {
-    ("", "dict"): DictDataset,
-    ("polars", "DataFrame"): PolarsDataset,
-    ("pandas", "DataFrame"): PandasDataset,
-    ("pyarrow", "Table"): ArrowDataset,
-    ("pyarrow", "RecordBatch"): ArrowDataset,
-}
 _SCALARS = frozenset({float, int, str, bool, type(None), np.float64, np.int64})
 
 
 def open_data(data: Any) -> Dataset:
     """Anything that `lm` takes as its data."""
     library, class_name = source = origin(type(data))
-    if source in _IN_MEMORY:
-        return _IN_MEMORY[source](data)
+    if source in DATASET_TYPES:
+        return DATASET_TYPES[source](data)
     if isinstance(data, Dataset):
         return data
     if isinstance(data, str | os.PathLike) or _is_list_of(data, str | os.PathLike):

@@ -8,6 +8,7 @@ from typing import Any
 
 from linmod.data.adapters.libraries import origin
 from linmod.errors import DataError
+from linmod.unique_names import unused_name
 
 _LABEL_COLUMN = re.compile(r"rownames(\.\d+)?|__index_level_\d+__")
 _UNNAMED = ("", "Unnamed: 0")  # as Polars and pandas read the first column of a CSV file with row names
@@ -21,9 +22,11 @@ def without_row_labels(columns: Sequence[str]) -> tuple[str, ...]:
 
 def mark_row_labels(columns: Sequence[str], labels: Collection[str]) -> list[str]:
     """`columns`, with those in `labels` renamed so that `without_row_labels` knows them."""
-    spellings = ("rownames", *(f"rownames.{number}" for number in range(1, len(columns))))
-    free = (name for name in spellings if name not in columns)
-    return [next(free) if name in labels and not _LABEL_COLUMN.fullmatch(name) else name for name in columns]
+    marked = list(columns)
+    for position, name in enumerate(columns):
+        if name in labels and not _LABEL_COLUMN.fullmatch(name):
+            marked[position] = unused_name("rownames", marked)
+    return marked
 
 
 def index_columns(schema: Any) -> list[str]:

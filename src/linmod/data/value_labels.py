@@ -10,9 +10,9 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from linmod.data.adapters.from_text import as_level
 from linmod.data.batch import Kind, ValueLabels, annotated
-from linmod.errors import warn
+from linmod.data.labels import as_level
+from linmod.errors import shortened, warn
 
 if TYPE_CHECKING:
     import polars as pl
@@ -31,8 +31,7 @@ def spells(label: str, code: float | str) -> bool:
 
 def listed(labels: Mapping[str, float | str], most: int = 8) -> str:
     """Some codes and their labels, for a message."""
-    shown = ", ".join(f'{as_level(code)} "{label}"' for label, code in list(labels.items())[:most])
-    return shown + (f" and {len(labels) - most} more" if len(labels) > most else "")
+    return shortened([f'{as_level(code)} "{label}"' for label, code in labels.items()], most, " and {} more")
 
 
 def labels_shown(levels: Iterable[str]) -> ValueLabels:

@@ -4,6 +4,7 @@ A tree is checked against the kinds of the columns, frozen over all the rows, an
 """
 
 # Importing these fills the table of functions.
+from linmod.data.labels import label_of
 from linmod.functions import (
     arithmetic,  # noqa: F401
     cut,  # noqa: F401
@@ -14,8 +15,8 @@ from linmod.functions import (
     splines,  # noqa: F401
     summaries,  # noqa: F401
 )
+from linmod.functions.collation import sort_levels
 from linmod.functions.evaluation import CONSTANTS, evaluate
-from linmod.functions.labels import label_of, sort_levels
 from linmod.functions.learning import check, domain_errors, freeze, needs_learning
 from linmod.functions.quantiles import exact_quantiles
 from linmod.functions.shapes import declare, declared_factors, monomial, raw_polynomial

@@ -9,11 +9,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from linmod.arrays import Floats
+from linmod.data.labels import SECONDS_PER_DAY, seconds_of
 from linmod.data.zones import to_clock, to_instants
 from linmod.errors import DataError
 from linmod.formula.syntax import Node, names_in
 from linmod.functions.evaluation import Arguments, vector
-from linmod.functions.labels import SECONDS_PER_DAY, seconds_of
 from linmod.functions.registry import function
 from linmod.functions.values import Matrix, Value, length
 

@@ -14,11 +14,11 @@ import numpy as np
 
 from linmod.arrays import Floats
 from linmod.data.batch import FACTOR_KINDS, LOGICAL_LEVELS, Batch, Factor, Kind
-from linmod.data.names import suggest_column
+from linmod.data.labels import label_of
+from linmod.data.names import unknown_column
 from linmod.errors import FormulaError
 from linmod.formula import deparse
 from linmod.formula.syntax import Call, Constant, Name, Node
-from linmod.functions.labels import label_of
 from linmod.functions.registry import Function, look_up, match_arguments
 from linmod.functions.values import Matrix, Scalar, Value, as_numbers, is_labelled, spread
 
@@ -74,9 +74,7 @@ class Scope:
             return vector([CONSTANTS[node.name]])
         if self.batch is None:
             raise node.span.error(f'Expected a constant here, such as 2, "{node.name}" or c(1, 2), not a column.')
-        likely = suggest_column(node.name, self.batch.columns)
-        advice = f" Did you mean `{likely}`?" if likely else ""
-        raise node.span.error(f"There is no column named `{node.name}`.{advice}")
+        raise node.span.error(unknown_column(node.name, list(self.batch.columns)))
 
 
 _NO_CODES = np.empty(0, np.int8)

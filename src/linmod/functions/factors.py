@@ -7,12 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from linmod.arrays import Integers, Numbers
-from linmod.data.adapters.from_text import recode
 from linmod.data.batch import Factor, annotated
+from linmod.data.codes import recode
+from linmod.data.labels import category_name, in_quotes, number_key, stored_label
 from linmod.errors import DataError
 from linmod.formula.syntax import Node
 from linmod.functions.evaluation import Arguments, shown
-from linmod.functions.labels import category_name, in_quotes, number_key, stored_label
 from linmod.functions.registry import function
 from linmod.functions.values import Value, relabel
 

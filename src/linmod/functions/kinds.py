@@ -8,11 +8,11 @@ from dataclasses import replace
 from functools import partial
 
 from linmod.data.batch import Kind, annotated, labels_of, text_labels_of, zone_of
+from linmod.data.labels import SECONDS_PER_DAY, stored_label
 from linmod.formula.syntax import Call, Constant, Name, Node, names_in
 from linmod.functions.arithmetic import moment_in
 from linmod.functions.evaluation import Arguments, Scope
 from linmod.functions.labelled_values import resolve_codes, resolve_text_codes
-from linmod.functions.labels import SECONDS_PER_DAY, stored_label
 from linmod.functions.logic import COMPARISONS
 from linmod.functions.registry import look_up, match_arguments
 

@@ -6,13 +6,12 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 
-from linmod.data.adapters.from_text import as_level
 from linmod.data.batch import FACTOR_KINDS, Factor, Kind, labels_of, text_labels_of
+from linmod.data.labels import as_level, number_in
 from linmod.data.value_labels import listed
 from linmod.formula.syntax import Call, Constant, Name, Node, names_in
 from linmod.functions.evaluation import Arguments, Scope, literals
 from linmod.functions.factors import factor_argument, reject_strays
-from linmod.functions.labels import number_in
 from linmod.functions.logic import COMPARISONS
 from linmod.functions.registry import function, look_up, match_arguments
 from linmod.functions.values import Value, is_labelled, is_missing, per_level

@@ -11,13 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linmod.data.adapters.from_text import recode
 from linmod.data.batch import Batch, Factor
+from linmod.data.codes import recode
+from linmod.data.labels import in_quotes, label_of, number_in
 from linmod.data.passes import Pass, Plan, together
 from linmod.formula.syntax import Call, Constant, Node
+from linmod.functions.collation import sort_levels
 from linmod.functions.evaluation import Arguments, evaluate, literals, shown
 from linmod.functions.factors import as_factor, factor_argument, positions_in, reject_strays
-from linmod.functions.labels import in_quotes, label_of, number_in, sort_levels
 from linmod.functions.registry import function, learner
 from linmod.functions.values import Matrix, Value, as_numbers, is_labelled, per_level, relabel
 

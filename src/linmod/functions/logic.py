@@ -8,13 +8,14 @@ from collections.abc import Callable
 import numpy as np
 
 from linmod.arrays import Floats, Integers, Mask
-from linmod.data.adapters.from_text import recode
 from linmod.data.batch import LOGICAL_LEVELS, Factor
+from linmod.data.codes import recode
+from linmod.data.labels import in_quotes, number_in, number_key
 from linmod.formula.syntax import Call, Constant, Node
 from linmod.functions.arithmetic import require_conformable
+from linmod.functions.collation import sort_levels
 from linmod.functions.evaluation import Arguments, shown, vector
 from linmod.functions.factors import as_factor, positions_in
-from linmod.functions.labels import in_quotes, number_in, number_key, sort_levels
 from linmod.functions.registry import function
 from linmod.functions.values import (
     Value,

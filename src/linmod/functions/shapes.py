@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from linmod.data.labels import label_of
 from linmod.errors import DataError
 from linmod.formula.syntax import Call, Constant, Name, Node, names_in
 from linmod.functions.evaluation import Arguments, Scope, literals
-from linmod.functions.labels import label_of
 from linmod.functions.poly import variables_and_degree
 
 _HIGHEST_POWER = 100

@@ -9,8 +9,8 @@ from typing import TypeAlias, TypeGuard
 import numpy as np
 
 from linmod.arrays import Floats, Integers, Mask, Numbers
-from linmod.data.adapters.from_text import recode
 from linmod.data.batch import LOGICAL_LEVELS, Factor
+from linmod.data.codes import recode
 from linmod.errors import DataError
 
 Scalar: TypeAlias = float | str | bool | None

@@ -11,6 +11,7 @@ import numpy as np
 from linmod.arrays import Integers, Mask, Numbers
 from linmod.data import Batch, Column, Factor, Kind
 from linmod.data.batch import zone_of
+from linmod.data.codes import grouping_codes
 from linmod.data.memory import cut
 from linmod.data.zones import zone_named
 from linmod.errors import DataError
@@ -31,10 +32,10 @@ class Grouping(NamedTuple):
 
     @classmethod
     def of(cls, columns: Sequence[Column]) -> Grouping:
-        codes, count = _codes(columns[0])
+        codes, count = grouping_codes(columns[0])
         for column in columns[1:]:
-            more, size = _codes(column)
-            codes, count = _codes(codes.astype(np.int64) * size + more)
+            more, size = grouping_codes(column)
+            codes, count = grouping_codes(codes.astype(np.int64) * size + more)
         ordered, order = _sorted(codes, count)
         starts = np.flatnonzero(np.r_[len(codes) > 0, ordered[1:] != ordered[:-1]])
         keys = zip(*(_values(cut(column, order[starts])) for column in columns), strict=True)
@@ -52,16 +53,6 @@ def _sorted(codes: Numbers, count: int) -> tuple[Numbers, Integers]:
     packed |= np.arange(len(codes), dtype=packed.dtype)
     packed.sort()
     return packed >> bits, (packed & (2**bits - 1)).astype(np.intp)
-
-
-def _codes(column: Column) -> tuple[Numbers, int]:
-    """A number for each row that only equal values share, and a bound on those numbers."""
-    if isinstance(column, Factor):
-        return np.add(column.codes, 1, dtype=np.int32), len(column.levels) + 1
-    if column.dtype.kind == "i" and column.size and (span := int(column.max()) - int(low := column.min())) < 2**16:
-        return np.subtract(column, low, dtype=np.int64), span + 1
-    distinct, codes = np.unique(column, return_inverse=True)
-    return codes, len(distinct)
 
 
 def _values(column: Column) -> list[Any]:

@@ -10,6 +10,9 @@ import numpy as np
 
 from linmod.arrays import Integers
 from linmod.data import Batch, Dataset, Source, attach, convert, memory, open_data
+from linmod.data.derived import Derived
+from linmod.data.derived import narrow as narrow
+from linmod.data.derived import project as project
 from linmod.data.memory import MemorySource, concatenate, cut
 from linmod.groups.keys import Key, has_key
 
@@ -40,6 +43,16 @@ class Reserved(Dataset):
 
     def frames(self) -> Iterator[pl.DataFrame]:
         return self._whole.frames()
+
+
+class NamesOnly(Reserved):
+    """A dataset that selects nothing, so that a formula can be matched to its columns before any is read."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        super().__init__(dataset, ())
+
+    def select(self, columns: Mapping[str, str], factors: Collection[str] = ()) -> Source:
+        return MemorySource({}, {}, 0)
 
 
 class GroupDataset(Dataset):
@@ -79,22 +92,22 @@ class GroupDataset(Dataset):
             ahead = ahead[frame.height :]
 
 
-class GroupSource(Source):
+class GroupSource(Derived):
     """The rows of `whole` that have `key` in the columns `by`, without those columns."""
 
     def __init__(
         self, whole: Source, by: Sequence[str], key: Key, rows: int | None = None, sample: Batch | None = None
     ) -> None:
-        self._whole, self._pick, self._sample = whole, partial(_pick, by, key), sample
-        self.kinds = {name: kind for name, kind in whole.kinds.items() if name not in by}
-        self.rows, self.remote = rows, whole.remote
+        super().__init__(whole, partial(_pick, by, key), dropped=by)
+        self.rows, self.in_memory, self._sample = rows, False, sample
 
     def map(self, function: Callable[[Batch], T]) -> Iterator[T]:
+        """Off a cluster, empty batches are skipped and the rest numbered, as if the group were all the data."""
         if self.remote:
-            yield from self._whole.map(partial(_after, self._pick, function))
+            yield from super().map(function)
             return
         start = 0
-        for batch in self._whole.map(self._pick):
+        for batch in self._source.map(self._change):
             if batch.rows:
                 batch.start, start = start, start + batch.rows
                 yield function(batch)
@@ -103,8 +116,8 @@ class GroupSource(Source):
 
     def reduce(self, function: Callable[[Batch], T], merge: Callable[[T, T], T]) -> T:
         if self.remote:
-            return self._whole.reduce(partial(_after, self._pick, function), merge)
-        return super().reduce(function, merge)
+            return super().reduce(function, merge)
+        return Source.reduce(self, function, merge)  # by way of `map`, which numbers the rows
 
     def sample(self) -> Batch:
         if self._sample is None:
@@ -117,11 +130,7 @@ def _pick(by: Sequence[str], key: Key, batch: Batch) -> Batch:
     return Batch({name: cut(column, rows) for name, column in batch.columns.items() if name not in by}, len(rows), None)
 
 
-def _after(first: Callable[[Batch], Batch], second: Callable[[Batch], T], batch: Batch) -> T:
-    return second(first(batch))
-
-
-_SAMPLE_ROWS = 32  # enough to place the shifts, and few enough to hold for every group
+_SAMPLE_ROWS = 32  # enough to choose the centres, and few enough to hold for every group
 
 
 def first_rows(batch: Batch) -> Batch:
@@ -150,31 +159,3 @@ class Pooled(Source):
 
     def sample(self) -> Batch:
         return self._whole.sample()
-
-
-class Projection(Source):
-    """Some of the columns of a source that others read too."""
-
-    def __init__(self, whole: Source, names: Collection[str]) -> None:
-        self._whole = whole
-        self.kinds = {name: kind for name, kind in whole.kinds.items() if name in names}
-        self.rows, self.in_memory, self.remote = whole.rows, whole.in_memory, whole.remote
-        self._narrow = partial(narrow, tuple(self.kinds))
-
-    def map(self, function: Callable[[Batch], T]) -> Iterator[T]:
-        return self._whole.map(partial(_after, self._narrow, function))
-
-    def reduce(self, function: Callable[[Batch], T], merge: Callable[[T, T], T]) -> T:
-        return self._whole.reduce(partial(_after, self._narrow, function), merge)
-
-    def sample(self) -> Batch:
-        return self._narrow(self._whole.sample())
-
-
-def project(source: Source, names: Collection[str]) -> Source:
-    """In memory, a pass need not touch the other columns at all."""
-    return source.narrowed(names) if isinstance(source, MemorySource) else Projection(source, names)
-
-
-def narrow(names: Sequence[str], batch: Batch) -> Batch:
-    return Batch({name: batch.columns[name] for name in names}, batch.rows, batch.start)

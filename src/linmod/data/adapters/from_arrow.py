@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from linmod.data.adapters import from_numpy, from_polars, from_text
+from linmod.data.adapters import from_numpy, from_polars
 from linmod.data.batch import Column, Factor, Kind
+from linmod.data.codes import FEW_ROWS, declare, encode_list, fill_codes, recode
 from linmod.errors import DataError
 
 _KINDS: list[tuple[Any, Kind]] = [
@@ -67,8 +68,8 @@ def copy(values: Any) -> Any:
 def to_column(values: Any) -> Column:
     dtype = values.type
     kind = kind_of("", dtype)
-    if kind == "text" and len(values) <= from_text.FEW_ROWS:
-        return from_text.encode_list(values.to_pylist())
+    if kind == "text" and len(values) <= FEW_ROWS:
+        return encode_list(values.to_pylist())
     if pa.types.is_dictionary(dtype):
         return _to_factor(values)
     if pa.types.is_decimal(dtype) or pa.types.is_null(dtype):
@@ -126,12 +127,10 @@ def refusal(name: str, dtype: Any) -> str | None:
 def _to_factor(values: Any) -> Factor:
     """Each chunk may have a dictionary of its own."""
     parts = [
-        from_text.declare(
-            from_text.fill_codes(chunk.indices.to_numpy(zero_copy_only=False)), chunk.dictionary.to_pylist(), False
-        )
+        declare(fill_codes(chunk.indices.to_numpy(zero_copy_only=False)), chunk.dictionary.to_pylist(), False)
         for chunk in values.chunks
     ]
     levels = dict.fromkeys(level for part in parts for level in part.levels)
     index = {level: code for code, level in enumerate(levels)}
-    codes = [from_text.recode(part.codes, map(index.__getitem__, part.levels)) for part in parts]
+    codes = [recode(part.codes, map(index.__getitem__, part.levels)) for part in parts]
     return Factor(np.concatenate([np.empty(0, np.int32), *codes]), tuple(levels), "declared", values.type.ordered)

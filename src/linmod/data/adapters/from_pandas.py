@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from linmod.data.adapters import from_numpy, from_polars, from_python, from_text
+from linmod.data.adapters import from_numpy, from_polars, from_python
 from linmod.data.batch import Column, Factor, Kind
+from linmod.data.codes import declare
 from linmod.data.memory import Stored, defer
 
 if TYPE_CHECKING:
@@ -58,9 +59,7 @@ def to_series(name: str, array: Any) -> pl.Series:
 
 def _to_factor(array: Any) -> Factor:
     categories = array.categories
-    return from_text.declare(
-        array.codes, categories.to_numpy() if categories.dtype == "f4" else categories, array.ordered
-    )
+    return declare(array.codes, categories.to_numpy() if categories.dtype == "f4" else categories, array.ordered)
 
 
 def _from_nullable(array: Any) -> Column:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from linmod.data.adapters import from_numpy
-from linmod.data.adapters.from_text import encode_series, physical_codes
 from linmod.data.batch import LOGICAL_LEVELS, Column, Factor, Kind, annotated
+from linmod.data.codes import encode_series, physical_codes
 from linmod.data.value_labels import without_codes
 
 if TYPE_CHECKING:

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from linmod.data.adapters import from_numpy, from_polars
-from linmod.data.adapters.from_text import as_level, encode_list
 from linmod.data.batch import LOGICAL_LEVELS, Column, Factor, Kind
+from linmod.data.codes import encode_list
+from linmod.data.labels import as_level
 from linmod.errors import DataError
 
 if TYPE_CHECKING:

@@ -13,12 +13,12 @@ import polars as pl
 
 from linmod.data import memory
 from linmod.data.adapters import from_polars, unusual_types
+from linmod.data.adapters.column_values import stray_cell_check
 from linmod.data.adapters.from_numpy import unusable
-from linmod.data.adapters.from_text import stray_cell_check
 from linmod.data.adapters.query_plans import repeats_its_rows
 from linmod.data.batch import Batch, Factor, Kind
 from linmod.data.checksums import Checksums
-from linmod.data.names import distinct_names, no_such_column
+from linmod.data.names import distinct_names, unknown_column
 from linmod.data.row_labels import index_columns
 from linmod.data.source import Dataset, Source
 from linmod.data.spool import Spool
@@ -55,7 +55,7 @@ class _StreamDataset(Dataset):
         if column in self._refusals:
             raise DataError(self._refusals[column])
         if column not in self._schema:
-            raise no_such_column(column, self.columns)
+            raise DataError(unknown_column(column, self.columns))
         return "ordered" if column in self._ordered else from_polars.kind_of(column, self._schema[column])
 
     @abstractmethod

@@ -10,7 +10,7 @@ from typing import Any
 import dask
 import pandas as pd
 
-from linmod.data.adapters.any_column import as_values, read_values
+from linmod.data.adapters.column_values import as_values, read_values
 from linmod.data.batch import Kind
 from linmod.data.distributed.partitions import ClusterDataset, Job, Results
 

@@ -15,12 +15,13 @@ import numpy as np
 
 from linmod.arrays import Floats
 from linmod.data import memory
-from linmod.data.adapters.any_column import as_values, read_values
-from linmod.data.adapters.from_text import stray_cell_check
+from linmod.data.adapters.column_values import as_values, read_values, stray_cell_check
+from linmod.data.adapters.libraries import origin
+from linmod.data.adapters.memory_datasets import DATASET_TYPES
 from linmod.data.batch import Batch, Factor, Kind
 from linmod.data.checksums import unordered_checksum
 from linmod.data.conversion import conform
-from linmod.data.names import distinct_names, no_such_column
+from linmod.data.names import distinct_names, unknown_column
 from linmod.data.source import Dataset, Source, merged
 from linmod.data.stream import batch_height, empty_column
 from linmod.errors import DataError, LinmodError, data_changed
@@ -115,7 +116,7 @@ class ClusterDataset(Dataset):
     def select(self, columns: Mapping[str, str], factors: Collection[str] = ()) -> Source:
         for column in columns.values():
             if column not in self.columns:
-                raise no_such_column(column, self.columns)
+                raise DataError(unknown_column(column, self.columns))
             if column in self._refusals:
                 raise DataError(self._refusals[column])
         positions = list(map(self.columns.index, columns.values()))
@@ -125,10 +126,8 @@ class ClusterDataset(Dataset):
         return _ClusterSource(self, chosen, PartitionReader(kinds, list(map(chosen.index, positions)), questioned))
 
     def frames(self) -> Iterator[pl.DataFrame]:
-        from linmod.data.opening import open_data
-
         for block in self.blocks():
-            yield from open_data(block).frames()
+            yield from DATASET_TYPES[origin(type(block))](block).frames()
 
     @abstractmethod
     def kinds(self, columns: Sequence[int]) -> list[Kind]: ...

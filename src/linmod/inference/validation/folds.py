@@ -11,6 +11,7 @@ import numpy as np
 
 from linmod.arrays import Integers, Mask
 from linmod.data import Batch, Factor
+from linmod.data.codes import encode_numbers
 from linmod.data.hashing import Keys, keys_of, mixed
 from linmod.data.memory import take
 from linmod.design.model_frame import FrameBuilder, ModelFrame
@@ -109,7 +110,7 @@ class ClusterFolds(Folds):
     """
 
     def __init__(self, fit: Fit, count: int | None, seed: int) -> None:
-        self._builder, name = fit.schema.builder, fit.options.cluster
+        self._builder, name = fit.schema.builder, fit.covariance.cluster
         self._keys, sizes = _pooled(fit.data("cv()")[1].reduce(partial(_cluster_sizes, self._builder), _merge_sizes))
         self.count = count or len(sizes)
         if self.count > len(sizes):
@@ -150,7 +151,7 @@ def _merge_sizes(left: _Sizes, right: _Sizes) -> _Sizes:
 
 def _pooled(parts: _Sizes) -> tuple[Integers, Integers]:
     keys, sizes = map(np.concatenate, zip(*parts, strict=True))
-    distinct, groups = np.unique(keys, return_inverse=True)
+    distinct, groups = encode_numbers(keys)
     return distinct, np.bincount(groups, sizes).astype(np.intp)
 
 

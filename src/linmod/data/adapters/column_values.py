@@ -5,15 +5,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Set
+import functools
+from collections.abc import Callable, Iterator, Mapping, Set
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from linmod.data.adapters import from_numpy, from_pandas, from_polars, from_python
-from linmod.data.adapters.from_text import encode_series
 from linmod.data.adapters.libraries import origin
 from linmod.data.batch import Factor, Kind, annotated
+from linmod.data.codes import encode_series
 from linmod.data.memory import Stored, defer
 from linmod.data.value_labels import without_codes
 from linmod.data.zones import zone_name
@@ -123,6 +124,44 @@ def to_series(name: str, values: Any) -> pl.Series:
     else:
         series = from_python.to_series(name, _to_list(values))
     return series
+
+
+def snapshot(values: Any, copy: bool) -> tuple[Any, bool]:
+    """The values, and whether their owner can still write over them. Lists are copied whatever `copy` says."""
+    if type(values) is list:
+        return values.copy(), False
+    if copy and type(values) is np.ndarray:
+        return values.copy(), False
+    library = origin(type(values))[0]
+    if library == "polars":
+        type_name = type(values.dtype).__name__
+        if type_name in from_polars.NUMPY_TYPES and not values.null_count():
+            if copy:
+                return values.to_numpy(writable=True), False
+            if values.n_chunks() == 1:
+                values = values.to_numpy()
+        elif type_name not in from_polars.NUMPY_TYPES and type_name not in from_polars.TIME_TYPES:
+            return values, False  # no other type can lie in a NumPy array's memory
+        elif copy:
+            return values[np.arange(len(values))], False
+    elif library == "pyarrow":
+        from linmod.data.adapters import from_arrow
+
+        if not from_arrow.is_shareable(values):
+            return values, False
+        if copy:
+            return from_arrow.copy(values), False
+    elif copy:
+        return values.copy(), False
+    return values, True
+
+
+@functools.cache
+def stray_cell_check() -> Callable[..., None]:
+    """The rule for text among numbers. Its patterns take milliseconds to compile, so it loads on first use."""
+    from linmod.data.cell_rules import refuse_stray_cells
+
+    return refuse_stray_cells
 
 
 def _array_of(column: Any) -> Any:

@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from linmod.data.adapters.from_text import encode_list
-from linmod.data.text_cells import refuse_stray_cells
+from linmod.data.cell_rules import refuse_stray_cells
+from linmod.data.codes import encode_list
 from linmod.errors import DataError
 
 

@@ -1,0 +1,262 @@
+"""The datasets for data in memory: dicts, Polars and pandas frames, and Arrow tables."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from linmod.data import memory
+from linmod.data.adapters import from_pandas
+from linmod.data.adapters.column_values import as_values, read_values, snapshot, stray_cell_check, to_series
+from linmod.data.batch import Kind
+from linmod.data.checksums import Checksums
+from linmod.data.memory import MemorySource, Stored
+from linmod.data.names import distinct_names, unknown_column
+from linmod.data.parallel import map_ordered
+from linmod.data.row_labels import index_columns, shared_index
+from linmod.data.source import Dataset
+from linmod.errors import DataError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+COPIED_CELLS = 1 << 17  # data up to this size is copied when opened, and up to four such columns when first used
+_WIDE = 64  # columns
+
+
+class MemoryDataset(Dataset):
+    """Keeps a snapshot of each column. What is wrong with a column is said only if it is used."""
+
+    _refusals: dict[str, str]
+    _rows: int  # of a selection without columns
+    _index: Any = None
+
+    def __init__(self) -> None:
+        self._kept: dict[str, tuple[Any, bool]] = {}  # each column's values, and whether they are borrowed
+        self._used: dict[str, tuple[Any, Checksums]] = {}  # the borrowed columns that have been selected
+
+    def row_labels(self) -> Any:
+        return self._index
+
+    def select(self, columns: Mapping[str, str], factors: Collection[str] = ()) -> MemorySource:
+        if self._used and any(map(self._is_borrowed, columns.values())):
+            self._check_used()
+        chosen: list[tuple[str, Any]] = []
+        checksums: dict[str, Checksums] = {}
+        for name, column in columns.items():
+            if column in self._refusals:
+                raise DataError(self._refusals[column])
+            values, is_borrowed = self._kept.get(column) or self._keep(column)
+            if is_borrowed:
+                values, own = self._borrow(column, values, len(values) * max(len(columns) / 4, 1) <= COPIED_CELLS)
+                if own:
+                    checksums[name] = own
+            chosen.append((column, values))
+        rows = self._height(chosen)
+        # Only text takes time to read, and a pool is not worth starting for arrays of numbers.
+        is_slow = rows > memory.BATCH_ROWS and not all(isinstance(values, np.ndarray) for _, values in chosen)
+        read = list(map_ordered(_read, chosen)) if is_slow else [read_values(*pair) for pair in chosen]
+        stored: dict[str, Any] = {}
+        kinds: dict[str, Kind] = {}
+        for name, (kind, column_read) in zip(columns, read, strict=False):
+            kinds[name], stored[name] = kind, column_read
+            if kind == "text" and name not in factors:
+                stray_cell_check()(columns[name], stored[name])
+        return MemorySource(stored, kinds, rows, checksums)
+
+    def _is_borrowed(self, column: str) -> bool:
+        return (self._kept.get(column) or self._keep(column))[1]
+
+    def _borrow(self, column: str, values: Any, is_short: bool) -> tuple[Any, Checksums | None]:
+        """Long columns of numbers as they lie, with the checksums that each pass must meet; a copy of any other."""
+        if getattr(getattr(values, "dtype", None), "kind", "f") not in "OSUT":
+            _, checksums = self._used.setdefault(column, (values, Checksums()))
+            if not is_short:
+                return values, checksums
+            # The original will tell whether the columns that are borrowed later still line up with this copy.
+            checksums.check(0, len(values), memory.cut(read_values(column, values)[1], slice(None)))
+        self._kept[column] = snapshot(values, copy=True)
+        return self._kept[column][0], None
+
+    def _check_used(self) -> None:
+        for column, (values, checksums) in list(self._used.items()):
+            checksums.check_all(partial(memory.cut, read_values(column, values)[1]))
+
+    def frames(self) -> Iterator[pl.DataFrame]:
+        import polars as pl
+
+        chosen = [(column, (self._kept.get(column) or self._keep(column))[0]) for column in self.columns]
+        if borrowed := set(filter(self._is_borrowed, self.columns)):
+            self._check_used()
+        rows = self._height(chosen)
+        whole = [self._to_series(column, values) for column, values in chosen]
+        for start in range(0, max(rows, 1), memory.BATCH_ROWS):
+            stop = min(start + memory.BATCH_ROWS, rows)
+            # Indexing by an array copies, so that a result never lies in the caller's memory.
+            yield pl.DataFrame(
+                [series[np.arange(start, stop) if series.name in borrowed else slice(start, stop)] for series in whole]
+            )
+
+    def _to_series(self, column: str, values: Any) -> pl.Series:
+        return to_series(column, values)
+
+    def _keep(self, column: str) -> tuple[Any, bool]:
+        """The snapshot of a column that has none yet."""
+        if column in self._refusals:
+            raise DataError(self._refusals[column])
+        raise DataError(unknown_column(column, self.columns))
+
+    def _height(self, chosen: Sequence[tuple[str, Any]]) -> int:
+        return self._rows
+
+
+class DictDataset(MemoryDataset):
+    def __init__(self, data: Mapping[Any, Any], index: Any = None) -> None:
+        super().__init__()
+        names, self._refusals = distinct_names(list(map(str, data)))
+        self.columns = tuple(names)
+        self._index = shared_index(data) if index is None else index
+        self._rows = 0
+        longest_copied = COPIED_CELLS // (len(names) or 1)
+        for name, column in zip(names, data.values(), strict=False):
+            is_plain = type(column) is np.ndarray and column.ndim == 1
+            values = column if is_plain else as_values(column)
+            if values is None:
+                self._refusals[name] = (
+                    f"Column {name!r} must be a list or an array with a value for each row, "
+                    f"not {type(column).__name__}."
+                )
+                continue
+            rows = len(values)
+            self._rows = self._rows or rows
+            self._kept[name] = snapshot(values, rows <= longest_copied)
+
+    def _height(self, chosen: Sequence[tuple[str, Any]]) -> int:
+        if not chosen:
+            return self._rows
+        rows = len(chosen[0][1])
+        for name, values in chosen:
+            if len(values) != rows:
+                raise DataError(
+                    f"Column {name!r} has {len(values):,} values, but column {chosen[0][0]!r} has {rows:,}. "
+                    "Give every column one value for each row."
+                )
+        return rows
+
+
+class RowDataset(Dataset):
+    """One row of scalars, which is what a service predicts for, many times a second."""
+
+    def __init__(self, row: dict[str, Any]) -> None:
+        self.columns = tuple(row)
+        self._row = row
+
+    def select(self, columns: Mapping[str, str], factors: Collection[str] = ()) -> MemorySource:
+        stored: dict[str, Any] = {}
+        kinds: dict[str, Kind] = {}
+        for name, column in columns.items():
+            if column not in self._row:
+                raise DataError(unknown_column(column, self.columns))
+            value = self._row[column]
+            if type(value) is float:
+                kinds[name], stored[name] = "float", np.array((value,))
+            else:
+                kinds[name], stored[name] = read_values(column, [value])
+        return MemorySource(stored, kinds, 1)
+
+    def frames(self) -> Iterator[pl.DataFrame]:
+        return DictDataset({name: [value] for name, value in self._row.items()}).frames()
+
+
+class _FrameDataset(MemoryDataset):
+    """A wide frame is opened to use a few columns, so each gets its snapshot only when it is first used."""
+
+    def __init__(self, frame: Any, names: Sequence[str], rows: int) -> None:
+        super().__init__()
+        names, self._refusals = distinct_names(names)
+        self.columns = tuple(names)
+        self._rows = rows
+        is_small = rows * len(names) <= COPIED_CELLS
+        if not is_small or len(names) > _WIDE:
+            self._frame = frame = self._detach(frame)
+        if len(names) > _WIDE:
+            self._positions = dict(zip(names, range(len(names)), strict=True))
+            return
+        for position, name in enumerate(names):
+            self._kept[name] = snapshot(self._values(frame, position), is_small)
+
+    def _keep(self, column: str) -> tuple[Any, bool]:
+        if column not in self.columns:
+            return super()._keep(column)
+        values = self._values(self._frame, self._positions[column])
+        return self._kept.setdefault(column, snapshot(values, copy=False))
+
+    @abstractmethod
+    def _detach(self, frame: Any) -> Any:
+        """A frame with the same memory, which the methods of the user's frame do not change."""
+
+    @abstractmethod
+    def _values(self, frame: Any, position: int) -> Any: ...
+
+
+class PolarsDataset(_FrameDataset):
+    def __init__(self, frame: pl.DataFrame) -> None:
+        super().__init__(frame, frame.columns, frame.height)
+
+    def _detach(self, frame: pl.DataFrame) -> pl.DataFrame:
+        return frame.clone()
+
+    def _values(self, frame: pl.DataFrame, position: int) -> pl.Series:
+        return frame.to_series(position)
+
+    def _to_series(self, column: str, values: Any) -> pl.Series:
+        import polars as pl
+
+        return pl.Series(column, values)  # here NaN is not another spelling of null
+
+
+class PandasDataset(_FrameDataset):
+    def __init__(self, frame: Any) -> None:
+        super().__init__(frame, list(map(str, frame.columns.tolist())), len(frame))
+        self._index = frame.index
+
+    def _detach(self, frame: Any) -> Any:
+        return frame.copy(deep=False)
+
+    def _values(self, frame: Any, position: int) -> Any:
+        # Going through a Series takes thirty times as long.
+        return from_pandas.unwrap(frame._get_column_array(position))
+
+
+class ArrowDataset(_FrameDataset):
+    """A table or a record batch."""
+
+    def __init__(self, table: Any) -> None:
+        super().__init__(table, table.schema.names, table.num_rows)
+        self._index_columns = index_columns(table.schema)
+
+    def _detach(self, frame: Any) -> Any:
+        return frame
+
+    def _values(self, frame: Any, position: int) -> Any:
+        from linmod.data.adapters import from_arrow
+
+        return from_arrow.column_of(frame, position)
+
+
+# By the library and class of the data, as `origin` names them.
+DATASET_TYPES: dict[tuple[str, str], Callable[[Any], Dataset]] = {
+    ("", "dict"): DictDataset,
+    ("polars", "DataFrame"): PolarsDataset,
+    ("pandas", "DataFrame"): PandasDataset,
+    ("pyarrow", "Table"): ArrowDataset,
+    ("pyarrow", "RecordBatch"): ArrowDataset,
+}
+
+
+def _read(column: tuple[str, Any]) -> tuple[Kind, Stored]:
+    return read_values(*column)

@@ -1,0 +1,150 @@
+"""Keys to integer codes, from numbers, text or categories. Empty text is missing, as a blank cell is in a file."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from linmod.arrays import Integers, Numbers
+from linmod.data.batch import Column, Factor
+from linmod.data.labels import as_level
+
+if TYPE_CHECKING:
+    import polars as pl
+
+FEW_ROWS = 512  # up to here a Python dict beats the overhead of calls to Polars
+_BLOCK_ROWS = 1 << 16
+_SCOUTED_ROWS = 1 << 12
+_SLOTS = 1 << 16
+_WIDEST_RANGE = 8  # times the number of values; beyond it, sorting them is cheaper than a table of their range
+
+
+def encode_numbers(values: Numbers) -> tuple[Numbers, Integers]:
+    """The distinct values in ascending order, and the position of each value among them. All NaNs are one value."""
+    offsets = _offsets(values)
+    if offsets is None:
+        return np.unique(values, return_inverse=True)
+    codes, least, _ = offsets
+    present = np.bincount(codes) > 0
+    return np.flatnonzero(present) + least, (np.cumsum(present) - 1)[codes]
+
+
+def grouping_codes(column: Column) -> tuple[Integers, int]:
+    """A code from 0 for each row, which only equal values share, and a bound on the codes. Some may be unused."""
+    if isinstance(column, Factor):
+        return np.add(column.codes, 1, dtype=np.int32), len(column.levels) + 1
+    offsets = _offsets(column)
+    if offsets is None:
+        distinct, codes = np.unique(column, return_inverse=True)
+        return codes, len(distinct)
+    codes, least, greatest = offsets
+    return codes, greatest - least + 1
+
+
+def _offsets(values: Numbers) -> tuple[Integers, int, int] | None:
+    """For integers in a narrow range, which need no sorting: each less the least, then the least and the greatest."""
+    if values.dtype.kind != "i" or not values.size:
+        return None
+    least, greatest = int(values.min()), int(values.max())
+    if greatest - least >= _WIDEST_RANGE * values.size:
+        return None
+    return np.subtract(values, least, dtype=np.intp), least, greatest
+
+
+def encode_list(values: Collection[str | None]) -> Factor:
+    """Text as a factor whose levels are in the order of their first appearance."""
+    index: dict[str | None, int] = dict.fromkeys(values, -1)
+    levels = tuple(filter(None, index))
+    index.update(zip(levels, itertools.count()))
+    return Factor(np.fromiter(map(index.__getitem__, values), np.int32, len(values)), levels)
+
+
+def encode_series(series: pl.Series) -> Factor:
+    """Polars' strings or categoricals as a factor."""
+    if len(series) <= FEW_ROWS:
+        return encode_list(series.to_list())
+    if type(series.dtype).__name__ == "Categorical":
+        return _encode_categorical(series)
+    if len(series) <= 2 * _SCOUTED_ROWS:
+        return _encode_exactly(series)
+    # A run from each part of the column finds the common levels even if the rows are sorted.
+    runs = [series.slice(start, _SCOUTED_ROWS // 16) for start in range(0, len(series), len(series) // 16)]
+    common = _encode_exactly(functools.reduce(type(series).append, runs)).levels
+    return _encode_by_guessing(series, common) if len(common) < _SCOUTED_ROWS // 2 else _encode_exactly(series)
+
+
+def _encode_by_guessing(series: pl.Series, common: tuple[str, ...]) -> Factor:
+    """Look each hash up in a plain table, then check the guesses: about three times as fast as a hash map.
+
+    Rare levels and colliding hashes fail the check and are encoded afterwards, so the result is exact.
+    """
+    import polars as pl
+
+    known = pl.Series([None, *common], dtype=pl.String)
+    table = np.zeros(_SLOTS, np.uint32)
+    table[_slots(known)] = np.arange(len(known))
+    codes = np.empty(len(series), np.int32)
+    wrong = []
+    for start in range(0, len(series), _BLOCK_ROWS):
+        block = series.slice(start, _BLOCK_ROWS)
+        guesses = table.take(_slots(block), mode="wrap")
+        np.subtract(guesses.view(np.int32), 1, out=codes[start : start + _BLOCK_ROWS])
+        is_wrong = known[pl.Series(guesses)].ne_missing(block)
+        if is_wrong.any():
+            wrong.append((start + np.flatnonzero(is_wrong.to_numpy()), block.filter(is_wrong)))
+    if not wrong:
+        return Factor(codes, common)
+    rows, texts = zip(*wrong, strict=True)
+    rest = _encode_exactly(functools.reduce(pl.Series.append, texts))
+    index = dict(zip(dict.fromkeys(common + rest.levels), itertools.count()))
+    codes[np.concatenate(rows)] = recode(rest.codes, map(index.__getitem__, rest.levels))
+    return Factor(codes, tuple(index))
+
+
+def _slots(series: pl.Series) -> Integers:
+    return series.hash().to_numpy().view(np.int64) & (_SLOTS - 1)
+
+
+def _encode_exactly(series: pl.Series) -> Factor:
+    import polars as pl
+
+    # Categories of its own, which go when the series does: the global ones would keep every level.
+    return _encode_categorical(series.cast(pl.Categorical(pl.Categories.random())))
+
+
+def _encode_categorical(series: pl.Series) -> Factor:
+    """The categories may be shared with other columns, so only those that occur become levels."""
+    present = series.unique(maintain_order=True).drop_nulls()
+    names = encode_list(present.to_list())
+    ids = present.to_physical().to_numpy()
+    table = np.full(int(ids.max(initial=0)) + 2, -1, np.int32)
+    table[ids] = names.codes
+    return Factor(table[physical_codes(series)], names.levels)
+
+
+def physical_codes(series: pl.Series) -> Integers:
+    """The integers under a series, with -1 for null."""
+    return fill_codes(series.to_physical().to_numpy())
+
+
+def fill_codes(codes: np.ndarray[Any, Any]) -> Integers:
+    """Codes with -1 for NaN, since integers with nulls reach NumPy as floats."""
+    return (np.where(np.isnan(codes), -1, codes) if codes.dtype.kind == "f" else codes).astype(np.int32)
+
+
+def recode(codes: Integers, new_codes: Iterable[int]) -> Integers:
+    """Replace each code by its entry in `new_codes`; -1 stays."""
+    return np.array([*new_codes, -1], np.int32)[codes]
+
+
+def declare(codes: Integers, categories: Iterable[object], ordered: bool) -> Factor:
+    """A factor from another library's categories, which may be of any type."""
+    names = [None if category is None else as_level(category) for category in categories]
+    index = dict(zip(dict.fromkeys(name for name in names if name is not None), itertools.count()))
+    if len(index) < len(names):
+        codes = recode(codes, (-1 if name is None else index[name] for name in names))
+    return Factor(codes.astype(np.int32, copy=False), tuple(index), "declared", ordered)

@@ -49,6 +49,6 @@ def test_a_factor_of_many_levels_takes_no_refit(monkeypatch):
     g = np.arange(1200) % 200
     x = generator.normal(size=1200) + g % 3
     model = lm("y ~ x + factor(g)", {"g": g, "x": x, "y": generator.normal(size=1200)})
-    monkeypatch.delattr("linmod.inference.collinearity.solve")
+    monkeypatch.delattr("linmod.inference.submodels.inflation.solve")
     within = x - (np.bincount(g, x) / 6)[g]
     np.testing.assert_allclose(model.vif()["gvif"], [x.var() / within.var()] * 2, rtol=1e-12)

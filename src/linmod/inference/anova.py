@@ -9,27 +9,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linmod.basis.recoding import recast
 from linmod.design.contrasts import Coding
-from linmod.design.schema import Schema, shared_schema
 from linmod.errors import LinmodError
 from linmod.fit import Fit
 from linmod.inference.distributions import f_p_value
-from linmod.inference.emmeans.nested_factors import level_families, within_cells
-from linmod.inference.submodels.extra_sum_of_squares import (
+from linmod.inference.submodels import (
     ExtraSumOfSquares,
-    extra_sum_of_squares,
-    extra_sums_of_squares,
-    overlap,
+    added_by,
+    added_in_turn,
+    level_families,
     term_columns,
     warn_if_perfect,
+    with_contrasts,
 )
-from linmod.inference.wald import wald_notes, wald_statistic
 from linmod.printing import Table, anova_layout
-from linmod.solver.double_double import combine, rounded
-from linmod.solver.solution import Solution, solve
-from linmod.vcov.covariance import Covariance
+from linmod.vcov import Covariance
 
+_NUMERALS = {1: "I", 2: "II", 3: "III"}
 _TEST = {"statistic": "F value", "p_value": "Pr(>F)"}
 _SEQUENTIAL_LAYOUT = anova_layout({"df": "Df", "sumsq": "Sum Sq", "meansq": "Mean Sq", **_TEST})
 _PARTIAL_LAYOUT = anova_layout({"sumsq": "Sum Sq", "df": "Df", **_TEST})
@@ -46,18 +42,15 @@ class _Row(NamedTuple):
 def anova_table(fit: Fit, type: int = 1) -> Table:
     if isinstance(type, bool) or type not in (1, 2, 3):
         raise LinmodError(f"type must be the number 1, 2 or 3, not {type!r}.")
-    solution = fit.solution
     rows = _TYPES[type](fit)
     if fit.covariance.singular:
-        rows = _agreed(fit, rows, type)
-    warn_if_perfect(solution)
-    notes = wald_notes(fit, np.array([row.statistic for row in rows if row.df]))
-    if type != 1 and solution.rank < len(fit.names):
+        rows = _without_borrowed_tests(fit, rows, type)
+    warn_if_perfect(fit)
+    notes = fit.notes + fit.covariance.wald_notes(np.array([row.statistic for row in rows if row.df]))
+    if type != 1 and fit.rank < len(fit.names):
         notes += ("The model has aliased coefficients, so each term is tested on what it adds to the others.",)
 
-    terms, df, sumsq, statistics = zip(
-        *rows, _Row("Residuals", solution.df_residual, solution.rss, math.nan), strict=True
-    )
+    terms, df, sumsq, statistics = zip(*rows, _Row("Residuals", fit.df_residual, fit.rss, math.nan), strict=True)
     columns = {
         "term": terms,
         "df": df,
@@ -66,7 +59,7 @@ def anova_table(fit: Fit, type: int = 1) -> Table:
         "statistic": statistics,
         "p_value": f_p_value(statistics, df, fit.covariance.df),
     }
-    tests = f"(Type {'I' * int(type)} tests)"
+    tests = f"(Type {_NUMERALS[type]} tests)"
     if fit.covariance.robust:
         title, layout = f"Analysis of Deviance Table {tests}", _WALD_LAYOUT
     elif type == 1:
@@ -77,8 +70,11 @@ def anova_table(fit: Fit, type: int = 1) -> Table:
     return Table(columns, labels="term", layout=layout, heading=heading, notes=notes)
 
 
-def _agreed(fit: Fit, rows: list[_Row], type: int) -> list[_Row]:
-    """No test for a term whose robust variance is zero in any type: in the others it only borrows another term's."""
+def _without_borrowed_tests(fit: Fit, rows: list[_Row], type: int) -> list[_Row]:
+    """Remove the test of any term whose robust variance is zero under some type of sums of squares.
+
+    Under the other types such a term seems to have a variance, but that belongs to terms that its test overlaps.
+    """
     everything = list(rows)
     for other in _TYPES.keys() - {type}:
         with suppress(LinmodError):  # the model may have no tests of type 3
@@ -89,10 +85,10 @@ def _agreed(fit: Fit, rows: list[_Row], type: int) -> list[_Row]:
 
 def _type_1(fit: Fit) -> list[_Row]:
     """Each term after those before it. As in R, one that adds nothing has no row."""
-    solution, terms, rows = fit.solution, fit.terms.terms, []
-    for term, own in zip(terms, term_columns(fit.schema.column_terms[solution.kept], len(terms)), strict=True):
-        if (effects := solution.effects[own]).size:
-            statistic = wald_statistic(fit.covariance, slice(own[0], own[-1] + 1), effects)
+    terms, rows = fit.terms.terms, []
+    for term, own in zip(terms, term_columns(fit.schema.column_terms[fit.kept], len(terms)), strict=True):
+        if (effects := fit.effects[own]).size:
+            statistic = fit.covariance.wald_statistic(slice(own[0], own[-1] + 1), effects)
             rows.append(_Row(term.label, len(own), float(effects @ effects), statistic))
     return rows
 
@@ -104,10 +100,10 @@ def _type_2(fit: Fit) -> list[_Row]:
     interactions = [(set(t.variables), each) for t, each in zip(terms, columns, strict=True) if len(t.variables) > 1]
     for term, own in zip(terms, columns, strict=True):
         if relatives := [each for variables, each in interactions if variables > set(term.variables)]:
-            tested, ignored = extra_sums_of_squares(fit.solution, own, np.concatenate(relatives))
+            tested, ignored = added_in_turn(fit, own, np.concatenate(relatives))
             rows.append(_row(term.label, tested, _conjugate_statistic(fit.covariance, tested, ignored)))
         else:
-            tested = extra_sum_of_squares(fit.solution, own)
+            tested = added_by(fit, own)
             rows.append(_row(term.label, tested, tested.statistic(fit.covariance)))
     return rows
 
@@ -126,44 +122,26 @@ def _conjugate_statistic(covariance: Covariance, tested: ExtraSumOfSquares, igno
         return tested.statistic(covariance)
     slopes = np.linalg.lstsq(covariance.root(ignored.directions).T, covariance.root(tested.directions).T)[0].T
     directions, effects = tested.directions - slopes @ ignored.directions, tested.effects - slopes @ ignored.effects
-    return wald_statistic(covariance, directions, effects)
+    return covariance.wald_statistic(directions, effects)
 
 
 def _type_3(fit: Fit) -> list[_Row]:
     """Each term after all the others, with contrasts that sum to zero."""
     terms = fit.terms.terms
     # Beside an intercept, the coding of a factor matters to other terms only if it interacts.
-    entangled = {i for term in terms if len(term.variables) > 1 or not fit.terms.intercept for i in term.variables}
-    codings = {i: _centred(coding) if i in entangled else coding for i, coding in fit.schema.codings.items()}
+    interacting = {i for term in terms if len(term.variables) > 1 or not fit.terms.intercept for i in term.variables}
+    codings = {i: _summing_to_zero(coding) if i in interacting else coding for i, coding in fit.schema.codings.items()}
     nested = _nested_codings(fit)
-    recoded = (_recoded(fit, codings | nested) if nested else None) or _recoded(fit, codings)
+    recoded = (with_contrasts(fit, codings | nested) if nested else None) or with_contrasts(fit, codings)
     if recoded is None:
         raise LinmodError(
             "Type 3 tests need sum-to-zero contrasts, and with those this would be another model, because an "
             "interaction lacks its lower-order terms. Add them, fit with the contrasts 'sum', or use type=2."
         )
-    schema, solution, covariance = recoded
-    tested = (extra_sum_of_squares(solution, columns) for columns in term_columns(schema.column_terms, len(terms)))
-    return [_row(term.label, each, each.statistic(covariance)) for term, each in zip(terms, tested, strict=True)]
-
-
-def _recoded(fit: Fit, codings: dict[int, Coding]) -> tuple[Schema, Solution, Covariance] | None:
-    """The fit with other contrasts, unless they make another model."""
-    if codings == fit.schema.codings and fit.rank == len(fit.names):
-        return fit.schema, fit.solution, fit.covariance
-    schema, covariance = shared_schema(fit.schema.builder, tuple(codings.values())), fit.covariance
-    if (recoded := recast(fit.basis, fit.solution.problem, schema)) is None:
-        return None
-    problem, transformation = recoded.problem, recoded.transformation
-    if (change := within_cells(fit, schema)) is not None:
-        problem = replace(problem, gram=combine(change.T, combine(change.T, problem.gram).T))
-        transformation = transformation @ change
-    if (solution := solve(problem)).rank != fit.rank:
-        return None
-    if covariance.spread is not None:
-        rotation = overlap(fit.solution, rounded(transformation @ solution.working_root))
-        covariance = replace(covariance, spread=rotation @ covariance.spread)
-    return schema, solution, covariance
+    tested = (added_by(recoded, columns) for columns in term_columns(recoded.schema.column_terms, len(terms)))
+    return [
+        _row(term.label, each, each.statistic(recoded.covariance)) for term, each in zip(terms, tested, strict=True)
+    ]
 
 
 def _nested_codings(fit: Fit) -> dict[int, Coding]:
@@ -180,7 +158,7 @@ def _nested_codings(fit: Fit) -> dict[int, Coding]:
     return nested
 
 
-def _centred(coding: Coding) -> Coding:
+def _summing_to_zero(coding: Coding) -> Coding:
     """Contrasts that sum to zero and, with the constant, span what these do."""
     if coding.contrast in ("sum", "helmert", "poly"):
         return coding

@@ -19,7 +19,7 @@ from linmod.fit import Fit
 from linmod.inference.caching import once_per_fit
 from linmod.options import array_column
 
-_AGREEMENT = 1e-9
+_AGREEMENT = 1e-9  # the relative difference within which two sums of squares count as equal
 _BLOCK_ROWS = 32_768
 _SAME_ROWS = "Fit both to the same data, with a subset such as '!is.na(x)' if only one has a variable with gaps."
 
@@ -27,11 +27,11 @@ _SAME_ROWS = "Fit both to the same data, with a subset such as '!is.na(x)' if on
 class _Digest(NamedTuple):
     """Sums of hashes over the rows, so that they do not depend on how the rows fall into batches."""
 
-    unplaced: int  # the rows whose position is not known, as on a cluster
-    left_out: int  # of the positions of the rows that are not used
+    unplaced: int  # the number of rows whose position is not known, as on a cluster
+    left_out: int  # the hashes of the positions of the rows that are not used
     weights: int
     responses: int
-    placed: int  # of each response and weight together with its position
+    placed: int  # the hashes of each response and weight together with its position
 
 
 def require_comparable(fits: Sequence[Fit]) -> None:
@@ -41,8 +41,12 @@ def require_comparable(fits: Sequence[Fit]) -> None:
 
 
 def same_offsets(first: Fit, second: Fit) -> bool:
-    labels = (sorted(offset.label for offset in fit.schema.specification.offsets) for fit in (first, second))
-    return next(labels) == next(labels)
+    return _offset_labels(first) == _offset_labels(second)
+
+
+def _offset_labels(fit: Fit) -> list[str]:
+    specification = fit.schema.specification
+    return sorted(offset.label for offset in specification.offsets)
 
 
 def _difference(first: Fit, second: Fit) -> str | None:
@@ -75,7 +79,7 @@ def _difference(first: Fit, second: Fit) -> str | None:
 
 
 def _plainly_alike(first: Fit, second: Fit) -> bool:
-    """As after `update`, when no row is missing: then no pass is needed."""
+    """Whether the fits have the same data, response and options and no missing rows, so that no pass need check."""
     one, other = first.options, second.options
     return (
         first.dataset is not None
@@ -98,7 +102,8 @@ def _same_totals(first: Fit, second: Fit) -> bool:
         effects = fit.effects[start:]
         return float(effects @ effects) + fit.rss
 
-    starts, noise = range(1 + (first.terms.intercept and second.terms.intercept)), 1e-30 * total(first, 0)
+    starts = (0, 1) if first.terms.intercept and second.terms.intercept else (0,)  # the first effect is the mean's
+    noise = 1e-30 * total(first, 0)
     return all(math.isclose(total(first, i), total(second, i), rel_tol=_AGREEMENT, abs_tol=noise) for i in starts)
 
 

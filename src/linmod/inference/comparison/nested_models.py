@@ -15,14 +15,11 @@ from linmod.fit import Fit
 from linmod.fitting.rows import Rows
 from linmod.inference.comparison.comparability import require_comparable, same_offsets
 from linmod.inference.distributions import f_p_value
-from linmod.inference.submodels.extra_sum_of_squares import ExtraSumOfSquares
-from linmod.inference.submodels.refitting import restriction
+from linmod.inference.submodels import ExtraSumOfSquares, added_beyond, residual_rounding
 from linmod.inference.summary import formula_text
-from linmod.inference.wald import wald_notes
 from linmod.printing import Table, anova_layout
-from linmod.solver.error_estimate import ROUNDOFF
 
-_AGREEMENT = 1e-10
+_AGREEMENT = 1e-10  # the relative difference within which two norms of residuals count as equal
 _RIGHT_ANGLE = 1e-7  # the cosine below which two vectors count as perpendicular
 
 _TEST = {"statistic": "F", "p_value": "Pr(>F)"}
@@ -42,7 +39,7 @@ class _Change(NamedTuple):
 
 def compare_nested(fits: Sequence[Fit]) -> Table:
     require_comparable(fits)
-    if len({(fit.options.cluster, fit.options.cluster or fit.options.se) for fit in fits}) > 1:
+    if len({fit.covariance.kind for fit in fits}) > 1:
         raise LinmodError("The models have different kinds of standard errors. Give all the same se or cluster.")
     largest = min(range(len(fits)), key=lambda index: fits[index].df_residual)
     changes = [_change(fits, *pair, largest) for pair in itertools.pairwise(range(len(fits)))]
@@ -55,12 +52,12 @@ def compare_nested(fits: Sequence[Fit]) -> Table:
         "statistic": statistics,
         "p_value": f_p_value(statistics, np.abs(df), denominators),
     }
-    robust = fits[largest].covariance.robust
+    covariance = fits[largest].covariance
     models = (f"Model {number:{len(str(len(fits)))}}: {formula_text(fit)}" for number, fit in enumerate(fits, 1))
-    heading = "\n".join(["Wald test" if robust else "Analysis of Variance Table", "", *models])
+    heading = "\n".join(["Wald test" if covariance.robust else "Analysis of Variance Table", "", *models])
     tested = np.array([change.statistic for change in changes if change.df and not change.note])
-    notes = (*wald_notes(fits[largest], tested), *dict.fromkeys(filter(None, notes)))
-    return Table(columns, layout=_WALD_LAYOUT if robust else _LAYOUT, heading=heading, notes=notes)
+    notes = (*fits[largest].notes, *covariance.wald_notes(tested), *dict.fromkeys(filter(None, notes)))
+    return Table(columns, layout=_WALD_LAYOUT if covariance.robust else _LAYOUT, heading=heading, notes=notes)
 
 
 def _change(fits: Sequence[Fit], before: int, after: int, largest: int) -> _Change:
@@ -81,7 +78,7 @@ def _change(fits: Sequence[Fit], before: int, after: int, largest: int) -> _Chan
     # The residuals that scale the test must be free of the effects that are tested.
     if large != largest and _gain(fits[large], fits[largest]) is None:
         return _Change(df, sumsq, note=_not_nested(fits, large, largest))
-    scale = fits[largest].solution
+    scale = fits[largest]
     with np.errstate(all="ignore"):
         return _Change(df, sumsq, float(np.float64(sumsq / df) * scale.df_residual / scale.rss), scale.df_residual)
 
@@ -95,14 +92,13 @@ def _not_nested(fits: Sequence[Fit], small: int, large: int) -> str:
 
 def _gain(small: Fit, large: Fit) -> ExtraSumOfSquares | float | None:
     """What `large` explains beyond `small`, or None if it does not contain it."""
-    inner, outer = small.solution, large.solution
-    noise = 100 * ROUNDOFF * (inner.error_estimate.scale + outer.error_estimate.scale)  # in the norm of the residuals
-    lost = restriction(large, small.terms) if same_offsets(small, large) else None
-    # The same labels may stand for other values, which the sums then betray.
+    noise = 100 * (residual_rounding(small) + residual_rounding(large))  # in the norm of the residuals
+    lost = added_beyond(large, small.terms) if same_offsets(small, large) else None
+    # The same labels may stand for other values in the two fits. Then the sums of squares do not add up.
     if (
         lost
-        and lost.df == outer.rank - inner.rank
-        and math.isclose(math.sqrt(outer.rss + lost.sumsq), math.sqrt(inner.rss), rel_tol=_AGREEMENT, abs_tol=noise)
+        and lost.df == large.rank - small.rank
+        and math.isclose(math.sqrt(large.rss + lost.sumsq), math.sqrt(small.rss), rel_tol=_AGREEMENT, abs_tol=noise)
     ):
         return lost
     if small.source is None or large.source is None:
@@ -110,7 +106,7 @@ def _gain(small: Fit, large: Fit) -> ExtraSumOfSquares | float | None:
     # Labels do not show that x lies within poly(x, 2). If it does, the fits differ at right angles to the residuals.
     residuals = _residuals(large)
     gap = _residuals(small) - residuals
-    sumsq, length = float(gap @ gap), math.sqrt(outer.rss)
+    sumsq, length = float(gap @ gap), math.sqrt(large.rss)
     slack = _RIGHT_ANGLE * length * math.sqrt(sumsq) + noise * (length + math.sqrt(sumsq))
     return sumsq if abs(float(gap @ residuals)) <= slack else None
 

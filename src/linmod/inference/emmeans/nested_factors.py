@@ -3,31 +3,23 @@
 from __future__ import annotations
 
 import itertools
-import math
 from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from linmod.arrays import Floats, Integers, Mask
-from linmod.basis.subterms import Crossing
-from linmod.basis.working_basis import plan_of
+from linmod.arrays import Integers
 from linmod.data import Column
-from linmod.design.contrasts import Coding, kronecker
-from linmod.design.schema import Schema
+from linmod.design.contrasts import Coding
 from linmod.fit import Fit
 from linmod.fitting.rows import Rows
 from linmod.functions.factors import as_factor
 from linmod.inference.caching import once_per_fit
 from linmod.inference.predictors.summaries import FactorSummary, NumericSummary, columns_in, summarise_predictors
-from linmod.solver.double_double import rounded
-
-_EMPTY_CELL = 1e-9  # the share of a level's weight that rounding can leave in an empty cell
-_CANCELLED = 1e-13  # the share of a sum of squares that rounding can leave when its terms cancel
 
 _Columns: TypeAlias = tuple[str, ...]
-_Profiles: TypeAlias = Mapping[str, FactorSummary | NumericSummary]
+_Summaries: TypeAlias = Mapping[str, FactorSummary | NumericSummary]
 
 
 class Nesting(NamedTuple):
@@ -36,13 +28,16 @@ class Nesting(NamedTuple):
 
 
 def level_count(column: FactorSummary | NumericSummary) -> int:
-    """A covariate with just two values counts as a factor."""
-    return len(column.levels) if isinstance(column, FactorSummary) else 2 * column.two_valued
+    """A covariate with just two values counts as a factor of two levels, and any other as having none."""
+    if isinstance(column, FactorSummary):
+        return len(column.levels)
+    return 2 if column.two_valued else 0
 
 
 def term_sources(fit: Fit) -> list[_Columns]:
     """The data's columns behind each term."""
-    sources = [columns_in(variable.node, fit.schema) for variable in fit.schema.specification.variables]
+    variables = fit.schema.specification.variables
+    sources = [columns_in(variable.node, fit.schema) for variable in variables]
     return [
         tuple(dict.fromkeys(name for index in term.variables for name in sources[index])) for term in fit.terms.terms
     ]
@@ -63,6 +58,7 @@ def nesting(fit: Fit) -> Nesting:
     if len(factors) < 2 or (factors.keys() <= alone and fit.rank == len(fit.names)):
         return Nesting({}, {})
 
+    # The formula nests a factor that has no term of its own within those that accompany it in every term.
     crossings = [crossed for names in sources if len(crossed := factors.keys() & names) > 1]
     always_with = {
         name: set.intersection(*found) - {name}
@@ -84,6 +80,7 @@ def nesting(fit: Fit) -> Nesting:
 
     parents: dict[str, set[str]] = {name: set() for name in factors}
     kept: dict[_Columns, Integers] = {}
+    # The data nests a factor if a pair has no more combinations than that factor has levels.
     for pair in pairs:
         for inner, other in (pair, pair[::-1]):
             if cells[pair].shape[1] == len(np.unique(cells[pair][pair.index(inner)])):
@@ -95,112 +92,19 @@ def nesting(fit: Fit) -> Nesting:
             _nest(parents, name, other)
         kept[family] = cells[family]
     return Nesting(
-        {name: tuple(filter(within.__contains__, factors)) for name, within in parents.items() if within}, kept
+        {name: tuple(each for each in factors if each in within) for name, within in parents.items() if within}, kept
     )
 
 
 def _nest(parents: dict[str, set[str]], inner: str, outer: str) -> None:
-    """Keeps `parents` free of cycles, and complete with the parents' parents."""
+    """Record that `inner` lies within `outer` and all its parents, unless that would make a cycle."""
     if inner not in parents[outer]:
         for name, within in parents.items():
             if name == inner or inner in within:
                 within |= {outer, *parents[outer]}
 
 
-def level_families(fit: Fit) -> dict[int, list[int]]:
-    """For each factor that lies within others, by its variable's index: each level's first sibling.
-
-    This reads the cross-products, so it needs no rows.
-    """
-    if fit.rank == len(fit.names):  # one factor within another leaves columns aliased
-        return {}
-    gram, found = rounded(fit.solution.problem.gram), {}
-    dummies = {index: each for index in fit.schema.codings if (each := _dummies(fit, [index])) is not None}
-    for index, inner in dummies.items():
-        parents = []
-        for outer in (each for each in dummies.values() if each.shape[1] < inner.shape[1]):
-            weights = inner.T @ gram @ outer
-            if (weights.max(axis=1) >= (1 - _EMPTY_CELL) * weights.sum(axis=1)).all():
-                parents.append(weights.argmax(axis=1).tolist())
-        firsts: dict[tuple[int, ...], int] = {}
-        families = [firsts.setdefault(key, level) for level, key in enumerate(zip(*parents, strict=True))]
-        if len(firsts) < len(families):
-            found[index] = families
-    return found
-
-
-def within_cells(fit: Fit, schema: Schema) -> Floats | None:
-    """The change of `schema`'s columns that makes `a:b` in `a/b` sum to zero over the levels that each `a` holds.
-
-    Contrasts over levels that some `a` lacks would span a part of `a` itself. None if nothing is lacking.
-    """
-    if fit.rank == len(fit.names):
-        return None
-    change = identity = np.eye(len(plan_of(schema).centring.degrees))
-    for subterm in plan_of(schema).centring.subterms:
-        if (block := _within_cells(fit, schema.codings, subterm.crossing)) is not None:
-            change = change.copy() if change is identity else change
-            change[np.ix_(subterm.columns, subterm.columns)] = block
-    return None if change is identity else change
-
-
-def _within_cells(fit: Fit, codings: Mapping[int, Coding], crossing: Crossing) -> Floats | None:
-    outer = [index for index, contrasts in crossing if not contrasts]
-    held = {
-        index: seen
-        for index, contrasts in crossing
-        if outer and contrasts and len(codings[index].suffixes) == len(codings[index].levels) - 1
-        if (seen := _levels_held(fit, outer, index)) is not None and (seen.any(axis=-1) > seen.all(axis=-1)).any()
-    }
-    if not held:
-        return None
-    shape = [len(codings[index].suffixes if contrasts else codings[index].levels) for index, contrasts in crossing]
-    columns = np.arange(math.prod(shape)).reshape(shape)
-    block = np.zeros((columns.size, columns.size))
-    for cell in np.ndindex(*(len(codings[index].levels) for index in outer)):
-        levels = dict(zip(outer, cell, strict=True))
-        own = columns[tuple(levels.get(index, slice(None)) for index, _ in crossing)].ravel()
-        steps = [
-            _contrasts_among(codings[index], held[index][cell]) if index in held else np.eye(width)
-            for (index, contrasts), width in zip(crossing, shape, strict=True)
-            if contrasts
-        ]
-        block[np.ix_(own, own)] = kronecker(steps)
-    return block
-
-
-def _levels_held(fit: Fit, outer: list[int], inner: int) -> Mask | None:
-    """Whether each cell of the outer factors has rows at each level of the inner one, which is the last axis."""
-    factors = sorted([*outer, inner])
-    if (dummies := _dummies(fit, factors)) is None:
-        return None
-    problem = fit.solution.problem
-    weights = (dummies * (rounded(problem.gram) @ dummies)).sum(axis=0)
-    seen: Mask = weights > _CANCELLED * (problem.norms @ np.abs(dummies)) ** 2
-    seen = seen.reshape([len(fit.schema.codings[index].levels) for index in factors])
-    return seen.transpose([factors.index(index) for index in (*outer, inner)])
-
-
-def _contrasts_among(coding: Coding, held: Mask) -> Floats:
-    """Sums of the coding's contrasts that compare just the levels held, and then columns of zeros."""
-    levels = np.flatnonzero(held)
-    wanted = np.zeros(coding.matrix.shape)
-    for column, level in enumerate(levels[1:]):
-        wanted[[levels[0], level], column] = -1, 1
-    return np.linalg.lstsq(coding.matrix, wanted)[0].astype(np.float64)
-
-
-def _dummies(fit: Fit, factors: list[int]) -> Floats | None:
-    """A dummy for each cell of some factors as a sum of the model's columns, if they span it."""
-    if (entries := fit.basis.centring.express(tuple((index, False) for index in factors), ())) is None:
-        return None
-    dummies = np.zeros((len(fit.names) + 1, math.prod(len(fit.schema.codings[index].levels) for index in factors)))
-    for rows, columns, values in entries:
-        dummies[rows, columns] += values
-    return dummies
-
-
-def _shape(factors: _Profiles, names: _Columns) -> list[int]:
+def _shape(factors: _Summaries, names: _Columns) -> list[int]:
     return [level_count(factors[name]) for name in names]
 
 
@@ -210,10 +114,12 @@ def _codes(described: FactorSummary | NumericSummary, column: Column) -> Integer
     return np.select([column == described.min, column == described.max], [0, 1], -1)
 
 
-def _cells_in(factors: _Profiles, wanted: list[_Columns], rows: Rows) -> list[Integers]:
-    codes = {name: _codes(described, rows.frame.batch.columns[name]) for name, described in factors.items()}
+def _cells_in(factors: _Summaries, wanted: list[_Columns], rows: Rows) -> list[Integers]:
+    """For each `wanted` set of factors, the flat indexes of the combinations of levels in these rows."""
+    frame = rows.frame
+    codes = {name: _codes(described, frame.batch.columns[name]) for name, described in factors.items()}
     present = np.logical_and.reduce([each >= 0 for each in codes.values()])
-    used = present if rows.frame.used is None else present & rows.frame.used
+    used = present if frame.used is None else present & frame.used
     codes = {name: each[used] for name, each in codes.items()}
     return [
         np.unique(np.ravel_multi_index([codes[name] for name in names], _shape(factors, names))) for names in wanted

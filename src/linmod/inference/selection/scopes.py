@@ -2,17 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import replace
-
-from linmod.basis.working_basis import Basis
 from linmod.design.specification import specify
 from linmod.errors import LinmodError, data_changed, warn
 from linmod.fit import Fit
-from linmod.fitting.estimation import estimate
-from linmod.formula import Call, Term, Terms, expand, parse, update
-from linmod.inference.submodels.narrowing import key_of, keyed
-from linmod.vcov.covariance import Covariance
+from linmod.formula import Call, Terms, expand, parse, update
+from linmod.inference.submodels import keyed, with_specification
 
 
 def read_scope(fit: Fit, scope: str, lead: str = "~") -> Terms:
@@ -37,19 +31,6 @@ def require_in_model(fit: Fit, scope: Terms, role: str) -> None:
         raise LinmodError(f"The {role} has terms that the model lacks: {', '.join(absent)}. Its terms are: {labels}.")
 
 
-def extended(terms: Terms, added: Iterable[Term], upper: Terms) -> Terms:
-    """`terms` and some terms of `upper`, numbered and ordered as R's `update` would leave them."""
-    variables = list(terms.variables)
-    positions = {variable.label: position for position, variable in enumerate(variables)}
-    extra = []
-    for term in added:
-        for variable in (upper.variables[index] for index in term.variables):
-            if positions.setdefault(variable.label, len(variables)) == len(variables):
-                variables.append(variable)
-        extra.append(Term.of((positions[label] for label in key_of(term, upper)), variables))
-    return replace(terms, variables=tuple(variables)).with_terms([*terms.terms, *extra])
-
-
 def largest_model(fit: Fit, terms: Terms, purpose: str) -> Fit:
     """Fit `terms`, which hold the model's, to those of its rows that have every variable. Its errors are classical."""
     if len(terms.terms) == len(fit.terms.terms):
@@ -59,10 +40,9 @@ def largest_model(fit: Fit, terms: Terms, purpose: str) -> Fit:
     in_use = frozenset().union(*keyed(terms))
     subtracted = "".join(f" - ({variable.label})" for variable in fit.terms.variables if variable.label not in in_use)
     specification, source = specify(terms.text + subtracted, dataset, fit.options)
-    basis, solution, counts = estimate(Basis.learn(specification, source), source)
-    if counts.rows != fit.counts.rows or counts.observations > fit.nobs:
+    largest = with_specification(fit, specification, source, classical=True)
+    if largest.counts.rows != fit.counts.rows or largest.nobs > fit.nobs:
         raise data_changed()
-    largest = Fit(basis, solution, counts, Covariance.classical(solution), fit.options, fit.data_name, dataset, source)
     for note in row_notes(fit, largest):
         warn(note)
     return largest

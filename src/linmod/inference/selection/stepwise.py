@@ -6,36 +6,29 @@ from collections.abc import Iterator, Mapping, Set
 from itertools import takewhile
 from typing import NamedTuple
 
-import numpy as np
-
 from linmod.errors import LinmodError, warn
 from linmod.fit import Fit
 from linmod.formula import Term, Terms
-from linmod.inference.selection.scopes import extended, largest_model, read_scope, require_in_model
-from linmod.inference.selection.single_terms import Candidate, Criterion, additions, candidate_table
-from linmod.inference.submodels.extra_sum_of_squares import extra_sum_of_squares, is_perfect
-from linmod.inference.submodels.narrowing import Key, key_of, keyed
-from linmod.inference.submodels.refitting import Pool, pool_of, submodel
+from linmod.inference.selection.scopes import largest_model, read_scope, require_in_model
+from linmod.inference.selection.single_terms import Candidate, Criterion, candidate_table
+from linmod.inference.submodels import Submodel, Submodels, TermKey, extended, is_perfect, key_of, keyed, with_terms
 from linmod.inference.summary import formula_text
 from linmod.printing import format_number
-from linmod.solver.double_double import rounded
-from linmod.solver.solution import Solution
 
 _DIRECTIONS = ("both", "backward", "forward")
-_TIE = 1e-7
-_FAR = 1e5  # a column's norm over what its shifts leave of it
+_TIE = 1e-7  # a change in the criterion that counts as none
 
 
 def step(
     fit: Fit, direction: str | None, scope: str | Mapping[str, str] | None, criterion: str, trace: bool = False
 ) -> Fit:
-    Criterion.named(criterion, fit)
+    Criterion.named(criterion, fit)  # refuses a wrong name before any rows are read
     if direction is None:
         direction = "backward" if scope is None else "both"
     if direction not in _DIRECTIONS:
         raise LinmodError(f"direction must be 'both', 'backward' or 'forward', not {direction!r}.")
     lower, upper = _bounds(fit, scope)
-    if is_perfect(fit.solution):
+    if is_perfect(fit):
         raise LinmodError(
             f"The model fits every row exactly, so its {criterion} is minus infinity and cannot fall. "
             "Start from fewer terms, and give the rest as the scope."
@@ -43,8 +36,7 @@ def step(
     present = keyed(fit.terms)
     absent = [term for key, term in keyed(upper).items() if key not in present] if upper else []
     if direction == "forward" and not absent:
-        message = "There is no term to add. Give the largest model as the scope: step('forward', '~ a + b')."
-        warn(message)
+        warn("There is no term to add. Give the largest model as the scope: step('forward', '~ a + b').")
     largest = fit
     if direction == "backward":
         upper = None
@@ -55,10 +47,10 @@ def step(
     chosen = search.run(fit.terms, formula_text(fit) if trace else "")
     if chosen is fit.terms and largest.nobs == fit.nobs:
         return fit
-    return submodel(largest, chosen)
+    return with_terms(largest, chosen)
 
 
-def _bounds(fit: Fit, scope: str | Mapping[str, str] | None) -> tuple[Set[Key], Terms | None]:
+def _bounds(fit: Fit, scope: str | Mapping[str, str] | None) -> tuple[Set[TermKey], Terms | None]:
     """The terms that must stay, and the largest model if terms may be added."""
     if scope is None:
         return set(), fit.terms
@@ -73,21 +65,6 @@ def _bounds(fit: Fit, scope: str | Mapping[str, str] | None) -> tuple[Set[Key], 
     return keyed(lower).keys() if lower else set(), upper
 
 
-def _leans_on_shifts(fit: Fit) -> bool:
-    """Whether a product is so far from zero that a model without its lower powers might drop it as aliased."""
-    if not fit.basis.plan.has_products:
-        return False
-    problem = fit.solution.problem
-    uncentred = problem.norms @ np.abs(rounded(problem.from_model))
-    return bool((uncentred > _FAR * problem.norms)[(problem.degrees > 1) & (problem.norms > 0)].any())
-
-
-class _State(NamedTuple):
-    terms: Terms
-    pool: Pool
-    solution: Solution
-
-
 class _Move(NamedTuple):
     candidate: Candidate
     drop: Term | None = None
@@ -95,86 +72,80 @@ class _Move(NamedTuple):
 
 
 class _Search:
-    """With no `lower` it drops nothing, and with no `upper` it adds nothing."""
+    """A greedy search among terms. With no `lower` it drops nothing, and with no `upper` it adds nothing."""
 
-    def __init__(self, largest: Fit, lower: Set[Key] | None, upper: Terms | None, criterion: str, trace: bool) -> None:
-        self._largest, self._pool = largest, Pool(largest.schema, largest.solution)
-        self._lower, self._upper, self._fragile = lower, upper, _leans_on_shifts(largest)
+    def __init__(
+        self, largest: Fit, lower: Set[TermKey] | None, upper: Terms | None, criterion: str, trace: bool
+    ) -> None:
+        self._submodels, self._lower, self._upper = Submodels(largest), lower, upper
+        self._own_bases = self._submodels.rank_depends_on_centring()
+        self._saturated_rank = largest.rank + largest.df_residual
         self._criterion, self._trace = Criterion.named(criterion, largest), trace
 
     def run(self, terms: Terms, formula: str) -> Terms:
-        state = self._state(terms)
-        self._announce("Start", state, formula)
+        model = self._submodels.solve(terms, self._own_bases)
+        self._announce("Start", model, formula)
         visited = {frozenset(keyed(terms))}
-        while (better := self._improve(state, visited)) is not None:
-            state = better
-            visited.add(frozenset(keyed(state.terms)))
-            self._announce("\nStep", state, "")
-            if is_perfect(state.solution):
+        while (better := self._improve(model, visited)) is not None:
+            model = better
+            visited.add(frozenset(keyed(model.terms)))
+            self._announce("\nStep", model, "")
+            if model.is_perfect:
                 warn("The search stopped at an essentially perfect fit.")
                 break
-        return state.terms
+        return model.terms
 
-    def _improve(self, state: _State, visited: Set[frozenset[Key]]) -> _State | None:
-        """A change of terms can recode the others, so the model may not be as good as the candidate that won."""
-        limit = self._criterion.of(state.solution) + _TIE
-        for terms in self._promising(state):
+    def _improve(self, model: Submodel, visited: Set[frozenset[TermKey]]) -> Submodel | None:
+        """The best neighbouring model that has not been visited, or None if none is better.
+
+        A change of terms can recode the others, so each candidate is solved again before it is accepted.
+        """
+        limit = self._criterion.of(model) + _TIE
+        for terms in self._promising(model):
             if frozenset(keyed(terms)) not in visited:
-                after = self._state(terms)
-                if self._criterion.of(after.solution) < limit:
+                after = self._submodels.solve(terms, self._own_bases)
+                if self._criterion.of(after) < limit:
                     return after
         return None
 
-    def _promising(self, state: _State) -> Iterator[Terms]:
+    def _promising(self, model: Submodel) -> Iterator[Terms]:
         """The neighbouring models that look better, the best first."""
-        moves = self._deletions(state)
-        # As in R, a term that adds nothing goes at once, the last first.
-        yield from (self._after(state.terms, move) for move in reversed(moves) if not move.candidate.df)
-        stay = _Move(Candidate.unchanged(state.solution))
-        moves = [stay, *(move for move in moves if move.candidate.df), *self._additions(state)]
+        moves = self._deletions(model)
+        # As in R, a term whose columns are all aliased is dropped before any other move, starting from the last.
+        yield from (self._after(model.terms, move) for move in reversed(moves) if not move.candidate.df)
+        stay = _Move(Candidate.unchanged(model))
+        moves = [stay, *(move for move in moves if move.candidate.df), *self._additions(model)]
         moves.sort(key=lambda move: self._criterion.of(move.candidate))
         if self._trace and len(moves) > 1:
             print(candidate_table([move.candidate for move in moves], self._criterion))
-        yield from (self._after(state.terms, move) for move in takewhile(lambda move: move is not stay, moves))
+        yield from (self._after(model.terms, move) for move in takewhile(lambda move: move is not stay, moves))
 
     def _after(self, terms: Terms, move: _Move) -> Terms:
         if move.add and self._upper:
             return extended(terms, [move.add], self._upper)
         return terms.with_terms(term for term in terms.terms if term is not move.drop)
 
-    def _state(self, terms: Terms) -> _State:
-        pool = self._pool if self._pool.holds(terms) and not self._fragile else pool_of(self._largest, terms)
-        return _State(terms, pool, pool.solve(pool.select(keyed(terms), terms.intercept)))
-
-    def _deletions(self, state: _State) -> list[_Move]:
+    def _deletions(self, model: Submodel) -> list[_Move]:
         if self._lower is None:
             return []
-        terms, pool, solution = state
-        positions = np.empty(len(pool.solution.columns), np.intp)
-        positions[solution.columns] = np.arange(len(solution.columns))
         return [
-            _Move(
-                Candidate.without(
-                    f"- {term.label}", solution, extra_sum_of_squares(solution, positions[pool.columns[key]])
-                ),
-                term,
-            )
-            for term in terms.droppable()
-            if (key := key_of(term, terms)) not in self._lower
+            _Move(Candidate.without(f"- {term.label}", model, model.added_by(key)), drop=term)
+            for term in model.terms.droppable()
+            if (key := key_of(term, model.terms)) not in self._lower
         ]
 
-    def _additions(self, state: _State) -> list[_Move]:
-        if self._upper is None or not (added := state.terms.addable(self._upper)):
+    def _additions(self, model: Submodel) -> list[_Move]:
+        if self._upper is None or not (added := model.terms.addable(self._upper)):
             return []
-        candidates = additions(self._largest, self._pool, state.terms, added, self._upper)
+        additions = self._submodels.additions(model.terms, added, self._upper)
         return [
-            _Move(candidate._replace(label=f"+ {candidate.label}"), add=term)
-            for term, candidate in zip(added, candidates, strict=True)
+            _Move(Candidate(f"+ {term.label}", *addition), add=term)
+            for term, addition in zip(added, additions, strict=True)
             # A model with no residuals would always win, whatever its terms.
-            if candidate.df and candidate.rank < self._criterion.rows
+            if addition.df and addition.rank < self._saturated_rank
         ]
 
-    def _announce(self, stage: str, state: _State, formula: str) -> None:
+    def _announce(self, stage: str, model: Submodel, formula: str) -> None:
         if self._trace:
-            value = format_number(round(self._criterion.of(state.solution), 2))
-            print(f"{stage}:  {self._criterion.name}={value}\n{formula or state.terms.text}\n")
+            value = format_number(round(self._criterion.of(model), 2))
+            print(f"{stage}:  {self._criterion.name}={value}\n{formula or model.terms.text}\n")

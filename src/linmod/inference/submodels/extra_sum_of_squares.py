@@ -9,17 +9,17 @@ import numpy as np
 from scipy.linalg.lapack import dgeqrf, dorgqr
 
 from linmod.arrays import Floats, Integers, Mask
-from linmod.errors import warn
-from linmod.solver.double_double import Real, combine, rounded
+from linmod.inference.submodels.perfect_fit import is_perfect as is_perfect
+from linmod.inference.submodels.perfect_fit import warn_if_perfect as warn_if_perfect
+from linmod.solver.double_double import Reals, combine, rounded
 from linmod.solver.error_estimate import ROUNDOFF
 from linmod.solver.solution import Solution, row_norms, solve
-from linmod.vcov.covariance import Covariance
+from linmod.vcov import Covariance
 
-NO_COLUMNS: Integers = np.empty(0, np.intp)
+_NO_COLUMNS: Integers = np.empty(0, np.intp)
 
 _TOLERANCE = 2e-11  # the error to accept in an effect, relative to the larger of itself and sigma
 _NEGLIGIBLE = 1e-7  # a column's share in a dependency
-_PERFECT = 16 * ROUNDOFF  # the norm of the residuals over that of the fitted values
 
 
 class ExtraSumOfSquares(NamedTuple):
@@ -49,7 +49,7 @@ def extra_sum_of_squares(solution: Solution, tested: Integers) -> ExtraSumOfSqua
     if len(tested) == 1 and solution.rank == len(solution.columns):
         error = solution.unscaled_errors[tested[0]]
         return ExtraSumOfSquares(solution.root[tested] / error, solution.coefficients[tested] / error)
-    return extra_sums_of_squares(solution, tested, NO_COLUMNS)[0]
+    return extra_sums_of_squares(solution, tested, _NO_COLUMNS)[0]
 
 
 def extra_sums_of_squares(
@@ -141,24 +141,8 @@ def orthonormal(rows: Floats) -> tuple[Floats, Floats]:
     return dorgqr(reflectors, factors, lwork=64 * len(rows))[0].T, np.abs(reflectors.diagonal())
 
 
-def overlap(solution: Solution, coefficient_vectors: Real) -> Floats:
+def overlap(solution: Solution, coefficient_vectors: Reals) -> Floats:
     """The columns of Z @ `coefficient_vectors`, each as a row of coordinates along the solution's effects."""
     if 0 in coefficient_vectors.shape or not solution.rank:
         return np.zeros((coefficient_vectors.shape[1], solution.rank))
     return rounded(combine(coefficient_vectors.T, combine(solution.working_root.T, solution.problem.gram).T))
-
-
-def term_columns(column_terms: Integers, count: int) -> list[Integers]:
-    """The columns of each of `count` terms, from R's `assign`."""
-    edges = np.searchsorted(column_terms, np.arange(1, count + 2)).tolist()
-    return [np.arange(edges[term], edges[term + 1]) for term in range(count)]
-
-
-def is_perfect(solution: Solution) -> bool:
-    """Whether the residuals are no more than rounding, so that any F test divides by noise."""
-    return math.sqrt(solution.rss) <= _PERFECT * math.hypot(*solution.effects.tolist())
-
-
-def warn_if_perfect(solution: Solution) -> None:
-    if is_perfect(solution):
-        warn("This is an essentially perfect fit, so the standard errors and tests are unreliable.")

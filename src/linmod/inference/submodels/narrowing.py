@@ -1,4 +1,4 @@
-"""The structure of a model with some of a fit's terms, which keeps that fit's levels, bases and rows."""
+"""The schema of a model with some of a fit's terms, which keeps that fit's levels, bases and rows."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import operator
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,31 +16,21 @@ from linmod.design.model_frame import FrameBuilder, empty_batch
 from linmod.design.schema import Schema
 from linmod.design.specification import Specification
 from linmod.fit import Fit
-from linmod.formula import Call, Node, Term, Terms, Variable, deparse, names_in, parse
+from linmod.formula import Call, Node, Terms, Variable, deparse, names_in, parse
 from linmod.functions import Matrix, evaluate
+from linmod.inference.submodels.term_keys import keyed
 from linmod.options import ROW_OPTIONS, array_column
-
-# What identifies a term across formulas, where `a:b` may be `b:a`: the labels of its variables.
-Key: TypeAlias = frozenset[str]
-
-
-def key_of(term: Term, terms: Terms) -> Key:
-    return frozenset([terms.variables[index].label for index in term.variables])
-
-
-def keyed(terms: Terms) -> dict[Key, Term]:
-    return {key_of(term, terms): term for term in terms.terms}
 
 
 class Gap(NamedTuple):
-    """An expression that must not be missing: as it is written, and with what the fit learned."""
+    """A dropped variable whose missing values must still keep their rows out."""
 
-    written: Node
-    frozen: Node
+    written: Node  # as in the formula
+    frozen: Node  # with what the fit learned, such as the centre of `scale`
 
 
 def narrowed(fit: Fit, terms: Terms, gaps: list[Gap]) -> Schema:
-    """The structure of `terms`, with the fit's levels and learned bases, and with no rows where `gaps` are missing."""
+    """The schema of `terms`, with the fit's levels and learned bases, and with no rows where `gaps` are missing."""
     old, builder = fit.schema.specification, fit.schema.builder
     variables = {variable.label: variable for variable in old.variables}
     terms = terms.with_terms(terms.terms)
@@ -57,7 +47,7 @@ def narrowed(fit: Fit, terms: Terms, gaps: list[Gap]) -> Schema:
 
 
 def _without_gaps(specification: Specification, gaps: list[Gap]) -> Specification:
-    """Putting the condition in `subset` shows it in the call, and carries it into updates and saved files."""
+    """Leave out the rows where any of `gaps` is missing. In `subset`, that condition is printed, updated and saved."""
 
     def condition(subset: Node | None, nodes: Iterable[Node]) -> Node:
         present: list[Node] = [Call("!", (Call("is.na", (node,)),)) for node in nodes]

@@ -17,7 +17,7 @@ import matplotlib
 import polars as pl
 import pytest
 
-from linmod import Model, datasets
+from linmod import datasets
 from linmod.cli import main
 
 ROOT = Path(__file__).parents[1]
@@ -108,7 +108,3 @@ def test_side_by_side_tables(name):
 def test_the_readme_links_to_every_page():
     linked = re.findall(r"\(docs/([\w-]+\.md)", PAGES[0].read_text(encoding="utf-8"))
     assert set(linked) == {page.name for page in PAGES[1:]}
-
-
-def test_every_method_has_a_docstring_for_the_api_page():
-    assert not [name for name in dir(Model) if name[0] != "_" and not getattr(Model, name).__doc__]

@@ -89,7 +89,7 @@ def test_a_bad_option_is_refused_with_the_remedy(options, message):
 
 
 def test_a_misspelt_option_is_named():
-    with pytest.raises(TypeError, match="unexpected keyword argument 'weight'"):
+    with pytest.raises(TypeError, match="no option 'weight'"):
         lm("y ~ x + g", DATA, weight="w")
     with pytest.raises(LinmodError, match=r"no option 'weight'\. The options are weights, offset"):
         lm("y ~ x + g", DATA).update(weight="w")

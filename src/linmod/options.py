@@ -1,14 +1,20 @@
-"""The arguments of `lm` other than the formula and the data."""
+"""The arguments of `lm` other than the formula and the data.
+
+A new option is a key of `FitOptions`, a field of `Options` that names its check, and a line in `lm`'s docstring.
+For the command line, it is also a flag in `cli/flags.py`.
+"""
 
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable, Iterator, Mapping, Set
+import inspect
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field, fields
 from numbers import Real
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypedDict, TypeVar, get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from linmod.data.adapters.libraries import origin
 from linmod.errors import LinmodError
@@ -16,13 +22,46 @@ from linmod.functions import label_of
 
 ROW_OPTIONS = ("weights", "offset", "subset")
 _EXAMPLES = {"weights": "1 / variance", "offset": "log(area)", "subset": "x > 0"}
-STANDARD_ERRORS = ("classical", "HC0", "HC1", "HC2", "HC3")
+StandardErrors: TypeAlias = Literal["classical", "HC0", "HC1", "HC2", "HC3"]
+STANDARD_ERRORS: tuple[str, ...] = get_args(StandardErrors)
 CONTRASTS = ("treatment", "sum", "helmert", "poly")
 
 Levels: TypeAlias = tuple[tuple[str, tuple[str, ...]], ...]
-Rows: TypeAlias = tuple[tuple[float, ...], ...]
-Contrast: TypeAlias = str | Rows
-StandardErrors: TypeAlias = Literal["classical", "HC0", "HC1", "HC2", "HC3"]
+ContrastMatrix: TypeAlias = tuple[tuple[float, ...], ...]
+Rows: TypeAlias = ContrastMatrix
+Contrast: TypeAlias = str | ContrastMatrix
+Function = TypeVar("Function", bound=Callable[..., object])
+
+
+class FitOptions(TypedDict, total=False):
+    """The options as `lm`, `update`, `lm_by` and `lm_many` take them. `lm` documents them."""
+
+    weights: str | ArrayLike | None
+    subset: str | ArrayLike | None
+    offset: str | ArrayLike | None
+    levels: Mapping[str, Iterable[Any]] | None
+    ordered: Mapping[str, Iterable[Any]] | None
+    baseline: Mapping[str, Any] | None
+    contrasts: Mapping[str, str | ArrayLike | Mapping[str, Any]] | None
+    se: StandardErrors | None
+    cluster: str | None
+    tol: float | None
+
+
+def spells_out_options(function: Function) -> Function:
+    """Make `help` and a notebook's completion show each of `FitOptions` in place of the function's `**options`."""
+    signature = inspect.signature(function)
+    *leading, _ = signature.parameters.values()
+    options = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=hint.__forward_arg__)
+        for name, hint in FitOptions.__annotations__.items()
+    ]
+    vars(function)["__signature__"] = signature.replace(parameters=[*leading, *options])
+    return function
+
+
+class UnknownOptionError(LinmodError, TypeError):
+    """A misspelt option. It is a `TypeError` too, as any unexpected keyword is in Python."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +69,7 @@ class NamedContrasts:
     """A contrast matrix whose columns name the coefficients."""
 
     names: tuple[str, ...]
-    rows: Rows
+    rows: ContrastMatrix
     levels: tuple[str, ...] = ()  # of the rows, if they were labelled
 
     def as_dict(self) -> dict[str, Any]:
@@ -39,58 +78,6 @@ class NamedContrasts:
         return {
             name: dict(zip(self.levels, each, strict=True)) if self.levels else list(each) for name, each in columns
         }
-
-
-@dataclass(frozen=True)
-class Options:
-    """Checked and hashable. Where a row option was an array, it is the name of the column that holds it."""
-
-    weights: str | None = None
-    offset: str | None = None
-    subset: str | None = None
-    levels: Levels = ()
-    ordered: Levels = ()
-    baseline: tuple[tuple[str, str], ...] = ()
-    contrasts: tuple[tuple[str, Contrast | NamedContrasts], ...] = ()
-    se: str = "classical"
-    cluster: str | None = None
-    tol: float = 1e-7
-    arrays: Mapping[str, Any] = field(default_factory=dict, compare=False)
-
-    def with_changes(self, changes: Mapping[str, Any]) -> Options:
-        """These options with some given anew, as `lm` takes them. None restores a default."""
-        if not changes:
-            return self
-        values = {option.name: getattr(self, option.name) for option in fields(self)}
-        arrays = values["arrays"] = dict(self.arrays)
-        for name, value in changes.items():
-            if name not in _CHECKS and name not in ROW_OPTIONS:
-                raise LinmodError(
-                    f"There is no option '{name}'. The options are {', '.join([*ROW_OPTIONS, *_CHECKS])}."
-                )
-            arrays.pop(array_column(name), None)
-            if value is None:
-                values[name] = getattr(DEFAULTS, name)
-            elif name in _CHECKS:
-                values[name] = _CHECKS[name](name, value)
-            elif isinstance(value, str):
-                values[name] = value
-            else:
-                arrays[array_column(name)], values[name] = _array(name, value), f"`{array_column(name)}`"
-        for name, other in (("levels", "ordered"), ("ordered", "levels")):
-            if values[other] and other not in changes:  # a column that is declared anew leaves its old kind
-                values[other] = tuple(pair for pair in values[other] if pair[0] not in dict(values[name]))
-        options = Options(**values)
-        if options.cluster and options.se not in ("classical", "HC1"):
-            raise LinmodError(
-                f"Clustered errors are always CR1, so se='{options.se}' cannot go with cluster. Drop one."
-            )
-        if both := dict(options.levels).keys() & dict(options.ordered).keys():
-            raise LinmodError(f"'{min(both)}' is in both levels and ordered. Keep it in one.")
-        return options
-
-
-DEFAULTS = Options()
 
 
 def array_column(option: str) -> str:
@@ -160,7 +147,7 @@ def _named_contrasts(column: str, given: Mapping[Any, Any]) -> NamedContrasts:
     return NamedContrasts(names, rows, tuple(map(label_of, levels)))
 
 
-def _matrix(column: str, given: Any) -> Rows:
+def _matrix(column: str, given: Any) -> ContrastMatrix:
     try:
         matrix = np.array(given, np.float64)
     except (TypeError, ValueError):
@@ -192,12 +179,58 @@ def _tol(name: str, value: Any) -> float:
     return float(value)
 
 
-_CHECKS = {
-    "levels": _levels,
-    "ordered": _levels,
-    "baseline": _baseline,
-    "contrasts": _contrasts,
-    "se": _se,
-    "cluster": _cluster,
-    "tol": _tol,
-}
+@dataclass(frozen=True)
+class Options:
+    """`FitOptions` once checked, in a form that can be hashed.
+
+    Where a row option was an array, it is the name of the column that holds it.
+    """
+
+    weights: str | None = None
+    offset: str | None = None
+    subset: str | None = None
+    levels: Levels = field(default=(), metadata={"check": _levels})
+    ordered: Levels = field(default=(), metadata={"check": _levels})
+    baseline: tuple[tuple[str, str], ...] = field(default=(), metadata={"check": _baseline})
+    contrasts: tuple[tuple[str, Contrast | NamedContrasts], ...] = field(default=(), metadata={"check": _contrasts})
+    se: str = field(default="classical", metadata={"check": _se})
+    cluster: str | None = field(default=None, metadata={"check": _cluster})
+    tol: float = field(default=1e-7, metadata={"check": _tol})
+    arrays: Mapping[str, Any] = field(default_factory=dict, compare=False)
+
+    def with_changes(self, changes: Mapping[str, Any]) -> Options:
+        """These options with some given anew, as `lm` takes them. None restores a default."""
+        if not changes:
+            return self
+        values = {option.name: getattr(self, option.name) for option in fields(self)}
+        arrays = values["arrays"] = dict(self.arrays)
+        for name, value in changes.items():
+            if name not in _CHECKS and name not in ROW_OPTIONS:
+                raise UnknownOptionError(
+                    f"There is no option '{name}'. The options are {', '.join([*ROW_OPTIONS, *_CHECKS])}."
+                )
+            arrays.pop(array_column(name), None)
+            if value is None:
+                values[name] = getattr(DEFAULTS, name)
+            elif name in _CHECKS:
+                values[name] = _CHECKS[name](name, value)
+            elif isinstance(value, str):
+                values[name] = value
+            else:
+                arrays[array_column(name)] = _array(name, value)
+                values[name] = f"`{array_column(name)}`"
+        for name, other in (("levels", "ordered"), ("ordered", "levels")):
+            if values[other] and other not in changes:  # A column newly in `levels` leaves `ordered`, and the reverse.
+                values[other] = tuple(pair for pair in values[other] if pair[0] not in dict(values[name]))
+        options = Options(**values)
+        if options.cluster and options.se not in ("classical", "HC1"):
+            raise LinmodError(
+                f"Clustered errors are always CR1, so se='{options.se}' cannot go with cluster. Drop one."
+            )
+        if both := dict(options.levels).keys() & dict(options.ordered).keys():
+            raise LinmodError(f"'{min(both)}' is in both levels and ordered. Keep it in one.")
+        return options
+
+
+DEFAULTS = Options()
+_CHECKS = {option.name: option.metadata["check"] for option in fields(Options) if option.metadata}

@@ -15,6 +15,13 @@ def mites() -> pl.DataFrame:
     """The abundance of the oribatid mite LRUG in 70 soil cores, with five features of each core.
 
     From Borcard and Legendre (1994), by way of the R package vegan. `Shrub` has the levels None, Few and Many.
+
+    Returns:
+        A row per core: `abundance SubsDens WatrCont Substrate Shrub Topo`.
+
+    Examples:
+        >>> linmod.datasets.mites().shape
+        (70, 6)
     """
     import polars as pl
 
@@ -22,7 +29,15 @@ def mites() -> pl.DataFrame:
 
 
 def fertilizer() -> pl.DataFrame:
-    """A textbook example: the yield `y` of seven fields, each given an amount `x` of fertilizer."""
+    """A textbook example: the yield `y` of seven fields, each given an amount `x` of fertilizer.
+
+    Returns:
+        A row per field.
+
+    Examples:
+        >>> linmod.datasets.fertilizer().shape
+        (7, 2)
+    """
     return _read("fertilizer")
 
 
@@ -30,6 +45,13 @@ def penguins() -> pl.DataFrame:
     """Measurements of 344 penguins of three species in the Palmer Archipelago. Some values are missing.
 
     From Gorman, Williams and Fraser (2014), by way of the R package palmerpenguins (CC0).
+
+    Returns:
+        A row per penguin.
+
+    Examples:
+        >>> linmod.datasets.penguins().shape
+        (344, 8)
     """
     return _read("penguins")
 

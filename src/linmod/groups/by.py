@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 from linmod.arrays import Integers
 from linmod.data import Batch, Dataset, Source, open_data
@@ -20,10 +20,11 @@ from linmod.groups.naming import Unread, find_columns
 from linmod.groups.sharing import Member, Outcome, fit_together
 from linmod.groups.small_groups import easy_estimates
 from linmod.groups.views import GroupDataset, GroupSource, Pooled, Reserved, first_rows, merge_first_rows
-from linmod.options import DEFAULTS, Options
+from linmod.options import DEFAULTS, FitOptions, Options, spells_out_options
 
 
-def lm_by(formula: str, data: Any, by: str | Sequence[str], **options: Any) -> Models:
+@spells_out_options
+def lm_by(formula: str, data: Any, by: str | Sequence[str], **options: Unpack[FitOptions]) -> Models:
     """Fit a model to each group of rows, as `lm` would fit that group alone, without a scan of the data for each.
 
     Args:
@@ -37,18 +38,23 @@ def lm_by(formula: str, data: Any, by: str | Sequence[str], **options: Any) -> M
 
     Raises:
         LinmodError: If the formula, the data or an option is at fault, or if no group can be fitted.
+
+    Examples:
+        >>> models = linmod.lm_by("abundance ~ WatrCont", "mites.csv", by="Topo")
+        >>> round(models["Hummock"].coef()["WatrCont"], 4)
+        0.0207
     """
     checked, whole = DEFAULTS.with_changes(options), open_data(data)
     check_row_labels(whole.row_labels(), checked.arrays)
     columns = [*find_columns("by", by, whole).values()]
     dataset, checked = Reserved(whole, columns, checked.arrays), replace(checked, arrays={})
     specification, _ = specify(formula, Unread(dataset), checked)
-    # Under names of their own, since the formula may read the same columns in another way.
+    # The grouping columns are read under other names, since the formula may use the same columns as numbers.
     names = {f"(by {column})": column for column in columns}
     source = held_if_small(dataset.select(specification.columns | names, {*specification.factors, *names}))
 
-    task = _Task(specification, checked, dataset, names)
-    outcomes = task.in_memory(source) if isinstance(source, MemorySource) else task.streamed(source)
+    fitter = _GroupFitter(specification, checked, dataset, names)
+    outcomes = fitter.in_memory(source) if isinstance(source, MemorySource) else fitter.streamed(source)
     if not outcomes:
         raise DataError("The data has no rows.")
     sample = source.sample()
@@ -57,7 +63,9 @@ def lm_by(formula: str, data: Any, by: str | Sequence[str], **options: Any) -> M
     return Models(dict(zip(columns, values, strict=True)), [outcomes[key] for key in keys], "group")
 
 
-class _Task(NamedTuple):
+class _GroupFitter(NamedTuple):
+    """What the fits of all the groups share."""
+
     specification: Specification
     options: Options
     dataset: Dataset

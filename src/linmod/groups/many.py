@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 from linmod.data import Batch, Dataset, Source, attach, match_column, open_data
 from linmod.data.row_labels import check_row_labels
@@ -16,10 +16,11 @@ from linmod.groups.models import Models
 from linmod.groups.naming import Unread, find_columns
 from linmod.groups.sharing import Member, Outcome, fit_together
 from linmod.groups.views import Reserved, narrow, project
-from linmod.options import DEFAULTS
+from linmod.options import DEFAULTS, FitOptions, spells_out_options
 
 
-def lm_many(formula: str, data: Any, responses: str | Sequence[str], **options: Any) -> Models:
+@spells_out_options
+def lm_many(formula: str, data: Any, responses: str | Sequence[str], **options: Unpack[FitOptions]) -> Models:
     """Fit the same predictors to each response, as `lm` would, without a scan of the data for each.
 
     Args:
@@ -34,6 +35,11 @@ def lm_many(formula: str, data: Any, responses: str | Sequence[str], **options: 
 
     Raises:
         LinmodError: If the formula, the data or an option is at fault, or if no response can be fitted.
+
+    Examples:
+        >>> models = linmod.lm_many("~ Topo", "mites.csv", responses=["abundance", "SubsDens"])
+        >>> round(models["SubsDens"].coef()["TopoHummock"], 3)
+        -5.878
     """
     checked, whole = DEFAULTS.with_changes(options), open_data(data)
     check_row_labels(whole.row_labels(), checked.arrays)
@@ -51,8 +57,9 @@ def lm_many(formula: str, data: Any, responses: str | Sequence[str], **options: 
     except LinmodError:
         outcomes |= _unreadable(dataset, specifications)
         source = _select(dataset, [each for name, each in specifications.items() if name not in outcomes])
-    for name, values in checked.arrays.items() if len(outcomes) < len(columns) else ():
-        source = attach(source, name, values)
+    if len(outcomes) < len(columns):  # Some response can be read.
+        for name, values in checked.arrays.items():
+            source = attach(source, name, values)
     members = {
         name: Member(each, checked, dataset, project(source, {*each.columns, *checked.arrays}))
         for name, each in specifications.items()

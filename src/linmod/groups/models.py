@@ -9,14 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from linmod.data.adapters.from_text import as_level
-from linmod.errors import LinmodError, escape_controls, warn
+from linmod.errors import LinmodError, escape_controls, shortened, warn
 from linmod.fit import Fit
 from linmod.groups.sharing import Outcome
 from linmod.groups.small_groups import Estimates
 from linmod.inference.coefficients import standard_errors, t_columns
 from linmod.model import Model
 from linmod.printing import Table, preformatted_html
-from linmod.printing.table import UnknownNameError
+from linmod.printing.phrases import counted
+from linmod.printing.table_data import UnknownNameError
 
 _MOST_SHOWN = 6
 
@@ -29,7 +30,15 @@ class DeferredFit(NamedTuple):
 
 
 class Models(Mapping[Any, Model]):
-    """Fitted models by group or by response, in order. With several grouping columns, a key is a tuple."""
+    """Fitted models by group or by response, in order. With several grouping columns, a key is a tuple.
+
+    Examples:
+        >>> models = linmod.lm_by("abundance ~ WatrCont", "mites.csv", by="Topo")
+        >>> models
+        2 models by Topo: Blanket, Hummock
+        >>> models["Blanket"].nobs
+        44
+    """
 
     def __init__(
         self, labels: Mapping[str, Sequence[Any]], outcomes: Sequence[Outcome | DeferredFit], noun: str
@@ -54,11 +63,28 @@ class Models(Mapping[Any, Model]):
 
     @property
     def failures(self) -> Mapping[Any, str]:
-        """Why each of the groups or responses that has no model could not be fitted."""
+        """Why each of the groups or responses that has no model could not be fitted.
+
+        Examples:
+            >>> dict(linmod.lm_by("abundance ~ WatrCont", "mites.csv", by="Topo").failures)
+            {}
+        """
         return MappingProxyType(self._failures)
 
     def tidy(self, level: float = 0.95) -> Table:
-        """Every model's `tidy()`, stacked, after columns that say whose each row is."""
+        """Tabulate the coefficients of all the models.
+
+        Args:
+            level: The intervals' coverage.
+
+        Returns:
+            The grouping columns or `response`, then the columns of `Model.tidy`.
+
+        Examples:
+            >>> models = linmod.lm_by("abundance ~ WatrCont", "mites.csv", by="Topo")
+            >>> models.tidy()["estimate"].round(4).tolist()
+            [15.0663, 0.0006, -4.7317, 0.0207]
+        """
         fits = [*map(_estimates, self._fits.values())]
         sizes = [len(fit.names) for fit in fits]
         estimates = np.concatenate([fit.coefficients for fit in fits])
@@ -73,7 +99,16 @@ class Models(Mapping[Any, Model]):
         return self._labelled({"term": terms, **columns}, sizes, (note for fit in fits for note in fit.notes))
 
     def glance(self) -> Table:
-        """Every model's `glance()`, stacked, after columns that say whose each row is."""
+        """Describe each model in one row.
+
+        Returns:
+            The grouping columns or `response`, then the columns of `Model.glance`.
+
+        Examples:
+            >>> models = linmod.lm_by("abundance ~ WatrCont", "mites.csv", by="Topo")
+            >>> models.glance()["r_squared"].round(3).tolist()
+            [0.0, 0.283]
+        """
         stacked = Table.stack(model.glance() for model in self.values())
         return self._labelled({name: stacked[name] for name in stacked}, [1] * len(self), stacked.notes)
 
@@ -110,9 +145,10 @@ class Models(Mapping[Any, Model]):
         return len(self._fits)
 
     def __repr__(self) -> str:
-        count = f"{len(self):,} model{'s' * (len(self) > 1)} by {', '.join(self._columns)}"
-        lines = [f"{count}: {_some([*map(_spelt, self)], ', ')}"]
-        return escape_controls("\n".join(lines + [self._failure_text()] * bool(self._failures)))
+        lines = [f"{counted(len(self), 'model')} by {', '.join(self._columns)}: {_some([*map(_spelt, self)], ', ')}"]
+        if self._failures:
+            lines.append(self._failure_text())
+        return escape_controls("\n".join(lines))
 
     def _repr_html_(self) -> str:
         return preformatted_html(repr(self)) + self.tidy().to_html(elide=True)
@@ -138,5 +174,6 @@ def _spelt(key: Any) -> str:
 
 
 def _some(items: Sequence[str], separator: str) -> str:
-    rest = len(items) - _MOST_SHOWN
-    return separator.join([*items[:_MOST_SHOWN], f"and {rest:,} more"] if rest > 1 else items)
+    if len(items) == _MOST_SHOWN + 1:  # "and 1 more" would take the room of the item itself.
+        return separator.join(items)
+    return shortened(items, _MOST_SHOWN, separator + "and {:,} more", separator)

@@ -6,6 +6,7 @@ import os
 import pickle
 import subprocess
 import sys
+from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,9 @@ import pytest
 from support import saved_cases
 from support.saved_cases import CASES, fitted, statements, table
 
-from linmod import LinmodError, lm, lm_by, lm_many, load
+from linmod import LinmodError, lm, lm_by, lm_many, load, saving
+from linmod.options import Options
+from linmod.saving.format import SavedOptions
 
 IN_A_NEW_PROCESS = """
 import json, pathlib, sys
@@ -34,7 +37,7 @@ def saved(tmp_path_factory):
     folder = tmp_path_factory.mktemp("models")
     for name in CASES:
         fitted(name).save(folder / f"{name}.json")
-    folders = filter(None, [str(Path(saved_cases.__file__).parent), os.environ.get("PYTHONPATH")])
+    folders = filter(None, [str(Path(saved_cases.__file__).parents[1]), os.environ.get("PYTHONPATH")])
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(folders)}
     command = [sys.executable, "-c", IN_A_NEW_PROCESS, folder]
     return folder, json.loads(subprocess.check_output(command, env=environment))
@@ -49,6 +52,23 @@ def test_a_new_process_gives_the_same_bits(name, saved):
 def test_saving_again_gives_the_same_file(name, saved, tmp_path):
     load(first := saved[0] / f"{name}.json").save(second := tmp_path / "again.json")
     assert second.read_bytes() == first.read_bytes()
+
+
+def test_msgspec_is_imported_only_to_save_or_load():
+    program = "import sys, linmod; linmod.lm('y ~ x', dict(y=[1, 3, 2], x=[1, 2, 3])).tidy(); print(*sys.modules)"
+    assert "msgspec" not in subprocess.check_output([sys.executable, "-c", program], text=True).split()
+
+
+def test_every_option_is_saved():
+    assert set(SavedOptions.__struct_fields__) == {option.name for option in fields(Options)} - {"arrays"}
+
+
+def test_text_that_is_not_unicode_comes_back(tmp_path):
+    """A file's name can hold a lone surrogate."""
+    fit = fitted("plain")._fit
+    fit.data_name = "caf\udce9.csv"
+    saving.save(fit, tmp_path / "model.json")
+    assert saving.load(tmp_path / "model.json").data_name == fit.data_name
 
 
 def test_the_cases_reach_every_optional_part(saved):

@@ -94,10 +94,16 @@ def test_numbers_that_are_none(token, path):
     [
         (("solution", "coefficients", 0), 20.0, "does not match its checksum"),
         (("solution", "coefficients", 0), "delete", "solution.coefficients has 5 entries where 6 belong"),
-        (("cross_products", "high", 2, 1), "1", r"cross_products.high\[2\] must hold only finite numbers"),
-        (("counts", "observations"), 1e300, "counts.observations must be a whole number"),
+        (("cross_products", "high", 2, 1), "1", r"cross_products.high\[2\]\[1\] is not valid"),
+        (("counts", "observations"), 1e300, "counts.observations is not valid"),
+        (("cross_products", "high", 2, 1), "delete", "cross_products.high is not valid .Its rows differ in length"),
+        (("solution", "working_root", 0), "delete", "solution.working_root has 6 rows where 7 belong"),
+        (("solution", "estimated", 5), 6, "solution.estimated must be rising, and below 6"),
+        (("solution", "rss"), "delete", "solution is not valid .*missing.*rss"),
+        (("solution", "surprise"), 1, "solution is not valid .*unknown.*surprise"),
+        (("model", "columns", 1, "kind"), "?", r"model.columns\[1\].kind is not valid"),
         (("model", "factors", 0, "levels"), [str(level) for level in range(9999)], "levels do not go with"),
-        (("model", "coefficient_names"), ["x"] * 9999, "has 7 entries where 10000 belong"),
+        (("model", "coefficient_names"), ["x"] * 9999, "cross_products.high has 7 rows where 10000 belong"),
         (("model", "variables", 0, "expression"), {"call": "eval", "arguments": [], "keywords": []}, "eval"),
         (("basis", "products", 1, "powers", 0, "shifted"), False, "basis.products are not those of the terms"),
         (("robust_covariance",), None, "robust_covariance does not go with the options"),
@@ -137,7 +143,7 @@ def test_a_failed_save_leaves_the_old_file(path, monkeypatch):
         raise OSError(28, "No space left on device")
 
     before = path.read_bytes()
-    monkeypatch.setattr("linmod.saving.file.pieces_of", full_disk)
+    monkeypatch.setattr("linmod.saving.file.json_chunks", full_disk)
     with pytest.raises(LinmodError, match="No space left"):
         fitted("plain").save(path)
     assert [(each, each.read_bytes()) for each in path.parent.iterdir()] == [(path, before)]

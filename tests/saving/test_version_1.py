@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from linmod import datasets, load
+from linmod import LinmodError, datasets, load
 
 FOLDER = Path(__file__).parent / "version_1"
 FROM_R = json.loads((FOLDER.parents[1] / "references" / "saving.json").read_text())
@@ -30,6 +30,34 @@ def test_an_old_file_still_agrees_with_r(name):
         assert_allclose(predicted[:, :3], from_r, rtol=1e-9)
         assert_allclose(model.anova()["sumsq"], expected["sumsq"], rtol=1e-9)
         assert str(model.summary()).endswith("\n".join(expected["summary"]))
+
+
+def leaves(value, trail=()):
+    """Each number, text, flag and empty container of a document by its place, spelt to the bit."""
+    if not value or not isinstance(value, dict | list):
+        return {trail: repr(value)}
+    members = value.items() if isinstance(value, dict) else enumerate(value)
+    return {place: leaf for key, member in members for place, leaf in leaves(member, (*trail, key)).items()}
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.iterdir()), ids=lambda path: path.stem)
+def test_the_migration_keeps_every_entry_to_the_bit(path, tmp_path):
+    load(path).save(again := tmp_path / "model.json")
+    old, new = json.loads(path.read_bytes()), json.loads(again.read_bytes())
+    assert (old.pop("version"), new["version"], new["basis"]["rank_rule"]) == (1, 2, "stored precision")
+    del old["sha256"], old["written_by"]
+    old["data"] = old["data"] and Path(old["data"]).name
+    assert leaves(old).items() <= leaves(new).items()
+    for question in (lambda model: model.tidy(), lambda model: model.anova(2), lambda model: model.drop1()):
+        assert repr(question(load(again)).rows()) == repr(question(load(path)).rows())
+
+
+@pytest.mark.parametrize(("change", "message"), [({"formula": "y ~ x"}, "checksum"), ({"basis": 3}, "basis must be")])
+def test_an_edited_old_file_is_refused(change, message, tmp_path):
+    document = json.loads((FOLDER / "fertilizer.json").read_bytes())
+    (path := tmp_path / "model.json").write_text(json.dumps(document | change))
+    with pytest.raises(LinmodError, match=message):
+        load(path)
 
 
 def test_the_documented_basis_gives_the_cross_products():

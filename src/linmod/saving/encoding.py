@@ -1,4 +1,7 @@
-"""A document as strict JSON text, and the checksum that any reformatting of that text keeps."""
+"""A document as strict JSON text, and the checksum that any reformatting of that text keeps.
+
+The standard library reads the JSON, because msgspec refuses the lone surrogates that a file's name can hold.
+"""
 
 from __future__ import annotations
 
@@ -8,30 +11,52 @@ import struct
 from collections.abc import Iterator
 from typing import Any
 
+import msgspec
 import numpy as np
 
+from linmod.arrays import Floats
+
 _INDENT = "  "
-_DEEPEST_LAID_OUT = 4
+_DEEPEST_LAID_OUT = 4  # anything nested more deeply stays on one line
 
 
-def pieces_of(value: Any, depth: int = 0) -> Iterator[str]:
-    """JSON with a line for each entry and for each row of a matrix. Python spells every float exactly."""
-    if depth >= _DEEPEST_LAID_OUT or not _is_tall(value):
-        yield json.dumps(value, ensure_ascii=False, allow_nan=False, default=np.ndarray.tolist)
+def as_document(part: Any) -> Any:
+    """A part of a saved model as dicts and lists. Arrays stay, since lists take four times their memory."""
+    if isinstance(part, msgspec.Struct):
+        return {name: as_document(value) for name, value in msgspec.structs.asdict(part).items()}
+    return list(map(as_document, part)) if isinstance(part, list) else part
+
+
+def json_chunks(value: Any, depth: int = 0) -> Iterator[str]:
+    """JSON with a line for each entry and for each row of a matrix. A number that is not finite is a ValueError."""
+    if depth >= _DEEPEST_LAID_OUT or not _needs_lines(value):
+        yield _one_line(value)
         return
-    named = isinstance(value, dict)
-    for index, item in enumerate(value):
-        yield ("," if index else "{" if named else "[") + "\n" + _INDENT * (depth + 1)
-        if named:
-            yield json.dumps(item, ensure_ascii=False) + ": "
-        yield from pieces_of(value[item], depth + 1) if named else pieces_of(item, _DEEPEST_LAID_OUT)
-    yield "\n" + _INDENT * depth + ("}" if named else "]")
+    if isinstance(value, dict):
+        opening, closing = "{}"
+        entries = ((f"{_one_line(key)}: ", json_chunks(item, depth + 1)) for key, item in value.items())
+    else:
+        opening, closing = "[]"
+        entries = (("", json_chunks(item, _DEEPEST_LAID_OUT)) for item in value)
+    for index, (key, chunks) in enumerate(entries):
+        yield f"{',' if index else opening}\n{_INDENT * (depth + 1)}{key}"
+        yield from chunks
+    yield f"\n{_INDENT * depth}{closing}"
 
 
-def _is_tall(value: Any) -> bool:
+def _needs_lines(value: Any) -> bool:
     if isinstance(value, dict):
         return bool(value)
-    return isinstance(value, list | np.ndarray) and len(value) > 0 and isinstance(value[0], dict | list | np.ndarray)
+    return isinstance(value, list | np.ndarray) and len(value) > 0 and not np.isscalar(value[0])
+
+
+def _one_line(value: Any) -> str:
+    if not isinstance(value, np.ndarray):
+        return json.dumps(value, ensure_ascii=False, allow_nan=False)
+    if not np.isfinite(value).all():
+        raise ValueError("JSON has only finite numbers")
+    # Both libraries spell a float exactly, and msgspec does so several times faster.
+    return msgspec.json.encode(value.tolist()).decode().replace(",", ", ")
 
 
 def parse_document(content: bytes) -> Any:
@@ -44,13 +69,15 @@ def _refuse(token: str) -> None:
 
 
 def checksum(document: dict[str, Any]) -> str:
+    """The SHA-256 of the document's values, without its `sha256` entry."""
     digest = hashlib.sha256()
-    for piece in _canonical({key: value for key, value in document.items() if key != "sha256"}):
-        digest.update(piece)
+    for chunk in _canonical({key: value for key, value in document.items() if key != "sha256"}):
+        digest.update(chunk)
     return digest.hexdigest()
 
 
 def _canonical(value: Any) -> Iterator[bytes]:
+    """The encoding that docs/saved-models.md defines: a letter for the value's type, and then its content."""
     if value is None or isinstance(value, bool):
         yield {None: b"n", False: b"f", True: b"t"}[value]
     elif isinstance(value, int | float):
@@ -65,10 +92,16 @@ def _canonical(value: Any) -> Iterator[bytes]:
             yield from _canonical(value[key])
     else:
         yield struct.pack("<cQ", b"a", len(value))
-        if value.ndim == 1 if isinstance(value, np.ndarray) else set(map(type, value)) == {float}:
-            tagged = np.empty(len(value), [("tag", "S1"), ("number", "<f8")])  # the same bytes, a row at a time
-            tagged["tag"], tagged["number"] = b"d", value
-            yield tagged.tobytes()
+        is_vector = value.ndim == 1 if isinstance(value, np.ndarray) else set(map(type, value)) == {float}
+        if is_vector:
+            yield _canonical_numbers(value)
         else:
             for item in value:
                 yield from _canonical(item)
+
+
+def _canonical_numbers(numbers: Floats | list[float]) -> bytes:
+    """The bytes that `_canonical` gives for each of the numbers, without a loop in Python."""
+    tagged = np.empty(len(numbers), [("tag", "S1"), ("number", "<f8")])
+    tagged["tag"], tagged["number"] = b"d", numbers
+    return tagged.tobytes()

@@ -11,59 +11,69 @@ from typing import Any
 from linmod import __version__
 from linmod.errors import LinmodError
 from linmod.fit import Fit
-from linmod.saving.document import describe, restore
-from linmod.saving.encoding import checksum, parse_document, pieces_of
-from linmod.saving.entries import Entry
+from linmod.saving.damage import check_shapes, convert, damage
+from linmod.saving.encoding import as_document, checksum, json_chunks, parse_document
+from linmod.saving.format import FORMAT, VERSION, Header, SavedModel
+from linmod.saving.migrations import migrate
+from linmod.saving.saved_fit import describe_fit, restore_fit
 from linmod.writing import replacing
-
-FORMAT = "linmod model"
-VERSION = 2
 
 _MARK = re.compile(rb'"format"\s*:\s*"' + FORMAT.encode())
 _MARK_WITHIN = 1 << 24  # bytes, so that a large data file is turned away unread
 
 
 def save(fit: Fit, path: str | os.PathLike[str]) -> None:
+    """Write the whole file, or nothing."""
     with replacing(_checked(path), data_files(fit)) as temporary:
-        document = {"format": FORMAT, "version": VERSION, "written_by": f"linmod {__version__}", **describe(fit)}
+        document = as_document(describe_fit(fit))
         document["sha256"] = checksum(document)
         # A lone surrogate, as in the name of a file, comes out as JSON's own escape for it.
         with temporary.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
             try:
-                file.writelines(pieces_of(document))
+                file.writelines(json_chunks(document))
             except ValueError:
                 raise LinmodError("Some of the model's numbers overflowed. Rescale the data and fit again.") from None
             file.write("\n")
 
 
 def data_files(fit: Fit) -> Sequence[Path]:
-    """What no output may replace. A loaded model knows only the name that its data had."""
+    """The files of the fitted data, which no output may replace. A loaded model knows only its data's name."""
     if fit.dataset is not None:
         return fit.dataset.files
-    return [Path(name) for name in [fit.data_name] if name and os.path.isfile(name)]  # noqa: PTH113 - never raises
+    if fit.data_name and os.path.isfile(fit.data_name):  # noqa: PTH113 - Path.is_file raises for a very long name
+        return [Path(fit.data_name)]
+    return []
 
 
 def load(path: str | os.PathLike[str]) -> Fit:
+    """The fit in a file of any released version of the format."""
     name = os.fspath(_checked(path))
     content = _read(name)
     try:
-        document = Entry(parse_document(content))
-        document["format"].choice([FORMAT])
-        if (version := document["version"].whole(1)) <= VERSION:
-            fit = restore(document)
-            # Last, because any other fault can be named more exactly.
-            if document["sha256"].text() != checksum(document.value):
-                raise document.fault("does not match its checksum, so it was changed after it was saved")
-            return fit
+        document = parse_document(content)
+        header = convert(document, Header)
+        if header.version <= VERSION:
+            return _restore(document, header)
     except (ValueError, ArithmeticError, RecursionError) as error:
         problem = str(error).split("\n")[0].removesuffix(" Save the model again.").removesuffix(".")
         raise LinmodError(
             f"{name} is damaged: {problem}. Restore the file, or fit and save the model again."
         ) from error
     raise LinmodError(
-        f"{name} is in version {version} of the format, and linmod {__version__} reads up to version {VERSION}. "
-        "Upgrade to a newer linmod."
+        f"{name} is in version {header.version} of the format, and linmod {__version__} reads up to version "
+        f"{VERSION}. Upgrade to a newer linmod."
     )
+
+
+def _restore(document: dict[str, Any], header: Header) -> Fit:
+    document.pop("sha256", None)
+    saved = convert(migrate(document, header.version), SavedModel)
+    check_shapes(saved)
+    fit = restore_fit(saved)
+    # The checksum comes last, because any other fault can be named more exactly.
+    if header.sha256 != checksum(document):
+        raise damage("the document", "does not match its checksum, so it was changed after it was saved")
+    return fit
 
 
 def _checked(path: Any) -> str | os.PathLike[str]:

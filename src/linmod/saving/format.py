@@ -1,0 +1,218 @@
+"""Every entry of a saved model, with its type and size. docs/saved-models.md gives their meanings.
+
+An entry's default is what a file without that entry means, so a new optional part needs no migration. Declare the part
+here, with a line in `array_shapes` for each array: its reading, writing, checks and checksum follow. Then fill it in
+`describe_fit`, and use it in `restore_fit`. An option needs only its line in `SavedOptions`.
+
+An unknown entry is refused, since ignoring it could give wrong results. So a released version gains no entries.
+"""
+
+from __future__ import annotations
+
+import sys
+from typing import Annotated, Any, Literal, TypeAlias
+
+import numpy as np
+from msgspec import Meta, Struct
+
+from linmod.data import Kind
+
+FORMAT = "linmod model"
+VERSION = 2
+
+_LARGEST_FLOAT = sys.float_info.max
+_LARGEST_EXACT_INTEGER = 2**53
+
+Number: TypeAlias = Annotated[float, Meta(ge=-_LARGEST_FLOAT, le=_LARGEST_FLOAT)]
+NonNegative: TypeAlias = Annotated[float, Meta(ge=0, le=_LARGEST_FLOAT)]
+Count: TypeAlias = Annotated[int, Meta(ge=0, le=_LARGEST_EXACT_INTEGER)]
+PositiveCount: TypeAlias = Annotated[int, Meta(ge=1, le=_LARGEST_EXACT_INTEGER)]
+Vector: TypeAlias = np.ndarray[tuple[int], np.dtype[np.float64]]
+Matrix: TypeAlias = np.ndarray[tuple[int, int], np.dtype[np.float64]]
+Tree: TypeAlias = dict[str, Any]  # an expression, which `formula.from_json` checks
+
+
+class Header(Struct):
+    """The entries that every version has."""
+
+    format: Literal["linmod model"]
+    version: PositiveCount
+    sha256: str = ""
+
+
+class SavedPart(Struct, forbid_unknown_fields=True):
+    """An object in the file."""
+
+
+class SavedOptions(SavedPart):
+    """The arguments of `lm`, under the names that `Options` has for them."""
+
+    weights: str | None
+    offset: str | None
+    subset: str | None
+    levels: dict[str, tuple[str, ...]]
+    ordered: dict[str, tuple[str, ...]]
+    baseline: dict[str, str]
+    contrasts: dict[str, Any]  # in any form that `lm` takes, and checked by `Options`
+    se: str
+    cluster: str | None
+    tol: Number
+
+
+class SavedColumn(SavedPart):
+    name: str
+    in_data: str | None
+    kind: Kind
+    declared_factor: bool
+    zone: str | None = None
+    labels: tuple[tuple[Number, str], ...] = ()
+    text_labels: tuple[tuple[str, str], ...] = ()
+
+
+class SavedVariable(SavedPart):
+    label: str
+    expression: Tree
+    written: Tree | None = None
+
+
+class SavedFactor(SavedPart):
+    variable: Count
+    levels: tuple[str, ...]
+    contrasts: str | tuple[tuple[Number, ...], ...]
+    contrast_names: tuple[str, ...] = ()
+
+
+class SavedTerms(SavedPart):
+    """How rows become the columns of the model matrix."""
+
+    columns: list[SavedColumn]
+    response: SavedVariable
+    variables: list[SavedVariable]
+    offsets: list[SavedVariable]
+    offset: SavedVariable | None
+    weights: SavedVariable | None
+    subset: SavedVariable | None
+    cluster: SavedVariable | None
+    intercept: bool
+    terms: list[tuple[Count, ...]]
+    response_was_term: bool
+    factors: list[SavedFactor]
+    coefficient_names: tuple[str, ...]
+
+
+class SavedCounts(SavedPart):
+    rows: Count
+    observations: PositiveCount
+    missing: Count
+    zero_weight: Count
+    sum_log_weights: Number
+
+
+class SavedResiduals(SavedPart):
+    values: Vector
+    rows: tuple[PositiveCount, ...] | None
+    weights_differ: bool
+
+
+class SavedBaseColumn(SavedPart):
+    expression: Tree
+    column: Count | None
+
+
+class SavedPower(SavedPart):
+    quantity: Count
+    power: PositiveCount
+    shifted: bool
+
+
+class SavedSubterm(SavedPart):
+    columns: list[Count]
+    powers: list[SavedPower]
+
+
+class SavedGrid(SavedPart):
+    least: NonNegative
+    noise: NonNegative
+    low: Number
+    high: Number
+
+
+class SavedBasis(SavedPart):
+    """The working basis, in which the matrices are expressed."""
+
+    quantities: list[SavedBaseColumn]
+    shifts: Vector
+    scales: Vector | None
+    products: list[SavedSubterm]
+    rank_rule: Literal["grids", "stored precision"]
+    grids: list[SavedGrid] | None
+
+
+class SavedMatrixSum(SavedPart):
+    """A matrix in float64, or in double-double if it has a `low` part."""
+
+    high: Matrix
+    low: Matrix | None
+
+
+class SavedVectorSum(SavedPart):
+    """A vector in float64, or in double-double if it has a `low` part."""
+
+    high: Vector
+    low: Vector | None
+
+
+class SavedSolution(SavedPart):
+    estimated: tuple[Count, ...]
+    coefficients: Vector
+    effects: Vector
+    rss: NonNegative
+    root: Matrix
+    working_root: Matrix
+    residual_combination: SavedVectorSum
+    null_space: Matrix
+    null_limits: Vector
+
+
+class SavedCovariance(SavedPart):
+    df: PositiveCount
+    root: Matrix
+    note: str
+
+
+class SavedModel(SavedPart):
+    """The whole file, apart from its checksum."""
+
+    format: str
+    version: int
+    written_by: str
+    formula: str
+    data: str | None
+    options: SavedOptions
+    model: SavedTerms
+    counts: SavedCounts
+    residuals: SavedResiduals
+    basis: SavedBasis
+    cross_products: SavedMatrixSum
+    solution: SavedSolution
+    robust_covariance: SavedCovariance | None
+
+    def array_shapes(self) -> dict[str, tuple[int | None, ...]]:
+        """The shape that each array must have, with None for any length. An array that is null is not checked."""
+        p, rank = len(self.model.coefficient_names), len(self.solution.estimated)
+        quantities = len(self.basis.quantities)
+        return {
+            "cross_products.high": (p + 1, p + 1),
+            "cross_products.low": (p + 1, p + 1),
+            "basis.shifts": (quantities + 1,),
+            "basis.scales": (quantities + 1,),
+            "solution.coefficients": (rank,),
+            "solution.effects": (rank,),
+            "solution.root": (p, rank),
+            "solution.working_root": (p + 1, rank),
+            "solution.residual_combination.high": (p + 1,),
+            "solution.residual_combination.low": (p + 1,),
+            "solution.null_space": (p + 1, p - rank),
+            "solution.null_limits": (p - rank,),
+            "robust_covariance.root": (rank, None),
+        }

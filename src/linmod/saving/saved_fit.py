@@ -1,0 +1,181 @@
+"""A fit as a saved model and back, with the parts that came from the rows: counts, solution and covariance."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from linmod import __version__
+from linmod.arrays import Floats
+from linmod.basis.evidence import with_evidence
+from linmod.basis.working_basis import Basis
+from linmod.fit import Fit
+from linmod.fitting.cross_products import Counts
+from linmod.formula import parse
+from linmod.inference.summary import ResidualSummary, data_label, residual_summary
+from linmod.options import Options
+from linmod.saving.damage import check_length, check_positions, damage
+from linmod.saving.format import (
+    FORMAT,
+    VERSION,
+    SavedCounts,
+    SavedCovariance,
+    SavedMatrixSum,
+    SavedModel,
+    SavedResiduals,
+    SavedSolution,
+    SavedVectorSum,
+)
+from linmod.saving.saved_basis import describe_basis, restore_basis
+from linmod.saving.saved_options import describe_options, restore_options
+from linmod.saving.saved_terms import describe_terms, restore_terms
+from linmod.solver.double_double import DoubleDouble, Real
+from linmod.solver.problem import Problem
+from linmod.solver.solution import Solution, solve
+from linmod.vcov import Covariance, Sandwich, kind_of
+
+_QUARTILES = 5  # with the least and the greatest
+
+
+def describe_fit(fit: Fit) -> SavedModel:
+    return SavedModel(
+        format=FORMAT,
+        version=VERSION,
+        written_by=f"linmod {__version__}",
+        formula=fit.schema.specification.formula,
+        data=data_label(fit),
+        options=describe_options(fit.options),
+        model=describe_terms(fit.schema),
+        counts=_describe_counts(fit.counts),
+        residuals=_describe_residuals(residual_summary(fit)),
+        basis=describe_basis(fit.basis),
+        cross_products=SavedMatrixSum(*_high_and_low(fit.solution.problem.gram)),
+        solution=_describe_solution(fit.solution),
+        robust_covariance=_describe_covariance(fit.covariance),
+    )
+
+
+@np.errstate(all="ignore")
+def restore_fit(saved: SavedModel) -> Fit:
+    """The fit, from a saved model whose types and shapes have been checked."""
+    parse(saved.formula)
+    options = restore_options(saved.options)
+    basis = restore_basis(saved.basis, restore_terms(saved.model, saved.formula, options))
+    counts = _restore_counts(saved.counts)
+    solution = _restore_solution(saved.solution, _restore_problem(_restore_sum(saved.cross_products), basis, counts))
+    covariance = _restore_covariance(saved.robust_covariance, solution, options)
+    fit = Fit(basis, solution, counts, covariance, options, saved.data, dataset=None, source=None)
+    fit.cache[residual_summary.__name__] = _restore_residuals(saved.residuals, fit)
+    return fit
+
+
+def _high_and_low(values: Real) -> tuple[Floats, Floats | None]:
+    return (values.high, values.low) if isinstance(values, DoubleDouble) else (values, None)
+
+
+def _restore_sum(saved: SavedMatrixSum | SavedVectorSum) -> Real:
+    return saved.high if saved.low is None else DoubleDouble(saved.high, saved.low)
+
+
+def _describe_counts(counts: Counts) -> SavedCounts:
+    return SavedCounts(
+        rows=int(counts.rows),
+        observations=int(counts.observations),
+        missing=int(counts.missing),
+        zero_weight=int(counts.weightless),
+        sum_log_weights=counts.log_weights,
+    )
+
+
+def _restore_counts(saved: SavedCounts) -> Counts:
+    if saved.rows < saved.observations + saved.missing + saved.zero_weight:
+        raise damage("counts.rows", "are fewer than those used and dropped")
+    return Counts(saved.rows, saved.observations, saved.missing, saved.zero_weight, saved.sum_log_weights)
+
+
+def _restore_problem(gram: Real, basis: Basis, counts: Counts) -> Problem:
+    schema, centring = basis.schema, basis.centring
+    problem = Problem(
+        gram,
+        centring.from_model(basis.centres, isinstance(gram, DoubleDouble)),
+        centring.degrees,
+        centring.triangular,
+        basis.units(),
+        counts.observations,
+        schema.options.tol,
+        counts.typical_weight,
+    )
+    return with_evidence(problem, basis)
+
+
+def _describe_solution(solution: Solution) -> SavedSolution:
+    return SavedSolution(
+        estimated=tuple(solution.kept.tolist()),
+        coefficients=solution.coefficients[solution.kept],
+        effects=solution.effects,
+        rss=solution.rss,
+        root=solution.root,
+        working_root=solution.working_root,
+        residual_combination=SavedVectorSum(*_high_and_low(solution.residual_vector)),
+        null_space=solution.null_space,
+        null_limits=solution.null_limits,
+    )
+
+
+def _restore_solution(saved: SavedSolution, problem: Problem) -> Solution:
+    """The saved numbers, since another machine or release would round differently. Only the error estimate is new."""
+    columns = len(problem.gram) - 1
+    check_positions("solution.estimated", saved.estimated, columns)
+    if len(saved.estimated) > problem.rows:
+        raise damage("solution.estimated", "outnumber the observations")
+    residual_vector = _restore_sum(saved.residual_combination)
+    if isinstance(residual_vector, DoubleDouble) != isinstance(problem.gram, DoubleDouble):
+        raise damage("solution.residual_combination", "is not in the precision of the cross-products")
+    kept, coefficients = np.array(saved.estimated, np.intp), np.full(columns, np.nan)
+    coefficients[kept] = saved.coefficients
+    fresh = solve(problem)
+    return replace(
+        fresh,
+        kept=kept,
+        coefficients=coefficients,
+        effects=saved.effects,
+        rss=saved.rss,
+        root=_in_memory_order_of(fresh.root, saved.root),
+        working_root=_in_memory_order_of(fresh.working_root, saved.working_root),
+        residual_vector=residual_vector,
+        null_space=_in_memory_order_of(fresh.null_space, saved.null_space),
+        null_limits=saved.null_limits,
+    )
+
+
+def _in_memory_order_of(template: Floats, matrix: Floats) -> Floats:
+    """The last bit of a product depends on whether a matrix lies in memory by rows or by columns."""
+    ordered = np.empty_like(template, shape=matrix.shape)
+    ordered[:] = matrix
+    return ordered
+
+
+def _describe_covariance(covariance: Covariance) -> SavedCovariance | None:
+    sandwich = covariance.sandwich
+    return None if sandwich is None else SavedCovariance(sandwich.df, sandwich.root, sandwich.note)
+
+
+def _restore_covariance(saved: SavedCovariance | None, solution: Solution, options: Options) -> Covariance:
+    kind = kind_of(options)
+    if kind.robust != (saved is not None):
+        raise damage("robust_covariance", "does not go with the options")
+    return Covariance.of(solution, kind, None if saved is None else Sandwich(saved.root, saved.df, saved.note))
+
+
+def _describe_residuals(residuals: ResidualSummary) -> SavedResiduals:
+    return SavedResiduals(residuals.values, residuals.rows or None, residuals.weighted)
+
+
+def _restore_residuals(saved: SavedResiduals, fit: Fit) -> ResidualSummary:
+    rows = saved.rows or ()
+    if bool(rows) != (fit.df_residual <= _QUARTILES):
+        raise damage("residuals.rows", "do not go with the degrees of freedom")
+    check_positions("residuals.rows", rows, fit.counts.rows + 1)
+    check_length("residuals.values", len(saved.values), len(rows) or _QUARTILES)
+    return ResidualSummary(saved.values, rows, saved.weights_differ)

@@ -102,9 +102,8 @@ def _restore_problem(gram: Real, basis: Basis, counts: Counts) -> Problem:
         centring.degrees,
         centring.triangular,
         basis.units(),
-        counts.observations,
+        counts.for_solver(),
         schema.options.tol,
-        counts.typical_weight,
     )
     return with_evidence(problem, basis)
 
@@ -127,7 +126,7 @@ def _restore_solution(saved: SavedSolution, problem: Problem) -> Solution:
     """The saved numbers, since another machine or release would round differently. Only the error estimate is new."""
     columns = len(problem.gram) - 1
     check_positions("solution.estimated", saved.estimated, columns)
-    if len(saved.estimated) > problem.rows:
+    if len(saved.estimated) > problem.observations.max_rank:
         raise damage("solution.estimated", "outnumber the observations")
     residual_vector = _restore_sum(saved.residual_combination)
     if isinstance(residual_vector, DoubleDouble) != isinstance(problem.gram, DoubleDouble):

@@ -41,7 +41,7 @@ class Clustered(CovarianceKind):
         if (count := sums.shape[1]) < 2:
             raise DataError(f"Clustered errors need at least two clusters, and '{self.column}' has one.")
         scores = solution.working_root.T @ sums
-        correction = count / (count - 1) * (solution.problem.rows - 1) / solution.df_residual
+        correction = count / (count - 1) * (solution.nobs - 1) / solution.df_residual
         note = f"Standard errors: clustered by {self.column} (CR1), {count} clusters; t on {count - 1} DF"
         return Sandwich.from_meat(solution, scores @ scores.T * correction, count - 1, note)
 

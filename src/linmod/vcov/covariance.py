@@ -124,7 +124,7 @@ class Covariance:
         largest = row_norms(self.sandwich.root).max(initial=self.sigma)
         # The meat holds variances, so its rounding reaches a standard error through a square root.
         in_meat = largest * math.sqrt(meat_error(solution))
-        in_residuals = ROUNDING_MARGIN * ROUNDOFF * math.hypot(*solution.effects) / math.sqrt(solution.problem.rows)
+        in_residuals = ROUNDING_MARGIN * ROUNDOFF * math.hypot(*solution.effects) / math.sqrt(solution.rows_summed)
         in_effects = errors.roundoff * errors.scale * math.sqrt(errors.conditioning)
         return float(in_meat + in_residuals + ROUNDING_MARGIN * in_effects)
 

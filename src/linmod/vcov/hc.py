@@ -35,7 +35,7 @@ class HeteroscedasticityConsistent(CovarianceKind):
         gram = scanner.reduce(partial(self._cross_products, unit)).gram(cell_sums)
         meat = rounded(combine(solution.working_root.T, gram) @ solution.working_root)
         if self.variant == "HC1":
-            meat = meat * (solution.problem.rows / solution.df_residual)
+            meat = meat * (solution.nobs / solution.df_residual)
         note = f"Standard errors: robust to unequal variances ({self.variant})"
         return Sandwich.from_meat(solution, meat, solution.df_residual, note, unit)
 

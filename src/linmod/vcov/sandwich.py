@@ -13,11 +13,12 @@ from scipy.linalg.lapack import dpstrf
 
 from linmod.arrays import Floats
 from linmod.errors import LinmodError
+from linmod.solver import accuracy
 from linmod.solver.error_estimate import ROUNDOFF
 from linmod.solver.solution import Solution
 
 ROUNDING_MARGIN = 16  # how many times its estimate a rounding error is taken to be
-_WORST_VARIANCE_ERROR = 1e-10  # relative; past this, a fit has its cross-products in double-double
+
 
 CLIPPED = "The estimated covariance had negative eigenvalues, which were set to zero."
 
@@ -51,7 +52,7 @@ def require_residuals(solution: Solution) -> None:
 
 def meat_error(solution: Solution) -> float:
     """The rounding error to expect in a meat, relative to its largest variance."""
-    return ROUNDING_MARGIN * min(ROUNDOFF * solution.error_estimate.conditioning, _WORST_VARIANCE_ERROR)
+    return ROUNDING_MARGIN * accuracy.float64_variance_error(solution)
 
 
 def _square_root(meat: Floats, tolerance: float) -> tuple[Floats, bool]:

@@ -109,7 +109,7 @@ def _same_totals(first: Fit, second: Fit) -> bool:
 
 @once_per_fit
 def _digest(fit: Fit) -> _Digest:
-    complete = fit.nobs == fit.counts.rows
+    complete = fit.counts.observations == fit.counts.rows
     sums = fit.data("A comparison")[1].reduce(partial(_hash_batch, fit.schema.builder, complete), operator.add)
     return _Digest(*sums.tolist())
 

@@ -92,13 +92,13 @@ def add1(fit: Fit, scope: str, criterion: str) -> Table:
     if fit.covariance.robust:
         tests = [_wald_test(largest, fit.terms, extended(fit.terms, [term], upper)) for term in added]
     else:
-        tests = [_f_test(largest, candidate) for candidate in candidates]
+        tests = [_f_test(submodels, candidate) for candidate in candidates]
     measure, rows = Criterion.named(criterion, largest), [Candidate.unchanged(present), *candidates]
     return _with_tests(fit, "additions", rows, tests, measure, row_notes(fit, largest))
 
 
-def _f_test(largest: Fit, candidate: Candidate) -> tuple[float, int]:
-    df = largest.df_residual + largest.rank - candidate.rank
+def _f_test(submodels: Submodels, candidate: Candidate) -> tuple[float, int]:
+    df = submodels.df_residual(candidate.rank)
     with np.errstate(all="ignore"):
         return float(np.float64(candidate.sumsq) * df / (candidate.df * candidate.rss)), df
 

@@ -79,7 +79,6 @@ class _Search:
     ) -> None:
         self._submodels, self._lower, self._upper = Submodels(largest), lower, upper
         self._own_bases = self._submodels.rank_depends_on_centring()
-        self._saturated_rank = largest.rank + largest.df_residual
         self._criterion, self._trace = Criterion.named(criterion, largest), trace
 
     def run(self, terms: Terms, formula: str) -> Terms:
@@ -142,7 +141,7 @@ class _Search:
             _Move(Candidate(f"+ {term.label}", *addition), add=term)
             for term, addition in zip(added, additions, strict=True)
             # A model with no residuals would always win, whatever its terms.
-            if addition.df and addition.rank < self._saturated_rank
+            if addition.df and not self._submodels.is_saturated(addition.rank)
         ]
 
     def _announce(self, stage: str, model: Submodel, formula: str) -> None:

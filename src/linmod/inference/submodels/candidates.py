@@ -70,9 +70,19 @@ class Submodels:
         shared = not own_basis and self._pool.holds(terms)
         return Submodel(self._pool if shared else pool_of(self._largest, terms), terms)
 
+    def df_residual(self, rank: int) -> int:
+        """The residual degrees of freedom of a model of this rank."""
+        problem = self._largest.solution.problem
+        return int(problem.observations.df_residual(rank))
+
+    def is_saturated(self, rank: int) -> bool:
+        """Whether a model of this rank fits every row exactly."""
+        problem = self._largest.solution.problem
+        return bool(rank >= problem.observations.max_rank)
+
     def rank_depends_on_centring(self) -> bool:
         """Whether a product is so far from zero that a model without its lower powers might drop it as aliased."""
-        basis, problem = self._largest.basis, self._pool.solution.problem
+        basis, problem = self._largest.basis, self._largest.solution.problem
         if not basis.plan.has_products:
             return False
         uncentred = problem.norms @ np.abs(rounded(problem.from_model))

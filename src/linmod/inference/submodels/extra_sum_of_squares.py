@@ -11,22 +11,21 @@ from scipy.linalg.lapack import dgeqrf, dorgqr
 from linmod.arrays import Floats, Integers, Mask
 from linmod.inference.submodels.perfect_fit import is_perfect as is_perfect
 from linmod.inference.submodels.perfect_fit import warn_if_perfect as warn_if_perfect
+from linmod.solver import accuracy
 from linmod.solver.double_double import Reals, combine, rounded
-from linmod.solver.error_estimate import ROUNDOFF
 from linmod.solver.solution import Solution, row_norms, solve
 from linmod.vcov import Covariance
 
 _NO_COLUMNS: Integers = np.empty(0, np.intp)
 
-_TOLERANCE = 2e-11  # the error to accept in an effect, relative to the larger of itself and sigma
 _NEGLIGIBLE = 1e-7  # a column's share in a dependency
 
 
 class ExtraSumOfSquares(NamedTuple):
-    """The part of a fit that a hypothesis denies: `effects` is `directions @ solution.effects`."""
+    """The part of a fit that is lost if a hypothesis holds, with an effect for each degree of freedom."""
 
     directions: Floats  # orthonormal rows
-    effects: Floats
+    effects: Floats  # `directions` times the fit's own effects
 
     @property
     def df(self) -> int:
@@ -55,20 +54,24 @@ def extra_sum_of_squares(solution: Solution, tested: Integers) -> ExtraSumOfSqua
 def extra_sums_of_squares(
     solution: Solution, first: Integers, last: Integers
 ) -> tuple[ExtraSumOfSquares, ExtraSumOfSquares]:
-    """What `first` adds to the columns that are in neither set, and what `last` then adds to all the others."""
+    """What `first` adds to the columns that are in neither set, and what `last` then adds to all the others.
+
+    The cheapest accurate way is taken: read the effects if these columns come last, else rotate the effects, else
+    solve again with these columns last.
+    """
     size, tested = len(solution.columns), np.concatenate([first, last])
     if tested.tolist() == list(range(size - len(tested), size)):
         start, middle = solution.kept.searchsorted((size - len(tested), size - len(last))).tolist()
         both = ExtraSumOfSquares(np.eye(solution.rank - start, solution.rank, start), solution.effects[start:])
         return both.part(slice(middle - start)), both.part(slice(middle - start, None))
-    testable, coefficient_vectors = _estimable(solution, tested[::-1])
-    if solution.has_sharp_dependences and (rotated := _by_rotation(solution, tested[::-1], coefficient_vectors)):
+    testable, functions = _testable(solution, tested[::-1])
+    if solution.has_sharp_dependences and (rotated := _by_rotation(solution, tested[::-1], functions)):
         middle = int(np.count_nonzero(testable[: len(last)]))
         return rotated.part(slice(middle, None)), rotated.part(slice(middle))
     others = np.delete(np.arange(size), tested)
     reordered = solve(solution.problem, solution.columns[np.concatenate([others, tested])])
     if reordered.rank != solution.rank:
-        # A near dependence can count as one in one order only, so the smaller models keep the order of the formula.
+        # Nearly dependent columns can be aliased in one order and not in another, so keep the formula's order.
         outer = _beyond(solution, np.delete(np.arange(size), last), np.empty((0, solution.rank)))
         return _beyond(solution, others, outer.directions), outer
     start, middle = reordered.kept.searchsorted((len(others), size - len(last))).tolist()
@@ -83,66 +86,67 @@ def _beyond(solution: Solution, given: Integers, taken: Floats) -> ExtraSumOfSqu
     return ExtraSumOfSquares(directions, directions @ solution.effects)
 
 
-def _estimable(solution: Solution, tested: Integers) -> tuple[Mask, Floats | None]:
-    """Which coefficients, less multiples of earlier ones, do not depend on the aliasing; and those combinations.
+def _testable(solution: Solution, tested: Integers) -> tuple[Mask, Floats | None]:
+    """Which `tested` coefficients can be tested after those before them, and the estimable function that tests each.
 
-    Taking out the column of any other loses nothing, for an aliased column steps into its place.
+    The function is the coefficient less multiples of earlier tested ones, and None stands for the identity. Dropping
+    the column of a coefficient that has no such function loses nothing, since an aliased column takes its place.
     """
     testable, problem = np.ones(len(tested), bool), solution.problem
     if solution.rank == len(solution.columns):
         return testable, None
     negligible, null_space = max(problem.tolerance, _NEGLIGIBLE), solution.null_space
     shares = np.abs(null_space) * problem.norms[:, None]
-    null_space = np.where((shares > negligible * shares.max(axis=0)) | (problem.norms == 0)[:, None], null_space, 0.0)
+    takes_part = (shares > negligible * shares.max(axis=0)) | (problem.norms == 0)[:, None]
+    null_space = np.where(takes_part, null_space, 0.0)
     columns = solution.columns[tested]
-    from_model = rounded(problem.from_model)[columns] * (1.0 if problem.units is None else problem.units[columns, None])
-    rows, bounds, coefficient_vectors = (
-        from_model @ null_space,
-        np.abs(from_model) @ np.abs(null_space),
-        np.eye(len(tested)),
-    )
+    from_model = rounded(problem.from_model)[columns]
+    if problem.units is not None:
+        from_model = from_model * problem.units[columns, None]
+    # Gaussian elimination on the functions' products with the null vectors. `bounds` sums the sizes of their terms.
+    products, bounds = from_model @ null_space, np.abs(from_model) @ np.abs(null_space)
+    functions = np.eye(len(tested))
     for i in range(len(tested)):
-        if (standing := np.abs(rows[i]) / np.maximum(bounds[i], 1e-300)).max(initial=0.0) > negligible:
-            testable[i], pivot = False, standing.argmax()
-            multiples = rows[i + 1 :, pivot, None] / rows[i, pivot]
-            rows[i + 1 :] -= multiples * rows[i]
-            coefficient_vectors[i + 1 :] -= multiples * coefficient_vectors[i]
+        relative_products = np.abs(products[i]) / np.maximum(bounds[i], 1e-300)
+        if relative_products.max(initial=0.0) > negligible:
+            testable[i], pivot = False, relative_products.argmax()
+            multiples = products[i + 1 :, pivot, None] / products[i, pivot]
+            products[i + 1 :] -= multiples * products[i]
+            functions[i + 1 :] -= multiples * functions[i]
             bounds[i + 1 :] += np.abs(multiples) * bounds[i]
-    return testable, coefficient_vectors[testable]
+    return testable, functions[testable]
 
 
-def _by_rotation(solution: Solution, tested: Integers, coefficient_vectors: Floats | None) -> ExtraSumOfSquares | None:
-    """The effects of setting the `tested` coefficients, or `coefficient_vectors` of them, to zero one after another.
+def _by_rotation(solution: Solution, tested: Integers, functions: Floats | None) -> ExtraSumOfSquares | None:
+    """The effects of setting the `tested` coefficients, or `functions` of them, to zero one after another.
 
     This saves solving again. The result is None if it would lose digits.
     """
-    # The root is triangular. Leaving out its zeros keeps the rounding away from large effects such as the mean's.
+    # The root is triangular. Skipping its leading zeros keeps large effects, such as the mean's, out of the rounding.
     start = int(solution.kept.searchsorted(tested.min()))
     rows, later = solution.root[tested, start:], solution.effects[start:]
     sizes = row_norms(rows)
-    if coefficient_vectors is not None:
-        rows, sizes = coefficient_vectors @ rows, np.abs(coefficient_vectors) @ sizes
+    if functions is not None:
+        rows, sizes = functions @ rows, np.abs(functions) @ sizes
     if not len(rows):
         return ExtraSumOfSquares(np.empty((0, solution.rank)), np.empty(0))
     if len(rows) > len(later) or not sizes.all():
         return None
     rows, independence = orthonormal(rows / sizes[:, None])
-    effects, sigma = rows @ later, math.sqrt(solution.rss / max(solution.df_residual, 1))
-    # Raw powers of a variable far from zero have coefficients so correlated that their rows nearly coincide.
-    reference_norm = max(np.abs(effects).min(), sigma)
-    if ROUNDOFF * max(math.sqrt(later @ later), reference_norm) >= _TOLERANCE * independence.min() * reference_norm:
+    effects = rows @ later
+    if not accuracy.rotation_is_accurate(solution, later, effects, independence):
         return None
     return ExtraSumOfSquares(np.hstack([np.zeros((len(rows), start)), rows]), effects)
 
 
 def orthonormal(rows: Floats) -> tuple[Floats, Floats]:
-    """Orthonormal rows, of which the first k span the first k `rows`, and how much of each row was new."""
+    """Orthonormal rows, of which the first k span the first k `rows`, and each row's distance from the earlier ones."""
     reflectors, factors, _, _ = dgeqrf(rows.T, lwork=64 * len(rows))
     return dorgqr(reflectors, factors, lwork=64 * len(rows))[0].T, np.abs(reflectors.diagonal())
 
 
 def overlap(solution: Solution, coefficient_vectors: Reals) -> Floats:
-    """The columns of Z @ `coefficient_vectors`, each as a row of coordinates along the solution's effects."""
+    """For each combination of the working columns, a row of its coordinates along the solution's columns of Q."""
     if 0 in coefficient_vectors.shape or not solution.rank:
         return np.zeros((coefficient_vectors.shape[1], solution.rank))
     return rounded(combine(coefficient_vectors.T, combine(solution.working_root.T, solution.problem.gram).T))

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from linmod.arrays import Integers
 from linmod.design.schema import Schema
 from linmod.formula import Terms
 from linmod.inference.submodels.term_keys import TermKey, keyed, term_columns
+from linmod.solver import accuracy
 from linmod.solver.double_double import Reals, combine, rounded
 from linmod.solver.solution import Solution, solve
-
-_RSS_TOLERANCE = 1e-12
 
 
 class Pool:
@@ -62,8 +59,8 @@ def with_accurate_rss(smaller: Solution, larger: Solution, transformation: Reals
 
     The better one is the larger fit's, which is known to be accurate, plus the sum of squares between the two fits.
     """
-    if not smaller.df_residual or smaller.error_estimate.rss_error(smaller.rss) <= _RSS_TOLERANCE:
+    if not accuracy.submodel_rss_cancels(smaller):
         return smaller
     difference = residual_difference(smaller, larger, transformation)
     between = rounded(combine(difference.T, combine(larger.problem.gram, difference))).item()
-    return replace(smaller, rss=larger.rss + max(between, 0.0))
+    return smaller.with_rss(larger.rss + max(between, 0.0))

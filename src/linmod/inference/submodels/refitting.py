@@ -13,11 +13,12 @@ from linmod.data import Source
 from linmod.design.schema import Schema
 from linmod.design.specification import Specification
 from linmod.fit import Fit
-from linmod.fitting.estimation import Estimation, estimate, is_accurate
+from linmod.fitting.estimation import Estimation, estimate
 from linmod.formula import Terms
 from linmod.inference.submodels.extra_sum_of_squares import ExtraSumOfSquares, extra_sum_of_squares, overlap
 from linmod.inference.submodels.narrowing import gaps_outside, narrowed
 from linmod.inference.submodels.pool import Pool, residual_difference, with_accurate_rss
+from linmod.solver import accuracy
 from linmod.solver.double_double import combine, rounded
 from linmod.solver.solution import Solution, solve
 from linmod.vcov import Covariance, estimate_covariance
@@ -74,7 +75,7 @@ def _estimate(fit: Fit, terms: Terms) -> Estimation:
     if derived := _from_cross_products(fit, schema):
         recoded, solution = derived
         basis = recoded.basis
-        if fit.source is None or is_accurate(solution):
+        if fit.source is None or accuracy.is_accurate(solution):
             return Estimation(basis, solution, fit.counts)
     _, source = fit.data(f"The model {terms.text} codes its factors in another way, so it")
     return estimate(basis or Basis.learn(schema.specification, source), source)._replace(counts=fit.counts)

@@ -15,36 +15,36 @@ from linmod.formula.terms import Term, Terms, Variable
 OPERATORS = frozenset({"(", "+", "-", ":", "*", "/", "%in%", "^"})
 
 # A term is a set of variable numbers, and a dict keeps terms unique and in order.
-Product: TypeAlias = frozenset[int]
-Sum: TypeAlias = dict[Product, None]
+VariableSet: TypeAlias = frozenset[int]
+TermList: TypeAlias = dict[VariableSet, None]
 
 _RESPONSE = 0
 
 
-class Algebra(ABC):
-    """Works out one formula, numbering its variables as it meets them. Subclasses say what `.` is."""
+class TermAlgebra(ABC):
+    """Expands one formula into terms, numbering its variables in order of appearance. Subclasses say what `.` is."""
 
     def __init__(self, response: Node, *, dot_has_intercept: bool = True) -> None:
         self._dot_has_intercept = dot_has_intercept
         self._intercept = True
         self._subtracting = False
         self._steps = 0
-        self._dot: Sum | None = None
+        self._dot: TermList | None = None
         self._variables: list[Variable] = []
         self._numbers: dict[str, int] = {}
         self._offsets: dict[int, Variable] = {}
         self.number(response)
 
     @abstractmethod
-    def dot(self, span: Span) -> Iterable[Product]:
+    def dot(self, span: Span) -> Iterable[VariableSet]:
         """The terms that `.` stands for."""
 
     def variable(self, node: Node) -> Variable:
-        """The variable that `node` is, where it stands in the place of a term."""
+        """The variable for `node`, an operand that is not itself a formula operator."""
         return Variable(deparse(node), node)
 
     def number(self, node: Node) -> int:
-        """The number of this variable, new if it has not appeared before."""
+        """The number of the variable in `node`. A variable that has not appeared before gets the next number."""
         variable = self.variable(node)
         number = self._numbers.setdefault(variable.label, len(self._variables))
         if number == len(self._variables):
@@ -56,12 +56,13 @@ class Algebra(ABC):
         return number
 
     def _set_intercept(self, present: bool) -> None:
-        """Take in a `1` or a `0`. The last one wins, and under a minus sign each means the other."""
+        """Record a `1` or a `0`. The last in the formula decides the intercept, and `- 1` means `0`."""
         self._intercept = present != self._subtracting
 
     def terms(self, right: Node) -> Terms:
         """The terms of this right-hand side. The response is a variable only if some term holds it."""
-        products = sorted(filter(self._offsets.keys().isdisjoint, self._sum(right)), key=len)
+        # R drops any term that holds an offset, and orders the rest by their number of variables.
+        products = sorted((product for product in self._sum(right) if product.isdisjoint(self._offsets)), key=len)
         first = _RESPONSE if any(_RESPONSE in product for product in products) else _RESPONSE + 1
         numbers = [number for number in range(first, len(self._variables)) if number not in self._offsets]
         index = {number: position for position, number in enumerate(numbers)}
@@ -69,7 +70,7 @@ class Algebra(ABC):
         terms = tuple([Term.of([index[number] for number in product], variables) for product in products])
         return Terms(self._variables[_RESPONSE], variables, terms, self._intercept, tuple(self._offsets.values()))
 
-    def _sum(self, node: Node) -> Sum:
+    def _sum(self, node: Node) -> TermList:
         if isinstance(node, Name) and node.name == ".":
             if self._dot is None:
                 self._dot = self._extend({}, self.dot(node.span), node.span)
@@ -88,7 +89,7 @@ class Algebra(ABC):
                 raise node.span.error("A formula has one ~, between the response and the predictors.")
         return {frozenset((self.number(node),)): None}
 
-    def _operation(self, call: Call) -> Sum:
+    def _operation(self, call: Call) -> TermList:
         operator, operands, span = call.function, call.arguments, call.span
         if operator == "-" and len(operands) == 1:
             return self._subtract({}, operands)
@@ -113,7 +114,7 @@ class Algebra(ABC):
                 self._extend(left, self._interact(_merged(left), right, span), span)
         return left
 
-    def _subtract(self, total: Sum, operands: Iterable[Node]) -> Sum:
+    def _subtract(self, total: TermList, operands: Iterable[Node]) -> TermList:
         self._subtracting = not self._subtracting
         for operand in operands:
             for product in self._sum(operand):
@@ -121,7 +122,7 @@ class Algebra(ABC):
         self._subtracting = not self._subtracting
         return total
 
-    def _power(self, base: Sum, degree: int, span: Span) -> Sum:
+    def _power(self, base: TermList, degree: int, span: Span) -> TermList:
         total = base
         for _ in range(degree - 1):
             previous, total = total, self._interact(base, total, span)
@@ -129,13 +130,13 @@ class Algebra(ABC):
                 break
         return total
 
-    def _interact(self, left: Sum, right: Sum, span: Span) -> Sum:
-        total: Sum = {}
+    def _interact(self, left: TermList, right: TermList, span: Span) -> TermList:
+        total: TermList = {}
         for outer in left:
             self._extend(total, (_limited(outer | inner, span) for inner in right), span)
         return total
 
-    def _extend(self, total: Sum, products: Iterable[Product], span: Span) -> Sum:
+    def _extend(self, total: TermList, products: Iterable[VariableSet], span: Span) -> TermList:
         for product in products:
             total[product] = None
             self._steps += 1
@@ -152,12 +153,12 @@ class Algebra(ABC):
         return total
 
 
-def _merged(total: Sum) -> Sum:
-    """The one term that has every variable of these."""
+def _merged(total: TermList) -> TermList:
+    """A single term with every variable of the terms in `total`, as `%in%` and `/` need."""
     return {frozenset().union(*total): None}
 
 
-def _limited(product: Product, span: Span) -> Product:
+def _limited(product: VariableSet, span: Span) -> VariableSet:
     if len(product) > MAX_ORDER:
         raise span.error(f"This interaction has {len(product):,} variables; the limit is {MAX_ORDER}. Use fewer.")
     return product

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from linmod.formula.algebra import Algebra, Product
+from linmod.formula.algebra import TermAlgebra, VariableSet
 from linmod.formula.grammar import composed
 from linmod.formula.syntax import Call, Name, Node, Span, names_in
 from linmod.formula.terms import Terms, Variable
@@ -43,7 +43,7 @@ def _without_response(terms: Terms) -> Terms:
     return replace(terms, terms=kept, dropped_response=True)
 
 
-class _Expansion(Algebra):
+class _Expansion(TermAlgebra):
     """A formula in which `.` is the other columns of the data."""
 
     def __init__(self, response: Node, columns: Sequence[str]) -> None:
@@ -53,7 +53,7 @@ class _Expansion(Algebra):
         self._in_response = {self._column(name.name) for name in names_in(response)}
         super().__init__(response)
 
-    def dot(self, span: Span) -> Iterable[Product]:
+    def dot(self, span: Span) -> Iterable[VariableSet]:
         for spelling, column in self._columns.items():
             if spelling not in self._in_response:
                 if spelling in ("", "."):
@@ -72,6 +72,6 @@ class _Expansion(Algebra):
         return super().variable(node)
 
     def _column(self, name: str) -> str:
-        """The column that a name finds. `Y ~ . - X` must leave out `y` and `x`, if those are what it reads."""
+        """The column that `name` refers to, perhaps in another case, so that `Y ~ . - X` leaves out `y` and `x`."""
         name = composed(name)
         return name if name in self._columns else self._only_match.get(name.casefold(), name)

@@ -1,4 +1,4 @@
-"""The facts of R's grammar that reading and writing share."""
+"""The facts of R's grammar that the parser and the deparser share."""
 
 import math
 import re
@@ -6,7 +6,7 @@ import unicodedata
 
 from linmod.formula.syntax import Call, Node
 
-# How tightly each operator binds.
+# Each operator's precedence: a higher number binds more tightly.
 INFIX = {
     "~": 1,
     "|": 2,
@@ -21,7 +21,7 @@ INFIX = {
 PREFIX = {"~": 1, "!": 4, "+": 10, "-": 10}
 COMPARISON = INFIX["=="]
 
-# A run of one of these is a single call, read from the left, so that a long sum is a shallow tree.
+# `a + b + c` is one call with three arguments, read from the left, so that a long sum is a shallow tree.
 CHAINED = ("+", "-")
 
 CONSTANTS: dict[str, float | bool | None] = {
@@ -39,8 +39,8 @@ ESCAPES = {"a": "\a", "b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v"
 _NOT_A_START = re.compile(r"[\d_]|\.\d")
 
 
-def binding(node: Node) -> float:
-    """How tightly `node` holds together. Beside an operator that binds more tightly, it needs parentheses."""
+def precedence(node: Node) -> float:
+    """The precedence of the outermost operator of `node`, or infinity if it has none."""
     if not isinstance(node, Call):
         return math.inf
     return (PREFIX if len(node.arguments) == 1 else INFIX).get(node.function, math.inf)

@@ -78,7 +78,7 @@ R_SPELLINGS = {
 
 
 def stray(written: str) -> str:
-    """The message for characters that are no token."""
+    """The message for characters that do not form a token."""
     if written in _STRAY:
         return _STRAY[written]
     shown = written if written.isprintable() else f"U+{ord(written):04X} {unicodedata.name(written, '')}".rstrip()

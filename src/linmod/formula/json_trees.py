@@ -11,7 +11,7 @@ from linmod.formula.grammar import CHAINED, INFIX, PREFIX
 from linmod.formula.limits import MAX_DEPTH
 from linmod.formula.syntax import Call, Constant, Name, Node
 
-# JSON has no spelling for these.
+# JSON has no spelling for numbers that are not finite.
 _NOT_FINITE = {"inf": math.inf, "-inf": -math.inf, "nan": math.nan}
 
 
@@ -28,7 +28,7 @@ def to_json(node: Node) -> dict[str, Any]:
 
 
 def from_json(value: object) -> Node:
-    """The tree that `to_json` gave this for. Anything else is a `FormulaError`."""
+    """The inverse of `to_json`. A value that `to_json` could not have given is a `FormulaError`."""
     return _node(value, 1)
 
 
@@ -56,5 +56,6 @@ def _is_call(function: str, count: int, keywords: list[object]) -> bool:
     """Whether the parser could have given `function` this many arguments, with these keywords."""
     unary, binary = function in PREFIX or function == "(", function in INFIX
     if unary or binary:
-        return not keywords and (unary if count == 1 else binary if count == 2 else count > 2 and function in CHAINED)
+        fits = (count == 1 and unary) or (count == 2 and binary) or (count > 2 and function in CHAINED)
+        return fits and not keywords
     return bool(function) and len(keywords) in (0, count) and all(isinstance(keyword, str) for keyword in keywords)

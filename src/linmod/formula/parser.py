@@ -32,7 +32,7 @@ def _parse(text: str) -> Node:
     if not text.strip():
         raise FormulaError("The formula or expression is empty. A formula looks like y ~ x.")
     tree = _Parser(tokenize(text)).whole()
-    # Operators that group to the left deepen the tree without deepening the parser's own recursion.
+    # The parser's count of its recursion misses `a * b * c * ...`, whose tree deepens in a loop.
     level = [tree]
     for _ in range(MAX_DEPTH):
         level = [argument for node in level if isinstance(node, Call) for argument in node.arguments]
@@ -62,7 +62,7 @@ class _Parser:
         return self._tokens[self._position]
 
     def _operator(self, ahead: int = 0) -> str:
-        """The coming token if it is an operator, and otherwise nothing."""
+        """The text of the next token if it is an operator, and otherwise the empty string."""
         token = self._tokens[self._position + ahead]
         return token.text if token.kind == "operator" else ""
 
@@ -70,19 +70,19 @@ class _Parser:
         self._position += 1
         return self._tokens[self._position - 1]
 
-    def _expression(self, floor: int) -> Node:
-        """An operand, and the operators after it that bind more tightly than `floor`."""
+    def _expression(self, outer_precedence: int) -> Node:
+        """An operand, and the operators after it whose precedence is above `outer_precedence`."""
         self._depth += 1
         if self._depth > MAX_DEPTH:
             raise self._next.span.error(_TOO_DEEP)
         tree = self._operand()
-        while (power := INFIX.get(operator := self._operator(), 0)) > floor:
+        while (precedence := INFIX.get(operator := self._operator(), 0)) > outer_precedence:
             self._take()
-            operands = [tree, self._expression(power - 1 if operator == "^" else power)]
+            operands = [tree, self._expression(precedence - 1 if operator == "^" else precedence)]
             while operator in CHAINED and self._operator() == operator:
                 self._take()
-                operands.append(self._expression(power))
-            if power == COMPARISON == INFIX.get(self._operator()):
+                operands.append(self._expression(precedence))
+            if precedence == COMPARISON == INFIX.get(self._operator()):
                 raise self._next.span.error("Comparisons cannot be chained. Join two with &: 1 < x & x < 5.")
             tree = Call(operator, tuple(operands), (), _across(tree.span, operands[-1].span))
         self._depth -= 1
@@ -133,7 +133,7 @@ class _Parser:
         return Call(function.text, tuple(arguments), tuple(keywords) if named else (), span)
 
     def _keyword(self, named: set[str]) -> str:
-        """The name that the coming argument is given, if any, which joins those already `named`."""
+        """The next argument's keyword, which is added to `named`, or the empty string for a positional one."""
         kind, text, span = self._next
         if kind not in ("word", "quoted", "string") or not text or self._operator(1) != "=":
             return ""
@@ -151,7 +151,7 @@ class _Parser:
         return self._take().span
 
     def _unexpected(self) -> FormulaError:
-        """The error for a token that follows a complete operand, and is no operator."""
+        """The error for a token that follows a complete operand but is not an operator."""
         before, token = self._tokens[self._position - 1], self._next
         if token.kind in ("word", "operator") and (hint := hints.misplaced(token.text)):
             return token.span.error(hint)

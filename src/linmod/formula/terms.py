@@ -1,4 +1,4 @@
-"""The terms of a model, and what follows from them alone: their text, their coding and their margins."""
+"""The terms of a model, and what needs no data: their text, their coding and their margins."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from linmod.errors import FormulaError
-from linmod.formula.grammar import INFIX, binding
+from linmod.formula.grammar import INFIX, precedence
 from linmod.formula.syntax import Node
 
 
@@ -36,7 +36,7 @@ class Term:
 class Terms:
     """A formula with its operators worked out.
 
-    `variables` are those of the right-hand side but for offsets, in order of first appearance. They include the
+    `variables` are those of the right-hand side, without offsets, in order of first appearance. They include the
     subtracted ones, which still remove the rows where they are missing. An offset's node is what stands inside
     `offset()`, and its label is the whole call.
     """
@@ -56,7 +56,7 @@ class Terms:
         return f"{self.response.label} ~ {' + '.join(parts) or '1'}{'' if self.intercept else ' - 1'}"
 
     def with_terms(self, terms: Iterable[Term]) -> Terms:
-        """What reading the simplified formula with only these terms gives. They index this one's variables.
+        """The model with only these `terms`, whose indexes refer to `self.variables`.
 
         As in R, variables are numbered afresh by first appearance, so a label may turn from `b:a` into `a:b`.
         """
@@ -72,7 +72,7 @@ class Terms:
         """For each variable of each term, whether it is a factor that gets contrasts, not a dummy per level.
 
         `is_factor` has an entry for each of `variables`. A factor gets contrasts if the rest of its term is empty,
-        or lies within an earlier term. Without an intercept, the first factor met stands in for it.
+        or lies within an earlier term. Without an intercept, the first factor gets a dummy per level.
         """
         earlier = _Containment()
         if self.dropped_response:
@@ -105,7 +105,7 @@ class Terms:
             labels = ", ".join(term.label for term in present.values())
             raise FormulaError(f"The scope lacks terms of the model: {labels}. Start it with a dot: ~ . + x.")
         candidates = _Containment(absent)
-        blocked = 0
+        blocked = 0  # a bit for each absent term that contains another
         for position, term in enumerate(absent):
             blocked |= candidates.containing(term.variables) ^ (1 << position)
         return tuple(term for position, term in enumerate(absent) if not blocked >> position & 1)
@@ -118,11 +118,11 @@ class Terms:
         """The label, with the parentheses that a variable such as `x > 0` needs to be read back."""
         beside = INFIX[":" if len(term.variables) > 1 else "+"]
         variables = (self.variables[index] for index in term.variables)
-        return ":".join(f"({each.label})" if binding(each.node) < beside else each.label for each in variables)
+        return ":".join(f"({each.label})" if precedence(each.node) < beside else each.label for each in variables)
 
 
 class _Containment:
-    """Finds the terms that contain given variables without visiting each: a set of terms is an integer's bits."""
+    """An index from variables to the terms that contain them. A set of terms is an integer with a bit per term."""
 
     def __init__(self, terms: Iterable[Term] = ()) -> None:
         self._terms_with: defaultdict[int, int] = defaultdict(int)
@@ -136,6 +136,7 @@ class _Containment:
         self._count += 1
 
     def containing(self, variables: Collection[int]) -> int:
+        """The set of the terms that contain all of `variables`."""
         found = (1 << self._count) - 1
         for variable in variables:
             found &= self._terms_with[variable]

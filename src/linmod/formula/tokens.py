@@ -12,7 +12,7 @@ from linmod.formula import hints
 from linmod.formula.grammar import ESCAPES, INFIX, composed, in_name
 from linmod.formula.syntax import Span
 
-# A word takes in every character beyond ASCII, and is checked afterwards: `\w` knows no combining accents.
+# `\w` misses combining accents, so a word matches every character beyond ASCII, and `_word` checks them.
 _TOKEN = re.compile(
     r"""
       (?P<space>    \s+ )

@@ -6,9 +6,9 @@ import math
 from collections.abc import Iterable
 from dataclasses import replace
 
-from linmod.formula.algebra import Algebra, Product
+from linmod.formula.algebra import TermAlgebra, VariableSet
 from linmod.formula.expansion import check_response
-from linmod.formula.grammar import binding
+from linmod.formula.grammar import precedence
 from linmod.formula.parser import parse
 from linmod.formula.syntax import Call, Name, Node, Span, names_in
 from linmod.formula.terms import Terms, Variable
@@ -25,14 +25,14 @@ def update(old: Terms, new: str) -> str:
     return _Update(response, old).terms(right).text
 
 
-class _Update(Algebra):
+class _Update(TermAlgebra):
     """A formula in which `.` is the right-hand side of an earlier one."""
 
     def __init__(self, response: Node, old: Terms) -> None:
         self._old = old
         super().__init__(response, dot_has_intercept=old.intercept)
 
-    def dot(self, span: Span) -> Iterable[Product]:
+    def dot(self, span: Span) -> Iterable[VariableSet]:
         # Numbering the variables before the terms keeps their order, and so the labels of interactions.
         numbers = [self.number(variable.node) for variable in self._old.variables]
         for offset in self._old.offsets:
@@ -61,7 +61,8 @@ def _substitute(node: Node, side: Node) -> Node:
 
 
 def _splits(call: Call, position: int, side: Node) -> bool:
-    outer, inner = binding(call), binding(side)
+    """Whether `side` needs parentheses to stay one operand, as this argument of `call`."""
+    outer, inner = precedence(call), precedence(side)
     if outer == math.inf:
         return False
     return inner < outer or (inner == outer and (position > 0 or call.function not in ("+", "*", "/")))

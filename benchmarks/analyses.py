@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from work import Contender, RCode, Work
+from data import Shape
+from work import Case, Contender, RCode, Work
 
 import linmod
 
@@ -65,7 +66,7 @@ def _row_scikit_learn(frame: pl.DataFrame) -> Work:
     return Work(lambda _: model.predict(row), list)
 
 
-ANALYSES: dict[str, dict[str, Contender]] = {
+_ANALYSES: dict[str, dict[str, Contender]] = {
     "predict with intervals": {
         "linmod": _linmod(lambda m, frame: m.predict(frame, "prediction"), lambda table: table["upr"][:3]),
         "R": RCode("predict(m, d, interval = 'prediction')", "result[1:3, 'upr']", prepare=_R_FIT),
@@ -95,7 +96,7 @@ ANALYSES: dict[str, dict[str, Contender]] = {
     },
 }
 
-ONE_ROW: dict[str, Contender] = {
+_ONE_ROW: dict[str, Contender] = {
     "linmod": _row_linmod,
     "R": RCode(
         "predict(m, row)",
@@ -104,4 +105,13 @@ ONE_ROW: dict[str, Contender] = {
     ),
     "statsmodels": _row_statsmodels,
     "scikit-learn": _row_scikit_learn,
+}
+
+CASES = {
+    **{
+        f"{name}, {label}": Case(Shape(rows, 4, h=10), contenders)
+        for name, contenders in _ANALYSES.items()
+        for label, rows in (("100 rows", 100), ("1M rows", 1_000_000))
+    },
+    "predict one row": Case(Shape(100, 4), _ONE_ROW),
 }

@@ -21,27 +21,35 @@ class Shape:
     def predictors(self) -> list[str]:
         return [f"x{j}" for j in range(self.numeric)]
 
+    def columns(self, most_rows: int) -> dict[str, np.ndarray]:
+        rng, rows = np.random.default_rng(1), min(self.rows, most_rows)
+        numbers, codes = {name: rng.uniform(1, 5, rows) for name in self.predictors}, {}
+        y = np.zeros(rows)
+        for j, values in enumerate(numbers.values()):
+            slope = rng.normal()
+            if j % 4 < 3:  # every fourth predictor has no effect, so that `step` has something to drop
+                y += values * slope
+        y += rng.normal(size=rows)
+        for name, levels in (("g", self.g), ("h", self.h)):
+            if levels:
+                codes[f"{name}.text"] = rng.permutation(np.arange(rows) % levels)
+                y += rng.normal(size=levels)[codes[f"{name}.text"]]
+        if "weights" in self.extras:
+            numbers["w"] = rng.uniform(0.5, 2, rows)
+        if "aliased" in self.extras:
+            numbers["alias"] = numbers["x2"] + numbers["x3"]
+        if "clusters" in self.extras:
+            codes["site.integer"] = rng.integers(0, 1000, rows, np.int32)
+        if "missing" in self.extras:
+            for name in self.predictors:
+                numbers[name][rng.random(rows) < 0.05 / self.numeric] = np.nan
+        return codes | {f"{name}.double": values for name, values in {**numbers, "y": y}.items()}
 
-def write(shape: Shape, folder: Path) -> None:
-    rng, rows = np.random.default_rng(1), shape.rows
-    columns = {name: rng.uniform(1, 5, rows) for name in shape.predictors}
-    y = sum(values * rng.normal() * (j % 4 < 3) for j, values in enumerate(columns.values())) + rng.normal(size=rows)
-    for name, levels in (("g", shape.g), ("h", shape.h)):
-        if levels:
-            codes = rng.permutation(np.arange(rows) % levels)
-            y += rng.normal(size=levels)[codes]
-            codes.astype(np.int32).tofile(folder / f"{name}.text")
-    if "weights" in shape.extras:
-        columns["w"] = rng.uniform(0.5, 2, rows)
-    if "aliased" in shape.extras:
-        columns["alias"] = columns["x2"] + columns["x3"]
-    if "clusters" in shape.extras:
-        rng.integers(0, 1000, rows, np.int32).tofile(folder / "site.integer")
-    if "missing" in shape.extras:
-        for name in shape.predictors:
-            columns[name][rng.random(rows) < 0.05 / shape.numeric] = np.nan
-    for name, values in {**columns, "y": y}.items():
-        values.tofile(folder / f"{name}.double")
+
+def write(columns: dict[str, np.ndarray], folder: Path) -> None:
+    """A text column is stored as the codes of its levels, from 0."""
+    for name, values in columns.items():
+        np.asarray(values, np.float64 if name.endswith(".double") else np.int32).tofile(folder / name)
 
 
 def read(folder: Path) -> pl.DataFrame:

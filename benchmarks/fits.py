@@ -1,17 +1,17 @@
 """One fit with its coefficient table, as each library does it best. The answer is x1's estimate and error."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 from data import Shape
-from work import Contender, RCode, Work
+from work import Case, Contender, RCode, Work
 
 import linmod
 
 
 @dataclass(frozen=True)
-class Fit:
+class Regression:
     shape: Shape
     se: str | None = None  # HC1, HC3 or cluster
     transformed: bool = False  # log(x0) and poly(x2, 3) in place of x0 and x2
@@ -22,11 +22,14 @@ class Fit:
     def terms(self, absorbed: bool = False) -> str:
         shape = self.shape
         names = {"x0": "log(x0)", "x2": "poly(x2, 3)"} if self.transformed else {}
-        terms = [names.get(name, name) for name in shape.predictors] + ["alias"] * ("aliased" in shape.extras)
+        terms = [names.get(name, name) for name in shape.predictors]
+        if "aliased" in shape.extras:
+            terms.append("alias")
         if shape.g and not absorbed:
             terms.append("g")
-        terms += ["h", "x0:h"] * bool(shape.h)
-        return " + ".join(terms) + " | g" * bool(shape.g and absorbed)
+        if shape.h:
+            terms += ["h", "x0:h"]
+        return " + ".join(terms) + (" | g" if shape.g and absorbed else "")
 
     @property
     def weights(self) -> str | None:
@@ -55,7 +58,7 @@ class Fit:
             del found["pyfixest"]  # it has no HC3 with absorbed factors
         if self.summary:
             return {name: found[name] for name in ("linmod", "R lm", "statsmodels")}
-        if self.shape.g and self != Fit(Shape(self.shape.rows, self.shape.numeric, self.shape.g, self.shape.h)):
+        if self.shape.g and self != Regression(Shape(self.shape.rows, self.shape.numeric, self.shape.g, self.shape.h)):
             del found["R lm"], found["statsmodels"]  # ten times slower than the rest, so timed on the plain case only
         # polars-ds 0.13 has no factors or clusters, cannot drop a column, and its weights fail under Polars 2.
         if self.se != "cluster" and not ({"aliased", "weights"} & {*self.shape.extras} or self.shape.g):
@@ -70,7 +73,10 @@ class Fit:
 
         def run(_):
             model = linmod.lm(formula, data, weights=self.weights, **options)
-            return (model.tidy(), str(model.summary()))[0] if self.summary else model.tidy()
+            table = model.tidy()
+            if self.summary:
+                str(model.summary())
+            return table
 
         return Work(run, lambda table: [table["estimate"][2], table["std_error"][2]])
 
@@ -134,7 +140,7 @@ class Fit:
         return Work(lambda _: pyfixest.feols(formula, data, **options).tidy(), lambda table: table.loc["x1"].iloc[:2])
 
     def with_r(self) -> RCode:
-        fit = f"lm(y ~ {self.terms()}, d{', weights = w' * bool(self.weights)})"
+        fit = f"lm(y ~ {self.terms()}, d{', weights = w' if self.weights else ''})"
         if self.summary:
             return RCode(f"{{s <- summary({fit}); capture.output(print(s)); coef(s)}}", "result['x1', 1:2]")
         if not self.se:
@@ -144,10 +150,43 @@ class Fit:
 
     def with_fixest(self) -> RCode:
         vcov = {None: "'iid'", "cluster": "~site", "HC1": "'hetero'", "HC3": "'hc3'"}[self.se]
-        fit = f"feols(y ~ {self.terms(absorbed=True)}, d, vcov = {vcov}{', weights = ~w' * bool(self.weights)})"
+        weights = ", weights = ~w" if self.weights else ""
+        fit = f"feols(y ~ {self.terms(absorbed=True)}, d, vcov = {vcov}{weights})"
         return RCode(f"coeftable({fit})", "unlist(result['x1', 1:2])", ("fixest",))
 
     def with_fixest_effects(self) -> RCode:
         """It absorbs g and then recovers its coefficients, though without their standard errors."""
         fit = f"feols(y ~ {self.terms(absorbed=True)}, d, vcov = 'iid')"
         return RCode(f"{{m <- {fit}; fixef(m); coeftable(m)}}", "unlist(result['x1', 1:2])", ("fixest",))
+
+
+def _fit(shape: Shape, target: float = 2, extra: str | None = None, **options) -> Case:
+    shape = replace(shape, extras=(extra,)) if extra else shape
+    return Case(shape, Regression(shape, **options).contenders(), target)
+
+
+_TALL, _FACTORS = Shape(5_000_000, 10), Shape(1_000_000, 4, g=200, h=10)
+_VARIANTS = {
+    "from pandas": {"pandas": True},
+    "weights": {"extra": "weights"},
+    "5% missing": {"extra": "missing"},
+    "aliased column": {"extra": "aliased"},
+    "log and poly": {"transformed": True},
+    "HC1": {"se": "HC1"},
+    "HC3": {"se": "HC3"},
+    "clustered": {"se": "cluster", "extra": "clusters"},
+}
+
+CASES = {
+    "70 x 3": _fit(Shape(70, 3)),
+    "10k x 10": _fit(Shape(10_000, 10)),
+    "100k x 30": _fit(Shape(100_000, 30)),
+    "500k x 10": _fit(Shape(500_000, 10)),
+    "5M x 10": _fit(_TALL, 4),
+    "200k x 200": _fit(Shape(200_000, 200), 4),
+    "1M factors": _fit(_FACTORS, 10),
+    "5M x 10, summary": _fit(_TALL, 20, summary=True),
+    **{f"5M x 10, {name}": _fit(_TALL, **options) for name, options in _VARIANTS.items()},
+    **{f"1M factors, {name}": _fit(_FACTORS, **options) for name, options in _VARIANTS.items()},
+    "2M, 2,000 levels": _fit(Shape(2_000_000, 4, g=2000), absorb=False),
+}

@@ -19,8 +19,9 @@ from typing import NamedTuple
 import data
 import numpy as np
 import psutil
-import work
+import worker
 from cases import CASES
+from work import RCode
 
 import linmod
 
@@ -64,19 +65,19 @@ def run_case(name: str, options: argparse.Namespace) -> dict[str, Result]:
     with tempfile.TemporaryDirectory() as scratch:
         folder, code = Path(scratch, "data"), Path(scratch, "code.json")
         folder.mkdir()
-        data.write(CASES[name].shape, folder)
+        data.write(CASES[name].data.columns(options.most_rows), folder)
         for who, contender in CASES[name].contenders.items():
             if who != "linmod" and not re.search(options.peers, who):
                 continue
-            command = [sys.executable, str(HERE / "work.py"), name, who, str(folder)]
-            if isinstance(contender, work.RCode):
+            command = [sys.executable, str(HERE / "worker.py"), name, who, str(folder)]
+            if isinstance(contender, RCode):
                 limits = {
-                    "seconds": work.SECONDS,
-                    "most_repeats": work.MOST_REPEATS,
-                    "too_slow": work.TOO_SLOW_TO_REPEAT,
+                    "seconds": worker.SECONDS,
+                    "most_repeats": worker.MOST_REPEATS,
+                    "too_slow": worker.TOO_SLOW_TO_REPEAT,
                 }
                 code.write_text(json.dumps(contender._asdict() | limits))
-                command = [options.rscript, str(HERE / "work.R"), str(folder), str(code)]
+                command = [options.rscript, str(HERE / "worker.R"), str(folder), str(code)]
             try:
                 results[who] = measure(command)
             except (RuntimeError, OSError) as error:
@@ -149,6 +150,7 @@ def main() -> int:
     parser.add_argument(
         "--rscript", default="Rscript", help="an Rscript with fixest, sandwich, lmtest, emmeans, jsonlite"
     )
+    parser.add_argument("--most-rows", type=int, default=sys.maxsize, help="cut the data short, to try the scripts")
     parser.add_argument("--chart", help="write a chart of the speed-ups to this file")
     options = parser.parse_args()
     print("| Work | linmod | Fastest peer | Speed-up | Target | Other peers |\n|---|---|---|--:|---|---|")

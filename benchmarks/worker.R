@@ -1,4 +1,4 @@
-# Times one R contender as work.py does a Python one. Arguments: the data's folder and a JSON file of code.
+# Times one R contender as worker.py does a Python one. Arguments: the data's folder and a JSON file of code.
 arguments <- commandArgs(TRUE)
 code <- jsonlite::fromJSON(arguments[2])
 for (package in code$packages) suppressMessages(library(package, character.only = TRUE))

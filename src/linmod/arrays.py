@@ -1,4 +1,4 @@
-"""Short names for the array types."""
+"""Short names for the array types, and what every layer needs to know of float64."""
 
 from typing import Any, TypeAlias
 
@@ -9,3 +9,11 @@ Floats: TypeAlias = NDArray[np.float64]
 Integers: TypeAlias = NDArray[np.integer[Any]]
 Numbers: TypeAlias = NDArray[Any]
 Mask: TypeAlias = NDArray[np.bool_]
+
+ROUNDOFF = 2.0**-52  # the gap between 1 and the next float64
+
+
+def row_norms(matrix: Floats) -> Floats:
+    """Euclidean norms that hold even where the squares would overflow."""
+    norms: Floats = np.hypot.reduce(matrix, axis=1, initial=0.0)
+    return norms

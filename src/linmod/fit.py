@@ -1,33 +1,51 @@
-"""A finished fit: what every analysis takes."""
+"""A finished fit: what every analysis takes, and the boundary around the working basis.
+
+Analyses ask a `Fit` for what they mean: its counts, its coefficients, linear functions of them, or its rows. Nothing
+that it hands out needs a knowledge of how the columns were centred or solved.
+
+Every estimate is a linear function of the *effects* Q'y. Its *loadings* are its multipliers of those, and `covariance`
+turns loadings into standard errors and tests. `inference.submodels` makes related fits.
+"""
 
 from __future__ import annotations
 
-import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property, update_wrapper
+from typing import Any, Generic, TypeVar, cast
 
-from linmod.arrays import Floats, Integers
+import numpy as np
+
+from linmod.arrays import Floats, Integers, Mask
 from linmod.basis.working_basis import Basis
 from linmod.data import Dataset, Source
+from linmod.design.model_frame import BaseColumn
 from linmod.design.schema import Schema
-from linmod.design.specification import specify
+from linmod.design.specification import Specification, specify
 from linmod.errors import DataError, LinmodError, warn
+from linmod.fitting import estimability
 from linmod.fitting.cross_products import Counts
 from linmod.fitting.estimation import Estimation, estimate
-from linmod.fitting.rows import Evaluator, Scanner
+from linmod.fitting.linear_functions import LinearFunctions
+from linmod.fitting.points import Points
+from linmod.fitting.restrictions import Linear, Restrictions, restrictions
+from linmod.fitting.rows import FittedRows, Projection
 from linmod.formula import Terms
 from linmod.functions.splines import warn_beyond_boundary
 from linmod.options import Options
-from linmod.solver.double_double import DoubleDouble
+from linmod.solver import accuracy
+from linmod.solver.double_double import rounded
 from linmod.solver.solution import Solution
-from linmod.vcov.covariance import Covariance, sandwich
+from linmod.vcov import Covariance, estimate_covariance, kind_of
 
-_GUARANTEED_DIGITS = 9
+T = TypeVar("T")
+
+_CANCELLED = 1e-12  # a function's loadings over the sum of the sizes of their terms
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class Fit:
-    basis: Basis
+    basis: Basis  # this and `solution` are for the engine, `saving` and `submodels` alone
     solution: Solution
     counts: Counts
     covariance: Covariance
@@ -35,7 +53,7 @@ class Fit:
     data_name: str | None
     dataset: Dataset | None  # None, like `source`, in a model that was loaded from a file
     source: Source | None
-    cache: dict[str, Any] = field(default_factory=dict)  # results that are dear to work out again
+    cache: dict[Any, object] = field(default_factory=dict)  # OLD
 
     @classmethod
     def of(cls, result: Estimation, options: Options, dataset: Dataset, source: Source) -> Fit:
@@ -46,15 +64,21 @@ class Fit:
                 "The model's columns are so nearly dependent that no digit of the fit could be trusted. "
                 "Drop or combine some predictors, or raise tol."
             )
-        if fit._is_doubtful:
+        if accuracy.is_doubtful(fit.solution):
             warn(fit.notes[0])
-        if options.cluster or options.se != "classical":
-            fit.covariance = sandwich(Scanner(fit.evaluator, source, fit.counts.rows))
+        if kind_of(options).robust:
+            fit.covariance = estimate_covariance(fit.rows("Robust errors"))
         return fit
+
+    # The model and its counts
 
     @property
     def schema(self) -> Schema:
         return self.basis.schema
+
+    @property
+    def specification(self) -> Specification:
+        return self.basis.schema.specification
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -68,7 +92,7 @@ class Fit:
     @property
     def nobs(self) -> int:
         """The sample size."""
-        return self.counts.observations
+        return self.solution.nobs
 
     @property
     def rank(self) -> int:
@@ -86,6 +110,30 @@ class Fit:
         return self.solution.rss
 
     @property
+    def is_perfect(self) -> bool:
+        """Whether the residuals are no more than rounding, so that any test would divide by noise."""
+        return accuracy.is_perfect(self.solution)
+
+    def warn_if_perfect(self) -> None:
+        if self.is_perfect:
+            warn("This is an essentially perfect fit, so the standard errors and tests are unreliable.")
+
+    @property
+    def digits(self) -> int:
+        """About how many digits the conditioning leaves correct."""
+        return accuracy.trusted_digits(self.solution)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a printout of estimates should add."""
+        if not accuracy.is_doubtful(self.solution):
+            return self.covariance.notes
+        caution = f"The columns are very nearly dependent: trust about {self.digits} digits of the results."
+        return (caution, *self.covariance.notes)
+
+    # The coefficients
+
+    @property
     def coefficients(self) -> Floats:
         """The estimates, with NaN for an aliased column."""
         return self.solution.coefficients
@@ -96,36 +144,95 @@ class Fit:
         return self.solution.kept
 
     @property
+    def is_aliased(self) -> Mask:
+        """For each column, whether the earlier ones already span it."""
+        return np.isnan(self.solution.coefficients)
+
+    @property
     def effects(self) -> Floats:
         """Q'y, with an entry for each of `kept`. Their squares are the sequential sums of squares."""
         return self.solution.effects
 
     @property
-    def digits(self) -> int:
-        """About how many digits the conditioning leaves correct."""
-        error = self.solution.error_estimate.variance_error()
-        # Near 1 the estimate is itself made of rounding errors, and stops growing.
-        return min(int(-math.log10(error)) - 1, 15) if error < 1e-3 else 0
+    def coefficient_loadings(self) -> Floats:
+        """A row for each coefficient, of zeros if it is aliased. This times its transpose is the inverse of X'X."""
+        return self.solution.root
 
     @property
-    def _is_doubtful(self) -> bool:
-        # Nine digits are all that is asked of float64. Out of 32, they mean a condition number past 1e10.
-        return self.digits < _GUARANTEED_DIGITS + isinstance(self.solution.problem.gram, DoubleDouble)
+    def unscaled_errors(self) -> Floats:
+        """The coefficients' classical standard errors over sigma, with NaN for an aliased column."""
+        return self.solution.unscaled_errors
 
-    @property
-    def notes(self) -> tuple[str, ...]:
-        """What a printout of estimates should add."""
-        if not self._is_doubtful:
-            return self.covariance.notes
-        caution = f"The columns are very nearly dependent: trust about {self.digits} digits of the results."
-        return (caution, *self.covariance.notes)
+    def contributions(self) -> Floats:
+        """Roughly the norm of each column times its coefficient, or 0 if it is aliased."""
+        problem = self.solution.problem
+        norms = problem.norms @ np.abs(rounded(problem.to_model)[:, :-1])
+        sizes = np.abs(self.coefficients) / (1.0 if problem.units is None else problem.units) * norms
+        return np.where(self.is_aliased, 0.0, sizes)
 
-    @property
-    def evaluator(self) -> Evaluator:
-        if "evaluator" not in self.cache:
-            self.cache["evaluator"] = Evaluator(self.basis, self.solution)
-        evaluator: Evaluator = self.cache["evaluator"]
-        return evaluator
+    # Linear functions of the coefficients
+
+    def functions_at(self, points: Points) -> LinearFunctions:
+        """For each point, the prediction less any offset, or its rate of change."""
+        return LinearFunctions(points.combinations(self.basis))
+
+    def functions_over(self, points: Points, weights: Floats, groups: Integers, size: int) -> LinearFunctions:
+        """The weighted sum of `functions_at` over each of `size` groups of the points."""
+        return LinearFunctions(points.averages(self.basis, weights, groups, size))
+
+    def typical_values(self) -> dict[BaseColumn, tuple[float, float]]:
+        """For each numeric column of the model frame, a value amid the data and a step of its order of size."""
+        basis = self.basis
+        scales = basis.scales or [1.0] * len(basis.centres)
+        _response, *predictors = zip(basis.centring.base_columns, basis.centres, scales, strict=True)
+        return {column: (centre / scale, (abs(centre) or 1.0) / scale) for column, centre, scale in predictors}
+
+    def estimates(self, functions: LinearFunctions) -> Floats:
+        """With any aliased coefficient taken to be zero; see `can_estimate`."""
+        return functions.multipliers @ rounded(self.solution.prediction_vector)
+
+    def loadings(self, functions: LinearFunctions) -> Floats:
+        """A row for each function."""
+        return functions.multipliers @ self.solution.working_root
+
+    def errors(self, functions: LinearFunctions) -> Floats:
+        """The standard errors of the `estimates`, of the model's own kind."""
+        return self.covariance.errors(self.loadings(functions))
+
+    def is_fixed_at_zero(self, functions: LinearFunctions) -> Mask:
+        """Whether the formula makes each function zero whatever the data, as it does a slope that it leaves out."""
+        bounds = np.abs(functions.multipliers) @ np.abs(self.solution.working_root).sum(axis=1)
+        return np.less_equal(np.abs(self.loadings(functions)).sum(axis=1), _CANCELLED * bounds)
+
+    def can_estimate(self, functions: LinearFunctions) -> Mask:
+        """Whether each is the same whichever of the dependent columns are dropped.
+
+        Each should be on the scale of a prediction, so multiply a slope by a change of the size that the data shows.
+        """
+        return estimability.is_estimable(functions.multipliers @ self.projection.null_space_for_means)
+
+    def can_estimate_differences(self, functions: LinearFunctions, first: Integers, second: Integers) -> Mask:
+        """`can_estimate(functions[first] - functions[second])`, without forming what may be millions of functions."""
+        estimable = np.ones(len(first), bool)
+        for products in (functions.multipliers @ self.projection.null_space_for_means).T:
+            if np.ptp(products) > 1:  # else no two differ by enough
+                estimable &= estimability.is_estimable((products[first] - products[second])[:, None])
+        return estimable
+
+    def restrictions(self, equations: Sequence[tuple[str, Linear]]) -> Restrictions:
+        """Equations in the named coefficients, each with its text, less those that follow from the others."""
+        return restrictions(self.projection, equations)
+
+    # The rows
+
+    @cached_property
+    def projection(self) -> Projection:
+        """What gives fitted values, residuals and leverage for any rows."""
+        return Projection(self.basis, self.solution)
+
+    def rows(self, purpose: str) -> FittedRows:
+        """Passes over the fitted rows, or an error saying that `purpose` needs them."""
+        return FittedRows(self.projection, self.data(purpose)[1], self.counts.rows)
 
     def data(self, purpose: str) -> tuple[Dataset, Source]:
         """The fitted data, or an error saying that `purpose` needs it."""
@@ -137,8 +244,35 @@ class Fit:
         """The fitted data's pandas index, or None."""
         return None if self.dataset is None else self.dataset.row_labels()
 
-    def scanner(self, purpose: str) -> Scanner:
-        return Scanner(self.evaluator, self.data(purpose)[1], self.counts.rows)
+    scanner = rows  # OLD
+
+    @property
+    def evaluator(self) -> Projection:  # OLD
+        return self.projection
+
+
+class OncePerFit(Generic[T]):
+    """Decorates a function of a fit whose result is dear, and keeps the result with the fit, which never changes."""
+
+    __qualname__: str
+
+    def __init__(self, function: Callable[[Fit], T]) -> None:
+        self._function = function
+        update_wrapper(self, function)
+
+    def __call__(self, fit: Fit) -> T:
+        if self._function.__name__ in fit.cache:  # OLD
+            return cast(T, fit.cache[self._function.__name__])  # OLD
+        if self not in fit.cache:
+            fit.cache[self] = self._function(fit)
+        return cast(T, fit.cache[self])
+
+    def seed(self, fit: Fit, result: T) -> None:
+        """Supply a result that is known already, as a loaded model must for those that need its rows."""
+        fit.cache[self] = result
+
+    def __reduce__(self) -> str:
+        return self.__qualname__  # pickled by name, like the function, so that a copy of the fit finds its results
 
 
 def fit_model(formula: str, dataset: Dataset, options: Options) -> Fit:

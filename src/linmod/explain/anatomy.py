@@ -3,25 +3,21 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from linmod.arrays import Floats, Integers
+from linmod.arrays import ROUNDOFF, Floats, Integers
 from linmod.design.contrasts import Coding
 from linmod.design.model_frame import BaseColumn, Numeric
 from linmod.fit import Fit
-from linmod.fitting.rows import Evaluator
 from linmod.formula import Call, Name, Node, Variable, deparse
 from linmod.inference.predictors.summaries import columns_in
-from linmod.solver.double_double import combine, rounded
-from linmod.solver.error_estimate import ROUNDOFF
-from linmod.solver.solution import row_norms, solve
+from linmod.inference.submodels import dependences, with_columns
 
 _KEEPING_LEVELS = ("factor", "as.factor", "ordered", "as.ordered", "as.character", "relevel")
-_NEGLIGIBLE = 1e-5  # share of an aliased column that another supplies
 
 
 @dataclass(frozen=True)
@@ -66,12 +62,10 @@ class Anatomy:
 
     def __init__(self, fit: Fit) -> None:
         self.fit, self.schema = fit, fit.schema
-        self.aliased = np.isnan(fit.coefficients)
+        self.aliased = fit.is_aliased
         every = range(len(fit.terms.terms))
         self.terms = [term for term in every if not self.aliased[fit.schema.columns_of(term)].all()]
-        self.coded = fit.terms.contrast_coded(
-            [index in fit.schema.codings for index in range(len(fit.terms.variables))]
-        )
+        self.coded = fit.schema.contrast_coded
         self.predictors = self._predictors()
         owner = {index: predictor for predictor in self.predictors for index in predictor.variables}
         self.effects: dict[tuple[Predictor, ...], list[int]] = {}  # the terms of each set of predictors
@@ -116,15 +110,9 @@ class Anatomy:
     def parts(self, term: int) -> list[tuple[tuple[int, int], ...]]:
         """For each column of a term: each of its variables, with which of that one's own columns it takes."""
         variables = self.fit.terms.terms[term].variables
-        widths = [len(self.suffixes(index, flag)) for index, flag in zip(variables, self.coded[term], strict=True)]
+        widths = [len(suffixes) for suffixes in self.schema.term_suffixes[term]]
         picks = itertools.product(*map(range, reversed(widths)))
         return [tuple(zip(variables, reversed(pick), strict=True)) for pick in picks]
-
-    def suffixes(self, index: int, contrasts: bool) -> Sequence[str]:
-        variable = self.schema.variables[index]
-        if isinstance(variable, Numeric):
-            return variable.suffixes
-        return self.schema.codings[index].suffixes if contrasts else self.schema.codings[index].levels
 
     @cached_property
     def stand_in(self) -> Predictor | None:
@@ -140,40 +128,27 @@ class Anatomy:
     @cached_property
     def sizes(self) -> Floats:
         """Roughly the norm of each column times its coefficient, or 0 if it is aliased."""
-        problem = self.fit.solution.problem
-        norms = np.sqrt(np.abs(rounded(problem.gram).diagonal())) @ np.abs(rounded(problem.to_model)[:, :-1])
-        sizes = np.abs(self.fit.coefficients) / (1.0 if problem.units is None else problem.units) * norms
-        return np.where(self.aliased, 0.0, sizes)
+        return self.fit.contributions()
 
     @cached_property
     def values(self) -> Floats:
         """The coefficients, with 0 for any that is only rounding error."""
-        solution, noise = self.fit.solution, ROUNDOFF * self.sizes.max(initial=0.0)
-        if solution.rss**0.5 < 16 * noise:
-            return np.where((self.sizes < noise) & ~self.aliased, 0.0, solution.coefficients)
-        return without_noise(solution.coefficients, solution.unscaled_errors * self.fit.covariance.sigma)
+        fit, noise = self.fit, ROUNDOFF * self.sizes.max(initial=0.0)
+        if fit.rss**0.5 < 16 * noise:
+            return np.where((self.sizes < noise) & ~self.aliased, 0.0, fit.coefficients)
+        return without_noise(fit.coefficients, fit.unscaled_errors * fit.covariance.sigma)
 
     @cached_property
-    def evaluator(self) -> Evaluator:
-        """Of the model with only `terms`. It has the same estimates, but fewer things that it cannot estimate."""
+    def effective_fit(self) -> Fit:
+        """The fit with only `terms`. It has the same estimates, but fewer things that it cannot estimate."""
         if len(self.terms) == len(self.fit.terms.terms):
-            return self.fit.evaluator
-        return Evaluator(self.fit.basis, solve(self.fit.solution.problem, self.columns([-1, *self.terms])))
+            return self.fit
+        return with_columns(self.fit, self.columns([-1, *self.terms]))
 
     @cached_property
     def duplicates(self) -> dict[int, list[int]]:
         """For each aliased column, the fitted ones that it is a combination of."""
-        solution, aliased = self.fit.solution, np.flatnonzero(self.aliased)
-        if not aliased.size:
-            return {}
-        problem = solution.problem
-        along = rounded(combine(problem.to_model[:, aliased].T, combine(solution.working_root.T, problem.gram).T))
-        # The size of what each column supplies that no other could.
-        supplied: Floats = np.abs(along @ solution.root.T) / np.where(self.aliased, np.inf, row_norms(solution.root))
-        supplied[supplied <= 1000 * ROUNDOFF * row_norms(along)[:, None]] = 0.0
-        most = supplied[:, int(self.fit.terms.intercept) :].max(axis=1, initial=0.0)
-        needed = supplied > _NEGLIGIBLE * most[:, None]
-        return {int(column): np.flatnonzero(row).tolist() for column, row in zip(aliased, needed, strict=True)}
+        return dependences(self.fit)
 
     @cached_property
     def unreadable(self) -> frozenset[int]:

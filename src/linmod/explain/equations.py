@@ -12,8 +12,8 @@ import numpy as np
 from linmod.explain.anatomy import Anatomy, factor_name, name_of
 from linmod.explain.document import Block, Equation, Equations, Paragraph, Product, Text
 from linmod.fit import Fit
+from linmod.fitting.points import Points
 from linmod.formula import Name
-from linmod.inference.linear_functions import Points, estimable
 from linmod.options import array_column
 from linmod.printing.phrases import counted, figure, listed
 
@@ -57,14 +57,14 @@ def offset_names(fit: Fit) -> list[str]:
     """What stands inside each offset."""
     names = [name_of(offset.node) for offset in fit.terms.offsets]
     if fit.options.offset:
-        given_as_array = fit.schema.specification.offsets[-1].node == Name(array_column("offset"))
+        given_as_array = fit.specification.offsets[-1].node == Name(array_column("offset"))
         names.append("offset" if given_as_array else fit.options.offset)
     return names
 
 
 def _column_name(anatomy: Anatomy, index: int, pick: int, contrasts: bool) -> str:
     variable, coding = anatomy.fit.terms.variables[index], anatomy.schema.codings.get(index)
-    suffix = anatomy.suffixes(index, contrasts)[pick]
+    suffix = anatomy.schema.suffixes(index, contrasts)[pick]
     if coding and (not contrasts or coding.contrast == "treatment"):
         return f"[{factor_name(variable)} = {suffix}]"
     return name_of(variable) + suffix
@@ -72,8 +72,8 @@ def _column_name(anatomy: Anatomy, index: int, pick: int, contrasts: bool) -> st
 
 def _digits(anatomy: Anatomy) -> int:
     """Four, or more where large terms cancel, as the powers of a year do."""
-    solution = anatomy.fit.solution
-    spread = math.hypot(*solution.effects[int(anatomy.fit.terms.intercept) :].tolist(), math.sqrt(solution.rss))
+    fit = anatomy.fit
+    spread = math.hypot(*fit.effects[int(fit.terms.intercept) :].tolist(), math.sqrt(fit.rss))
     ratio = anatomy.sizes.max(initial=0.0) / (spread or math.inf)
     return min(math.ceil(math.log10(ratio)) + 2, 15) if 100 < ratio < math.inf else 4
 
@@ -87,7 +87,7 @@ def _sum(anatomy: Anatomy, levels: Mapping[int, int], digits: int) -> Iterator[P
     }
     wide = [term for term in anatomy.terms if widths[term] > _MOST_COLUMNS_OF_A_TERM]
     sums = collected(anatomy, [term for term in anatomy.terms if term not in wide], levels)
-    if fit.terms.intercept or () in sums or not (sums or wide or fit.schema.specification.offsets):
+    if fit.terms.intercept or () in sums or not (sums or wide or fit.specification.offsets):
         yield Product(figure(sums.pop((), 0.0) + (anatomy.values[0] if fit.terms.intercept else 0), digits))
     for names, coefficient in sums.items():
         yield Product(figure(coefficient, digits), tuple(name for _, name in names))
@@ -126,16 +126,12 @@ def _can_estimate(anatomy: Anatomy, levels: Mapping[int, int]) -> bool:
     """Whether a prediction at these levels is determined both at the middle of the numbers and away from it."""
     if not anatomy.aliased.any():
         return True
-    basis = anatomy.fit.basis
-    scales = basis.scales or [1.0] * len(basis.centres)
+    # Each number moves by its own share of a step, so that no two move together by chance.
     numbers = {
-        base_column: (shift + np.array([0.0, 1.0]) * (abs(shift) or 1.0) / (position + 1)) / scale
-        for position, (base_column, shift, scale) in enumerate(
-            zip(basis.centring.base_columns, basis.centres, scales, strict=True)
-        )
-        if position
+        base_column: middle + np.array([0.0, step / divisor])
+        for divisor, (base_column, (middle, step)) in enumerate(anatomy.fit.typical_values().items(), 2)
     }
-    return bool(estimable(anatomy.evaluator, Points(2, numbers, levels).combinations(basis)).all())
+    return bool(anatomy.effective_fit.can_estimate(anatomy.fit.functions_at(Points(2, numbers, levels))).all())
 
 
 def _notes(anatomy: Anatomy, whole: Equation) -> Iterator[str]:
@@ -152,7 +148,7 @@ def _notes(anatomy: Anatomy, whole: Equation) -> Iterator[str]:
         name = name_of(fit.terms.variables[index])
         yield f"A term such as {name}{coding.suffixes[0]} takes the value that contrasts({name!r}) gives each level."
     for index in (index for each in anatomy.predictors for index in each.variables):
-        variable, frozen = fit.terms.variables[index], fit.schema.specification.variables[index].node
+        variable, frozen = fit.terms.variables[index], fit.specification.variables[index].node
         if getattr(frozen, "function", "") in (".poly", ".polym", "ns", "bs"):
             yield f"The terms in {variable.label} are basis functions, not plain powers: predict() evaluates them."
     for kind, unit in (("date", "days"), ("timestamp", "seconds")):

@@ -63,13 +63,10 @@ def _introduction(reader: Reader) -> Iterator[str]:
         yield "It fits every row exactly, so there are no intervals or tests to give."
         return
     yield f"Each test's null hypothesis is a true value of zero, and is rejected if p is below {reader.alpha:g}."
-    if options.cluster:
-        clusters = counted(fit.covariance.df + 1, "cluster")
-        yield f"Intervals and tests allow for correlation within each {options.cluster} ({clusters})."
-        if fit.covariance.df + 1 < _FEW_CLUSTERS:
-            yield "With so few clusters they are only rough."
-    elif fit.covariance.robust:
-        yield f"Intervals and tests are robust to unequal variances ({options.se})."
+    if fit.covariance.robust:
+        yield fit.covariance.assurance
+    if (clusters := fit.covariance.cluster_count) is not None and clusters < _FEW_CLUSTERS:
+        yield "With so few clusters they are only rough."
     if fit.covariance.untested_notes(fit.coefficients, standard_errors(fit)):
         yield "An estimate that rests on single clusters or rows has a robust variance of zero, and so no test."
     yield from fit.notes[: len(fit.notes) - len(fit.covariance.notes)]
@@ -80,8 +77,8 @@ def _coefficients(reader: Reader) -> Iterator[Block]:
     held = []
     if len(reader.predictors) > 1:
         held.append("Each predictor is read holding the others fixed.")
-    if reader.predictors and fit.schema.specification.offsets:
-        offsets = {name for each in fit.schema.specification.offsets for name in columns_in(each.node, fit.schema)}
+    if reader.predictors and fit.specification.offsets:
+        offsets = {name for each in fit.specification.offsets for name in columns_in(each.node, fit.schema)}
         shared = [name for predictor in reader.predictors for name in predictor.columns if name in offsets]
         held.append(
             f"The readings leave out the offset, which also changes with {listed(shared)}."
@@ -169,7 +166,7 @@ def _goodness(reader: Reader) -> Iterator[Bullet]:
         return
     digits = 3 if r_squared < 0.999 or reader.perfect else 2 - math.floor(math.log10(max(1 - r_squared, 1e-13)))
     share, weighted = figure(100 * r_squared, digits), "weighted " if fit.options.weights else ""
-    subject = response + (" less the offset" if fit.schema.specification.offsets else "")
+    subject = response + (" less the offset" if fit.specification.offsets else "")
     text = f"{figure(r_squared, digits)} (adjusted {figure(adjusted, digits)}). The model accounts for {share}% of the "
     if fit.terms.intercept:
         text += f"{weighted}variation in {subject}."
@@ -182,7 +179,7 @@ def _goodness(reader: Reader) -> Iterator[Bullet]:
     if reader.perfect:
         return
     rival = "the mean alone" if fit.terms.intercept else "zero"
-    if fit.schema.specification.offsets:
+    if fit.specification.offsets:
         rival = "the offset plus a constant" if fit.terms.intercept else "the offset alone"
     decision = reader.f_decision(
         test.value, int(test.df_model), f"that the model describes {response} better than {rival}"

@@ -7,8 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from linmod.arrays import Floats
-from linmod.basis.working_basis import Basis
 from linmod.design.contrasts import Coding
 from linmod.explain.anatomy import Predictor
 from linmod.explain.document import Bullet
@@ -16,14 +14,16 @@ from linmod.explain.numerics import INSEPARABLE, MOST_DETAILS, extremes
 from linmod.explain.origins import own_coefficients
 from linmod.explain.reader import Estimate, Reader
 from linmod.explain.settings import ANYWHERE, Comparison, Setting, comparisons_of, settings_of
-from linmod.inference.linear_functions import Points
+from linmod.fit import Fit
+from linmod.fitting.linear_functions import LinearFunctions
+from linmod.fitting.points import Points
 from linmod.printing.phrases import listed
 
 
-def level_combinations(factor: Predictor, setting: Setting, basis: Basis) -> Floats:
+def level_functions(factor: Predictor, setting: Setting, fit: Fit) -> LinearFunctions:
     """The prediction at each level."""
-    size = len(basis.schema.codings[factor.index].levels)
-    return Points(size, setting.numbers, {**setting.codes, factor.index: np.arange(size)}).combinations(basis)
+    size = len(fit.schema.codings[factor.index].levels)
+    return fit.functions_at(Points(size, setting.numbers, {**setting.codes, factor.index: np.arange(size)}))
 
 
 def read_factor(reader: Reader, factor: Predictor, coding: Coding) -> Bullet:
@@ -35,8 +35,8 @@ def read_factor(reader: Reader, factor: Predictor, coding: Coding) -> Bullet:
     settings, complete = settings_of(reader, factor, partners, MOST_DETAILS // max(len(comparisons), 1))
     found = []
     for setting in settings if comparisons else ():
-        levels = level_combinations(factor, setting, reader.fit.basis)
-        estimates = reader.estimates(weights @ (levels - levels[0]))
+        levels = level_functions(factor, setting, reader.fit)
+        estimates = reader.estimates(weights @ (levels - levels[:1]))
         found += [(each, setting, value) for each, value in zip(comparisons, estimates, strict=True) if value]
 
     remark = _describe_coding(factor, coding)
@@ -52,9 +52,10 @@ def read_factor(reader: Reader, factor: Predictor, coding: Coding) -> Bullet:
     elif found and len(coding.levels) == 2:
         return Bullet(factor.name, _two_levels(reader, found[0][0], found[0][2]) + remark)
     else:
-        claim = "that they differ" + " in ways that the other terms cannot account for" * lacking
+        claim = "that they differ in ways that the other terms cannot account for" if lacking else "that they differ"
         text = f"it has {len(coding.levels):,} levels.{reader.test_columns(reader.columns(own), claim)}{remark}"
-    text += " Some differences cannot be estimated from this data." * lacking
+    if lacking:
+        text += " Some differences cannot be estimated from this data."
 
     if len(found) > MOST_DETAILS:
         return Bullet(factor.name, text + _summary(reader, [each for each in found if each[1] is found[-1][1]]))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from linmod.explain.anatomy import Predictor, name_of
 from linmod.explain.document import Bullet
-from linmod.explain.factors import level_combinations
+from linmod.explain.factors import level_functions
 from linmod.explain.numerics import MOST_DETAILS
 from linmod.explain.origins import origin_of
 from linmod.explain.reader import Reader
@@ -37,8 +37,8 @@ def _read_stand_in(reader: Reader, factor: Predictor) -> Bullet:
     origin = origin_of(reader, [members for members in reader.effects if members != (factor,)], factor, offset=True)
     text = "there is one for each level, and none overall."
     if not reader.partners(factor):
-        levels = level_combinations(factor, ANYWHERE, reader.fit.basis)
-        text += reader.test_combinations(levels[1:] - levels[0], "that they differ")
+        levels = level_functions(factor, ANYWHERE, reader.fit)
+        text += reader.test_functions(levels[1:] - levels[:1], "that they differ")
     estimates = [reader.coefficients[column] for column in reader.columns(reader.effects[factor,])]
     null = f"that it is not {1 if reader.scale.log_base else 0}"
     details = tuple(

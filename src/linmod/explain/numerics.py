@@ -15,8 +15,8 @@ from linmod.explain.origins import own_coefficients
 from linmod.explain.reader import Estimate, Reader
 from linmod.explain.settings import ANYWHERE, Setting, Step, round_value, settings_of, step_of
 from linmod.explain.units import Interval, Scale
+from linmod.fitting.points import Points
 from linmod.formula import Call, Name
-from linmod.inference.linear_functions import Points
 from linmod.printing.phrases import figure, listed
 
 MOST_DETAILS = 12
@@ -53,10 +53,10 @@ def _slopes(reader: Reader, line: Predictor, step: Step, settings: Sequence[Sett
         for base_column in base_columns
     }
     codes = {index: np.array([setting.codes[index] for setting in settings]) for index in settings[0].codes}
-    # A product of powers changes at this rate where each of its atoms is 1.
+    # A product of powers changes at this rate where each of its base columns is 1.
     (base_column, power), ones = variable.monomials[0][0], dict.fromkeys(line.base_columns, 1.0)
     points = Points(len(settings), {**numbers, **ones}, codes, {base_column: 1 / power})
-    return reader.estimates(points.combinations(reader.fit.basis), step.reach)
+    return reader.estimates(reader.fit.functions_at(points), step.reach)
 
 
 def _read_changing_line(reader: Reader, line: Predictor, step: Step, partners: list[Predictor]) -> Bullet:
@@ -164,7 +164,8 @@ def _changes_along(reader: Reader, predictor: Predictor) -> Iterator[str]:
     stops = (max(column.mean - column.sd, column.min), column.mean, min(column.mean + column.sd, column.max))
     values = sorted({round_value(column, stop) for stop in stops})
     if len(values) > 1 and (numbers := reader.numbers_at(predictor, values)):
-        changes = np.diff(Points(len(values), numbers).combinations(reader.fit.basis), axis=0)
+        predictions = reader.fit.functions_at(Points(len(values), numbers))
+        changes = predictions[1:] - predictions[:-1]
         for (start, end), found in zip(itertools.pairwise(values), reader.estimates(changes), strict=True):
             if found:
                 places = f"where {column.name} is {column.spell(end, 6)} rather than {column.spell(start, 6)}"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,20 +15,15 @@ from linmod.design.model_frame import BaseColumn, empty_batch
 from linmod.explain.anatomy import Anatomy, Predictor, name_of, without_noise
 from linmod.explain.units import Interval, Scale, logarithm, unwrapped
 from linmod.fit import Fit
+from linmod.fitting.linear_functions import LinearFunctions
 from linmod.fitting.rows import Rows
 from linmod.formula import Name
 from linmod.functions import evaluate
 from linmod.inference.coefficients import standard_errors, t_columns
 from linmod.inference.distributions import f_p_value
 from linmod.inference.emmeans.derivatives import as_rows
-from linmod.inference.linear_functions import estimable, estimates_of
 from linmod.inference.predictors.summaries import NumericSummary, summarise_predictors
-from linmod.inference.submodels.extra_sum_of_squares import (
-    ExtraSumOfSquares,
-    extra_sum_of_squares,
-    is_perfect,
-    orthonormal,
-)
+from linmod.inference.submodels import ExtraSumOfSquares, added_by, lost_if_zero
 from linmod.printing.phrases import figure, p_value_text
 
 
@@ -38,7 +33,7 @@ class Estimate(NamedTuple):
 
 
 class _Extent(NamedTuple):
-    """Each array has an entry for each of the shifting's atoms, of which the response is the first."""
+    """Each array has an entry for the response, and then for each of the reader's `base_columns`."""
 
     lows: Floats
     highs: Floats
@@ -49,7 +44,8 @@ class Reader(Anatomy):
     def __init__(self, fit: Fit, alpha: float) -> None:
         super().__init__(fit)
         self.alpha, self.has_rows = alpha, fit.source is not None
-        self.perfect = is_perfect(fit.solution)
+        self.perfect = fit.is_perfect
+        self.base_columns = list(dict.fromkeys(column for each in self.predictors for column in each.base_columns))
         self.scale = self._scale()
 
     def _scale(self) -> Scale:
@@ -68,13 +64,13 @@ class Reader(Anatomy):
 
     @cached_property
     def _extent(self) -> _Extent:
-        return self.fit.scanner("explain()").reduce(_extent_of, _widen)
+        return self.fit.rows("explain()").reduce(partial(_extent_of, self.base_columns), _widen)
 
     def extent(self, base_column: BaseColumn) -> tuple[float, float] | None:
         """The least and greatest value in the fitted rows, if the model still has them."""
         if not self.has_rows:
             return None
-        position = self.fit.basis.centring.base_columns.index(base_column, 1)
+        position = 1 + self.base_columns.index(base_column)
         return float(self._extent.lows[position]), float(self._extent.highs[position])
 
     def column(self, predictor: Predictor) -> NumericSummary | None:
@@ -85,7 +81,7 @@ class Reader(Anatomy):
         return described if isinstance(described, NumericSummary) and described.min < described.max else None
 
     def numbers_at(self, predictor: Predictor, values: Iterable[float]) -> dict[BaseColumn, Floats] | None:
-        """The predictor's atoms where its `column` has these values, unless some are undefined there."""
+        """The predictor's base columns where its `column` has these values, unless some are undefined there."""
         given = np.array(list(values), np.float64)
         batch, inputs = Batch({predictor.columns[0]: given}, len(given)), self.schema.inputs
         numbers = {
@@ -94,14 +90,11 @@ class Reader(Anatomy):
         }
         return numbers if np.isfinite(list(numbers.values())).all() else None
 
-    def estimates(self, combinations: Floats, reach: float = 1.0) -> list[Estimate | None]:
+    def estimates(self, functions: LinearFunctions, reach: float = 1.0) -> list[Estimate | None]:
         """None for what the data cannot tell, and for what the formula fixes at zero. `reach` is a slope's range."""
-        root = self.fit.solution.working_root
-        functions = combinations @ root
-        errors = self.fit.covariance.errors(functions)
-        free = np.abs(functions).sum(axis=1) > 1e-12 * (np.abs(combinations) @ np.abs(root).sum(axis=1))
-        estimates = without_noise(estimates_of(self.fit, combinations), errors)
-        known = free & estimable(self.evaluator, combinations * reach)
+        errors = self.fit.errors(functions)
+        estimates = without_noise(self.fit.estimates(functions), errors)
+        known = ~self.fit.is_fixed_at_zero(functions) & self.effective_fit.can_estimate(functions * reach)
         return self._estimates(np.where(known, estimates, np.nan), errors)
 
     @cached_property
@@ -130,26 +123,23 @@ class Reader(Anatomy):
 
     def test_columns(self, columns: Integers, claim: str) -> str:
         """The decision on whether these columns add anything to all the others."""
-        solution = self.evaluator.solution
-        return self._test(extra_sum_of_squares(solution, np.flatnonzero(np.isin(solution.columns, columns))), claim)
+        return self._test(added_by(self.effective_fit, columns), claim)
 
-    def test_combinations(self, combinations: Floats, claim: str) -> str:
-        """The decision on whether these independent combinations are all zero."""
-        if not estimable(self.evaluator, combinations).all():
+    def test_functions(self, functions: LinearFunctions, claim: str) -> str:
+        """The decision on whether these independent functions are all zero."""
+        if not self.effective_fit.can_estimate(functions).all():
             return ""
-        directions = orthonormal(combinations @ self.fit.solution.working_root)[0]
-        return self._test(ExtraSumOfSquares(directions, directions @ self.fit.effects), claim)
+        return self._test(lost_if_zero(self.fit, self.fit.loadings(functions)), claim)
 
     def _test(self, denied: ExtraSumOfSquares, claim: str) -> str:
         return "" if self.perfect else self.f_decision(denied.statistic(self.fit.covariance), denied.df, claim)
 
 
-def _extent_of(rows: Rows) -> _Extent:
+def _extent_of(base_columns: list[BaseColumn], rows: Rows) -> _Extent:
     frame = rows.frame
     assert frame.response is not None
     counted = frame.used_weights() > 0
     chosen = slice(None) if counted.all() else counted
-    base_columns = rows.evaluator.basis.centring.base_columns[1:]
     columns = [values[chosen] for values in (frame.response, *map(frame.base_column, base_columns))]
     lows = np.array([values.min() if values.size else np.inf for values in columns], np.float64)
     highs = np.array([values.max() if values.size else -np.inf for values in columns], np.float64)

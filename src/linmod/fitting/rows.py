@@ -1,4 +1,7 @@
-"""Passes over the rows of a finished fit, for residuals, leverage and all that is made from them."""
+"""Rows under a finished fit: their residuals, fitted values and leverage, and the passes that visit them.
+
+Here X is the model matrix, and Q is the basis of its kept columns that is orthonormal under the fit's weights.
+"""
 
 from __future__ import annotations
 
@@ -6,18 +9,21 @@ import math
 import operator
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial, reduce
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from linmod.arrays import Floats, Mask
+from linmod.arrays import ROUNDOFF, Floats, Integers, Mask
 from linmod.basis.block import Block
 from linmod.basis.working_basis import Basis
 from linmod.data import Batch, Source
 from linmod.design.model_frame import ModelFrame
 from linmod.errors import data_changed
-from linmod.solver.double_double import DoubleDouble, Real, rounded
-from linmod.solver.error_estimate import ROUNDOFF
+from linmod.fitting.estimability import is_estimable, tolerances_for_means, tolerances_for_rows
+from linmod.fitting.linear_functions import LinearFunctions
+from linmod.fitting.points import column_totals
+from linmod.solver import accuracy
+from linmod.solver.double_double import DoubleDouble, Reals, rounded
 from linmod.solver.solution import Solution
 
 T = TypeVar("T")
@@ -25,86 +31,156 @@ T = TypeVar("T")
 _MOST_NUMBERS_AT_ONCE = 2**21
 
 
-class Evaluator:
-    """A solution in the form that multiplies blocks. It holds no rows, so it can be sent to a cluster."""
+class Projection:
+    """The least-squares projection, ready to apply to any rows. It holds none, so it can be sent to a cluster."""
 
     def __init__(self, basis: Basis, solution: Solution) -> None:
-        self.basis, self.solution, self.cell_sums = basis, solution, basis.cell_sums
-        cancels = ROUNDOFF * solution.error_estimate.scale > 1e-12 * math.sqrt(solution.rss)
-        self.double_double = cancels and isinstance(solution.residual_vector, DoubleDouble)
+        self.basis, self.solution, self.cell_sums, self.schema = basis, solution, basis.cell_sums, basis.schema
+        self.double_double = accuracy.residuals_need_double_double(solution)
 
-    def _expanded(self, coefficient_vector: Real) -> Real:
-        return self.cell_sums.expand(coefficient_vector if self.double_double else rounded(coefficient_vector))
+    @property
+    def rank(self) -> int:
+        return self.solution.rank
+
+    @property
+    def df_residual(self) -> int:
+        return self.solution.df_residual
+
+    @property
+    def rss(self) -> float:
+        return self.solution.rss
+
+    def rows(self, batch: Batch, screened: bool = True) -> Iterator[Rows]:
+        """The blocks of a batch that has the response. See `Schema.frame` for `screened`."""
+        blocks = self.basis.blocks(batch, double_double=self.double_double, screened=screened)
+        return (Rows(self, block) for block in blocks)
+
+    def new_rows(self, batch: Batch) -> Iterator[Rows]:
+        """The blocks of a batch to predict, which have no residuals."""
+        blocks = self.basis.blocks(batch, double_double=self.double_double, frame_of=self.schema.new_frame)
+        return (Rows(self, block) for block in blocks)
 
     @cached_property
-    def residual(self) -> Real:
+    def q(self) -> ImplicitColumns:
+        """The columns of Q."""
+        return ImplicitColumns(self, self.solution.working_root)
+
+    @cached_property
+    def leverage_error(self) -> float:
+        """A bound on a leverage's rounding: that of the cross-products, of their root, or of the root's square."""
+        estimate = self.solution.error_estimate
+        in_square = accuracy.float64_variance_error(self.solution)
+        return 16 * max(estimate.variance_error(), ROUNDOFF * math.sqrt(estimate.conditioning), in_square)
+
+    def prediction_errors(self) -> PredictionErrors:
+        return PredictionErrors(self.basis, self.residual, self.null_space_for_rows)
+
+    # What follows is for the engine alone.
+
+    @cached_property
+    def residual(self) -> Reals:
+        """What `Block.times` turns into the residuals."""
         return self._expanded(self.solution.residual_vector)
 
     @cached_property
-    def prediction(self) -> Real:
+    def prediction(self) -> Reals:
+        """What `Block.times` turns into the fitted values less any offset."""
         return self._expanded(self.solution.prediction_vector)
 
-    @cached_property
-    def leverage(self) -> Variance:
-        return Variance(self, self.solution.working_root)
-
-    def _scaled_null_space(self, slack_if_empty: float) -> Floats:
-        problem, null_space = self.solution.problem, self.solution.null_space
-        slack = np.maximum(1e-7 * problem.norms @ np.abs(null_space), self.solution.null_limits)
-        # The norms are weighted, and the rows that they are compared with are not.
-        scaled: Floats = null_space / np.where(slack > 0, slack / math.sqrt(problem.typical_weight), slack_if_empty)
-        return scaled
+    def _expanded(self, coefficient_vector: Reals) -> Reals:
+        return self.cell_sums.expand(coefficient_vector if self.double_double else rounded(coefficient_vector))
 
     @cached_property
-    def working_null_space(self) -> Floats:
-        """Scaled so that a combination of rows is estimable if its product with each column is below 1 in size."""
-        return self._scaled_null_space(1e-8)
+    def null_space_for_means(self) -> Floats:
+        """The null vectors over their tolerances, as multipliers of the working columns."""
+        return self.solution.null_space / tolerances_for_means(self.solution)
 
     @cached_property
-    def null_space(self) -> Floats:
-        """The same for single rows, in which nothing cancels: any value in an empty column counts, in any units."""
-        expanded: Floats = self.cell_sums.expand(self._scaled_null_space(1e-150))
-        return expanded
+    def null_space_for_rows(self) -> Floats | None:
+        """The null vectors over their tolerances, as `Block.times` takes them; None if no column is aliased."""
+        if not self.solution.null_limits.size:
+            return None
+        return self.cell_sums.expand(self.solution.null_space / tolerances_for_rows(self.solution))
 
-    def rows(self, frame: ModelFrame) -> Rows:
-        return Rows(self, self.basis.block(frame, self.double_double))
+    @cached_property
+    def exact_from_model(self) -> DoubleDouble:
+        """The working columns as multiples of the model's, without the rounding that a fit in float64 allows."""
+        from_model = self.basis.centring.from_model(self.basis.centres, double_double=True)
+        assert isinstance(from_model, DoubleDouble)
+        return from_model
 
 
-class Variance:
-    """The squared norm of each row of Z @ `root`."""
+class ImplicitColumns:
+    """Columns such as `projection.q @ matrix / number`, whose values are formed only for one block at a time."""
 
-    def __init__(self, evaluator: Evaluator, root: Floats) -> None:
-        self._root: Floats = evaluator.cell_sums.expand(root)
-        # Squaring the root squares its conditioning, but a factor then costs the same with any number of levels.
-        by_square = evaluator.cell_sums.indicators and evaluator.solution.error_estimate.conditioning * ROUNDOFF < 1e-10
-        self._square = self._root @ self._root.T if by_square else None
+    def __init__(self, projection: Projection, multipliers: Floats) -> None:
+        self._projection, self._multipliers = projection, multipliers
 
-    def __call__(self, block: Block) -> Floats:
+    def __matmul__(self, matrix: Floats) -> ImplicitColumns:
+        return ImplicitColumns(self._projection, self._multipliers @ matrix)
+
+    def __truediv__(self, divisor: float) -> ImplicitColumns:
+        return ImplicitColumns(self._projection, self._multipliers / divisor)
+
+    def at(self, rows: Rows) -> Floats:
+        """The values, with the rows along the last axis."""
+        return rows.block.times(self._expanded)
+
+    def squared_norms(self, rows: Rows) -> Floats:
+        """Each row's sum of squares."""
         if self._square is not None:
-            return np.maximum(block.quadratic_form(self._square), 0.0)
-        total = np.zeros(block.frame.batch.rows)
-        for product in _in_slices(block, self._root):
+            return np.maximum(rows.block.quadratic_form(self._square), 0.0)
+        total = np.zeros(rows.frame.batch.rows)
+        for product in _in_slices(rows.block, self._expanded):
             total += np.einsum("ij,ij->j", product, product)
         return total
 
+    @cached_property
+    def _expanded(self) -> Floats:
+        return self._projection.cell_sums.expand(self._multipliers)
+
+    @cached_property
+    def _square(self) -> Floats | None:
+        """Squaring the multipliers squares their conditioning, but a factor then costs the same with any levels."""
+        cell_sums, solution = self._projection.cell_sums, self._projection.solution
+        if cell_sums.indicators and accuracy.may_square_root(solution):
+            return self._expanded @ self._expanded.T
+        return None
+
 
 def _in_slices(block: Block, expanded: Floats) -> Iterator[Floats]:
+    """`block.times(expanded)`, a few columns at a time so that memory stays bounded."""
     step = max(_MOST_NUMBERS_AT_ONCE // max(block.frame.batch.rows, 1), 1)
     return (block.times(expanded[:, start : start + step]) for start in range(0, expanded.shape[1], step))
 
 
-class Rows:
-    """A block of rows under a fit. Every per-row value is zero where the row is not used; see `aligned`."""
+def _inestimable(block: Block, null_space: Floats | None) -> Mask | None:
+    if null_space is None:
+        return None
+    estimable = np.ones(block.frame.batch.rows, bool)
+    for products in _in_slices(block, null_space):
+        estimable &= is_estimable(products.T)
+    return ~estimable
 
-    def __init__(self, evaluator: Evaluator, block: Block) -> None:
-        self.evaluator, self.block, self.frame = evaluator, block, block.frame
-        self.schema = evaluator.basis.schema
+
+class Rows:
+    """A block of rows under a fit. Every per-row value is zero where the row is not used; see `aligned`.
+
+    The block's memory may be reused for the next one, so take what is needed before moving on.
+    """
+
+    def __init__(self, projection: Projection, block: Block) -> None:
+        self.projection, self.block, self.frame, self.schema = projection, block, block.frame, projection.schema
         self._residuals: Floats | None = None
+
+    @property
+    def evaluator(self) -> Projection:  # OLD
+        return self.projection
 
     @property
     def residuals(self) -> Floats:
         if self._residuals is None:
-            self._residuals = self.block.times(self.evaluator.residual)
+            self._residuals = self.block.times(self.projection.residual)
         return self._residuals
 
     def weighted(self, values: Floats) -> Floats:
@@ -114,47 +190,76 @@ class Rows:
         """The residuals times the square roots of the weights."""
         return self.residuals if self.frame.weights is None else self.residuals * np.sqrt(self.frame.used_weights())
 
+    def fitted_without_offset(self) -> Floats:
+        return self.block.times(self.projection.prediction)
+
     def fitted(self) -> Floats:
-        fitted = self.block.times(self.evaluator.prediction)
+        fitted = self.fitted_without_offset()
         if self.frame.offset is not None:
             np.add(fitted, self.frame.offset, out=fitted, where=True if self.frame.used is None else self.frame.used)
         return fitted
 
     def leverage(self) -> Floats:
-        return self.weighted(self.evaluator.leverage(self.block))
+        return self.weighted(self.projection.q.squared_norms(self))
 
-    def inestimable(self) -> Mask:
-        """The rows whose prediction would depend on which of the aliased columns were dropped."""
-        outside = np.zeros(self.frame.batch.rows, bool)
-        for product in _in_slices(self.block, self.evaluator.null_space):
-            outside |= (np.abs(product) > 1).any(axis=0)
-        return outside
+    def inestimable(self) -> Mask | None:
+        """The rows whose prediction depends on which of the dependent columns were dropped; None at full rank."""
+        return _inestimable(self.block, self.projection.null_space_for_rows)
+
+    def model_matrix(self) -> Floats:
+        """The columns of X as R would build them, with the rows along the last axis."""
+        basis, size = self.projection.basis, len(self.schema.names)
+        return basis.uncentred().block(self.frame).times(basis.cell_sums.expand(np.eye(size + 1, size))) + 0.0
+
+    def totals(self, multipliers: Floats) -> LinearFunctions:
+        """`multipliers @ X`, for a few rows of multipliers: weighted sums of these rows' predictions."""
+        return LinearFunctions(column_totals(self.block, multipliers))
+
+    def level_codes(self, variable: int) -> Integers:
+        """The position of each row's level, for the factor with this index among the model's variables."""
+        return self.block.codes[variable]
 
     def aligned(self, values: Floats) -> Floats:
         """`values`, whose last axis is the rows, with NaN for those not used."""
         return values if self.frame.used is None else np.where(self.frame.used, values, np.nan)
 
 
-class Scanner:
+class PredictionErrors(NamedTuple):
+    """The part of a projection that predicts held-out rows. It has no matrix as large as X'X, so many can be kept."""
+
+    basis: Basis
+    residual: Reals
+    null_space: Floats | None
+
+    def of(
+        self, batch: Batch, frame_of: Callable[[Batch], ModelFrame]
+    ) -> Iterator[tuple[ModelFrame, Floats, Mask | None]]:
+        """For each block: its model frame, each response less its prediction, and the rows that are inestimable."""
+        double_double = isinstance(self.residual, DoubleDouble)
+        for block in self.basis.blocks(batch, double_double=double_double, frame_of=frame_of):
+            yield block.frame, block.times(self.residual), _inestimable(block, self.null_space)
+
+
+class FittedRows:
     """Applies functions to the fitted rows, block by block. The source raises if they are no longer the same rows.
 
     For a source on a cluster the functions are pickled, so they should not hold the fit or its source.
     """
 
-    def __init__(self, evaluator: Evaluator, source: Source, rows: int) -> None:
-        self.evaluator, self.source, self.rows = evaluator, source, rows
-        self.schema, self.in_memory = evaluator.basis.schema, source.in_memory
-        self._screened = rows > evaluator.solution.problem.rows  # else the fit found every row usable
+    def __init__(self, projection: Projection, source: Source, rows: int) -> None:
+        self.projection, self.source, self.rows = projection, source, rows
+        self.schema, self.in_memory = projection.schema, source.in_memory
+        self._screened = rows > projection.solution.rows_summed  # else the fit found every row usable
+        self.evaluator = projection  # OLD
 
     def map(self, function: Callable[[Rows], T]) -> Iterator[T]:
         """The result for each block, in row order."""
-        for results in self.source.map(partial(_visit, self.evaluator, self._screened, function, None)):
+        for results in self.source.map(partial(_map_batch, self.projection, self._screened, function)):
             yield from results
 
     def reduce(self, function: Callable[[Rows], T], merge: Callable[[T, T], T] = operator.add) -> T:
-        visit = partial(_visit, self.evaluator, self._screened, function, merge)
-        merged: T = self.source.reduce(visit, partial(_merge_visits, merge))[0]
-        return merged
+        """The results for all blocks, merged in row order."""
+        return self.source.reduce(partial(_reduce_batch, self.projection, self._screened, function, merge), merge)
 
     def collect(self, function: Callable[[Rows], Floats]) -> Floats:
         """Per-row values for all the input's rows, along the last axis, with NaN where a row is not used."""
@@ -171,18 +276,16 @@ class Scanner:
         return result
 
 
-def _visit(
-    evaluator: Evaluator, screened: bool, function: Callable[[Rows], T], merge: Callable[[T, T], T] | None, batch: Batch
-) -> list[T]:
-    basis, results = evaluator.basis, []
+def _map_batch(projection: Projection, screened: bool, function: Callable[[Rows], T], batch: Batch) -> list[T]:
     with np.errstate(all="ignore"):
-        for part in basis.parts(batch):
-            rows = evaluator.rows(basis.schema.frame(part, screened))
-            results.append(function(rows))
-            if merge:
-                results = [reduce(merge, results)]
-    return results
+        return [function(rows) for rows in projection.rows(batch, screened)]
 
 
-def _merge_visits(merge: Callable[[T, T], T], left: list[T], right: list[T]) -> list[T]:
-    return [merge(left[0], right[0])]
+def _reduce_batch(
+    projection: Projection, screened: bool, function: Callable[[Rows], T], merge: Callable[[T, T], T], batch: Batch
+) -> T:
+    with np.errstate(all="ignore"):
+        return reduce(merge, map(function, projection.rows(batch, screened)))
+
+
+Evaluator, Scanner = Projection, FittedRows  # OLD

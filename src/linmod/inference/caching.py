@@ -1,24 +1,5 @@
-"""Results that take a pass over the rows, kept with the fit, which never changes."""
+"""OLD: use `linmod.fit.OncePerFit`."""
 
-from __future__ import annotations
+from linmod.fit import OncePerFit as once_per_fit
 
-from collections.abc import Callable
-from functools import wraps
-from typing import TypeVar
-
-from linmod.fit import Fit
-
-T = TypeVar("T")
-
-
-def once_per_fit(function: Callable[[Fit], T]) -> Callable[[Fit], T]:
-    """The result is kept in `fit.cache`, under the function's name."""
-
-    @wraps(function)
-    def cached(fit: Fit) -> T:
-        if function.__name__ not in fit.cache:
-            fit.cache[function.__name__] = function(fit)
-        result: T = fit.cache[function.__name__]
-        return result
-
-    return cached
+__all__ = ["once_per_fit"]

@@ -14,8 +14,8 @@ from linmod.printing import Table
 
 def standard_errors(fit: Fit) -> Floats:
     if fit.covariance.robust:
-        return fit.solution.where_kept(fit.covariance.errors(fit.solution.root))
-    return fit.solution.unscaled_errors * fit.covariance.sigma
+        return np.where(fit.is_aliased, np.nan, fit.covariance.errors(fit.coefficient_loadings))
+    return fit.unscaled_errors * fit.covariance.sigma
 
 
 @np.errstate(all="ignore")
@@ -55,6 +55,6 @@ def _renamed_matrix(headers: dict[str, str], table: Table) -> str:
 
 @np.errstate(all="ignore")
 def vcov(fit: Fit) -> Table:
-    root = fit.covariance.root(fit.solution.root)
-    missing = fit.solution.where_kept(np.zeros(len(root)))
+    root = fit.covariance.root(fit.coefficient_loadings)
+    missing = np.where(fit.is_aliased, np.nan, 0.0)
     return Table.from_matrix(root @ root.T + missing + missing[:, None], fit.names, fit.names, notes=fit.notes)

@@ -11,16 +11,12 @@ from operator import methodcaller
 
 import numpy as np
 
-from linmod.arrays import Floats
+from linmod.arrays import Floats, row_norms
 from linmod.data import open_data
-from linmod.fit import Fit
-from linmod.fitting.rows import Rows, Scanner
-from linmod.inference.caching import once_per_fit
+from linmod.fit import Fit, OncePerFit
+from linmod.fitting.rows import FittedRows, ImplicitColumns, Rows
 from linmod.inference.prediction import select_like_fit
 from linmod.printing import Table
-from linmod.solver.error_estimate import ROUNDOFF, ErrorEstimate
-from linmod.solver.solution import row_norms
-from linmod.vcov.covariance import Covariance
 
 _MOST_CELLS_KEPT = 50_000
 _AUGMENTED = ("fitted", "resid", "hat", "sigma", "cooksd", "std_resid", "stud_resid", "dffits")
@@ -34,10 +30,11 @@ class Influence:
     """
 
     def __init__(self, rows: Rows) -> None:
-        self.rows, self.solution = rows, rows.evaluator.solution
-        self.sigma = Covariance.classical(self.solution).sigma
+        self.rows, self.projection, self.residuals = rows, rows.projection, rows.residuals
+        df = self.projection.df_residual
+        self.sigma = math.sqrt(self.projection.rss / df) if df else math.nan
         self.leverage = rows.leverage()
-        self.alone = self.leverage >= 1 - _leverage_error(self.solution.error_estimate)
+        self.alone = self.leverage >= 1 - self.projection.leverage_error
         self.leverage[self.alone] = 1.0
         if rows.frame.used is not None or rows.frame.weights is not None:
             self.leverage[rows.frame.used_weights() == 0] = np.nan
@@ -49,14 +46,14 @@ class Influence:
 
     def deleted_residuals(self) -> Floats:
         """The error in predicting each row from the others."""
-        return self.rows.residuals / self.slack
+        return self.residuals / self.slack
 
     def deleted_sigma(self) -> Floats:
         """Sigma as estimated without each row."""
         removed = self.rows.weighted_residuals() ** 2 / self.slack
         removed[self.alone] = 0.0
-        df = self.solution.df_residual - 1
-        return np.sqrt(np.maximum(self.solution.rss - removed, 0.0) / (df if df > 0 else math.nan))
+        df = self.projection.df_residual - 1
+        return np.sqrt(np.maximum(self.projection.rss - removed, 0.0) / (df if df > 0 else math.nan))
 
     def rstandard(self) -> Floats:
         return self._residuals_over(self.sigma or math.nan)
@@ -65,7 +62,7 @@ class Influence:
         return self._residuals_over(self.deleted_sigma() if self.sigma else math.nan)
 
     def cooks_distance(self) -> Floats:
-        return self.rstandard() ** 2 * self.leverage / (self.slack * self.solution.rank)
+        return self.rstandard() ** 2 * self.leverage / (self.slack * self.projection.rank)
 
     def dffits(self) -> Floats:
         return self.rstudent() * np.sqrt(self.leverage / self.slack)
@@ -74,24 +71,18 @@ class Influence:
         return self.rows.weighted_residuals() / (sigma * np.sqrt(self.slack))
 
 
-def _leverage_error(error_estimate: ErrorEstimate) -> float:
-    """The rounding of the cross-products, of the root, and of its square where `Variance` uses that."""
-    in_square = min(ROUNDOFF * error_estimate.conditioning, 1e-10)
-    return 16 * max(error_estimate.variance_error(), ROUNDOFF * math.sqrt(error_estimate.conditioning), in_square)
-
-
 def _measure(fit: Fit, name: str) -> Floats:
-    scanner, measure = fit.scanner(f"{name}()"), methodcaller(name)
+    fitted_rows, measure = fit.rows(f"{name}()"), methodcaller(name)
     if fit.counts.rows * len(fit.names) > _MOST_CELLS_KEPT:
-        return scanner.collect(lambda rows: measure(Influence(rows)))
+        return fitted_rows.collect(lambda rows: measure(Influence(rows)))
     with np.errstate(all="ignore"):
         return np.concatenate([each.rows.aligned(measure(each)) for each in _kept_influence(fit)])
 
 
-@once_per_fit
+@OncePerFit
 def _kept_influence(fit: Fit) -> list[Influence]:
     """People ask for several measures in a row, and on few rows a pass is all overhead."""
-    return list(fit.scanner("Influence").map(Influence))
+    return list(fit.rows("Influence").map(Influence))
 
 
 def hatvalues(fit: Fit) -> Floats:
@@ -116,19 +107,18 @@ def dffits(fit: Fit) -> Floats:
 
 def dfbetas(fit: Fit) -> Table:
     """As in R, an aliased coefficient has no column."""
-    solution = fit.solution
-    root = solution.root[solution.kept]
+    root = fit.coefficient_loadings[fit.kept]
     # Row x of X moves the coefficients along (X'X)⁻¹x = root @ q, where q is its row of Q.
-    directions = fit.basis.cell_sums.expand(solution.working_root @ (root.T / row_norms(root)))
-    values = fit.scanner("dfbetas()").collect(partial(_block_dfbetas, directions))
-    return Table.from_matrix(values.T, [fit.names[column] for column in solution.kept], index=fit.row_labels())
+    directions = fit.projection.q @ (root.T / row_norms(root))
+    values = fit.rows("dfbetas()").collect(partial(_block_dfbetas, directions))
+    return Table.from_matrix(values.T, [fit.names[column] for column in fit.kept], index=fit.row_labels())
 
 
-def _block_dfbetas(directions: Floats, rows: Rows) -> Floats:
+def _block_dfbetas(directions: ImplicitColumns, rows: Rows) -> Floats:
     influence = Influence(rows)
     pulls = rows.weighted(influence.deleted_residuals())
     pulls[influence.alone] = 0.0
-    values = rows.block.times(directions)
+    values = directions.at(rows)
     values *= pulls / (influence.deleted_sigma() if influence.sigma else math.nan)
     return values
 
@@ -142,8 +132,8 @@ def augment(fit: Fit) -> Table:
     if source.remote:
         # A cluster may deliver its rows in another order each time, so the measures come from the rows just fetched.
         source.reduce(lambda batch: 0, max)  # raises unless it still has the fitted rows
-        source = select_like_fit(fit, open_data(data), list(fit.schema.specification.columns))
-    measures = Scanner(fit.evaluator, source, fit.counts.rows).collect(_block_measures)
+        source = select_like_fit(fit, open_data(data), list(fit.specification.columns))
+    measures = FittedRows(fit.projection, source, fit.counts.rows).collect(_block_measures)
     columns: dict[str, pl.Series | Floats] = dict(data.to_dict())
     for name, values in zip(_AUGMENTED, measures, strict=True):
         while name in columns:

@@ -2,12 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
-
-import numpy as np
-
-from linmod.arrays import Floats
-from linmod.basis.working_basis import Basis
 from linmod.design.contrasts import Coding, refers_to
 from linmod.design.specification import names_variable
 from linmod.errors import LinmodError
@@ -17,13 +11,8 @@ from linmod.printing import Table
 
 
 def model_matrix(fit: Fit) -> Table:
-    size = len(fit.names)
-    columns = partial(_columns, fit.basis.uncentred(), fit.basis.cell_sums.expand(np.eye(size + 1, size)))
-    return Table.from_matrix(fit.scanner("model_matrix()").collect(columns).T, fit.names, index=fit.row_labels())
-
-
-def _columns(basis: Basis, identity: Floats, rows: Rows) -> Floats:
-    return basis.block(rows.frame).times(identity) + 0.0  # no negative zeros
+    columns = fit.rows("model_matrix()").collect(Rows.model_matrix)
+    return Table.from_matrix(columns.T, fit.names, index=fit.row_labels())
 
 
 def _coding_of(fit: Fit, name: str) -> Coding:

@@ -15,7 +15,7 @@ from linmod.design.model_frame import check_numeric, empty_batch
 from linmod.design.specification import unknown_column
 from linmod.errors import DataError, LinmodError, warn
 from linmod.fit import Fit
-from linmod.fitting.rows import Evaluator, Rows, Variance
+from linmod.fitting.rows import ImplicitColumns, Projection, Rows
 from linmod.formula import Constant, Name, Node, Variable, names_in, parse
 from linmod.functions import CONSTANTS, as_numbers, check, evaluate, freeze
 from linmod.functions.splines import warn_beyond_boundary
@@ -32,9 +32,9 @@ _WEIGHTS, _OFFSET = array_column("weights"), array_column("offset")
 class BatchPrediction:
     """Turns a batch into a row of values for each of `columns`. It holds no data, so it can be sent to a cluster."""
 
-    evaluator: Evaluator
+    projection: Projection
     columns: tuple[str, ...]
-    variance: Variance | None = None  # of the fitted value, in units of sigma
+    error_root: ImplicitColumns | None = None  # the norm of its row is a fitted value's standard error over `sigma`
     sigma: float = 1.0
     multiplier: float = 0.0
     weights: Node | None = None  # of a new observation, if the interval is for one
@@ -43,23 +43,22 @@ class BatchPrediction:
     @np.errstate(all="ignore")
     def __call__(self, batch: Batch) -> tuple[Floats, int]:
         """The values, and the number of rows that the model cannot predict."""
-        basis, parts, inestimable = self.evaluator.basis, [], 0
-        for part in basis.parts(batch):
-            rows = self.evaluator.rows(basis.schema.new_frame(part))
+        parts, inestimable = [], 0
+        for rows in self.projection.new_rows(batch):
             parts.append(values := rows.aligned(self.values(rows)))
-            if self.evaluator.solution.null_limits.size:
-                values[:, outside := rows.inestimable()] = np.nan
+            if (outside := rows.inestimable()) is not None:
+                values[:, outside] = np.nan
                 inestimable += int(np.count_nonzero(outside))
         return parts[0] if len(parts) == 1 else np.hstack(parts), inestimable
 
     def values(self, rows: Rows) -> Floats:
         fitted = rows.fitted()
-        if self.variance is None:
+        if self.error_root is None:
             return fitted[None]
-        variance = self.variance(rows.block)
+        variance = self.error_root.squared_norms(rows)
         errors = self.sigma * np.sqrt(variance)
         if self.floor:
-            errors = unless_rounding(errors, np.sqrt(self.evaluator.leverage(rows.block)), self.floor)
+            errors = unless_rounding(errors, np.sqrt(self.projection.q.squared_norms(rows)), self.floor)
         if "lwr" not in self.columns:
             return np.array([fitted, errors])
         if self.weights is None:
@@ -81,24 +80,21 @@ def _check_interval(interval: object) -> None:
 def make_predictor(fit: Fit, interval: str | None, level: float, se_fit: bool, weights: Node | None) -> BatchPrediction:
     _check_interval(interval)
     if not interval and not se_fit:
-        return BatchPrediction(fit.evaluator, ("fit",))
+        return BatchPrediction(fit.projection, ("fit",))
     covariance, columns = fit.covariance, ("fit", "lwr", "upr", "se_fit") if interval else ("fit", "se_fit")
     multiplier = t_multiplier(level, covariance.df)
     if not covariance.robust:
         new_weights = (weights or Constant(1.0)) if interval == "prediction" else None
-        return BatchPrediction(
-            fit.evaluator, columns, fit.evaluator.leverage, covariance.sigma, multiplier, new_weights
-        )
+        return BatchPrediction(fit.projection, columns, fit.projection.q, covariance.sigma, multiplier, new_weights)
     if interval == "prediction":
         raise LinmodError(
             "A prediction interval needs the variance of a new observation, which robust and clustered errors leave "
             "unknown. Ask for interval='confidence', or refit with classical errors."
         )
     unit = covariance.sigma or 1.0
-    variance = Variance(fit.evaluator, covariance.root(fit.solution.working_root) / unit)
-    return BatchPrediction(
-        fit.evaluator, columns, variance, unit, multiplier, floor=covariance.floor * covariance.singular
-    )
+    error_root = fit.projection.q @ covariance.root(np.eye(fit.rank)) / unit
+    floor = covariance.floor if covariance.singular else 0.0
+    return BatchPrediction(fit.projection, columns, error_root, unit, multiplier, floor=floor)
 
 
 def select_like_fit(fit: Fit, dataset: Dataset, names: list[str]) -> Source:
@@ -132,7 +128,7 @@ def prepare(
             )
         names = [*names, *(name for name in extra if name != _WEIGHTS)]
     source = select_like_fit(fit, dataset, names)
-    warn_beyond_boundary((variable.node for variable in fit.schema.specification.variables), source)
+    warn_beyond_boundary((variable.node for variable in fit.specification.variables), source)
     if node == Name(_WEIGHTS):
         check_row_labels(dataset.row_labels(), {_WEIGHTS: weights})
         source = attach(source, _WEIGHTS, weights)
@@ -145,7 +141,7 @@ def prepare(
 
 def _weights_node(fit: Fit, weights: Any) -> Node | None:
     if weights is None:
-        own = fit.schema.specification.weights
+        own = fit.specification.weights
         return own.node if own else None
     if isinstance(weights, str):
         return parse(weights)
@@ -175,7 +171,7 @@ def predict(
         if weights is not None:
             raise LinmodError("weights= is for new data. The fitted rows keep their own weights.")
         predictor = make_predictor(fit, interval, level, se_fit, _weights_node(fit, None))
-        values = fit.scanner("predict() without new data").collect(predictor.values)
+        values = fit.rows("predict() without new data").collect(predictor.values)
         dataset = fit.data("predict()")[0]
     else:
         dataset = open_newdata(newdata)

@@ -9,18 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from linmod.arrays import Floats
-from linmod.fit import Fit
-from linmod.fitting.rows import Rows, Scanner
+from linmod.fit import Fit, OncePerFit
+from linmod.fitting.rows import FittedRows, Rows
 from linmod.formula import Constant, Name, deparse, names_in, parse
 from linmod.functions import exact_quantiles
-from linmod.inference.caching import once_per_fit
 from linmod.inference.coefficients import tidy
 from linmod.inference.distributions import f_p_value
-from linmod.inference.submodels.extra_sum_of_squares import warn_if_perfect
-from linmod.inference.wald import wald_statistic
 from linmod.options import array_column
 from linmod.printing import FStatistic, Summary, Table
-from linmod.vcov.covariance import ZERO_VARIANCE
+from linmod.vcov import ZERO_VARIANCE
 
 _QUARTILES = (0, 0.25, 0.5, 0.75, 1)
 _MOST_DF_TO_LIST = 5
@@ -34,14 +31,14 @@ class Goodness(NamedTuple):
 
 
 def goodness(fit: Fit) -> Goodness:
-    solution, intercept = fit.solution, int(fit.terms.intercept)
-    effects = solution.effects[intercept:]
+    intercept = int(fit.terms.intercept)
+    effects = fit.effects[intercept:]
     if not effects.size:
         return Goodness(0.0, 0.0, None)
     explained = float(effects @ effects)
-    total = explained + solution.rss or math.nan
-    adjusted = 1 - solution.rss / total * (fit.nobs - intercept) / (solution.df_residual or math.nan)
-    statistic, df = wald_statistic(fit.covariance, slice(intercept, None), effects), fit.covariance.df
+    total = explained + fit.rss or math.nan
+    adjusted = 1 - fit.rss / total * (fit.nobs - intercept) / (fit.df_residual or math.nan)
+    statistic, df = fit.covariance.wald_statistic(slice(intercept, None), effects), fit.covariance.df
     test = FStatistic(statistic, len(effects), df, float(f_p_value(statistic, len(effects), df)))
     return Goodness(explained / total, adjusted, test)
 
@@ -52,8 +49,9 @@ def log_likelihood(fit: Fit) -> float:
 
 
 def glance(fit: Fit) -> Table:
-    (r_squared, adjusted, test), solution, rows = goodness(fit), fit.solution, fit.nobs
-    log_lik, parameters = log_likelihood(fit), solution.rank + 1
+    r_squared, adjusted, test = goodness(fit)
+    rows = fit.nobs
+    log_lik, parameters = log_likelihood(fit), fit.rank + 1
     aic, spare = 2 * parameters - 2 * log_lik, rows - parameters - 1
     values = {
         "r_squared": r_squared,
@@ -66,8 +64,8 @@ def glance(fit: Fit) -> Table:
         "aic": aic,
         "aicc": aic + 2 * parameters * (parameters + 1) / spare if spare > 0 else math.nan,
         "bic": math.log(rows) * parameters - 2 * log_lik,
-        "deviance": solution.rss,
-        "df_residual": solution.df_residual,
+        "deviance": fit.rss,
+        "df_residual": fit.df_residual,
         "nobs": rows,
     }
     return Table({name: (value,) for name, value in values.items()}, notes=fit.notes + _untested_notes(fit, test))
@@ -85,13 +83,14 @@ class ResidualSummary(NamedTuple):
     weighted: bool  # whether the weights differ
 
 
-@once_per_fit
+@OncePerFit
 def residual_summary(fit: Fit) -> ResidualSummary:
-    scanner = fit.scanner("The summary")
-    weighted = fit.options.weights is not None and _weights_differ(scanner)
+    fitted_rows = fit.rows("The summary")
+    weighted = fit.options.weights is not None and _weights_differ(fitted_rows)
     if fit.df_residual > _MOST_DF_TO_LIST:
-        return ResidualSummary(_without_noise(exact_quantiles(scanner, _weighted_residuals, _QUARTILES)), (), weighted)
-    values = scanner.collect(Rows.weighted_residuals)
+        quartiles = exact_quantiles(fitted_rows, _weighted_residuals, _QUARTILES)
+        return ResidualSummary(_without_noise(quartiles), (), weighted)
+    values = fitted_rows.collect(Rows.weighted_residuals)
     rows = np.flatnonzero(~np.isnan(values))
     return ResidualSummary(_without_noise(values[rows]), tuple((rows + 1).tolist()), weighted)
 
@@ -106,9 +105,9 @@ def _weighted_residuals(rows: Rows) -> Floats:
     return rows.aligned(rows.weighted_residuals())
 
 
-def _weights_differ(scanner: Scanner) -> bool:
+def _weights_differ(fitted_rows: FittedRows) -> bool:
     seen: set[float] = set()
-    for extremes in scanner.map(_extreme_weights):
+    for extremes in fitted_rows.map(_extreme_weights):
         seen.update(extremes)
         if len(seen) > 1:
             return True
@@ -122,7 +121,7 @@ def _extreme_weights(rows: Rows) -> tuple[float, ...]:
 
 def formula_text(fit: Fit) -> str:
     """The formula as R shows it above a table, with any dot spelt out."""
-    tree = parse(fit.schema.specification.formula)
+    tree = parse(fit.specification.formula)
     return fit.terms.text if any(name.name == "." for name in names_in(tree)) else deparse(tree)
 
 
@@ -142,7 +141,7 @@ def data_label(fit: Fit) -> str | None:
 
 def call_text(fit: Fit) -> str:
     """The call as R would show it."""
-    arguments = {"formula": deparse(parse(fit.schema.specification.formula))}
+    arguments = {"formula": deparse(parse(fit.specification.formula))}
     if (label := data_label(fit)) is not None:
         arguments["data"] = deparse(Constant(label))
     for name in ("subset", "weights", "offset"):
@@ -152,9 +151,10 @@ def call_text(fit: Fit) -> str:
 
 
 def summary(fit: Fit) -> Summary:
-    solution, (r_squared, adjusted, test), residuals = fit.solution, goodness(fit), residual_summary(fit)
-    if solution.df_residual:  # otherwise the printout says that there are no errors or tests
-        warn_if_perfect(solution)
+    r_squared, adjusted, test = goodness(fit)
+    residuals = residual_summary(fit)
+    if fit.df_residual:  # otherwise the printout says that there are no errors or tests
+        fit.warn_if_perfect()
     coefficients = tidy(fit)
     wald = ("The F-statistic is a Wald test.",) if test and fit.covariance.robust else ()
     return Summary(
@@ -164,7 +164,7 @@ def summary(fit: Fit) -> Summary:
         r_squared=r_squared,
         adj_r_squared=adjusted,
         f_statistic=test,
-        df_residual=solution.df_residual,
+        df_residual=fit.df_residual,
         residuals=residuals.values.copy(),
         residual_rows=residuals.rows,
         weighted=residuals.weighted,

@@ -30,7 +30,7 @@ _END = 0.5  # of the space between levels, left beyond the first and the last
 
 def predictor_names(fit: Fit) -> list[str]:
     """The columns that the terms are made from, in the formula's order."""
-    variables = fit.schema.specification.variables
+    variables = fit.specification.variables
     used = sorted({index for term in fit.terms.terms for index in term.variables})
     return list(dict.fromkeys(name for index in used for name in columns_in(variables[index].node, fit.schema)))
 

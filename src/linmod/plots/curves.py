@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,12 +17,12 @@ from linmod.fit import Fit
 from linmod.formula import Constant, Node, Term
 from linmod.inference.prediction import make_predictor
 from linmod.inference.predictors.summaries import FactorSummary, NumericSummary, columns_in, summarise_predictors
+from linmod.inference.submodels import with_columns
 from linmod.options import array_column
 from linmod.plots.axes import predictor_names
 from linmod.plots.lettering import shortened
 from linmod.plots.points import PlottedRows
 from linmod.printing.phrases import listed
-from linmod.solver.solution import solve
 
 Column = NumericSummary | FactorSummary
 
@@ -76,7 +76,7 @@ def _named(fit: Fit, role: str, given: str | None) -> str | None:
     if isinstance(given, str):
         if found := given if given in names else match_column(given, names):
             return found
-        for variable in fit.schema.specification.variables:
+        for variable in fit.specification.variables:
             if names_variable(given, variable) and len(own := columns_in(variable.node, fit.schema)) == 1:
                 return own[0]
     known = f"Its predictors are {listed(names, 12)}." if names else "It has none."
@@ -90,7 +90,7 @@ def _partners(fit: Fit, name: str) -> list[str]:
 
 
 def _names_in(fit: Fit, term: Term) -> list[str]:
-    variables = fit.schema.specification.variables
+    variables = fit.specification.variables
     return [name for index in term.variables for name in columns_in(variables[index].node, fit.schema)]
 
 
@@ -173,25 +173,25 @@ class Bands:
     """Predicts rows of `fit, lower, upper` for the mean, then `lower, upper` for a new observation if there is one."""
 
     def __init__(self, fit: Fit, rows: PlottedRows, held: Holding, level: float) -> None:
-        self._profile, self._held, self.weight_note = summarise_predictors(fit), held.values, ""
+        self._summaries, self._held, self.weight_note = summarise_predictors(fit), held.values, ""
         if held.aliased:
             others = np.flatnonzero(~_model_columns(fit, held.aliased))
-            fit = replace(fit, solution=solve(fit.solution.problem, others), cache={})
+            fit = with_columns(fit, others)
         self._predictors = [make_predictor(fit, "confidence", level, False, None)]
         if not fit.covariance.robust:
             self._predictors.append(make_predictor(fit, "prediction", level, False, self._weight(fit, rows)))
 
     def _weight(self, fit: Fit, rows: PlottedRows) -> Node | None:
         """The fit's own expression if the predictors decide it, and otherwise a typical weight."""
-        weights = fit.schema.specification.weights
-        if weights is None or set(columns_in(weights.node, fit.schema)) <= set(self._profile):
+        weights = fit.specification.weights
+        if weights is None or set(columns_in(weights.node, fit.schema)) <= set(self._summaries):
             return weights.node if weights else None
         median = float(np.median(rows.measures.weight[rows.random]))
         self.weight_note = f" at the median weight, {median:.3g}"
         return Constant(median)
 
     def __call__(self, setting: dict[str, Any]) -> Floats:
-        batch = self._profile.batch(self._held | setting)
+        batch = self._summaries.batch(self._held | setting)
         mean, *new = (_where_defined(predictor, batch) for predictor in self._predictors)
         values = np.vstack([mean[:3], new[0][1:3] if new else np.full((2, batch.rows), np.nan)])
         return np.where(np.isfinite(values), values, np.nan)

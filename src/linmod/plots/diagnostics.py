@@ -16,7 +16,6 @@ from linmod.arrays import Floats
 from linmod.errors import LinmodError
 from linmod.fit import Fit
 from linmod.inference.predictors.summaries import FactorSummary, summarise_predictors
-from linmod.inference.submodels.extra_sum_of_squares import is_perfect
 from linmod.plots.axes import mark_levels, predictor_names, response_name
 from linmod.plots.canvas import BLUE, FAINT, GREY, Canvas, name_axes, zero_line
 from linmod.plots.lettering import SMALL, shortened
@@ -44,7 +43,7 @@ def plot_diagnostics(fit: Fit, which: int | str | Sequence[int | str] | None = N
 
 
 def residual_points(fit: Fit, influence: bool = False) -> PlottedRows:
-    if is_perfect(fit.solution):
+    if fit.is_perfect:
         raise LinmodError("The model fits every row exactly, so there are no residuals to plot.")
     return points(fit, influence)
 

@@ -11,7 +11,7 @@ import numpy as np
 from linmod.arrays import Floats, Integers, Mask
 from linmod.data import Batch, Factor
 from linmod.data.memory import gather
-from linmod.fit import Fit
+from linmod.fit import Fit, OncePerFit
 from linmod.fitting.rows import Rows
 from linmod.functions import as_numbers
 from linmod.functions.factors import as_factor
@@ -75,23 +75,30 @@ class _Kept(NamedTuple):
 
 def points(fit: Fit, influence: bool = False) -> PlottedRows:
     """Leverage is most of the cost, so it and what is made from it are NaN unless `influence` is asked for."""
-    key = "points with influence" if influence else "points"
-    if key not in fit.cache:
-        scanner, total = fit.scanner("A plot"), fit.nobs
-        columns = summarise_predictors(fit)
-        numeric = [_MEASURES + index for index, name in enumerate(columns) if isinstance(columns[name], NumericSummary)]
-        kept = scanner.reduce(
-            partial(_keep, columns, influence, _SAMPLE / total if total > MOST_POINTS else 1.0),
-            partial(_merge, numeric),
-        )
-        table = np.hstack([kept.random, kept.extreme])
-        random = np.arange(table.shape[1]) < kept.random.shape[1]
-        predictors = dict(zip(columns, table[_MEASURES:], strict=True))
-        table.flags.writeable = False
-        found = PlottedRows(Measures(*table[:_MEASURES]), predictors, random, np.sort(kept.tails), total, kept.alone)
-        fit.cache[key] = found
-    cached: PlottedRows = fit.cache[key]
-    return cached
+    return _points_with_influence(fit) if influence else _points_without_influence(fit)
+
+
+@OncePerFit
+def _points_with_influence(fit: Fit) -> PlottedRows:
+    return _gather(fit, influence=True)
+
+
+@OncePerFit
+def _points_without_influence(fit: Fit) -> PlottedRows:
+    return _gather(fit, influence=False)
+
+
+def _gather(fit: Fit, influence: bool) -> PlottedRows:
+    fitted_rows, total = fit.rows("A plot"), fit.nobs
+    columns = summarise_predictors(fit)
+    numeric = [_MEASURES + index for index, name in enumerate(columns) if isinstance(columns[name], NumericSummary)]
+    share = _SAMPLE / total if total > MOST_POINTS else 1.0
+    kept = fitted_rows.reduce(partial(_keep, columns, influence, share), partial(_merge, numeric))
+    table = np.hstack([kept.random, kept.extreme])
+    random = np.arange(table.shape[1]) < kept.random.shape[1]
+    predictors = dict(zip(columns, table[_MEASURES:], strict=True))
+    table.flags.writeable = False
+    return PlottedRows(Measures(*table[:_MEASURES]), predictors, random, np.sort(kept.tails), total, kept.alone)
 
 
 def _keep(columns: PredictorSummaries, with_influence: bool, share: float, rows: Rows) -> _Kept:

@@ -60,7 +60,7 @@ def plot_residuals(fit: Fit) -> Figure:
 
 def _histogram(ax: Axes, fit: Fit, rows: PlottedRows, residuals: Floats) -> None:
     edges = bin_edges(residuals, rows.total)
-    counts = fit.scanner("A plot").reduce(partial(_count, edges)) if rows.sampled else np.histogram(residuals, edges)[0]
+    counts = fit.rows("A plot").reduce(partial(_count, edges)) if rows.sampled else np.histogram(residuals, edges)[0]
     bars(ax, counts, edges)
     x, spread = np.linspace(edges[0], edges[-1], 200), math.sqrt(fit.rss / rows.total)
     density = np.exp(-0.5 * (x / spread) ** 2) / (spread * math.sqrt(2 * math.pi))

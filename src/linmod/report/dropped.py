@@ -28,7 +28,7 @@ class Dropped(NamedTuple):
 
 def dropped_rows(fit: Fit) -> Dropped:
     counts = fit.counts
-    by_column = dict(fit.scanner("report()").reduce(_count_missing).most_common())
+    by_column = dict(fit.rows("report()").reduce(_count_missing).most_common())
     outside = counts.rows - counts.observations - counts.missing - counts.weightless
     return Dropped(counts.rows, outside, counts.missing, by_column, counts.weightless, counts.observations)
 

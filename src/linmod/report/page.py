@@ -47,7 +47,7 @@ def render(fit: Fit, command: str) -> str:
     environment.filters["count"] = "{:,}".format
     environment.tests["absent"] = lambda part: isinstance(part, Absent)
     return environment.get_template("page.html").render(
-        formula=deparse(parse(fit.schema.specification.formula)),
+        formula=deparse(parse(fit.specification.formula)),
         data_name=data_label(fit),
         options=fit.options,
         headline=tables.headline(fit),

@@ -15,7 +15,7 @@ from linmod.options import DEFAULTS, NamedContrasts, array_column
 
 
 def reproduction(fit: Fit, output: str) -> str:
-    formula, options = fit.schema.specification.formula, _changed_options(fit)
+    formula, options = fit.specification.formula, _changed_options(fit)
     data, output = _data_argument(fit), file_name(output)
     if data and not fit.options.arrays and all(map(_suits_flags, options.values())):
         flags = [

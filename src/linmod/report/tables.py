@@ -10,7 +10,6 @@ from linmod.errors import LinmodError, LinmodWarning
 from linmod.fit import Fit
 from linmod.inference.anova import anova_table
 from linmod.inference.coefficients import tidy
-from linmod.inference.submodels.extra_sum_of_squares import is_perfect
 from linmod.inference.summary import goodness
 from linmod.inference.validation import cv
 from linmod.printing import Table, format_number, format_p_values
@@ -54,7 +53,7 @@ def coefficients(fit: Fit) -> ReportTable:
 def anova(fit: Fit) -> ReportTable:
     if not fit.terms.terms:
         raise LinmodError("This model has no predictors, so there are no terms to test.")
-    if is_perfect(fit.solution):
+    if fit.is_perfect:
         raise LinmodError("The model fits every row exactly, so there is no residual variance to test against.")
     # Wald tests are not ratios of mean squares, so those would only mislead.
     squares = {} if fit.covariance.robust else {"sumsq": "Sum of squares", "meansq": "Mean square"}
@@ -67,13 +66,13 @@ def validation(fit: Fit) -> ReportTable:
     if not fit.df_residual:
         raise LinmodError("The model has as many coefficients as rows, so no row can be held out.")
     # With clusters, the degrees of freedom are one less than their number.
-    units = fit.covariance.df + 1 if fit.options.cluster else fit.nobs
+    units = fit.covariance.cluster_count or fit.nobs
     with warnings.catch_warnings(action="ignore", category=LinmodWarning):  # the table's notes say the same
         table = cv(fit, _FOLDS if units > _FOLDS else "loo")
     labels = {"rmse": "Root mean squared error", "mae": "Mean absolute error", "r_squared": "R² on held-out rows"}
     rows = [[label, text] for name, label in labels.items() if (text := _number(table[name][0]))]
     rows.append(["Rows predicted", f"{table['nobs'][0]:,}"])
-    unit = "cluster" if fit.options.cluster else "row"
+    unit = "cluster" if fit.covariance.cluster else "row"
     held_out = f"Each of {_FOLDS} random folds (seed 0)" if units > _FOLDS else f"Each {unit}"
     method = f"{held_out} is predicted from a fit to the others. Errors are in the units of {fit.terms.response.label}"
     return ReportTable(

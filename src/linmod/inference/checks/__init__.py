@@ -1,15 +1,13 @@
-"""Whether a model's assumptions hold: one survey of the residuals and one wider fit, then a verdict on each."""
+"""Whether a model's assumptions hold: one pass over the residuals and one wider fit, then a verdict on each."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from linmod.fit import Fit
-from linmod.inference.caching import once_per_fit
+from linmod.fit import Fit, OncePerFit
 from linmod.inference.checks import assumptions, fragility
 from linmod.inference.checks.residual_pass import residual_pass
 from linmod.inference.checks.results import Check, Checks, Finding, inapplicable
-from linmod.inference.submodels.extra_sum_of_squares import is_perfect
 
 __all__ = ["Check", "Checks", "check"]
 
@@ -23,7 +21,7 @@ _OF_RESIDUALS = {
 }
 
 
-@once_per_fit
+@OncePerFit
 @np.errstate(all="ignore")
 def check(fit: Fit) -> Checks:
     findings = _judge_residuals(fit) | {"collinearity": fragility.collinearity(fit)}
@@ -31,15 +29,15 @@ def check(fit: Fit) -> Checks:
 
 
 def _judge_residuals(fit: Fit) -> dict[str, Finding]:
-    scanner, solution = fit.scanner("check()"), fit.solution
-    if solution.df_residual < 2:
+    fit.data("check()")  # a saved model is refused even where no pass would be needed
+    if fit.df_residual < 2:
         obstacle = inapplicable("There are too few rows for so many coefficients.", "Add rows, or use fewer terms.")
-    elif is_perfect(solution):
+    elif fit.is_perfect:
         obstacle = inapplicable(
             "The fit is perfect, so the residuals are nothing but rounding.",
             "Make sure that no predictor was worked out from the response.",
         )
     else:
-        found = residual_pass(scanner)
+        found = residual_pass(fit)
         return {name: judge(fit, found) for name, judge in _OF_RESIDUALS.items()}
     return dict.fromkeys(_OF_RESIDUALS, obstacle)

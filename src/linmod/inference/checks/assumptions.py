@@ -65,7 +65,7 @@ def _curved_terms(fit: Fit) -> str:
 
 def equal_variance(fit: Fit, found: ResidualStatistics) -> Finding:
     """Koenker's form of Breusch and Pagan's test: the squared residuals on the model's columns and a constant."""
-    rows, df, (_, constant, squares) = fit.nobs, fit.rank - 1, found.projections
+    rows, df, (_, constant, squares) = fit.nobs, fit.rank - 1, fit.loadings(found.totals)
     explained, beyond_columns = float(squares @ squares), rows - float(constant @ constant)
     if beyond_columns > 1e-9 * rows:
         explained, df = explained + float(constant @ squares) ** 2 / beyond_columns, df + 1
@@ -85,7 +85,7 @@ def equal_variance(fit: Fit, found: ResidualStatistics) -> Finding:
         return Finding(*evidence, True, f"The spread of the {residuals} changes detectably, but too little to matter.")
     verdict = f"The spread of the {residuals} changes with the predictors"
     if fit.covariance.robust:
-        kind = "clustered" if fit.options.cluster else fit.options.se
+        kind = fit.covariance.name
         advice = "The tests and confidence intervals stand. Suitable weights= could make the estimates more precise."
         return Finding(*evidence, False, f"{verdict}, which the {kind} standard errors allow for.", advice)
     advice = f'Use update(se="{"HC1" if found.alone.beyond else "HC3"}") for errors that allow for it'
@@ -152,10 +152,12 @@ def independence(fit: Fit, found: ResidualStatistics) -> Finding:
         return Finding(*evidence, True, verdict)
     pattern = "similar" if correlation > 0 else "opposite"
     verdict = f"Neighbouring rows have {pattern} residuals (correlation about {correlation:.2f})."
-    if fit.options.cluster:
-        advice = f"The clustered errors allow for this, provided that related rows share their {fit.options.cluster}."
+    if cluster := fit.covariance.cluster:
+        advice = (
+            f"The clustered errors allow for this, provided that related rows share their {cluster}."
+        )
     else:
         advice = "If the rows are in order of time, place or group, add that as a term or name the groups in cluster=."
-        advice += f" {fit.options.se} errors do not allow for it." if fit.covariance.robust else ""
+        advice += f" {fit.covariance.name} errors do not allow for it." if fit.covariance.robust else ""
         advice += " If they were only sorted, ignore this."
     return Finding(*evidence, False, verdict, advice)

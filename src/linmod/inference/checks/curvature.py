@@ -12,18 +12,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linmod.basis.working_basis import Basis
 from linmod.data import Batch
 from linmod.data.derived import Derived
 from linmod.design.specification import Specification
 from linmod.fit import Fit
-from linmod.fitting.estimation import estimate
-from linmod.fitting.rows import Evaluator, Scanner
+from linmod.fitting.rows import Projection
 from linmod.formula import Name, Term, Variable
 from linmod.inference.checks.residual_pass import ResidualStatistics
 from linmod.inference.distributions import f_p_value
-from linmod.inference.wald import wald_statistic
-from linmod.vcov.covariance import Covariance, sandwich
+from linmod.inference.submodels import with_specification
 
 _POWERS = ("(fitted^2)", "(fitted^3)")
 
@@ -39,26 +36,22 @@ def reset(fit: Fit, found: ResidualStatistics) -> Reset | None:
     centre, spread = _centre_and_spread(fit, found)
     if spread <= 1e-13 * abs(centre) + 1e-10 * math.sqrt(fit.rss / found.weight):
         return None
-    change = partial(_with_powers, fit.evaluator, centre, spread)
-    # The survey has just confirmed that the rows are unchanged.
+    change = partial(_with_powers, fit.projection, centre, spread)
+    # The residual pass has just confirmed that the rows are unchanged.
     source = Derived(fit.data("check()")[1], change, dict.fromkeys(_POWERS, "float"))
-    basis, solution, counts = estimate(Basis.learn(_widened(fit.schema.specification), source), source)
-    added = slice(int(np.count_nonzero(solution.kept < len(fit.names))), None)
-    if not (effects := solution.effects[added]).size:
+    wider = with_specification(fit, _widened(fit.specification), source)
+    added = slice(int(np.count_nonzero(wider.kept < len(fit.names))), None)
+    if not (effects := wider.effects[added]).size:
         return None
-    if fit.covariance.robust:
-        covariance = sandwich(Scanner(Evaluator(basis, solution), source, counts.rows))
-    else:
-        covariance = Covariance.classical(solution)
-    statistic = wald_statistic(covariance, added, effects)
-    p_value = float(f_p_value(statistic, len(effects), covariance.df))
+    statistic = wider.covariance.wald_statistic(added, effects)
+    p_value = float(f_p_value(statistic, len(effects), wider.covariance.df))
     return Reset(statistic, p_value, float(effects @ effects) / fit.rss)
 
 
 def _centre_and_spread(fit: Fit, found: ResidualStatistics) -> tuple[float, float]:
     """Centring keeps the powers apart, but leaves the test the same only if the model spans the constant."""
     effects, norm = fit.effects, math.sqrt(found.weight)
-    constant = found.projections[0] / norm
+    constant = fit.loadings(found.totals)[0] / norm
     share = float(constant @ constant)
     along = float(constant @ effects) / share if share > 1 - 1e-9 else 0.0
     return along / norm, float(np.hypot.reduce(effects - along * constant, initial=0.0)) / norm
@@ -72,11 +65,8 @@ def _widened(specification: Specification) -> Specification:
 
 
 @np.errstate(all="ignore")
-def _with_powers(evaluator: Evaluator, centre: float, spread: float, batch: Batch) -> Batch:
-    basis, parts = evaluator.basis, []
-    for part in basis.parts(batch):
-        rows = evaluator.rows(basis.schema.frame(part))
-        parts.append(rows.aligned(rows.block.times(evaluator.prediction)))
+def _with_powers(projection: Projection, centre: float, spread: float, batch: Batch) -> Batch:
+    parts = [rows.aligned(rows.fitted_without_offset()) for rows in projection.rows(batch)]
     scaled = (np.concatenate(parts) - centre) / spread
     square = scaled * scaled
     return Batch(batch.columns | dict(zip(_POWERS, (square, square * scaled), strict=True)), batch.rows, batch.start)

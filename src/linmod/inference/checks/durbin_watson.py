@@ -9,19 +9,19 @@ import numpy as np
 from scipy import special
 
 from linmod.arrays import Floats
-from linmod.solver.solution import Solution
+from linmod.fit import Fit
+from linmod.fitting.rows import ImplicitColumns
 
 _MOST_ROWS_FOR_EXACT = 500
 _PROBES = 8
 
 
-def probes_for(solution: Solution) -> Floats:
-    """Recipes for columns whose squared steps sum to those of Q: Q itself, or on average, random mixtures of it."""
-    if solution.problem.rows <= _MOST_ROWS_FOR_EXACT or solution.rank <= _PROBES:
-        return solution.working_root
-    signs = np.random.default_rng(0).choice((-1.0, 1.0), (solution.rank, _PROBES))
-    mixtures: Floats = solution.working_root @ signs / math.sqrt(_PROBES)
-    return mixtures
+def probes_for(fit: Fit) -> ImplicitColumns:
+    """Columns whose squared steps from row to row sum to those of Q: Q itself, or on average, random mixtures of it."""
+    if fit.nobs <= _MOST_ROWS_FOR_EXACT or fit.rank <= _PROBES:
+        return fit.projection.q
+    signs = np.random.default_rng(0).choice((-1.0, 1.0), (fit.rank, _PROBES))
+    return fit.projection.q @ signs / math.sqrt(_PROBES)
 
 
 class Steps(NamedTuple):
@@ -32,9 +32,9 @@ class Steps(NamedTuple):
     whole: bool
 
     @classmethod
-    def of(cls, residuals: Floats, probes: Floats, solution: Solution) -> Steps:
+    def of(cls, residuals: Floats, probes: Floats, nobs: int) -> Steps:
         series = np.vstack([residuals, probes])
-        return cls._keeping(_squared_steps(series), series, solution.problem.rows <= _MOST_ROWS_FOR_EXACT)
+        return cls._keeping(_squared_steps(series), series, nobs <= _MOST_ROWS_FOR_EXACT)
 
     def merge(self, other: Steps) -> Steps:
         across = _squared_steps(np.hstack([self.rows[:, -1:], other.rows[:, :1]]))

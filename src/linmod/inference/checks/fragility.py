@@ -63,7 +63,7 @@ def _rows(extremes: Extremes, singular: str, plural: str) -> str:
 
 
 def collinearity(fit: Fit) -> Finding:
-    if aliased := [fit.names[column] for column in np.flatnonzero(np.isnan(fit.coefficients))]:
+    if aliased := [fit.names[column] for column in np.flatnonzero(fit.is_aliased)]:
         return Finding(
             "largest VIF",
             math.inf,
@@ -82,8 +82,9 @@ def collinearity(fit: Fit) -> Finding:
     inflated = [str(table["term"][row]) for row in np.argsort(-factors, kind="stable") if factors[row] >= _LARGE_VIF]
     if not inflated:
         return Finding(*evidence, True, "The terms are distinct enough for their effects to be told apart.")
+    noun = "effects" if len(inflated) > 1 else "effect"
     verdict = (
-        f"The effect{'s' * (len(inflated) > 1)} of {listed(inflated, _MOST_NAMES)} cannot be told well from those of "
+        f"The {noun} of {listed(inflated, _MOST_NAMES)} cannot be told well from those of "
         f"other terms: standard errors are up to {figure(math.sqrt(factors.max()), 2)} times what they would be with "
         "unrelated predictors."
     )

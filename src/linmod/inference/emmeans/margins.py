@@ -13,13 +13,14 @@ from linmod.design.model_frame import BaseColumn, Numeric
 from linmod.design.specification import names_variable
 from linmod.errors import LinmodError
 from linmod.fit import Fit
+from linmod.fitting.linear_functions import LinearFunctions
+from linmod.fitting.points import Points
 from linmod.formula import Name, Variable
 from linmod.functions import Matrix, Value, evaluate
 from linmod.functions.splines import warn_beyond_boundary
 from linmod.inference.emmeans.derivatives import as_rows, derivative
 from linmod.inference.emmeans.nested_factors import nesting, term_sources
 from linmod.inference.emmeans.reference_grid import ReferenceGrid, Section, Values, is_interval_factor
-from linmod.inference.linear_functions import Points
 from linmod.inference.predictors.summaries import NumericSummary, columns_in, summarise_predictors
 from linmod.options import array_column
 
@@ -50,7 +51,7 @@ class Margins:
         self.by, self.focus = self._columns(by), self._columns(focus)
         self._check_focus()
         # An offset that was given as an option is held at its own mean, unless its columns are set.
-        self.offsets = list(fit.schema.specification.offsets)
+        self.offsets = list(fit.specification.offsets)
         asked = {*named, *self.focus, *self.by}
         self.mean_offset = bool(fit.options.offset) and not (asked - self.in_terms) & {*self._reads(self.offsets[-1])}
         if self.mean_offset:
@@ -89,7 +90,7 @@ class Margins:
             raise LinmodError(f"Name a predictor as text, not {given!r}.")
         if name := match_column(given, names) or match_column(given.strip("`"), names):
             return (name,)
-        for index, variable in enumerate(self.fit.schema.specification.variables):
+        for index, variable in enumerate(self.fit.specification.variables):
             if names_variable(given, variable) and (columns := self._reads(variable)) and {*columns} <= {*names}:
                 if index in self.fit.schema.codings or isinstance(variable.node, Name):
                     return columns
@@ -119,7 +120,7 @@ class Margins:
 
     def _only_steps(self, name: str) -> dict[str, float] | None:
         """The levels that a numeric column makes, if the model sees nothing else of it."""
-        number, variables = self._number(name), self.fit.schema.specification.variables
+        number, variables = self._number(name), self.fit.specification.variables
         if number and len(number.steps) == 1 and sum(name in self._reads(variable) for variable in variables) == 1:
             return next(iter(number.steps.values()))
         return None
@@ -137,23 +138,21 @@ class Margins:
             total += section.average(_defined(variable.label, as_rows(evaluate(variable.node, section.batch)))[0])
         return total
 
-    def combinations(self, direction: Direction | None = None) -> Floats:
-        """For each cell, the mean prediction less the offset, or the mean slope. NaN where a level does not exist."""
-        schema, grid = self.fit.schema, self.grid
+    def functions(self, direction: Direction | None = None) -> tuple[LinearFunctions, Mask]:
+        """For each cell: the mean prediction less the offset, or the mean slope; and whether all its levels exist."""
+        fit, grid = self.fit, self.grid
         alike: dict[tuple[int, ...], list[int]] = {}
         for term, names in enumerate(self._sources):
             alike.setdefault(grid.axes_of(names), []).append(term)
-        combinations = np.zeros((grid.size, len(schema.names) + 1))
-        combinations[:, 0] = self.fit.terms.intercept and direction is None
+        parts, cell_exists = [], np.ones(grid.size, bool)
         for axes, terms in alike.items():
             section = grid.section(axes, {name for term in terms for name in self._sources[term]})
-            variables = {index for term in terms for index in self.fit.terms.terms[term].variables}
+            variables = {index for term in terms for index in fit.terms.terms[term].variables}
             points, exists = self._points(section, sorted(variables), direction)
-            averages = points.averages(self.fit.basis, section.weights, section.groups, section.size)
-            averages[section.groups[~exists]] = np.nan
-            columns = np.concatenate([schema.columns_of(term) for term in terms])
-            combinations[:, columns] = averages[:, columns][section.cells]
-        return combinations
+            averages = fit.functions_over(points, section.weights, section.groups, section.size)
+            parts.append((terms, averages, section.cells))
+            cell_exists &= ~np.isin(section.cells, section.groups[~exists])
+        return LinearFunctions.sum_of_terms(fit.schema, grid.size, direction is None, parts), cell_exists
 
     def _points(self, section: Section, variables: Sequence[int], direction: Direction | None) -> tuple[Points, Mask]:
         builder, batch = self.fit.schema.builder, section.batch

@@ -18,8 +18,8 @@ from linmod.functions import label_of
 from linmod.functions.labels import number_in
 from linmod.inference.coefficients import t_columns
 from linmod.inference.emmeans.margins import Direction, Margins
+from linmod.inference.emmeans.pairwise import pairwise
 from linmod.inference.emmeans.tukey import tukey_multiplier, tukey_p_value
-from linmod.inference.linear_functions import errors_of, estimable, estimates_of, pairwise
 from linmod.inference.predictors.summaries import NumericSummary, columns_in
 from linmod.printing import Table
 from linmod.printing.phrases import listed
@@ -34,18 +34,18 @@ _OPERATOR = re.compile(r"[-+*/]")
 @np.errstate(all="ignore")
 def emmeans(fit: Fit, factor: Any, by: Any = None, level: float = 0.95, at: Any = None) -> Table:
     margins = Margins(fit, "emmeans()", factor, by, at)
-    columns = _estimated(fit, margins.combinations(), margins.offset(), 1.0, level)
+    columns = _estimated(margins, None, level)
     labels = {name: margins.grid.labels(name) for name in margins.grid.shown}
-    return _table(margins, labels, columns, _ESTIMATE, _setting(margins, bool(fit.schema.specification.offsets)))
+    return _table(margins, labels, columns, _ESTIMATE, _setting(margins, bool(fit.specification.offsets)))
 
 
 @np.errstate(all="ignore")
 def slopes(fit: Fit, variable: str, by: Any = None, level: float = 0.95, at: Any = None) -> Table:
     margins = Margins(fit, "slopes()", None, by, at)
     direction = _direction(margins, variable)
-    columns = _estimated(fit, margins.combinations(direction), 0.0, direction.scale, level)
+    columns = _estimated(margins, direction, level)
     notes = _setting(margins, False)
-    if any(direction.column in columns_in(offset.node, fit.schema) for offset in fit.schema.specification.offsets):
+    if any(direction.column in columns_in(offset.node, fit.schema) for offset in fit.specification.offsets):
         notes.append(f"The slopes leave out the offset, which also changes with {direction.column}.")
     return _table(margins, {name: margins.grid.labels(name) for name in margins.by}, columns, _TEST, notes)
 
@@ -59,12 +59,13 @@ def pairs(fit: Fit, factor: Any, by: Any = None, level: float = 0.95, at: Any = 
         raise LinmodError("There is nothing to compare: pairs() needs two or more levels within some group of by.")
     if total > _MOST_PAIRS:
         raise LinmodError(f"That would be {total:,} pairs. Choose some levels with at=, or split them with by=.")
-    combinations, offsets, names = margins.combinations(), margins.offset(), _cell_names(margins)
-    offsets[np.isnan(combinations).any(axis=1)] = np.nan  # so that a level that does not exist has no differences
+    functions, exists = margins.functions()
+    offsets, names = margins.offset(), _cell_names(margins)
+    offsets[~exists] = np.nan  # so that a level that does not exist has no differences
     parts, firsts, seconds, sizes = [], [], [], set()
     for cells in families:
         first, second = (cells[each] for each in np.triu_indices(len(cells), 1))
-        differences, errors = pairwise(fit, np.nan_to_num(combinations[cells]))
+        differences, errors = pairwise(fit, functions[cells])
         differences += offsets[first] - offsets[second]
         known = ~np.isnan(differences)
         sizes.add(means := np.count_nonzero(np.bincount(np.concatenate([first[known], second[known]]))))
@@ -77,17 +78,19 @@ def pairs(fit: Fit, factor: Any, by: Any = None, level: float = 0.95, at: Any = 
     notes = _setting(margins, False)
     if max(sizes) > 2:
         family = f"{max(sizes)} means" if len(sizes) == 1 else f"up to {max(sizes)} means"
-        notes.append(f"P-values and intervals have Tukey's adjustment for {family}{' in each group' * bool(labels)}.")
+        where = " in each group" if labels else ""
+        notes.append(f"P-values and intervals have Tukey's adjustment for {family}{where}.")
     contrasts = {"contrast": (names + " - ")[first] + names[second]}
     return _table(margins, labels, columns, _TEST, notes, contrasts)
 
 
-def _estimated(
-    fit: Fit, combinations: Floats, offsets: Floats | float, scale: float, level: float
-) -> dict[str, Floats]:
-    """`scale` turns a slope into a change of the size that the data shows, on which estimability is judged."""
-    gaps = np.where(estimable(fit.evaluator, combinations * scale), 0.0, np.nan)
-    estimates, errors = estimates_of(fit, combinations) + offsets, errors_of(fit, combinations)
+def _estimated(margins: Margins, direction: Direction | None, level: float) -> dict[str, Floats]:
+    """The mean in each cell, or the slope along `direction`."""
+    fit = margins.fit
+    functions, exists = margins.functions(direction)
+    offsets, scale = (0.0, direction.scale) if direction else (margins.offset(), 1.0)
+    gaps = np.where(exists & fit.can_estimate(functions * scale), 0.0, np.nan)
+    estimates, errors = fit.estimates(functions) + offsets, fit.errors(functions)
     return t_columns(estimates + gaps, errors + gaps, fit.covariance.df, level)
 
 

@@ -10,26 +10,15 @@ from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import reduce
-from typing import TypeAlias
 
-from linmod.errors import FormulaError
+from linmod.errors import FormulaError, shortened
+from linmod.fitting.restrictions import CONSTANT, Linear, combined
 from linmod.formula import Constant, Name, Node, Span, parse, quote_name
-
-# A sum of multiples of coefficients, by their position, and of the constant. An equation says that it is zero.
-Linear: TypeAlias = dict[int, Fraction]
-CONSTANT = -1
 
 _NUMBER = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 _OPERATOR = re.compile(r"==?|[-+*/^()]")
 _END_OF_NAME = re.compile(r"\s*(?:[-+*/^)=<>!,&]|$)")
 _WORD = re.compile(r"(?:`[^`]*`|\([^()]*\)|[^-+*/^()=\s])+")
-_MOST_NAMES_SHOWN = 12
-
-
-def combined(first: Linear, multiple: Fraction | int, second: Linear) -> Linear:
-    """`first + multiple * second`, without zeros."""
-    total = first | {key: first.get(key, 0) + multiple * value for key, value in second.items()}
-    return {key: value for key, value in total.items() if value}
 
 
 class EquationReader:
@@ -97,8 +86,7 @@ class EquationReader:
             return span.error("An operator such as + or = is missing after this.")
         likely = [name for name in self._names if name.startswith(bare) and ":" not in name[len(bare) :]]
         likely = likely or difflib.get_close_matches(bare, self._names, 1)
-        shown = likely or self._names
-        listing = ", ".join(shown[:_MOST_NAMES_SHOWN]) + (", ..." if len(shown) > _MOST_NAMES_SHOWN else "")
+        listing = shortened(likely or self._names)
         advice = f"Did you mean {listing}?" if likely else f"Its coefficients are: {listing or 'none'}."
         return span.error(f"The model has no coefficient '{bare}'. {advice}")
 

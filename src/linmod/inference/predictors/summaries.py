@@ -17,13 +17,12 @@ from linmod.data.memory import gather
 from linmod.data.zones import to_clock
 from linmod.design.schema import Schema
 from linmod.errors import DataError, LinmodError
-from linmod.fit import Fit
+from linmod.fit import Fit, OncePerFit
 from linmod.fitting.rows import Rows
 from linmod.formula import Call, Name, Node, names_in
 from linmod.functions import as_numbers, evaluate, label_of, sort_levels
 from linmod.functions.factors import as_factor
 from linmod.functions.labels import SECONDS_PER_DAY, in_quotes, number_key, stored_label
-from linmod.inference.caching import once_per_fit
 from linmod.inference.predictors.running_totals import LevelCounts, Spread
 
 _FACTOR_MAKERS = frozenset({"factor", "as.factor", "ordered", "as.ordered", "as.character", ".declared", ".relevel"})
@@ -173,7 +172,7 @@ def _made_factors(node: Node, inside: bool = False) -> set[str]:
     return {name for argument in node.arguments for name in _made_factors(argument, inside)}
 
 
-@once_per_fit
+@OncePerFit
 def summarise_predictors(fit: Fit) -> PredictorSummaries:
     """Takes one pass over the rows."""
     schema, builder = fit.schema, fit.schema.builder
@@ -183,7 +182,7 @@ def summarise_predictors(fit: Fit) -> PredictorSummaries:
     sources = {index: columns_in(schema.specification.variables[index].node, schema) for index in builder.factors}
     made_from = {index: names[0] for index, names in sources.items() if len(names) == 1}
     steps = {index: name for index, name in made_from.items() if name not in factors}
-    found = fit.scanner("Describing the predictors").reduce(partial(_describe, factors, steps), _merge)
+    found = fit.rows("Describing the predictors").reduce(partial(_describe, factors, steps), _merge)
 
     columns: dict[str, NumericSummary | FactorSummary] = {}
     for name in builder.predictor_columns:

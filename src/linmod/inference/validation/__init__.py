@@ -27,7 +27,7 @@ __all__ = ["cv", "evaluate"]
 
 def evaluate(fit: Fit, data: Any) -> Table:
     """As in `predict`, the fit's subset does not apply: it may be what set the training rows apart."""
-    specification, kinds = replace(fit.schema.specification, subset=None, cluster=None), fit.schema.kinds
+    specification, kinds = replace(fit.specification, subset=None, cluster=None), fit.schema.kinds
     named = (name.name for variable in specification.expressions() for name in names_in(variable.node))
     columns = [name for name in dict.fromkeys(named) if name in kinds]
     for option in ("weights", "offset"):
@@ -36,7 +36,7 @@ def evaluate(fit: Fit, data: Any) -> Table:
                 f"The model's {option} came as an array, so other rows have none. "
                 f"Put the values in a column, and fit with {option}='that column'."
             )
-    scorer = Scorer.of(fit.evaluator, FrameBuilder(specification, kinds))
+    scorer = Scorer.of(fit.projection, FrameBuilder(specification, kinds))
     score = select_like_fit(fit, open_newdata(data), columns).reduce(scorer, Score.merge)
     if not score.rows and not score.unpredictable:
         raise DataError("No rows are left to evaluate: each needs the response, every predictor and a weight above 0.")
@@ -49,12 +49,12 @@ def cv(fit: Fit, folds: int | str = 10, seed: int = 0) -> Table:
     leave_one_out = isinstance(folds, str) and folds.lower() == "loo"
     if not leave_one_out and not (isinstance(folds, Integral) and folds >= 2):
         raise LinmodError(f"folds must be a whole number from 2 up, or 'loo' to leave one out, not {folds!r}.")
-    if leave_one_out and not fit.options.cluster:
-        score = fit.scanner("cv()").reduce(_score_deleted, Score.merge)
+    if leave_one_out and not fit.covariance.cluster:
+        score = fit.rows("cv()").reduce(_score_deleted, Score.merge)
         return _table(score, explain_unpredictable(fit, None) if score.unpredictable else "")
 
     source, notes = fit.data("cv()")[1], []
-    if cluster := fit.options.cluster:
+    if cluster := fit.covariance.cluster:
         dealt: Folds = ClusterFolds(fit, None if leave_one_out else int(folds), int(seed))
         notes.append(f"The {dealt.count} folds keep the rows of each {cluster} together.")
     else:

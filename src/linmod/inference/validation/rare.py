@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 
 from linmod.arrays import Integers
-from linmod.basis.working_basis import Basis
 from linmod.data import Batch
 from linmod.fit import Fit
+from linmod.fitting.rows import Projection
 from linmod.inference.validation.folds import Folds
 from linmod.printing.phrases import listed
 
@@ -18,7 +18,7 @@ _NOWHERE = np.iinfo(np.intp).max
 
 def explain_unpredictable(fit: Fit, folds: Folds | None) -> str:
     """`folds` is None if one row at a time was left out."""
-    spans = fit.data("cv()")[1].reduce(partial(_spans, fit.basis, folds), _merge_spans)
+    spans = fit.data("cv()")[1].reduce(partial(_spans, fit.projection, folds), _merge_spans)
     clauses = []
     for coding, (rows, first, last) in zip(fit.schema.codings.values(), spans, strict=True):
         if rare := np.flatnonzero(rows == 1 if folds is None else first == last).tolist():
@@ -33,15 +33,16 @@ def explain_unpredictable(fit: Fit, folds: Folds | None) -> str:
 
 
 @np.errstate(all="ignore")
-def _spans(basis: Basis, folds: Folds | None, batch: Batch) -> list[Integers]:
+def _spans(projection: Projection, folds: Folds | None, batch: Batch) -> list[Integers]:
     """For each level of each factor: its number of rows, and the first and last fold that it is in."""
-    spans = [np.repeat([[0], [_NOWHERE], [-1]], len(coding.levels), 1) for coding in basis.schema.codings.values()]
-    for fold, rows in folds.split(batch) if folds else [(0, batch)]:
-        for part in basis.parts(rows):
-            frame = basis.schema.frame(part)
-            counted, codes = frame.used_weights() > 0, basis.block(frame).codes
-            for index, (counts, first, last) in zip(basis.schema.codings, spans, strict=True):
-                counts += (found := np.bincount(codes[index][counted], minlength=len(counts)))
+    codings = projection.schema.codings
+    spans = [np.repeat([[0], [_NOWHERE], [-1]], len(coding.levels), 1) for coding in codings.values()]
+    for fold, part in folds.split(batch) if folds else [(0, batch)]:
+        for rows in projection.rows(part):
+            counted = rows.frame.used_weights() > 0
+            for index, (counts, first, last) in zip(codings, spans, strict=True):
+                found = np.bincount(rows.level_codes(index)[counted], minlength=len(counts))
+                counts += found
                 first[found > 0], last[found > 0] = np.minimum(first[found > 0], fold), fold
     return spans
 

@@ -10,11 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from linmod.arrays import Floats, Mask
-from linmod.basis.working_basis import Basis
 from linmod.data import Batch, Factor
 from linmod.design.model_frame import FrameBuilder, ModelFrame
-from linmod.fitting.rows import Evaluator
-from linmod.solver.double_double import DoubleDouble, Real
+from linmod.design.schema import Schema
+from linmod.fitting.rows import PredictionErrors, Projection
 
 
 class Score(NamedTuple):
@@ -69,41 +68,37 @@ class Score(NamedTuple):
 
 @dataclass(slots=True)
 class Scorer:
-    """Scores a batch under one solution. Unlike an evaluator it keeps no factor, so every fold's can be held."""
+    """Scores a batch under one fit. It is small, so every fold's can be held."""
 
-    basis: Basis
+    errors: PredictionErrors
+    schema: Schema
     builder: FrameBuilder
-    residual: Real
-    null_space: Floats | None
     skips_new_levels: bool  # rather than raising
 
     @classmethod
-    def of(cls, evaluator: Evaluator, builder: FrameBuilder, skips_new_levels: bool = False) -> Scorer:
-        null_space = evaluator.null_space if evaluator.solution.null_limits.size else None
-        return cls(evaluator.basis, builder, evaluator.residual, null_space, skips_new_levels)
+    def of(cls, projection: Projection, builder: FrameBuilder, skips_new_levels: bool = False) -> Scorer:
+        return cls(projection.prediction_errors(), projection.schema, builder, skips_new_levels)
 
     @np.errstate(all="ignore")
     def __call__(self, batch: Batch) -> Score:
-        return reduce(Score.merge, map(self._score, self.basis.parts(batch)))
+        frame_of = self._frame_of_known_levels if self.skips_new_levels else self.builder.frame
+        return reduce(Score.merge, (self._score(*block) for block in self.errors.of(batch, frame_of)))
 
-    def _score(self, batch: Batch) -> Score:
-        frame, unpredictable = self.builder.frame(batch), None
-        lost = self._without_new_levels(frame) if self.skips_new_levels else 0
-        block = self.basis.block(frame, isinstance(self.residual, DoubleDouble))
-        if self.null_space is not None:
-            unpredictable = np.zeros(batch.rows, bool)
-            for direction in self.null_space.T:
-                unpredictable |= np.abs(block.times(direction)) > 1
-        score = Score.of(frame, block.times(self.residual), unpredictable)
-        return score._replace(unpredictable=score.unpredictable + lost) if lost else score
+    def _score(self, frame: ModelFrame, errors: Floats, inestimable: Mask | None) -> Score:
+        score = Score.of(frame, errors, inestimable)
+        if not self.skips_new_levels or frame.used is None:
+            return score
+        # A fold holds only rows that the whole fit used, so any that are unused here have an unknown level or value.
+        return score._replace(unpredictable=score.unpredictable + int(np.count_nonzero(~frame.used)))
 
-    def _without_new_levels(self, frame: ModelFrame) -> int:
-        """Stop using the rows that have a level unknown to the design. Return how many rows are now unused."""
-        used = np.ones(frame.batch.rows, bool) if frame.used is None else frame.used
-        for index, coding in self.basis.schema.codings.items():
+    def _frame_of_known_levels(self, batch: Batch) -> ModelFrame:
+        """The model frame, in which a row with a level that the fit has not seen is not used."""
+        frame = self.builder.frame(batch)
+        used = np.ones(batch.rows, bool) if frame.used is None else frame.used
+        for index, coding in self.schema.codings.items():
             factor = frame.inputs[self.builder.factors[index].input]
             assert isinstance(factor, Factor)
             used &= coding.codes(factor) >= 0
-        if unused := len(used) - int(np.count_nonzero(used)):
+        if not used.all():
             frame.used = used
-        return unused
+        return frame

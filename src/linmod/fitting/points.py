@@ -5,21 +5,17 @@ Each is held as a row of multipliers of the working columns, where nothing is lo
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from linmod.arrays import Floats, Integers, Mask
+from linmod.arrays import Floats, Integers, Numbers
 from linmod.basis.block import Block
 from linmod.basis.working_basis import Basis
 from linmod.data import Batch
 from linmod.design.model_frame import BaseColumn, ModelFrame
-from linmod.fit import Fit
-from linmod.fitting.rows import Evaluator
 from linmod.solver.double_double import rounded
-from linmod.vcov.covariance import unless_rounding
 
 
 @dataclass(slots=True)
@@ -62,46 +58,14 @@ class Points:
         return value if self.rates is None else rate
 
 
-def estimable(evaluator: Evaluator, combinations: Floats) -> Mask:
-    """Those whose value does not depend on which of the aliased columns were dropped."""
-    return np.asarray((np.abs(combinations @ evaluator.working_null_space) <= 1).all(axis=1))
-
-
-def estimates_of(fit: Fit, combinations: Floats) -> Floats:
-    return combinations @ rounded(fit.solution.prediction_vector)
-
-
-def errors_of(fit: Fit, combinations: Floats) -> Floats:
-    return fit.covariance.errors(combinations @ fit.solution.working_root)
-
-
-def pairwise(fit: Fit, combinations: Floats) -> tuple[Floats, Floats]:
-    """The estimate and error of the first less the second, the first less the third, and so on; NaN if inestimable."""
-    first, second = np.triu_indices(len(combinations), 1)
-    # What they all share cancels here, exactly, before it can take any digits with it.
-    departures = combinations - np.median(combinations, axis=0)
-    estimates, functions = estimates_of(fit, departures), departures @ fit.solution.working_root
-    differences, errors = (
-        estimates[first] - estimates[second],
-        _distances(fit.covariance.root(functions), first, second),
-    )
-    if fit.covariance.singular:
-        errors = unless_rounding(errors, _distances(functions, first, second), fit.covariance.floor)
-    for direction in (departures @ fit.evaluator.working_null_space).T:
-        if np.ptp(direction) > 1:
-            unknown = np.abs(direction[first] - direction[second]) > 1
-            differences[unknown] = errors[unknown] = np.nan
-    return differences, errors
-
-
-def _distances(rows: Floats, first: Integers, second: Integers) -> Floats:
-    """The norms of `rows[first] - rows[second]`, which are formed only where the rows nearly coincide."""
-    unit = 2.0 ** math.frexp(np.abs(rows).max(initial=0.0))[1]
-    rows = rows / unit
-    products = rows @ rows.T
-    totals = products.diagonal()[first] + products.diagonal()[second]
-    squares = totals - 2 * products[first, second]
-    for pair in np.flatnonzero(squares < 1e-4 * totals):
-        squares[pair] = np.sum(np.square(rows[first[pair]] - rows[second[pair]]))
-    distances: Floats = np.sqrt(squares) * unit
-    return distances
+def column_totals(block: Block, multipliers: Floats) -> Floats:
+    """`multipliers` @ Z, for a few rows of multipliers."""
+    dense = rounded(block.dense)
+    parts: list[Numbers] = [dense @ multipliers.T]
+    for indicator in block.cell_sums.indicators:
+        cells = block.cells(indicator.factors)
+        parts.append(
+            np.array([np.bincount(cells, row, indicator.size) for row in multipliers * dense[indicator.dense]]).T
+        )
+    totals: Floats = block.cell_sums.contract(np.concatenate(parts)).T
+    return totals

@@ -1,0 +1,62 @@
+"""Linear functions of the coefficients, such as a prediction, a slope or a difference of either."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from linmod.arrays import Floats, Integers, Mask
+from linmod.design.schema import Schema
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class LinearFunctions:
+    """A list of functions, which can be picked from and combined like the rows of a matrix. A `Fit` estimates them.
+
+    Each is held as multipliers of the working columns, where no digit is lost to a predictor far from zero, so only
+    the engine can read `multipliers`.
+    """
+
+    multipliers: Floats
+
+    __array_ufunc__ = None  # so that NumPy leaves `weights @ functions` to `__rmatmul__`
+
+    def __len__(self) -> int:
+        return len(self.multipliers)
+
+    def __getitem__(self, chosen: slice | Integers | Mask) -> LinearFunctions:
+        return LinearFunctions(self.multipliers[chosen])
+
+    def __add__(self, other: LinearFunctions) -> LinearFunctions:
+        return LinearFunctions(self.multipliers + other.multipliers)
+
+    def __sub__(self, other: LinearFunctions) -> LinearFunctions:
+        return LinearFunctions(self.multipliers - other.multipliers)
+
+    def __mul__(self, factor: float) -> LinearFunctions:
+        return LinearFunctions(self.multipliers * factor)
+
+    def __rmatmul__(self, weights: Floats) -> LinearFunctions:
+        return LinearFunctions(weights @ self.multipliers)
+
+    def centred(self) -> LinearFunctions:
+        """Each less the same typical function. What they share then cancels exactly, and spares their differences."""
+        return LinearFunctions(self.multipliers - np.median(self.multipliers, axis=0))
+
+    @classmethod
+    def sum_of_terms(
+        cls, schema: Schema, size: int, intercept: bool, parts: Iterable[tuple[list[int], LinearFunctions, Integers]]
+    ) -> LinearFunctions:
+        """`size` functions that take each term of the model from other functions, and the intercept if asked.
+
+        A part is the indices of some terms, the functions to take them from, and which of those each result takes.
+        """
+        multipliers = np.zeros((size, len(schema.names) + 1))
+        if intercept and schema.terms.intercept:
+            multipliers[:, 0] = 1.0
+        for terms, functions, chosen in parts:
+            columns = np.concatenate([schema.columns_of(term) for term in terms])
+            multipliers[:, columns] = functions.multipliers[:, columns][chosen]
+        return cls(multipliers)

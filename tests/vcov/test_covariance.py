@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from support.means_cases import DATA, RECORDED, assert_table, describe
 
-from linmod import LinmodError, lm
+from linmod import LinmodError, lm, load
 
 
 @pytest.mark.parametrize("batch_rows", [11, 1000])
@@ -59,3 +59,20 @@ def test_fewer_clusters_than_coefficients_leave_no_overall_test():
 def test_undefined_errors_are_refused(data, options, message):
     with pytest.raises(LinmodError, match=message):
         lm("y ~ g", data | {"y": [1.0, 3, 2, 7]}, **options)
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, (False, "classical", None, None)),
+        ({"se": "HC2"}, (True, "HC2", None, None)),
+        ({"cluster": "firm"}, (True, "clustered", "firm", len(set(DATA["firm"])))),
+        ({"cluster": "firm", "se": "HC1"}, (True, "clustered", "firm", len(set(DATA["firm"])))),
+    ],
+)
+def test_a_covariance_knows_its_kind_also_when_loaded(options, expected, tmp_path):
+    model = lm("y ~ x", DATA, **options)
+    model.save(tmp_path / "model.json")
+    for each in (model, load(tmp_path / "model.json")):
+        covariance = each._fit.covariance
+        assert (covariance.robust, covariance.name, covariance.cluster, covariance.cluster_count) == expected

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linmod.arrays import Floats, Integers, Numbers
+from linmod.arrays import Floats, Numbers
 from linmod.data import Factor
+from linmod.data.codes import encode_numbers
 from linmod.errors import DataError
 from linmod.fitting.rows import Rows, Scanner
 from linmod.printing.phrases import counted
@@ -69,7 +70,7 @@ class ClusterSums:
         assert isinstance(values, np.ndarray)
         # Unused rows have no residual to add, so they can join any cluster.
         groups = np.zeros(len(values), np.intp)
-        keys, groups[used] = _number(values[used])
+        keys, groups[used] = encode_numbers(values[used])
         sums = rows.block.totals_by_group(rows.weighted(rows.residuals), groups, max(len(keys), 1))
         return cls([_Part(keys, labels, sums[:, : len(keys)])])
 
@@ -82,25 +83,19 @@ class ClusterSums:
         return _pool(self.parts).sums
 
 
-def _number(values: Numbers) -> tuple[Numbers, Integers]:
-    """The distinct values, and each value's position among them."""
-    if values.dtype.kind == "i" and values.size and int(values.max()) - int(low := values.min()) < 8 * values.size:
-        offsets = values.astype(np.intp) - low
-        present = np.bincount(offsets) > 0
-        return np.flatnonzero(present) + low, (np.cumsum(present) - 1)[offsets]
-    return np.unique(values, return_inverse=True)
-
-
 def _pool(parts: list[_Part]) -> _Part:
+    """One part, in which each cluster appears once."""
     if len(parts) == 1:
         return parts[0]
     labels, keys = parts[0].labels, [part.keys for part in parts]
     if any(part.labels is not labels for part in parts):
+        # Batches number their levels differently, so the clusters are matched by label.
         positions: dict[str, int] = {}
         for index, part in enumerate(parts):
-            names = map((part.labels or ()).__getitem__, part.keys.tolist())
+            own_labels = part.labels or ()
+            names = [own_labels[key] for key in part.keys.tolist()]
             keys[index] = np.array([positions.setdefault(name, len(positions)) for name in names], np.intp)
         labels = tuple(positions)
-    distinct, groups = _number(np.concatenate(keys))
+    distinct, groups = encode_numbers(np.concatenate(keys))
     sums = np.concatenate([part.sums for part in parts], axis=1)
     return _Part(distinct, labels, np.array([np.bincount(groups, row, len(distinct)) for row in sums], np.float64))

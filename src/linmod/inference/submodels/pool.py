@@ -51,7 +51,8 @@ def residual_difference(smaller: Solution, larger: Solution, transformation: Rea
     The smaller fit's working columns are the larger's times `transformation`, or the same ones if that is None.
     """
     residuals = smaller.residual_vector if transformation is None else combine(transformation, smaller.residual_vector)
-    return (residuals - larger.residual_vector)[:, None]
+    difference: Reals = (residuals - larger.residual_vector)[:, None]
+    return difference
 
 
 def with_accurate_rss(smaller: Solution, larger: Solution, transformation: Reals | None) -> Solution:

@@ -15,3 +15,13 @@ class ModelBase:
 
     def __init__(self, fit: Fit) -> None:
         self._fit = fit
+
+    @property
+    def formula(self) -> str:
+        """The formula as it was given.
+
+        Examples:
+            >>> model.formula
+            'abundance ~ WatrCont + Topo'
+        """
+        return self._fit.schema.specification.formula

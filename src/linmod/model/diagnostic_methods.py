@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class DiagnosticMethods(ModelBase):
-    """Checking assumptions, and for finding influential rows."""
+    """Checking assumptions, and finding influential rows."""
 
     __slots__ = ()
 

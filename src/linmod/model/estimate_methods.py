@@ -15,16 +15,6 @@ class EstimateMethods(ModelBase):
     __slots__ = ()
 
     @property
-    def formula(self) -> str:
-        """The formula as it was given.
-
-        Examples:
-            >>> model.formula
-            'abundance ~ WatrCont + Topo'
-        """
-        return self._fit.schema.specification.formula
-
-    @property
     def nobs(self) -> int:
         """The number of rows used, not counting those of weight zero.
 

@@ -56,8 +56,9 @@ class PredictionMethods(ModelBase):
         """
         return self._fit.scanner("fitted()").collect(Rows.fitted)
 
+    # A distributed frame is also an `object`, so it must come first: type checkers take the first overload that fits.
     @overload
-    def predict(
+    def predict(  # type: ignore[overload-overlap]
         self,
         newdata: Distributed,
         interval: Interval | None = ...,

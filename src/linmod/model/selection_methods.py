@@ -13,11 +13,11 @@ from linmod.model.base import ModelBase
 from linmod.options import FitOptions, spells_out_options
 from linmod.printing import Table
 
-Criterion: TypeAlias = Literal["AIC", "BIC"]
+CriterionName: TypeAlias = Literal["AIC", "BIC"]
 
 
 class SelectionMethods(ModelBase):
-    """Testing terms, and for changing and choosing them."""
+    """Testing terms, and changing and choosing them."""
 
     __slots__ = ()
 
@@ -69,7 +69,7 @@ class SelectionMethods(ModelBase):
 
         return anova_table(self._fit, type)
 
-    def drop1(self, scope: str | None = None, criterion: Criterion = "AIC") -> Table:
+    def drop1(self, scope: str | None = None, criterion: CriterionName = "AIC") -> Table:
         """Fit the model without each term in turn.
 
         Args:
@@ -87,7 +87,7 @@ class SelectionMethods(ModelBase):
 
         return drop1(self._fit, scope, criterion)
 
-    def add1(self, scope: str, criterion: Criterion = "AIC") -> Table:
+    def add1(self, scope: str, criterion: CriterionName = "AIC") -> Table:
         """Fit the model with each further term in turn, on the same rows.
 
         Args:
@@ -109,7 +109,7 @@ class SelectionMethods(ModelBase):
         self,
         direction: Literal["both", "backward", "forward"] | None = None,
         scope: str | Mapping[str, str] | None = None,
-        criterion: Criterion = "AIC",
+        criterion: CriterionName = "AIC",
         trace: bool = False,
     ) -> Self:
         """Add or drop one term at a time for as long as the criterion falls.

@@ -1,6 +1,5 @@
 """Results as text: R's number formats and layouts, and the table that every analysis returns."""
 
-from linmod.printing.coefficients import Coefficients, model_text
 from linmod.printing.escaping import (
     escape_latex,
     escape_markdown,
@@ -10,9 +9,10 @@ from linmod.printing.escaping import (
 )
 from linmod.printing.exchange import json_rows
 from linmod.printing.layouts import anova_layout, frame_layout, framed, matrix_layout
+from linmod.printing.model_summary import FStatistic, Summary
+from linmod.printing.named_estimates import Coefficients, model_text
 from linmod.printing.numbers import format_number, format_numbers, format_p_values
 from linmod.printing.significance import stars
-from linmod.printing.summary import FStatistic, Summary
 from linmod.printing.table import Table
 
 __all__ = [

@@ -43,7 +43,7 @@ class TableData:
         self._given: dict[str, Any] = dict(columns)
         self._arrays: dict[str, Numbers] = {}
         self.labels = labels
-        self.layout: Callable[[Self], str] | None = layout
+        self.layout: Callable[[Any], str] | None = layout
         self.heading = heading
         self.notes = tuple(notes)
         self.index = index

@@ -42,7 +42,7 @@ class PredictionMethods(ModelBase):
             >>> model.residuals()[:3].round(4)
             array([-2.2547, -2.7605, -2.3836])
         """
-        return self._fit.scanner("residuals()").collect(lambda rows: rows.residuals)
+        return self._fit.rows("residuals()").collect(lambda rows: rows.residuals)
 
     def fitted(self) -> Floats:
         """Give the fitted values.
@@ -54,7 +54,7 @@ class PredictionMethods(ModelBase):
             >>> model.fitted()[:3].round(4)
             array([2.2547, 2.7605, 2.3836])
         """
-        return self._fit.scanner("fitted()").collect(Rows.fitted)
+        return self._fit.rows("fitted()").collect(Rows.fitted)
 
     # A distributed frame is also an `object`, so it must come first: type checkers take the first overload that fits.
     @overload

@@ -19,7 +19,6 @@ from linmod.inference.submodels import (
     added_in_turn,
     level_families,
     term_columns,
-    warn_if_perfect,
     with_contrasts,
 )
 from linmod.printing import Table, anova_layout
@@ -45,7 +44,7 @@ def anova_table(fit: Fit, type: int = 1) -> Table:
     rows = _TYPES[type](fit)
     if fit.covariance.singular:
         rows = _without_borrowed_tests(fit, rows, type)
-    warn_if_perfect(fit)
+    fit.warn_if_perfect()
     notes = fit.notes + fit.covariance.wald_notes(np.array([row.statistic for row in rows if row.df]))
     if type != 1 and fit.rank < len(fit.names):
         notes += ("The model has aliased coefficients, so each term is tested on what it adds to the others.",)

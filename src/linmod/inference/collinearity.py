@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from linmod.fit import Fit
@@ -26,7 +24,7 @@ def vif(fit: Fit) -> Table:
         gvif, adjusted = np.exp(2 * logs), np.exp(logs / np.maximum(df, 1))
 
     notes = []
-    if aliased := [name for name, value in zip(fit.names, fit.coefficients, strict=True) if math.isnan(value)]:
+    if aliased := [name for name, is_aliased in zip(fit.names, fit.is_aliased, strict=True) if is_aliased]:
         notes.append(f"Left out, as exact combinations of other columns: {', '.join(aliased)}.")
     if not fit.terms.intercept:
         notes.append("With no intercept, these also measure how far the predictors lie from zero.")

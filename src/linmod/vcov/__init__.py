@@ -6,16 +6,24 @@ in `kind_of`.
 
 from __future__ import annotations
 
-from linmod.fitting.rows import Scanner
+from linmod.fitting.rows import FittedRows
 from linmod.options import Options
 from linmod.vcov.classical import Classical
 from linmod.vcov.cluster import Clustered
-from linmod.vcov.covariance import ZERO_VARIANCE, Covariance
+from linmod.vcov.covariance import ZERO_VARIANCE, Covariance, unless_rounding
 from linmod.vcov.hc import HeteroscedasticityConsistent
 from linmod.vcov.kind import CovarianceKind
 from linmod.vcov.sandwich import Sandwich
 
-__all__ = ["ZERO_VARIANCE", "Covariance", "CovarianceKind", "Sandwich", "estimate_covariance", "kind_of"]
+__all__ = [
+    "ZERO_VARIANCE",
+    "Covariance",
+    "CovarianceKind",
+    "Sandwich",
+    "estimate_covariance",
+    "kind_of",
+    "unless_rounding",
+]
 
 
 def kind_of(options: Options) -> CovarianceKind:
@@ -25,7 +33,7 @@ def kind_of(options: Options) -> CovarianceKind:
     return Classical() if options.se == "classical" else HeteroscedasticityConsistent(options.se)
 
 
-def estimate_covariance(scanner: Scanner) -> Covariance:
-    """The covariance that the scanned fit's options ask for. A robust one takes a pass over the rows."""
-    kind = kind_of(scanner.schema.options)
-    return Covariance.of(scanner.evaluator.solution, kind, kind.sandwich(scanner))
+def estimate_covariance(fitted_rows: FittedRows) -> Covariance:
+    """The covariance that a fit's options ask for. A robust one takes a pass over the rows."""
+    kind = kind_of(fitted_rows.schema.options)
+    return Covariance.of(fitted_rows.projection.solution, kind, kind.sandwich(fitted_rows))

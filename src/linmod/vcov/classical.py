@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from linmod.fitting.rows import Scanner
+from linmod.fitting.rows import FittedRows
 from linmod.vcov.kind import CovarianceKind
 
 
@@ -19,5 +19,5 @@ class Classical(CovarianceKind):
     def assurance(self, df: int) -> str:
         return "assume independent errors of equal variance"
 
-    def sandwich(self, scanner: Scanner) -> None:
+    def sandwich(self, fitted_rows: FittedRows) -> None:
         """The effects are uncorrelated, each with the residual variance, so no row is read."""

@@ -11,7 +11,7 @@ from linmod.arrays import Floats, Numbers
 from linmod.data import Factor
 from linmod.data.codes import encode_numbers
 from linmod.errors import DataError
-from linmod.fitting.rows import Rows, Scanner
+from linmod.fitting.rows import FittedRows, Rows
 from linmod.printing.phrases import counted
 from linmod.vcov.kind import CovarianceKind
 from linmod.vcov.sandwich import Sandwich, require_residuals
@@ -35,10 +35,10 @@ class Clustered(CovarianceKind):
     def assurance(self, df: int) -> str:
         return f"allow for correlation within each {self.column} ({counted(self.cluster_count(df), 'cluster')})"
 
-    def sandwich(self, scanner: Scanner) -> Sandwich:
-        solution = scanner.evaluator.solution
+    def sandwich(self, fitted_rows: FittedRows) -> Sandwich:
+        solution = fitted_rows.projection.solution
         require_residuals(solution)
-        sums = scanner.reduce(ClusterSums.of).totals()
+        sums = fitted_rows.reduce(ClusterSums.of).totals()
         if (count := sums.shape[1]) < 2:
             raise DataError(f"Clustered errors need at least two clusters, and '{self.column}' has one.")
         scores = solution.working_root.T @ sums

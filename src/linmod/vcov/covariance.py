@@ -9,10 +9,8 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg.lapack import dtrtri
 
-from linmod.arrays import Floats
-from linmod.fitting.rows import Scanner
-from linmod.solver.error_estimate import ROUNDOFF
-from linmod.solver.solution import Solution, row_norms
+from linmod.arrays import ROUNDOFF, Floats, row_norms
+from linmod.solver.solution import Solution
 from linmod.vcov.classical import Classical
 from linmod.vcov.kind import CovarianceKind
 from linmod.vcov.sandwich import ROUNDING_MARGIN, Sandwich, meat_error, residual_standard_error
@@ -26,29 +24,25 @@ _CLASSICAL = Classical()
 
 @dataclass
 class Covariance:
-    """The covariance of the effects Q'y. Everything that the model estimates is a linear function of those."""
+    """The covariance of the effects Q'y. Everything that the model estimates is a linear function of those.
+
+    A function's multipliers of the effects are its loadings, and the methods take a row of them for each function.
+    """
 
     solution: Solution = field(repr=False)
+    kind: CovarianceKind
+    sandwich: Sandwich | None  # None if the covariance is sigma squared times the identity
     sigma: float
     df: int  # of t, and of F's denominator
-    spread: Floats | None = None
-    note: str = ""
-    kind: CovarianceKind = _CLASSICAL
 
     @classmethod
     def of(cls, solution: Solution, kind: CovarianceKind, sandwich: Sandwich | None) -> Covariance:
-        sigma = residual_standard_error(solution)
-        if sandwich is None:
-            return cls(solution, sigma, solution.df_residual)
-        return cls(solution, sigma, sandwich.df, sandwich.root, sandwich.note, kind)
+        df = solution.df_residual if sandwich is None else sandwich.df
+        return cls(solution, kind, sandwich, residual_standard_error(solution), df)
 
     @classmethod
     def classical(cls, solution: Solution) -> Covariance:
         return cls.of(solution, _CLASSICAL, None)
-
-    @property
-    def sandwich(self) -> Sandwich | None:
-        return None if self.spread is None else Sandwich(self.spread, self.df, self.note)
 
     @property
     def robust(self) -> bool:
@@ -89,14 +83,14 @@ class Covariance:
         note = "F is a Wald test with these errors."
         return (note, ZERO_VARIANCE) if np.isnan(statistics).any() else (note,)
 
-    def root(self, functions: Floats) -> Floats:
-        """A root of the covariance of `functions @ effects`, such as `solution.root` for the coefficients."""
-        return functions * self.sigma if self.sandwich is None else functions @ self.sandwich.root
+    def root(self, loadings: Floats) -> Floats:
+        """A root of the covariance of `loadings @ effects`, such as the coefficients."""
+        return loadings * self.sigma if self.sandwich is None else loadings @ self.sandwich.root
 
-    def errors(self, functions: Floats) -> Floats:
-        """The standard errors of `functions @ effects`, with NaN for a robust one that is only rounding."""
-        errors = row_norms(self.root(functions))
-        return unless_rounding(errors, row_norms(functions), self.floor) if self.robust else errors
+    def errors(self, loadings: Floats) -> Floats:
+        """The standard errors of `loadings @ effects`, with NaN for a robust one that is only rounding."""
+        errors = row_norms(self.root(loadings))
+        return unless_rounding(errors, row_norms(loadings), self.floor) if self.robust else errors
 
     def wald_statistic(self, directions: Floats | slice, departures: Floats) -> float:
         """F for a hypothesis on `directions @ effects`, which lie at `departures` from their hypothesised values.
@@ -113,7 +107,9 @@ class Covariance:
 
     def rotated(self, rotation: Floats) -> Covariance:
         """The covariance of `rotation @ effects`, which are the effects of the same model in other columns."""
-        return self if self.spread is None else replace(self, spread=rotation @ self.spread)
+        if self.sandwich is None:
+            return self
+        return replace(self, sandwich=self.sandwich._replace(root=rotation @ self.sandwich.root))
 
     @cached_property
     def floor(self) -> float:
@@ -149,9 +145,3 @@ class Covariance:
 def unless_rounding(errors: Floats, unscaled: Floats, floor: float) -> Floats:
     """NaN for robust errors below the covariance's `floor`. `unscaled` are the classical errors over sigma."""
     return np.where(errors < floor * unscaled, np.nan, errors)
-
-
-def sandwich(scanner: Scanner) -> Covariance:
-    from linmod.vcov import estimate_covariance
-
-    return estimate_covariance(scanner)

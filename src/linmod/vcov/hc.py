@@ -7,7 +7,7 @@ from functools import partial
 
 from linmod.errors import DataError
 from linmod.fitting.cross_products import CrossProducts
-from linmod.fitting.rows import Rows, Scanner
+from linmod.fitting.rows import FittedRows, Rows
 from linmod.solver.double_double import DoubleDouble, combine, rounded
 from linmod.vcov.kind import CovarianceKind
 from linmod.vcov.sandwich import Sandwich, require_residuals, residual_standard_error
@@ -27,12 +27,13 @@ class HeteroscedasticityConsistent(CovarianceKind):
     def assurance(self, df: int) -> str:
         return f"are robust to unequal variances ({self.variant})"
 
-    def sandwich(self, scanner: Scanner) -> Sandwich:
-        solution, cell_sums = scanner.evaluator.solution, scanner.evaluator.cell_sums
+    def sandwich(self, fitted_rows: FittedRows) -> Sandwich:
+        projection = fitted_rows.projection
+        solution = projection.solution
         require_residuals(solution)
         # The squared residuals serve as weights. In units of sigma they keep the products within float64's range.
         unit = residual_standard_error(solution) or 1.0
-        gram = scanner.reduce(partial(self._cross_products, unit)).gram(cell_sums)
+        gram = fitted_rows.reduce(partial(self._cross_products, unit)).gram(projection.cell_sums)
         meat = rounded(combine(solution.working_root.T, gram) @ solution.working_root)
         if self.variant == "HC1":
             meat = meat * (solution.nobs / solution.df_residual)
@@ -51,8 +52,9 @@ class HeteroscedasticityConsistent(CovarianceKind):
                     "a coefficient rests on that row alone. Use se='HC1', or merge the rare level with another."
                 )
             weights /= (1 - leverage) ** power
-        block, evaluator = rows.block, rows.evaluator
+        block, projection = rows.block, rows.projection
         # Columns that needed double-double for the fit need it for the meat too.
-        if not evaluator.double_double and isinstance(evaluator.solution.problem.gram, DoubleDouble):
-            block = evaluator.basis.block(rows.frame, double_double=True)
+        problem = projection.solution.problem
+        if not projection.double_double and isinstance(problem.gram, DoubleDouble):
+            block = projection.basis.block(rows.frame, double_double=True)
         return CrossProducts(*block.cross_products(weights))

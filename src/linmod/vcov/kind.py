@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 
-from linmod.fitting.rows import Scanner
+from linmod.fitting.rows import FittedRows
 from linmod.vcov.sandwich import Sandwich
 
 
@@ -32,5 +32,5 @@ class CovarianceKind(ABC):
         """The end of a sentence that begins "Intervals and tests", for tests on `df` degrees of freedom."""
 
     @abstractmethod
-    def sandwich(self, scanner: Scanner) -> Sandwich | None:
+    def sandwich(self, fitted_rows: FittedRows) -> Sandwich | None:
         """The robust covariance of the effects, from the fit's rows. None means sigma squared times the identity."""

@@ -11,10 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.lapack import dpstrf
 
-from linmod.arrays import Floats
+from linmod.arrays import ROUNDOFF, Floats
 from linmod.errors import LinmodError
 from linmod.solver import accuracy
-from linmod.solver.error_estimate import ROUNDOFF
 from linmod.solver.solution import Solution
 
 ROUNDING_MARGIN = 16  # how many times its estimate a rounding error is taken to be

@@ -15,8 +15,7 @@ from linmod.data import Batch
 from linmod.data.hashing import mixed
 from linmod.design.model_frame import FrameBuilder, ModelFrame, split
 from linmod.errors import LinmodError
-from linmod.fit import Fit
-from linmod.inference.caching import once_per_fit
+from linmod.fit import Fit, OncePerFit
 from linmod.options import array_column
 
 _AGREEMENT = 1e-9  # the relative difference within which two sums of squares count as equal
@@ -45,7 +44,7 @@ def same_offsets(first: Fit, second: Fit) -> bool:
 
 
 def _offset_labels(fit: Fit) -> list[str]:
-    specification = fit.schema.specification
+    specification = fit.specification
     return sorted(offset.label for offset in specification.offsets)
 
 
@@ -85,7 +84,7 @@ def _plainly_alike(first: Fit, second: Fit) -> bool:
         first.dataset is not None
         and first.dataset is second.dataset
         and not (first.counts.missing or second.counts.missing)
-        and first.schema.specification.response == second.schema.specification.response
+        and first.specification.response == second.specification.response
         and (one.weights, one.subset, one.levels, one.ordered)
         == (other.weights, other.subset, other.levels, other.ordered)
         and all(other.arrays.get(name) is values for name, values in one.arrays.items())
@@ -107,7 +106,7 @@ def _same_totals(first: Fit, second: Fit) -> bool:
     return all(math.isclose(total(first, i), total(second, i), rel_tol=_AGREEMENT, abs_tol=noise) for i in starts)
 
 
-@once_per_fit
+@OncePerFit
 def _digest(fit: Fit) -> _Digest:
     complete = fit.counts.observations == fit.counts.rows
     sums = fit.data("A comparison")[1].reduce(partial(_hash_batch, fit.schema.builder, complete), operator.add)

@@ -112,7 +112,7 @@ def _gain(small: Fit, large: Fit) -> ExtraSumOfSquares | float | None:
 
 
 def _residuals(fit: Fit) -> Floats:
-    return np.concatenate(list(fit.scanner("anova()").map(_observed_residuals)))
+    return np.concatenate(list(fit.rows("anova()").map(_observed_residuals)))
 
 
 def _observed_residuals(rows: Rows) -> Floats:

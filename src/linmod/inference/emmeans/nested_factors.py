@@ -12,10 +12,9 @@ import numpy as np
 from linmod.arrays import Integers
 from linmod.data import Column
 from linmod.design.contrasts import Coding
-from linmod.fit import Fit
+from linmod.fit import Fit, OncePerFit
 from linmod.fitting.rows import Rows
 from linmod.functions.factors import as_factor
-from linmod.inference.caching import once_per_fit
 from linmod.inference.predictors.summaries import FactorSummary, NumericSummary, columns_in, summarise_predictors
 
 _Columns: TypeAlias = tuple[str, ...]
@@ -36,14 +35,14 @@ def level_count(column: FactorSummary | NumericSummary) -> int:
 
 def term_sources(fit: Fit) -> list[_Columns]:
     """The data's columns behind each term."""
-    variables = fit.schema.specification.variables
+    variables = fit.specification.variables
     sources = [columns_in(variable.node, fit.schema) for variable in variables]
     return [
         tuple(dict.fromkeys(name for index in term.variables for name in sources[index])) for term in fit.terms.terms
     ]
 
 
-@once_per_fit
+@OncePerFit
 def nesting(fit: Fit) -> Nesting:
     """A factor is nested if each of its levels meets one level of another, or if the formula says so, as `a/b` does."""
     sources = term_sources(fit)
@@ -72,7 +71,7 @@ def nesting(fit: Fit) -> Nesting:
     }
     pairs = list(itertools.combinations(factors, 2))
     wanted = list(dict.fromkeys([*pairs, *families.values()]))
-    seen = fit.scanner("Finding nested factors").reduce(partial(_cells_in, factors, wanted), _merge)
+    seen = fit.rows("Finding nested factors").reduce(partial(_cells_in, factors, wanted), _merge)
     cells = {
         names: np.array(np.unravel_index(each, _shape(factors, names)))
         for names, each in zip(wanted, seen, strict=True)

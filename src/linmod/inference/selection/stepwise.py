@@ -11,7 +11,7 @@ from linmod.fit import Fit
 from linmod.formula import Term, Terms
 from linmod.inference.selection.scopes import largest_model, read_scope, require_in_model
 from linmod.inference.selection.single_terms import Candidate, Criterion, candidate_table
-from linmod.inference.submodels import Submodel, Submodels, TermKey, extended, is_perfect, key_of, keyed, with_terms
+from linmod.inference.submodels import Submodel, Submodels, TermKey, extended, key_of, keyed, with_terms
 from linmod.inference.summary import formula_text
 from linmod.printing import format_number
 
@@ -28,7 +28,7 @@ def step(
     if direction not in _DIRECTIONS:
         raise LinmodError(f"direction must be 'both', 'backward' or 'forward', not {direction!r}.")
     lower, upper = _bounds(fit, scope)
-    if is_perfect(fit):
+    if fit.is_perfect:
         raise LinmodError(
             f"The model fits every row exactly, so its {criterion} is minus infinity and cannot fall. "
             "Start from fewer terms, and give the rest as the scope."

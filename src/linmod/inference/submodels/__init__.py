@@ -14,8 +14,7 @@ from linmod.inference.submodels.extra_sum_of_squares import ExtraSumOfSquares
 from linmod.inference.submodels.inflation import log_inflation
 from linmod.inference.submodels.nested_contrasts import level_families
 from linmod.inference.submodels.other_contrasts import with_contrasts
-from linmod.inference.submodels.perfect_fit import is_perfect, residual_rounding, warn_if_perfect
-from linmod.inference.submodels.refitting import added_beyond, with_specification, with_terms
+from linmod.inference.submodels.refitting import added_beyond, residual_rounding, with_specification, with_terms
 from linmod.inference.submodels.term_keys import TermKey, extended, key_of, keyed, term_columns
 
 __all__ = [
@@ -28,7 +27,6 @@ __all__ = [
     "added_in_turn",
     "dependences",
     "extended",
-    "is_perfect",
     "key_of",
     "keyed",
     "level_families",
@@ -36,7 +34,6 @@ __all__ = [
     "lost_if_zero",
     "residual_rounding",
     "term_columns",
-    "warn_if_perfect",
     "with_columns",
     "with_contrasts",
     "with_specification",

@@ -10,16 +10,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.lapack import dtrtri
 
-from linmod.arrays import Integers
+from linmod.arrays import Integers, row_norms
 from linmod.fit import Fit
 from linmod.formula import Term, Terms
 from linmod.inference.submodels.extra_sum_of_squares import ExtraSumOfSquares, extra_sum_of_squares, orthonormal
-from linmod.inference.submodels.perfect_fit import is_perfect
 from linmod.inference.submodels.pool import Pool
 from linmod.inference.submodels.refitting import added_beyond, pool_of, with_terms
 from linmod.inference.submodels.term_keys import TermKey, extended, key_of
+from linmod.solver import accuracy
 from linmod.solver.double_double import rounded
-from linmod.solver.solution import row_norms
 
 _MOST_INFLATION = 1e3  # of an added column's standard error by the other added columns, if one solve is to serve all
 _FAR_FROM_ZERO = 1e5  # a column's norm before centring, over its norm after
@@ -44,7 +43,7 @@ class Submodel:
 
     @property
     def is_perfect(self) -> bool:
-        return is_perfect(self._solution)
+        return accuracy.is_perfect(self._solution)
 
     def added_by(self, key: TermKey) -> ExtraSumOfSquares:
         """What one of its terms adds to all the others."""

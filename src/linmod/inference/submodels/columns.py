@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from linmod.arrays import Floats, Integers
+from linmod.arrays import ROUNDOFF, Floats, Integers, row_norms
 from linmod.fit import Fit
 from linmod.inference.submodels.extra_sum_of_squares import (
     ExtraSumOfSquares,
@@ -15,8 +15,7 @@ from linmod.inference.submodels.extra_sum_of_squares import (
     orthonormal,
     overlap,
 )
-from linmod.solver.error_estimate import ROUNDOFF
-from linmod.solver.solution import row_norms, solve
+from linmod.solver.solution import solve
 
 _NEGLIGIBLE = 1e-5  # what a column supplies to an aliased one, relative to the column that supplies most
 
@@ -42,15 +41,15 @@ def added_in_turn(fit: Fit, first: Integers, last: Integers) -> tuple[ExtraSumOf
     return extra_sums_of_squares(fit.solution, first, last)
 
 
-def lost_if_zero(fit: Fit, functions: Floats) -> ExtraSumOfSquares:
-    """What the fit would lose if `functions @ fit.effects` were zero. The functions are independent rows."""
-    directions = orthonormal(functions)[0]
+def lost_if_zero(fit: Fit, loadings: Floats) -> ExtraSumOfSquares:
+    """What the fit would lose if `loadings @ fit.effects` were zero. The rows of `loadings` are independent."""
+    directions = orthonormal(loadings)[0]
     return ExtraSumOfSquares(directions, directions @ fit.effects)
 
 
 def dependences(fit: Fit) -> dict[int, list[int]]:
     """For each aliased column, the kept columns that it is a combination of."""
-    solution, is_aliased = fit.solution, np.isnan(fit.coefficients)
+    solution, is_aliased = fit.solution, fit.is_aliased
     if not (aliased := np.flatnonzero(is_aliased)).size:
         return {}
     along_effects = overlap(solution, solution.problem.to_model[:, aliased])

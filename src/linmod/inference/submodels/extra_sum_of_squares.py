@@ -8,17 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.lapack import dgeqrf, dorgqr
 
-from linmod.arrays import Floats, Integers, Mask
-from linmod.inference.submodels.perfect_fit import is_perfect as is_perfect
-from linmod.inference.submodels.perfect_fit import warn_if_perfect as warn_if_perfect
+from linmod.arrays import Floats, Integers, Mask, row_norms
+from linmod.fitting.estimability import NEGLIGIBLE, is_estimable
 from linmod.solver import accuracy
 from linmod.solver.double_double import Reals, combine, rounded
-from linmod.solver.solution import Solution, row_norms, solve
+from linmod.solver.solution import Solution, solve
 from linmod.vcov import Covariance
 
 _NO_COLUMNS: Integers = np.empty(0, np.intp)
-
-_NEGLIGIBLE = 1e-7  # a column's share in a dependency
 
 
 class ExtraSumOfSquares(NamedTuple):
@@ -95,7 +92,7 @@ def _testable(solution: Solution, tested: Integers) -> tuple[Mask, Floats | None
     testable, problem = np.ones(len(tested), bool), solution.problem
     if solution.rank == len(solution.columns):
         return testable, None
-    negligible, null_space = max(problem.tolerance, _NEGLIGIBLE), solution.null_space
+    negligible, null_space = max(problem.tolerance, NEGLIGIBLE), solution.null_space
     shares = np.abs(null_space) * problem.norms[:, None]
     takes_part = (shares > negligible * shares.max(axis=0)) | (problem.norms == 0)[:, None]
     null_space = np.where(takes_part, null_space, 0.0)
@@ -108,7 +105,7 @@ def _testable(solution: Solution, tested: Integers) -> tuple[Mask, Floats | None
     functions = np.eye(len(tested))
     for i in range(len(tested)):
         relative_products = np.abs(products[i]) / np.maximum(bounds[i], 1e-300)
-        if relative_products.max(initial=0.0) > negligible:
+        if not is_estimable(relative_products[None], negligible)[0]:
             testable[i], pivot = False, relative_products.argmax()
             multiples = products[i + 1 :, pivot, None] / products[i, pivot]
             products[i + 1 :] -= multiples * products[i]

@@ -31,7 +31,7 @@ class Gap(NamedTuple):
 
 def narrowed(fit: Fit, terms: Terms, gaps: list[Gap]) -> Schema:
     """The schema of `terms`, with the fit's levels and learned bases, and with no rows where `gaps` are missing."""
-    old, builder = fit.schema.specification, fit.schema.builder
+    old, builder = fit.specification, fit.schema.builder
     variables = {variable.label: variable for variable in old.variables}
     terms = terms.with_terms(terms.terms)
     new = replace(old, formula=terms.text, terms=terms, variables=tuple(variables[v.label] for v in terms.variables))
@@ -64,7 +64,7 @@ def gaps_outside(fit: Fit, terms: Terms) -> list[Gap]:
     """The variables outside `terms` whose missing values keep some rows out of the fit."""
     if not fit.counts.missing:
         return []
-    specification, empty = fit.schema.specification, empty_batch(fit.schema.kinds)
+    specification, empty = fit.specification, empty_batch(fit.schema.kinds)
     in_use = frozenset().union(*keyed(terms))
     kept, dropped = [specification.response.node], []
     for variable in specification.variables:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from linmod.arrays import Floats
+from linmod.arrays import ROUNDOFF, Floats
 from linmod.basis.recoding import Recast, recast
 from linmod.basis.working_basis import Basis
 from linmod.data import Source
@@ -43,6 +43,11 @@ def added_beyond(fit: Fit, terms: Terms) -> ExtraSumOfSquares | None:
     return ExtraSumOfSquares(directions, directions @ overlap(solution, difference)[0])
 
 
+def residual_rounding(fit: Fit) -> float:
+    """About how much of the residuals' norm can be rounding, so that two fits need agree no more closely."""
+    return ROUNDOFF * fit.solution.error_estimate.scale
+
+
 def with_terms(fit: Fit, terms: Terms, classical: bool = False) -> Fit:
     """An ordinary fit of some of the terms of `fit`, to its rows and with its options. Robust errors take a pass."""
     result = _estimate(fit, terms)
@@ -58,7 +63,7 @@ def with_specification(fit: Fit, specification: Specification, source: Source, c
     result = estimate(Basis.learn(specification, source), source)
     wider = Fit(*result, Covariance.classical(result.solution), fit.options, fit.data_name, fit.dataset, source)
     if fit.covariance.robust and not classical:
-        wider.covariance = estimate_covariance(wider.scanner("Robust errors"))
+        wider.covariance = estimate_covariance(wider.rows("Robust errors"))
     return wider
 
 

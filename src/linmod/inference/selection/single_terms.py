@@ -18,9 +18,11 @@ from linmod.inference.submodels import (
     Submodel,
     Submodels,
     added_beyond,
+    added_by,
     extended,
     key_of,
     keyed,
+    term_columns,
     with_terms,
 )
 from linmod.inference.summary import formula_text
@@ -37,11 +39,11 @@ class Candidate(NamedTuple):
     rank: int
 
     @classmethod
-    def unchanged(cls, model: Submodel) -> Candidate:
+    def unchanged(cls, model: Fit | Submodel) -> Candidate:
         return cls("<none>", math.nan, math.nan, model.rss, model.rank)
 
     @classmethod
-    def without(cls, label: str, model: Submodel, lost: ExtraSumOfSquares) -> Candidate:
+    def without(cls, label: str, model: Fit | Submodel, lost: ExtraSumOfSquares) -> Candidate:
         df, sumsq = lost.df, lost.sumsq
         return cls(label, df, sumsq, model.rss + sumsq, model.rank - df)
 
@@ -70,12 +72,12 @@ def drop1(fit: Fit, scope: str | None, criterion: str) -> Table:
     else:
         require_in_model(fit, wanted := read_scope(fit, scope), "scope")
         chosen = keyed(wanted)
-    present = Submodels(fit).solve(terms)
-    _warn_if_perfect(present)
-    losses = {term.label: present.added_by(key) for key, term in chosen.items()}
-    candidates = [Candidate.without(label, present, lost) for label, lost in losses.items()]
+    _warn_if_perfect(fit)
+    columns = dict(zip(keyed(terms), term_columns(fit.schema.column_terms, len(terms.terms)), strict=True))
+    losses = {term.label: added_by(fit, columns[key]) for key, term in chosen.items()}
+    candidates = [Candidate.without(label, fit, lost) for label, lost in losses.items()]
     tests = [(lost.statistic(fit.covariance), fit.covariance.df) for lost in losses.values()]
-    return _with_tests(fit, "deletions", [Candidate.unchanged(present), *candidates], tests, measure, ())
+    return _with_tests(fit, "deletions", [Candidate.unchanged(fit), *candidates], tests, measure, ())
 
 
 def add1(fit: Fit, scope: str, criterion: str) -> Table:
@@ -110,7 +112,7 @@ def _wald_test(largest: Fit, smaller: Terms, larger: Terms) -> tuple[float, int]
     return lost.statistic(fit.covariance) if lost else math.nan, fit.covariance.df
 
 
-def _warn_if_perfect(model: Submodel) -> None:
+def _warn_if_perfect(model: Fit | Submodel) -> None:
     if model.is_perfect:
         warn("This is an essentially perfect fit, so comparisons of its terms are unreliable.")
 

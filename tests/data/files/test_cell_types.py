@@ -179,3 +179,12 @@ def test_what_comes_late_holds_for_the_whole_column(early, late, expected, colum
 def test_late_faults(cells, message, column):
     with pytest.raises(DataError, match=message):
         column(cells)
+
+
+def test_codes_with_a_short_word_in_brackets_are_levels(write, seen):
+    assert seen(write("g,y\n" + "0 (no),1\n1 (yes),2\n" * 3))["g"] == ["0 (no)", "1 (yes)"] * 3
+
+
+def test_pandas_durations_are_no_factor(write, seen):
+    with pytest.raises(DataError, match='durations such as "0 days 01:00:00" in row 1'):
+        seen(write("d,y\n0 days 01:00:00,1\n1 days 01:00:00,2\n2 days 02:00:00,4\n"))

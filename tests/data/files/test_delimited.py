@@ -191,7 +191,14 @@ def test_a_very_long_cell(piece, row, write, seen):
     cells = ["a", "b", "c"]
     cells[row] = piece * 40_000 + "end"
     text = "y,g\n" + "".join(f'{y},"{cell}"\n' for y, cell in enumerate(cells)) + "\n3,d\n"
+    limit = csv.field_size_limit()
     assert seen(write(text)) == {"y": [0, 1, 2, 3], "g": [*cells, "d"]}
+    assert csv.field_size_limit() == limit < len(cells[row])
+
+
+@pytest.mark.parametrize("cells", [["€5 a", "°"], ["≥5", "±"]])
+def test_utf8_that_would_pass_for_windows_1252(cells, write, seen):
+    assert seen(write("g\n" + "\n".join(cells)), factors=["g"], separator=",") == {"g": cells}
 
 
 @pytest.mark.parametrize("rows", [3, 9000])

@@ -222,3 +222,19 @@ def test_describe_columns(write):
     assert found["values"][:4] == ["7 to 9", "1.5 to 3", "a, b", "2024-01-13 to 2024-02-01"]
     assert '"3+" in row 3' in found["values"][4]
     assert describe_columns(open_data(FRAME))["values"] == ["0.1 to 3", "b, None", "FALSE, TRUE"]
+
+
+def test_na_applies_to_stored_factors(tmp_path, seen):
+    levels = ["low", "unknown", "high"]
+    pl.DataFrame({"g": pl.Series(levels, dtype=pl.Enum(levels))}).write_parquet(tmp_path / "a.parquet")
+    assert seen(tmp_path / "a.parquet", na="unknown") == {"g": ["low", None, "high"]}
+
+
+def test_a_narrow_decimal256_in_an_arrow_file_matters_only_if_used(tmp_path, seen, capfd):
+    pa, feather = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.feather")
+    table = pa.table({"d": pa.array([1, 2], pa.decimal256(10, 2)), "y": [1.5, 2.5]})
+    feather.write_feather(table, tmp_path / "a.arrow")
+    assert seen(tmp_path / "a.arrow", "y") == {"y": [1.5, 2.5]}
+    with pytest.raises(DataError, match=r'"d".*decimal256'):
+        seen(tmp_path / "a.arrow", "d")
+    assert "panic" not in capfd.readouterr().err

@@ -131,3 +131,13 @@ def test_without_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "rdata", None)
     with pytest.raises(DataError, match=r'pip install "\.\[formats\]"'):
         open_files(DATA / "frame.rds")
+
+
+@pytest.mark.parametrize("na", [-9, "refused"])
+def test_na_names_a_labelled_value_by_its_code_or_its_label(na, tmp_path, seen):
+    pyreadstat = pytest.importorskip("pyreadstat")
+    labels = {"smoker": {1: "yes", 2: "no", -9: "refused"}, "age": {-9: "refused"}, "sex": {"-9": "refused"}}
+    frame = pl.DataFrame({"smoker": [1.0, -9.0, 2.0], "age": [30.0, 41.0, -9.0], "sex": ["-9", "f", "m"]})
+    pyreadstat.write_sav(frame, str(tmp_path / "a.sav"), variable_value_labels=labels)
+    expected = {"smoker": ["yes", None, "no"], "age": [30, 41, None], "sex": [None, "f", "m"]}
+    assert seen(tmp_path / "a.sav", na=na) == expected

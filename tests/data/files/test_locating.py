@@ -33,6 +33,7 @@ AROUND = {
     "sentences": ("Yields of the ten sites in 1989\nMeasured by hand in the autumn\n" + table(XY, " "), XY, "2 rows"),
     "units": (table(units=",cm,kg\n"), CLEAN, '1 row of words above the values: "cm kg"'),
     "aligned units": (table(separator="  ", units="   degC  mm\n"), CLEAN, "degC mm"),
+    "a unit that begins with a digit": (table(units="-,s,1/s\n"), CLEAN, "1/s"),
     "one unit": (table(units="-,-,(kg)\n"), CLEAN, "kg"),
     "questions and IDs": (table(units='Where?,"How old,\nin years?",How tall?\nQID1,QID2,QID3\n'), CLEAN, "2 rows of"),
     "a question that is its name": (table(units="Where?,x,How tall?\n"), CLEAN, "1 row of words"),
@@ -74,6 +75,10 @@ def test_notes_below_many_rows_with_line_breaks(write, seen):
         ("name\nAnn\nBob\n\nCy\n", 3),
         ("x,y\n1,1\n2,2\n3,3\n", 3),
         ("x,y\n" + "1,5\n-1,5\n" * 6 + "1,5\n1,5\n", 14),
+        ("dose,y\n" + "".join(f"{2**step},{step % 3}\n" for step in range(14)), 14),
+        ("dose,y\n" + "".join(f"{2**step / 4},{step % 3}\n" for step in range(14)), 14),
+        ("city\nNew York\nSan Jose\nLos Angeles\nParis\n", 4),
+        (table() + "Max,3,4\n", 11),
         ("g,y\nall,1\nsome,1\nall,2\n", 3),
     ],
 )
@@ -121,7 +126,14 @@ def test_a_file_without_names(text, write, seen):
 
 @pytest.mark.parametrize(
     "names",
-    ["id,2019,2020,2021", "2000,2010,2020,2030", "id,400,405,410", "id,1/22/20,1/23/20,1/24/20", "id,1st,2nd,3rd"],
+    [
+        "0,1,2,3",
+        "id,2019,2020,2021",
+        "2000,2010,2020,2030",
+        "id,400,405,410",
+        "id,1/22/20,1/23/20,1/24/20",
+        "id,1st,2nd,3rd",
+    ],
 )
 def test_years_and_other_series_are_names(names, write, seen):
     first = "a" if names.startswith("id") else "1"
@@ -186,3 +198,14 @@ def test_chance_makes_no_totals(write, seen):
     for rows in range(3, 40):
         columns = {"a": random.poisson(0.5, rows), "b": random.integers(-2, 3, rows), "c": random.lognormal(0, 2, rows)}
         assert len(seen(write(table(columns)), "a")["a"]) == rows
+
+
+def test_a_total_above_other_statistics(write, seen):
+    path = write(table() + "Total,55,108\nMean,5.5,10.8\nMax,10,21\n")
+    with pytest.raises(DataError, match=r'"Total, 55, 108".*`rows` to 10 .*`rows` to 13'):
+        seen(path)
+    assert seen(path, rows=10) == CLEAN
+
+
+def test_a_pandas_series_without_a_name(write, seen):
+    assert seen(write(",0\n0,1.5\n1,2.5\n2,0.5\n")) == {"0": [1.5, 2.5, 0.5]}

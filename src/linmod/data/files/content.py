@@ -18,10 +18,10 @@ from typing import IO, Any
 from linmod.data.spool import Spool
 from linmod.errors import DataError
 
-SMALL_BYTES = 16 << 20  # up to here, data is read once and kept
+SMALL_BYTES = 16 << 20  # the size up to which data is read once and kept
 TOP_BYTES = 1 << 16
-_PIECE_BYTES = 1 << 20
-_JUDGED_BYTES = 16 << 20
+_CHUNK_BYTES = 1 << 20
+_ENCODING_SAMPLE_BYTES = 16 << 20
 
 _ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 _UNPACKERS = {  # the module for each kind of compressed file, by its first bytes
@@ -102,17 +102,17 @@ class Content:
             return file.read(size)
 
     def encoding(self) -> str:
-        """As judged from the beginning."""
+        """The encoding of the text, judged from its beginning."""
         top = self.head(TOP_BYTES)
         if len(top) == TOP_BYTES:
             while not top[-1:].isascii():  # perhaps half a character; two bytes at a time, for UTF-16
                 top = top[:-2]
         encoding = encoding_of(top, self.label)
         # The only accent at the top may be a stray byte.
-        return "utf-8" if encoding == "cp1252" and _is_mostly_utf8(self.head(_JUDGED_BYTES)) else encoding
+        return "utf-8" if encoding == "cp1252" and _is_mostly_utf8(self.head(_ENCODING_SAMPLE_BYTES)) else encoding
 
     def for_library(self) -> Path | bytes:
-        """What another library's reader can take."""
+        """The path, or the bytes if the file is held or compressed, for another library's reader."""
         self.check()
         return self._store if isinstance(self._store, Path) and not self.compressed else self.head()
 
@@ -129,28 +129,28 @@ class Content:
 
 
 def _keep(stream: IO[bytes]) -> bytes | Spool:
-    """What can be read only once."""
+    """A copy of a stream that can be read only once: in memory if it is small, and otherwise on disk."""
     first = stream.read(SMALL_BYTES + 1)
     if is_small(len(first)):
         return first
-    return Spool(itertools.chain([first], iter(functools.partial(stream.read, _PIECE_BYTES), b"")))
+    return Spool(itertools.chain([first], iter(functools.partial(stream.read, _CHUNK_BYTES), b"")))
 
 
 class _Joined(io.RawIOBase):
-    """Pieces, none of them empty, as one file."""
+    """Chunks of bytes, none of them empty, as one file."""
 
-    def __init__(self, pieces: Iterator[bytes]) -> None:
-        self._pieces = pieces
-        self._piece = io.BytesIO()
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = chunks
+        self._chunk = io.BytesIO()
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        if size := self._piece.readinto(buffer):
+        if size := self._chunk.readinto(buffer):
             return size
-        self._piece = io.BytesIO(next(self._pieces, b""))
-        return self._piece.readinto(buffer)
+        self._chunk = io.BytesIO(next(self._chunks, b""))
+        return self._chunk.readinto(buffer)
 
 
 def damaged(label: str, form: str, error: BaseException) -> DataError:
@@ -159,7 +159,11 @@ def damaged(label: str, form: str, error: BaseException) -> DataError:
 
 
 def encoding_of(sample: bytes, label: str) -> str:
-    """One of the encodings that spreadsheets save in."""
+    """One of the encodings that spreadsheets save in.
+
+    The detector is not offered UTF-8. It takes some valid UTF-8, such as "€5,°", for Windows-1252, and so it does
+    any UTF-8 with one stray byte.
+    """
     if sample.isascii() or _is_mostly_utf8(sample):
         return "utf-8"
     from charset_normalizer import from_bytes
@@ -171,7 +175,7 @@ def encoding_of(sample: bytes, label: str) -> str:
 
 
 def _is_mostly_utf8(sample: bytes) -> bool:
-    """A stray byte is a fault to point out. Taken as a sign of Windows-1252, it would garble every other accent."""
+    """Whether valid accents outnumber invalid bytes. Those bytes are then faults, and no sign of Windows-1252."""
     text = sample.decode(errors="ignore")
     accents, strays = len(text) - len(text.encode("ascii", "ignore")), len(sample) - len(text.encode())
     return accents >= strays and "\0" not in text

@@ -15,7 +15,7 @@ from linmod.data.value_labels import listed, with_code
 from linmod.errors import DataError
 from linmod.far_times import far_times_as_text
 
-MOST_LEVELS = 10_000  # that are counted
+MOST_LEVELS = 10_000  # beyond this, levels are not counted
 _SHOWN_LEVELS = 8
 _TYPE_NAMES = {"float": "number", "float32": "number", "categorical": "factor", "ordered": "ordered factor"}
 

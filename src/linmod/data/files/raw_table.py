@@ -12,8 +12,8 @@ import polars as pl
 
 from linmod.data.batch import ValueLabels
 
-HEAD_ROWS = 4096  # of a streamed table, from which its types are first guessed
-SMALL_CELLS = 1 << 22  # a small file may unpack to far more than it seems
+HEAD_ROWS = 4096  # the rows from which a streamed table's types are first guessed
+SMALL_CELLS = 1 << 22  # the most cells that are held, since a small file may unpack to a large table
 
 _ROW_NAMES = ("", "Unnamed: 0")  # as R and pandas write their first column
 
@@ -67,7 +67,7 @@ class RawTable(ABC):
             self.rows = self.held.height
 
     def blocks(self, columns: Sequence[str], numbers: Mapping[str, str]) -> Iterator[pl.DataFrame]:
-        """One or more `columns`, in pieces of bounded size.
+        """One or more `columns`, in blocks of bounded size.
 
         `numbers` gives the decimal marks of columns that are expected to be numeric. Those may arrive as Float64.
         """

@@ -24,7 +24,7 @@ from linmod.errors import DataError
 
 T = TypeVar("T")
 
-_EXACT = 2**53  # whole numbers from here on do not survive as floats
+_LARGEST_EXACT = 2**53  # a float cannot hold every whole number above this
 
 
 class FileSource(Source):
@@ -62,7 +62,7 @@ class FileSource(Source):
         if len(evidence.possible(parser.family)) > 1:
             parser = dataclasses.replace(parser, tentative=True)
         if parser.dtype == pl.Int64:
-            if (self._columns.convert_checked(cells, parser).alias("").cast(pl.Float64).abs() >= _EXACT).any():
+            if (self._columns.convert_checked(cells, parser).alias("").cast(pl.Float64).abs() >= _LARGEST_EXACT).any():
                 raise _Unsure
             parser = dataclasses.replace(parser, dtype=pl.Float64)  # the first decimal may be yet to come
         if parser.tentative and parser.family == "number" and evidence.mark != ".":

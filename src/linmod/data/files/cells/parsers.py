@@ -25,7 +25,7 @@ class CellParser:
     def parse(self, cells: pl.Series, na: Collection[str]) -> pl.Series | None:
         """The values, or None if some cell is not written this way."""
         if cells.dtype != pl.String:
-            return cells  # the file's reader has seen to it
+            return cells  # the file's reader has parsed them already
         values = self._parse_tidy(cells)
         if values is None:
             cells = blank_out(cells, na)
@@ -37,7 +37,7 @@ class CellParser:
         return values if values.null_count() == cells.null_count() else None
 
     def _parse_tidy(self, cells: pl.Series) -> pl.Series | None:
-        """A short cut for the way that programs write."""
+        """A fast path for plain numbers and ISO dates, as programs write them. None if any cell is otherwise."""
         if self.dtype == pl.Int64:
             return cast_all(cells, pl.Int64)
         if self.family == "number":
@@ -61,6 +61,7 @@ class AmountParser(CellParser):
 
 
 def cast_all(cells: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:
+    """The cells as this type, or None if any of them fails."""
     values = cells.cast(dtype, strict=False)
     return values if values.null_count() == cells.null_count() else None
 
@@ -95,7 +96,7 @@ def tidy_factor(factor: Factor, na: Collection[str]) -> Factor:
 
 
 def tidy_text(cells: pl.Series, na: Collection[str]) -> pl.Series:
-    """The same for a series."""
+    """Text without padding or stray accents, and with null for the cells that mean missing."""
     nameless = cells.alias("")
     changes = {cell: level for cell in nameless.drop_nulls().unique() if (level := level_of(cell, na)) != cell}
     return nameless.replace(changes).alias(cells.name) if changes else cells

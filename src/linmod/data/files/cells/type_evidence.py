@@ -1,4 +1,4 @@
-"""The rules that decide what a column of cells holds. Evidence is gathered piece by piece, in bounded memory."""
+"""The rules that decide what a column of cells holds. Evidence is gathered block by block, in bounded memory."""
 
 from __future__ import annotations
 
@@ -30,32 +30,35 @@ from linmod.data.files.cells.spellings import (
 from linmod.data.text_cells import Cell, or_as_factor, quoted
 from linmod.errors import DataError
 
-_MOST_LEVELS = 100_000  # remembered, to find look-alikes; no model has nearly so many
-_PEEK = 32
+_MOST_LEVELS = 100_000  # levels that are remembered to find look-alikes; no model has nearly so many
+_PEEK = 32  # cells that are looked at to choose the fast path for plain numbers
 _OTHER_MARK = {".": ",", ",": "."}
 _ZONE = "(?i):[0-9]{2}[^:]*(?:z|utc|gmt|[-+][0-9]{2}(?::?[0-9]{2})?)$"
 _NUMBER = "[-+−]?[0-9][0-9.,]*"
-_FLAG = r" ?[*†‡§¶⁰¹²³⁴-⁹ᵃ-ᵛ]+| ?[\[(]\w{1,3}[\])]| [bcefnpruzEPR]{1,3}"  # the letters are statistical offices'
+# Footnote marks, and the letters with which statistical offices flag a value, such as p for provisional.
+_FLAG = r" ?[*†‡§¶⁰¹²³⁴-⁹ᵃ-ᵛ]+| ?[\[(](?:\w|[0-9]{2,3}|(?i:est|rev))[\])]| [bcefnpruzEPR]{1,3}"
+_UNIT = r"(?:[.,][0-9]+| )[\p{L}°][\p{L}/²³]{0,4}| ?[\[(]\w{2,3}[\])]"
 
 
 class _UnreadForm(NamedTuple):
-    """What is not read, and is no level either."""
+    """A way of writing values that no spelling reads. A column of them is refused, and not taken for a factor."""
 
     pattern: str
-    family: Family  # that it belongs with
+    family: Family  # cells of this family count towards the majority too
     remedy: str
-    levels: int = 0  # up to so many different cells may well be labels, such as "2.5 mg" or "<5"
+    levels: int = 0  # up to so many different cells may well be labels, such as "2.5 mg", "<5" or "1 (yes)"
 
 
 _UNREAD = {
     "amounts": _UnreadForm(f"^(?:{rules.AMOUNT})$", "number", "Save them as plain numbers, without brackets."),
     "numbers with flags": _UnreadForm(f"^{_NUMBER}(?:{_FLAG})$", "number", "Put the flags in a column of their own."),
     "numbers with units or marks": _UnreadForm(
-        rf"^(?:[<>≤≥~] ?{_NUMBER}|{_NUMBER}(?:[.,][0-9]+| )[\p{{L}}°][\p{{L}}/²³]{{0,4}})$",
+        rf"^(?:[<>≤≥~] ?{_NUMBER}|{_NUMBER}(?:{_UNIT}))$",
         "number",
         "Save them as plain numbers.",
         levels=12,
     ),
+    "durations": _UnreadForm(r"^-?[0-9]+ days?,? \+?[0-9]+:[0-9:.]+$", "number", "Save them as numbers of seconds."),
     "dates": _UnreadForm(UNREAD_DATE, "date", "Write them like 2024-01-31 or 2024-01-31 14:30+01:00."),
 }
 
@@ -72,8 +75,8 @@ class TypeEvidence:
 
     values: int = 0  # cells that are not missing
     fits: Counter[str] = field(default_factory=Counter)  # cells of each family, and of each kind in _UNREAD
-    misses: dict[str, Cell] = field(default_factory=dict)  # the first that each spelling, or whole family, fails on
-    doubts: dict[Family, Cell] = field(default_factory=dict)  # the first that two spellings read differently
+    misses: dict[str, Cell] = field(default_factory=dict)  # the first cell that each spelling or family fails on
+    doubts: dict[Family, Cell] = field(default_factory=dict)  # the first cell that two spellings read differently
     unread: dict[str, Cell] = field(default_factory=dict)  # the first of each kind in _UNREAD
     signs: dict[str, Cell] = field(default_factory=dict)  # the first with each currency sign, or with a percent sign
     bare: Cell | None = None  # a number, other than zero, without such a sign
@@ -81,8 +84,8 @@ class TypeEvidence:
     digits: bool = True  # nothing but digits
     timed: bool = False
     zoned: bool = False  # some time has an offset, or says UTC
-    levels: dict[str, str] = field(default_factory=dict)  # by likeness
-    words: set[str] = field(default_factory=set)  # levels that need no second look
+    levels: dict[str, str] = field(default_factory=dict)  # the first level with each `likeness`
+    words: set[str] = field(default_factory=set)  # levels already known to be no number, date or truth value
     look_alike: Cell | None = None
 
     def add(self, cells: pl.Series, start: int) -> None:
@@ -120,7 +123,7 @@ class TypeEvidence:
         return True
 
     def add_factor(self, factor: Factor, start: int) -> None:
-        """The same for tidy levels."""
+        """Take in the rows from `start` on, as a factor with tidy levels."""
         if self.words.issuperset(factor.levels):
             self.values += int(np.count_nonzero(factor.codes >= 0))
             return

@@ -8,7 +8,7 @@ from contextlib import suppress
 import polars as pl
 
 from linmod.data.adapters.from_polars import kind_of
-from linmod.data.batch import Kind, annotated
+from linmod.data.batch import Kind, ValueLabels, annotated
 from linmod.data.files.cells.parsers import CellParser, tidy_text
 from linmod.data.files.cells.type_evidence import TypeEvidence
 from linmod.data.files.raw_table import RawTable
@@ -25,7 +25,7 @@ class TypedColumns:
         self.table = table
         self._options = options
         self.scanned: dict[str, TypeEvidence] = {}  # of the columns whose every row has been seen
-        self._missing_numbers = []
+        self._missing_numbers: list[float] = []
         for marker in options.na or ():
             with suppress(ValueError):
                 self._missing_numbers.append(float(marker.replace(",", ".")))
@@ -104,9 +104,23 @@ class TypedColumns:
         values = parser.parse(cells.alias(""), self.na(cells.name)) if parser else cells.alias("")
         if values is None:
             return None
-        if self._missing_numbers and values.dtype.is_numeric():
-            values = values.set(values.cast(pl.Float64).is_in(self._missing_numbers).fill_null(False), None)
+        if self._options.na:
+            values = self._without_markers(values, self.table.labels.get(cells.name, {}))
         return values.alias(cells.name)
+
+    def _without_markers(self, values: pl.Series, labels: ValueLabels) -> pl.Series:
+        """Null for each number or stored level that the option `na` lists. A code and its label mean the same."""
+        markers = {*(self._options.na or ()), *self._missing_numbers}
+        listed = {label: code for label, code in labels.items() if label in markers or code in markers}
+        markers.update(listed, listed.values())
+        if values.dtype.is_numeric():
+            numbers = [marker for marker in markers if not isinstance(marker, str)]
+            missing = values.cast(pl.Float64).is_in(numbers)
+        elif values.dtype == pl.Enum or labels:
+            missing = values.cast(pl.String).is_in([marker for marker in markers if isinstance(marker, str)])
+        else:
+            return values  # plain text is tidied later, level by level
+        return values.zip_with(~missing.fill_null(False), values.clear(len(values)))
 
     def convert_checked(self, cells: pl.Series, parser: CellParser | None) -> pl.Series:
         values = self.convert(cells, parser)

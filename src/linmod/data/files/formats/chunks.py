@@ -9,12 +9,15 @@ from typing import IO, Any, AnyStr
 import numpy as np
 from numpy.typing import NDArray
 
-_LONGEST_CELL = 1 << 24  # that may have line breaks
+_LONGEST_CELL = 1 << 24  # bytes that are searched for the end of a quoted cell with line breaks
 _CACHED = 1 << 18  # bytes that stay in the cache between two steps
 
 
 def cut_rows(file: IO[Any], size: int) -> Iterator[tuple[bytes, bool]]:
-    """Blocks of about `size`, as UTF-8 if the file is text, and whether each is the last, which is never a scrap."""
+    """Blocks of about `size` bytes, in UTF-8 if the file is in text mode, and whether each is the last.
+
+    A short remainder joins the block before it, so that the last block holds all the notes below the table.
+    """
     block = _whole_rows(file, size)
     while block:
         following = _whole_rows(file, size)

@@ -24,15 +24,21 @@ _FAULTS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 class _ScannedTable(RawTable):
     """A column that cannot be read has the type Null, and a problem."""
 
-    def _open(self, label: str, scan: pl.LazyFrame, small: bool) -> None:
+    def _open(self, label: str, scan: pl.LazyFrame, small: bool, unsupported: Mapping[str, str]) -> None:
+        """`unsupported` gives the true types of columns that Polars would wrongly claim to read."""
         self._scan = scan
         schema = scan.collect_schema()
-        usable = [None if dtype == _INTERVAL else unusual_types.usable_type(dtype) for dtype in schema.dtypes()]
+        usable = [
+            None if dtype == _INTERVAL or name in unsupported else unusual_types.usable_type(dtype)
+            for name, dtype in schema.items()
+        ]
         # Categories without an order are text.
         dtypes = [pl.String() if dtype == pl.Categorical else dtype or pl.Null() for dtype in usable]
         super().__init__(label, schema.names(), dtypes)
         for name, stored, dtype in zip(self.schema, schema.dtypes(), usable, strict=True):
-            if dtype is None:
+            if name in unsupported:
+                self.problems[name] = unusual_types.unreadable(name, unsupported[name], label)  # type: ignore[arg-type]
+            elif dtype is None:
                 self.problems[name] = unusual_types.unreadable(name, stored, label)
             elif isinstance(stored, pl.Datetime) and stored.time_zone and stored != dtype:
                 self.zones = {**self.zones, name: stored.time_zone}
@@ -54,8 +60,13 @@ class _ScannedTable(RawTable):
         with self._explaining(), nullcontext() if self._is_plain else unusual_types.lenient():
             if self._height * len(columns) <= SMALL_CELLS:
                 yield self._select(columns).collect()
-            else:
-                yield from self._select(columns).collect_batches()
+                return
+            rows = 0
+            for block in self._select(columns).collect_batches():
+                rows += block.height
+                yield block
+            if rows != self._height:  # after a panic, Polars ends the batches without an error
+                raise pl.exceptions.ComputeError(f"reading stopped after {rows} of {self._height} rows")
 
     def _read_head(self, columns: Sequence[str]) -> dict[str, pl.Series]:
         with self._explaining(), nullcontext() if self._is_plain else unusual_types.lenient():
@@ -76,7 +87,7 @@ class DeltaTable(_ScannedTable):
     def __init__(self, folder: Path) -> None:
         self.label = str(folder)
         with self._explaining():
-            self._open(self.label, lakes.scan_delta(folder), small=True)
+            self._open(self.label, lakes.scan_delta(folder), small=True, unsupported={})
 
 
 class ColumnarTable(_ScannedTable):
@@ -91,7 +102,9 @@ class ColumnarTable(_ScannedTable):
                 scan = pl.scan_ipc(source, glob=False, hive_partitioning=False)
             else:
                 scan = pl.read_ipc_stream(source).lazy()
-            self._open(content.label, scan, content.small)
+            # Polars reports a narrow decimal256 in an Arrow file as its own Decimal, and panics when it reads one.
+            in_doubt = form == "arrow" and pl.Decimal in scan.collect_schema().dtypes()
+            self._open(content.label, scan, content.small, self._unsupported() if in_doubt else {})
 
     def index_columns(self) -> list[str]:
         """Those that were the index of a pandas frame."""
@@ -111,8 +124,12 @@ class ColumnarTable(_ScannedTable):
     def _failure(self, error: BaseException) -> DataError:
         self._content.check()
         label = self._content.label
-        if found := self._unsupported():
-            return DataError(f"{label} cannot be read, because {found}. Save it without that column, or convert it.")
+        if unsupported := self._unsupported():
+            name, dtype = next(iter(unsupported.items()))
+            return DataError(
+                f'{label} cannot be read, because column "{name}" has the type {dtype}. '
+                "Save it without that column, or convert it."
+            )
         if re.search("not yet implemented|not support|precision must", str(error)):
             reason = str(error).partition("\n")[0][:200]
             return DataError(
@@ -121,8 +138,8 @@ class ColumnarTable(_ScannedTable):
             )
         return damaged(label, f"{self._form.title()} file", error)
 
-    def _unsupported(self) -> str | None:
-        """Polars does not say which column it fails on. pyarrow can, where it is installed."""
+    def _unsupported(self) -> dict[str, str]:
+        """The Arrow type of each column that Polars cannot read. Only pyarrow can tell, where it is installed."""
         with suppress(ImportError, OSError, ValueError, NotImplementedError):
             from pyarrow import ipc, parquet
 
@@ -134,7 +151,9 @@ class ColumnarTable(_ScannedTable):
                 schema = parquet.read_schema(file)
             else:
                 schema = (ipc.open_file if self._content.head(6) == b"ARROW1" else ipc.open_stream)(file).schema
-            for field in schema:
-                if not suits_polars(field.type) and not hasattr(field.type, "tz"):  # any zone can be read
-                    return f'column "{field.name}" has the type {field.type}'
-        return None
+            return {
+                field.name: str(field.type)
+                for field in schema
+                if not suits_polars(field.type) and not hasattr(field.type, "tz")  # any zone can be read
+            }
+        return {}

@@ -14,7 +14,7 @@ import statistics
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from typing import IO, TYPE_CHECKING, Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import polars as pl
 
@@ -29,14 +29,10 @@ from linmod.data.parallel import map_ordered
 from linmod.data.text_cells import is_number, quoted
 from linmod.errors import DataError
 
-if TYPE_CHECKING:
-    from _csv import Reader
-
 BLOCK_BYTES = 4 << 20
-TINY_BYTES = 8 << 10  # up to here the csv module is the faster
+TINY_BYTES = 8 << 10  # the size up to which the csv module is faster than Polars
 _MOST_COMMENTS = 10_000
-_TAIL_BYTES = 1 << 15  # in which notes below the table are looked for
-_LONGEST_CELL = 2**31 - 1
+_TAIL_BYTES = 1 << 15  # the end of the file, which is searched for notes below the table
 
 
 class _ParsedChunk(NamedTuple):
@@ -51,7 +47,7 @@ class _FloatColumns:
 
     names: list[str]
     mark: str
-    with_na: bool = False  # looking for it takes time too
+    with_na: bool = False  # whether Polars looks for "NA", which slows it
 
 
 class DelimitedTable(RawTable):
@@ -78,7 +74,7 @@ class DelimitedTable(RawTable):
                 'UTF-16 without a byte order mark, set the option `encoding` to "utf-16-le".'
             )
         self._separator = separator or (dialect.find_separator(text) if text.strip() else ",")
-        self._has_quotes = '"' in text  # if the top has none, the file has no escaped ones
+        self._has_quotes = '"' in text  # a file that escapes quotes has some quotes in its first lines
         self._padded_quotes = f'{self._separator} "' in text
 
         rows, starts = self._rows(text)
@@ -97,18 +93,21 @@ class DelimitedTable(RawTable):
     def _top_lines(self, skip: int) -> list[str]:
         with self._content.open() as file:
             text = io.TextIOWrapper(file, self._encoding, errors="replace")
-            lines, others = [], 0
+            lines, uncommented = [], 0
             for line in itertools.islice(text, skip, skip + _MOST_COMMENTS):
                 lines.append(line)
-                if (others := others + (line[0] != "#")) > TOP_ROWS:
+                if not line.startswith("#"):
+                    uncommented += 1
+                if uncommented > TOP_ROWS:
                     break
         return [lines[0].removeprefix("\ufeff"), *lines[1:]] if lines else []
 
     def _rows(self, text: str) -> tuple[list[list[str]], list[int]]:
         """The rows, and the number of lines above each and above the end."""
         rows, starts = [], [0]
-        reader = self._reader(dialect.with_doubled_quotes(text.encode(), self._separator).decode(), strict=False)
-        with suppress(csv.Error):  # to be met again, and explained, when the rows are read
+        text = dialect.with_doubled_quotes(text.encode(), self._separator).decode()
+        # A quoting error is met again, and explained, when the rows are read.
+        with suppress(csv.Error), dialect.row_reader(text, self._separator, strict=False) as reader:
             for row in reader:
                 rows.append(row)
                 starts.append(reader.line_num)
@@ -152,9 +151,8 @@ class DelimitedTable(RawTable):
         mark = "," if "," in numbers.values() else "."  # Polars takes one for all columns
         floats = [name for name in numbers if numbers[name] == mark]
         # With fewer columns, a larger block takes no more memory, and spreads the fixed cost of a call to Polars.
-        yield from self._frames(
-            columns, _FloatColumns(floats, mark), BLOCK_BYTES * (1 + (len(columns) < len(self.schema)))
-        )
+        size = 2 * BLOCK_BYTES if len(columns) < len(self.schema) else BLOCK_BYTES
+        yield from self._frames(columns, _FloatColumns(floats, mark), size)
         if self._may_have_total:
             refuse_total(self.label, self._last_rows, self._cells)
             self._may_have_total = False
@@ -171,8 +169,8 @@ class DelimitedTable(RawTable):
         def parse(block: bytes) -> _ParsedChunk:
             if self._has_quotes:
                 block = dialect.with_doubled_quotes(block, self._separator)
-            frame = self._parse_regular(block, columns, floats) if len(block) > TINY_BYTES else None
-            return self._parse_any(block, columns) if frame is None else _ParsedChunk(frame, regular=True)
+            frame = self._parse_with_polars(block, columns, floats) if len(block) > TINY_BYTES else None
+            return self._parse_with_csv(block, columns) if frame is None else _ParsedChunk(frame, regular=True)
 
         rows, regular = 0, True
         try:
@@ -209,7 +207,8 @@ class DelimitedTable(RawTable):
         self.left_out = self._bounds.left_out + self._bounds.omission(rows[end:], "below the table")
         return block[: len(block) - sum(map(len, lines[starts[end] :]))] if end < len(rows) else block
 
-    def _parse_regular(self, block: bytes, columns: Sequence[str], floats: _FloatColumns) -> pl.DataFrame | None:
+    def _parse_with_polars(self, block: bytes, columns: Sequence[str], floats: _FloatColumns) -> pl.DataFrame | None:
+        """The columns, or None unless every row of the block is filled and has the table's width."""
         if self._padded_quotes or self._width > len(self.schema) + 1:
             return None
         if self._separator == " " and (b"  " in block or b"\t" in block):
@@ -233,9 +232,11 @@ class DelimitedTable(RawTable):
         except pl.exceptions.PolarsError:
             if not numeric:
                 return None
-            # One odd cell foretells more, so the rest of the pass is spared the attempt.
-            floats.with_na, floats.names = True, [] if with_na else floats.names
-            return self._parse_regular(block, columns, floats)
+            # A cell is no plain number. For the rest of the pass allow "NA", or, if that failed too, read text.
+            floats.with_na = True
+            if with_na:
+                floats.names = []
+            return self._parse_with_polars(block, columns, floats)
 
         if "" in frame.columns and frame[""].null_count() < frame.height:
             return None
@@ -258,44 +259,27 @@ class DelimitedTable(RawTable):
         blank = rf"(?:{filler}*+\n|{filler}++\Z)".encode()
         return bool(re.match(blank, block) or re.search(rb"\n" + blank, block))
 
-    def _reader(self, text: str, *, strict: bool) -> Reader:
-        if self._separator == " ":
-            text = re.sub(r"(?m) +(?=\r?$)", "", text.replace("\t", " "))
-        elif '" ' in text:
-            text = re.sub(rf'(?m)("[^"]*")(?: +(?={re.escape(self._separator)}|\r?$))?', r"\1", text)
-        if len(text) > csv.field_size_limit():
-            csv.field_size_limit(_LONGEST_CELL)  # the module has one limit for all its readers
-        return csv.reader(
-            io.StringIO(text, newline=""), delimiter=self._separator, skipinitialspace=True, strict=strict
-        )
-
-    def _parse_any(self, block: bytes, columns: Sequence[str]) -> _ParsedChunk:
+    def _parse_with_csv(self, block: bytes, columns: Sequence[str]) -> _ParsedChunk:
         # The first accent of a long file may come after the part from which its encoding was judged.
         encoding = "utf-8" if self._transcode or self._options.encoding else encoding_of(block, self.label)
         fault = None
         try:
             text = block.decode(encoding)
-        except UnicodeDecodeError as error:
+        except UnicodeDecodeError as error:  # the rows before the bad byte give its row number
             text, end, line = block[: error.start].decode(encoding).rpartition("\n")
             text += end
             fault = (
                 f"is not text in {encoding}: it has the byte {block[error.start]:#04x} after {quoted(line[-30:])}. "
                 "Correct the row, or give the option `encoding`."
             )
-        named = len(self.schema)
         rows: list[list[str]] = []
         try:
-            for row in self._reader(text, strict=True):
-                if is_blank(row):
-                    continue
-                if len(row) != named and (
-                    len(row) < named
-                    or not is_blank(row[named:])
-                    or not (len(row) == self._width or self._last_is_filled)
-                ):
-                    fault = self._ragged(row)
-                    break
-                rows.append(row)
+            with dialect.row_reader(text, self._separator, strict=True) as reader:
+                for row in itertools.filterfalse(is_blank, reader):
+                    if not self._fits_names(row):
+                        fault = self._ragged(row)
+                        break
+                    rows.append(row)
         except csv.Error as error:
             fault = fault or (
                 f"has a quotation mark that is never closed or is misplaced ({error}). Correct the row, "
@@ -305,14 +289,22 @@ class DelimitedTable(RawTable):
         cells = [pl.Series(name, [row[indexes[name]] or None for row in rows], pl.String) for name in columns]
         return _ParsedChunk(pl.DataFrame(cells), fault=fault)
 
+    def _fits_names(self, row: list[str]) -> bool:
+        """Whether the row has a cell for each name, and after those only harmless spare separators."""
+        named = len(self.schema)
+        if len(row) <= named:
+            return len(row) == named
+        return is_blank(row[named:]) and (len(row) == self._width or self._last_is_filled)
+
     def _ragged(self, row: list[str]) -> str:
         remedy = (
             "Give every row a cell for each column, or, if the file was cut short, copy it again."
             if len(row) < len(self.schema)
             else "Put quotes around any cell that contains the separator."
         )
+        cells = "1 cell" if len(row) == 1 else f"{len(row)} cells"
         return (
-            f"has {len(row)} cell{'s' * (len(row) != 1)}, but there are {len(self.schema)} column names: "
+            f"has {cells}, but there are {len(self.schema)} column names: "
             f"{quoted(self._separator.join(row))}. {remedy} If the table was misread, see the options `skip`, "
             "`rows` and `separator`."
         )

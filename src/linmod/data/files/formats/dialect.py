@@ -3,12 +3,21 @@
 from __future__ import annotations
 
 import csv
+import io
 import re
 import statistics
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from linmod.data.files.locating.bounds import TOP_ROWS
+from linmod.data.text_cells import is_number
 
+if TYPE_CHECKING:
+    from _csv import Reader
+
+_field_limit_lock = threading.Lock()
 _SEPARATORS = ["\t", ";", "|", ","]  # the comma last, since it has other uses
 _QUOTED = re.compile(r'"[^"]*"')
 _DECIMAL_COMMA = re.compile(r"(?<![^\s])([-+]?[0-9]+),(?=[0-9]+(?![^\s]))")
@@ -24,7 +33,11 @@ def find_separator(text: str) -> str:
     most = max(presence.values())
     if 2 * most <= len(lines) and not any(separator in lines[0] for separator in _SEPARATORS if presence[separator]):
         spaced = [line.split() for line in lines if len(line.split()) > 1]
-        return " " if 2 * len(spaced) > len(lines) else ";"  # a single column may have decimal commas
+        # Words under a single name, such as "New York" under "city", are one column.
+        one_column = len(lines[0].split()) == 1 and not any(is_number(word) for words in spaced for word in words)
+        if one_column or 2 * len(spaced) <= len(lines):
+            return ";"  # not the comma, since a single column may have decimal commas
+        return " "
 
     candidates = [separator for separator in _SEPARATORS if 2 * presence[separator] > most]
     if len(candidates) == 1:
@@ -37,9 +50,26 @@ def find_separator(text: str) -> str:
     return sniffer.sniff("\n".join(sample), "".join(candidates)).delimiter
 
 
+@contextmanager
+def row_reader(text: str, separator: str, *, strict: bool) -> Iterator[Reader]:
+    """A csv reader that ignores the padding around cells, and takes cells of any length."""
+    if separator == " ":
+        text = re.sub(r"(?m) +(?=\r?$)", "", text.replace("\t", " "))
+    elif '" ' in text:
+        text = re.sub(rf'(?m)("[^"]*")(?: +(?={re.escape(separator)}|\r?$))?', r"\1", text)
+    # The csv module has one limit on a cell's length for the whole process, so the caller's limit is put back.
+    with _field_limit_lock:
+        limit = csv.field_size_limit()
+        csv.field_size_limit(max(limit, min(len(text), 2**31 - 1)))
+        try:
+            yield csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict)
+        finally:
+            csv.field_size_limit(limit)
+
+
 def with_doubled_quotes(block: bytes, separator: str) -> bytes:
     """R's write.table puts a backslash before a quotation mark within a cell, where CSV doubles the mark."""
-    if b"\\" not in block or rb"\"" not in block:  # one byte is the faster to look for
+    if b"\\" not in block or rb"\"" not in block:  # the search for one byte is the faster, so it goes first
         return block
     edge = rf"[^\r\n{re.escape(separator)}]"
     escaping_cell = rf'(?<!{edge})"[^"]*\\"(?:\\"|[^"])*+"(?!{edge})'

@@ -19,7 +19,7 @@ from linmod.errors import DataError
 BLOCK_RECORDS = 1 << 14
 
 
-class _Repeated(ValueError):
+class _RepeatedKey(ValueError):
     """An object has the same key twice."""
 
 
@@ -27,17 +27,17 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     record = dict(pairs)
     if len(record) < len(pairs):
         keys = [key for key, _ in pairs]
-        raise _Repeated(f'the name "{max(keys, key=keys.count)}" occurs twice in one object')
+        raise _RepeatedKey(f'the name "{max(keys, key=keys.count)}" occurs twice in one object')
     return record
 
 
-class _Stored(str):
+class _StoredNumber(str):
     """A number with decimals that JSON stores as a number, still as the file writes it."""
 
     __slots__ = ()
 
 
-_DECODER = json.JSONDecoder(parse_float=_Stored, parse_int=str, parse_constant=str, object_pairs_hook=_object)
+_DECODER = json.JSONDecoder(parse_float=_StoredNumber, parse_int=str, parse_constant=str, object_pairs_hook=_object)
 
 
 def open_json(content: Content, options: ReadOptions) -> RawTable:
@@ -103,7 +103,7 @@ def _parse(text: str, label: str, first_line: int) -> Any:
         return _DECODER.decode(text)
     except json.JSONDecodeError as error:
         reason = f"{error.msg.removesuffix(' at')} at line {first_line + error.lineno - 1}, character {error.colno}"
-    except (_Repeated, RecursionError) as error:
+    except (_RepeatedKey, RecursionError) as error:
         reason = str(error)
     raise DataError(f"{label} is cut short or is not valid JSON ({reason}). Correct it, or export it again.")
 
@@ -143,6 +143,8 @@ def _have_length(values: list[Any], length: int) -> bool:
 
 def _cells(values: Iterable[Any], mark: str | None, beside_comma: bool) -> pl.Series:
     if mark == "," or beside_comma:
-        values = (spell_number(value, mark, beside_comma) if type(value) is _Stored else value for value in values)
+        values = (
+            spell_number(value, mark, beside_comma) if type(value) is _StoredNumber else value for value in values
+        )
     cells = [value if value is None or isinstance(value, str) else json.dumps(value) for value in values]
     return pl.Series(cells, dtype=pl.String)

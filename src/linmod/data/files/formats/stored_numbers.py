@@ -16,11 +16,11 @@ def is_typed_with_comma(cell: object) -> bool:
 
 
 def spell_number(number: str, mark: str | None, beside_comma: bool) -> str:
-    """`number` has a decimal point, and `mark` is the user's.
+    """Write `number`, which has a decimal point, with the decimal `mark` that the user gave, if any.
 
     Beside a typed comma, 1.125 becomes 1125e-3: it cannot pass for thousands, nor suggest what the comma means.
     """
     if mark is None and beside_comma and "." in number:
         sign, digits, exponent = Decimal(number).as_tuple()
-        return f"{'-' * sign}{''.join(map(str, digits))}e{exponent}"
+        return f"{'-' if sign else ''}{''.join(map(str, digits))}e{exponent}"
     return number.replace(".", ",") if mark == "," else number

@@ -43,7 +43,7 @@ class Workbook:
         ]
 
     def _inspect(self, archive: zipfile.ZipFile) -> None:
-        """What the library does not check or tell."""
+        """Check the zip checksums, and find the totals rows and the OpenDocument content. calamine does neither."""
         if part := archive.testzip():
             raise zipfile.BadZipFile(f"{part} fails its checksum")
         for part in archive.namelist():
@@ -126,7 +126,7 @@ def _spelt(cells: Sequence[Any], mark: str | None) -> pl.Series:
                 return spell(cell.total_seconds())
             case datetime.time():  # which is also how a duration below a day is usually formatted
                 return spell(datetime.datetime.combine(datetime.date.min, cell) - datetime.datetime.min)
-            case datetime.date(year=1900, month=1) if has_times:  # and one above a day, in the same format
+            case datetime.date(year=1900, month=1) if has_times:  # a duration above a day, formatted as a time
                 return spell(datetime.datetime.fromisoformat(str(cell)) - _DAY_ZERO)
             case calamine.CellError():
                 return None

@@ -18,15 +18,16 @@ from linmod.errors import DataError
 
 Row: TypeAlias = Sequence[str]
 
-TOP_ROWS = 150  # that are looked at, at each end
+TOP_ROWS = 150  # rows that are searched at each end of a file
 
-_SAMPLE_ROWS = 12  # from which the columns' kinds are judged
+_SAMPLE_ROWS = 12  # rows from which the columns' kinds are judged
 _MOST_UNIT_ROWS = 4
 _KINDS = re.compile(  # a numeral, such as "<0.5" or "2019 Q1", may be a faulty value or a name
     rf"(?P<missing>{MISSING})|(?P<number>{'|'.join(NUMBERS.values())}|{AMOUNT})"
     r"|(?P<date>[0-9]{1,4}(?:[-/.][0-9]{1,2}[-/.]|:)[0-9]{1,4}.*)|(?P<numeral>[-+−<>≤≥~=.,\s]*[0-9].*)"
 )
 _is_prose = re.compile(r"[#*†‡©¹²³]|.{0,40}\w:(?:\s|$)|(?:\S+\s+){3}\S").match
+_is_numeric_unit = re.compile(r"1/[^\W\d]|10(?:00|\^-?[0-9]+) ?[^\W\d]").match  # such as "1/s" or "1000 t"
 
 
 def is_blank(row: Row) -> bool:
@@ -38,8 +39,8 @@ def _filled(row: Row) -> list[str]:
 
 
 def _span(row: Row) -> int:
-    """The number of filled cells, and the corner above row names."""
-    return len(_filled(row)) + (not row[0].strip())
+    """The number of filled cells, counting a blank first cell, which may stand above row names."""
+    return 1 + len(_filled(row[1:]))
 
 
 class TableBounds:
@@ -74,11 +75,12 @@ class TableBounds:
     def _learn_shape(self, rows: Sequence[Row]) -> None:
         """The usual number of cells and of filled cells, a sample of such rows, and the columns that hold values."""
         rows = [row for row in rows if not row[0].startswith("#")] or rows
+        # The length that holds the most cells wins. A length that only one row has counts for nothing.
         lengths = Counter(map(len, reversed(rows)))
-        self._length = max(lengths, key=lambda length: (lengths[length] - 1) * length, default=0)
-        self._body = rows = [row for row in rows if len(row) == self._length]
+        self._usual_cells = max(lengths, key=lambda length: (lengths[length] - 1) * length, default=0)
+        self._body = rows = [row for row in rows if len(row) == self._usual_cells]
         widths = sorted(len(_filled(row)) for row in rows[:: len(rows) // _SAMPLE_ROWS + 1])
-        self._width = widths[3 * len(widths) // 4] if widths else 0
+        self._usual_filled = widths[3 * len(widths) // 4] if widths else 0
         wide = list(itertools.islice(filter(self._is_wide, reversed(rows)), _SAMPLE_ROWS + 1))
         self._sample = wide[:-1] or wide  # the topmost may be the names
         self._kinds: dict[int, str] = {}
@@ -96,39 +98,43 @@ class TableBounds:
         return str(match.lastgroup) if match else "word"
 
     def _is_wide(self, row: Row) -> bool:
-        return 2 * _span(row) > self._width
+        """Whether the row fills more than half as many cells as the table's rows usually do."""
+        return 2 * _span(row) > self._usual_filled
 
     def _values(self, row: Row) -> list[str]:
         """The cells that are of their column's kind."""
         return [cell.strip() for column, cell in enumerate(row) if self._kind(cell) == self._kinds.get(column)]
 
-    def _labels(self, row: Row) -> list[str]:
+    def _misplaced_words(self, row: Row) -> list[str]:
         """The words that stand where values belong, and the dates where numbers do."""
         cells = ((row[column], kind) for column, kind in self._kinds.items() if column < len(row))
         return [cell.strip() for cell, kind in cells if self._kind(cell) in {"word", "date"} - {kind}]
 
-    def _levels(self, row: Row) -> int:
+    def _recurring_words(self, row: Row) -> int:
         """How many of the row's words come again in their columns."""
         others = [other for other in self._body if other not in (row, self.names)]
-        words = (column for column, cell in enumerate(row[: self._length]) if self._kind(cell) == "word")
+        words = (column for column, cell in enumerate(row[: self._usual_cells]) if self._kind(cell) == "word")
         return sum(any(other[column] == row[column] for other in others) for column in words)
 
     def _is_data(self, row: Row) -> bool:
+        """Whether the row is like those of the table's body, and so cannot be its names."""
         if not self._kinds:
-            return self._levels(row) > max(len(row) // 2, 1)
-        if self._labels(row) or not self._values(row):
+            return self._recurring_words(row) > max(len(row) // 2, 1)
+        if self._misplaced_words(row) or not self._values(row):
             return False
-        if self._levels(row):
+        if self._recurring_words(row):
             return True
         if self._options.skip is not None and len(self._values(row)) < len(row):
             return False
         return not self._is_series(row) or any(self._is_series(other) for other in self._sample if other != row)
 
     def _is_series(self, row: Row) -> bool:
-        """Years, or numbers in even steps beside a name, which head the columns of a wide table."""
+        """Whether the row has numbers that head columns: years, even steps beside a name, or pandas' 0, 1, 2."""
         values = self._values(row)
         if not all(value.isdecimal() and len(value) < 10 for value in values):
             return False
+        if _span(row) == len(row) and _filled(row) == [str(position) for position in range(len(values))]:
+            return len(values) > 2 or not row[0].strip()
         steps = {int(after) - int(one) for one, after in itertools.pairwise(values)}
         if values and all(1800 <= int(value) <= 2100 for value in values):
             return all(0 < abs(step) <= 25 for step in steps)
@@ -148,27 +154,33 @@ class TableBounds:
                 above = [rows[other] for other in used[:count]]
                 set_off = used[count - 1] < index - 1 and following == index + 1 and row not in above
                 width = len(_filled(row))
-                if set_off or not any(width <= _span(other) <= self._length + 1 for other in above):
+                if set_off or not any(width <= _span(other) <= self._usual_cells + 1 for other in above):
                     first = index
         return first
 
     def _is_title(self, row: Row) -> bool:
         """Where the names are given, a row with few cells filled may be the first of the data."""
-        may_be_data = self._options.names is not None and len(row) == self._length and not self._labels(row)
+        may_be_data = (
+            self._options.names is not None and len(row) == self._usual_cells and not self._misplaced_words(row)
+        )
         return not self._is_wide(row) and not may_be_data
 
     def _is_comment(self, row: Row) -> bool:
         if not row[0].startswith("#"):
             return False
-        return len(row) != self._length or not self._is_wide(row) or bool(self._labels(row))
+        return len(row) != self._usual_cells or not self._is_wide(row) or bool(self._misplaced_words(row))
 
     def _may_be_names(self, row: Row) -> bool:
-        return self._is_series(row) if self._values(row) else bool(self._labels(row)) and not self._levels(row)
+        return (
+            self._is_series(row)
+            if self._values(row)
+            else bool(self._misplaced_words(row)) and not self._recurring_words(row)
+        )
 
     def _commented_names(self, comment: Row, following: Row) -> list[str]:
         """A last comment names the columns if no other row does, and it has a cell for each."""
-        names = list(comment[1:] if comment[0] == "#" and len(comment) > self._length else comment)
-        fits = comment[0].startswith("#") and len(names) == self._length and self._is_wide(names)
+        names = list(comment[1:] if comment[0] == "#" and len(comment) > self._usual_cells else comment)
+        fits = comment[0].startswith("#") and len(names) == self._usual_cells and self._is_wide(names)
         needed = (self._values(following) or self._is_data(following)) and not self._is_series(following)
         return names if fits and needed else []
 
@@ -177,12 +189,13 @@ class TableBounds:
 
         def is_units(index: int) -> bool:
             row = self._rows[index]
-            labels = self._labels(row)
-            if not labels or self._values(row) or self._levels(row):
+            words = self._misplaced_words(row)
+            if not words or self._values(row) or self._recurring_words(row):
                 return False
             # In a whole row, a lone word beside other text may be a faulty value.
             alone = len(_filled(row)) == 1 < len(row)
-            return len(labels) > 1 or labels[0][0] in "([" or alone or len(row) < self._length
+            count = len(words) + sum(bool(_is_numeric_unit(cell.strip())) for cell in row)
+            return count > 1 or words[0][0] in "([" or alone or len(row) < self._usual_cells
 
         units = list(itertools.takewhile(is_units, below))
         return units if len(units) <= _MOST_UNIT_ROWS and len(units) < len(below) else []
@@ -201,9 +214,12 @@ class TableBounds:
         return end
 
     def _is_record(self, row: Row) -> bool:
-        if len(row) < self._length - 1 or not is_blank(row[self._length :]):
+        """Whether a row near the end has the table's shape, so that no notes can begin above it."""
+        if len(row) < self._usual_cells - 1 or not is_blank(row[self._usual_cells :]):
             return False
-        return bool(self._values(row)) or (len(row) >= self._length and len(_filled(row)) >= min(self._length, 2))
+        return bool(self._values(row)) or (
+            len(row) >= self._usual_cells and len(_filled(row)) >= min(self._usual_cells, 2)
+        )
 
     def _begins_notes(self, row: Row, set_off: bool) -> bool:
         """A row that was cut short, or that has a faulty or missing value, must not pass for a note."""
@@ -211,8 +227,8 @@ class TableBounds:
         if self._kind(cells[0]) != "word":
             return False
         column = next(column for column, cell in enumerate(row) if cell.strip())
-        misplaced = column in self._kinds and self._length > 1
-        misshapen = len(row) != self._length or len(cells) == 1 < self._length
+        misplaced = column in self._kinds and self._usual_cells > 1
+        misshapen = len(row) != self._usual_cells or len(cells) == 1 < self._usual_cells
         others = [other[column] for other in self._sample if other != row and column < len(other)]
         prose = bool(_is_prose(cells[0])) and 2 * sum(bool(_is_prose(other)) for other in others) < max(len(others), 1)
         if self._values(row):
@@ -230,9 +246,9 @@ class TableBounds:
 
     def _check_names(self) -> None:
         count = len(self.names)
-        if count > self._length or not all(is_blank(row[count:]) for row in self._sample):
+        if count > self._usual_cells or not all(is_blank(row[count:]) for row in self._sample):
             raise DataError(
-                f"{self._label} has {self._length} columns, but the option `names` lists {count}. "
+                f"{self._label} has {self._usual_cells} columns, but the option `names` lists {count}. "
                 "Give a name for each column."
             )
 

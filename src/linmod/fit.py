@@ -202,7 +202,8 @@ class Fit:
     def is_fixed_at_zero(self, functions: LinearFunctions) -> Mask:
         """Whether the formula makes each function zero whatever the data, as it does a slope that it leaves out."""
         bounds = np.abs(functions.multipliers) @ np.abs(self.solution.working_root).sum(axis=1)
-        return np.less_equal(np.abs(self.loadings(functions)).sum(axis=1), _CANCELLED * bounds)
+        is_zero: Mask = np.abs(self.loadings(functions)).sum(axis=1) <= _CANCELLED * bounds
+        return is_zero
 
     def can_estimate(self, functions: LinearFunctions) -> Mask:
         """Whether each is the same whichever of the dependent columns are dropped.

@@ -90,30 +90,46 @@ Block: TypeAlias = Heading | Paragraph | Bullets | Equations
 
 
 class Text(str):
-    """A string that shows as itself at a prompt, and as Markdown or mathematics in a notebook."""
+    """A string that shows as itself at a prompt, and as Markdown or mathematics in a notebook.
+
+    Examples:
+        >>> model.equation().splitlines()[0]
+        'abundance = 12.59 + 0.005975 WatrCont - 12.43 [Topo = Hummock]'
+    """
 
     blocks: tuple[Block, ...] = ()
 
-    @classmethod
-    def of(cls, blocks: Iterable[Block]) -> Text:
-        parts = tuple(blocks)
-        text = cls("\n\n".join(map(_plain, parts)))
-        text.blocks = parts
-        return text
-
     @property
     def markdown(self) -> str:
-        """As Markdown, in which every name appears as it was typed."""
+        r"""As Markdown, in which every name appears as it was typed.
+
+        Examples:
+            >>> print(model.equation().markdown)
+            abundance = 12.59 + 0.005975 WatrCont - 12.43 \[Topo = Hummock\]
+            ...
+        """
         return "\n\n".join(map(_markdown, self.blocks))
 
     @property
     def html(self) -> str:
-        """As a fragment of HTML, with every name escaped."""
+        """As a fragment of HTML, with every name escaped.
+
+        Examples:
+            >>> print(model.equation().html)
+            <div ...><p class="equation">abundance = 12.59 + ...</p></div>
+        """
         return f'<div class="{NO_MATH}">{"".join(map(_html, self.blocks))}</div>'
 
     @property
     def latex(self) -> str:
-        """The equations as an `aligned` environment, for use in math mode with amsmath; empty if there are none."""
+        r"""The equations as an `aligned` environment, for use in math mode with amsmath; empty if there are none.
+
+        Examples:
+            >>> print(model.equation().latex)
+            \begin{aligned}
+            \widehat{\text{abundance}} &= 12.59 + 0.005975\,\text{WatrCont} - ...
+            \end{aligned}
+        """
         return _aligned(self.blocks, lambda name: rf"\text{{{escape_latex(name)}}}")
 
     def __repr__(self) -> str:
@@ -128,6 +144,13 @@ class Text(str):
     def _repr_latex_(self) -> str | None:
         mathematics = _aligned(self.blocks, _portable_name)
         return f"$${mathematics}$$" if mathematics else None
+
+
+def text_of(blocks: Iterable[Block]) -> Text:
+    parts = tuple(blocks)
+    text = Text("\n\n".join(map(_plain, parts)))
+    text.blocks = parts
+    return text
 
 
 def _signed(products: Iterable[Product], space: str, times: str) -> Iterator[str]:

@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 
 from linmod.explain.anatomy import Anatomy, factor_name, name_of
-from linmod.explain.document import Block, Equation, Equations, Paragraph, Product, Text
+from linmod.explain.document import Block, Equation, Equations, Paragraph, Product, Text, text_of
 from linmod.fit import Fit
 from linmod.fitting.points import Points
 from linmod.formula import Name
@@ -28,7 +28,7 @@ def equation(fit: Fit) -> Text:
     anatomy = Anatomy(fit)
     response, digits = name_of(fit.terms.response), _digits(anatomy)
     whole = Equation(response, tuple(_sum(anatomy, {}, digits)), times=times_sign(fit))
-    return Text.of([Equations((whole,)), *_by_level(anatomy, digits), *map(Paragraph, _notes(anatomy, whole))])
+    return text_of([Equations((whole,)), *_by_level(anatomy, digits), *map(Paragraph, _notes(anatomy, whole))])
 
 
 def times_sign(fit: Fit) -> str:

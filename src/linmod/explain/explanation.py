@@ -11,7 +11,7 @@ import numpy as np
 
 from linmod.errors import LinmodError
 from linmod.explain.anatomy import name_of
-from linmod.explain.document import Block, Bullet, Bullets, Heading, Paragraph, Text
+from linmod.explain.document import Block, Bullet, Bullets, Heading, Paragraph, Text, text_of
 from linmod.explain.equations import offset_names
 from linmod.explain.factors import read_factor
 from linmod.explain.interactions import read_interaction
@@ -34,7 +34,7 @@ def explain(fit: Fit, alpha: float = 0.05) -> Text:
     if not isinstance(alpha, Real) or not 0 < 1 - alpha < 1:
         raise LinmodError(f"alpha must be between 0 and 1, such as 0.05, not {alpha!r}.")
     reader = Reader(fit, float(alpha))
-    return Text.of(
+    return text_of(
         [
             Paragraph(" ".join(_introduction(reader))),
             Heading("What it says"),

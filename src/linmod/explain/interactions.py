@@ -58,5 +58,6 @@ def _interaction_details(reader: Reader, first: Predictor, second: Predictor, te
             one, other = (options[each.index][dict(parts)[each.index]] for each in (first, second))
             subject = f"the difference {one.difference}" if first.coding else f"the slope of {first.name}"
             change = scale.change(found.interval.times(one.multiple * other.multiple))
-            text = f"{'for ' * bool(second.coding)}{other.words}, {subject}{on} is {change}."
+            opening = f"for {other.words}" if second.coding else other.words
+            text = f"{opening}, {subject}{on} is {change}."
             yield text + reader.decision(found.p_value, "of an interaction")

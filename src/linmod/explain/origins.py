@@ -30,9 +30,9 @@ class Origin(NamedTuple):
 
     @property
     def warning(self) -> str:
-        return f" That is outside the data's range of {listed(self.outside)}, so it only anchors the fit." * bool(
-            self.outside
-        )
+        if not self.outside:
+            return ""
+        return f" That is outside the data's range of {listed(self.outside)}, so it only anchors the fit."
 
 
 def origin_of(

@@ -92,7 +92,8 @@ def comparisons_of(coding: Coding, baseline: bool = True) -> tuple[list[Comparis
     levels, size = coding.levels, len(coding.levels)
     if coding.contrast == "treatment":
         weights = np.eye(size - 1, size, 1) - np.eye(1, size)
-        return [Comparison.between(level, levels[0], " (the baseline)" * baseline) for level in levels[1:]], weights
+        remark = " (the baseline)" if baseline else ""
+        return [Comparison.between(level, levels[0], remark) for level in levels[1:]], weights
     if coding.contrast == "sum":
         return [Comparison.between(level, "the mean of the levels") for level in levels], np.eye(size) - 1 / size
     if coding.contrast == "helmert":

@@ -77,7 +77,8 @@ class Scale:
             if self.log_base:
                 interval = Interval(*(100 * np.expm1(np.multiply(interval, self.log_base))).tolist())
         interval = interval.times(100 if self.probability else 1)
-        size, low, high = (text.removeprefix("-") + "%" * bool(self.log_base) for text in interval.figures())
+        percent = "%" if self.log_base else ""
+        size, low, high = (text.removeprefix("-") + percent for text in interval.figures())
         text = f"{size}{unit.strip('%')} {'lower' if interval.estimate < 0 else 'higher'}"
         if math.isnan(interval.low):
             return text

@@ -13,7 +13,7 @@ from linmod.errors import LinmodError
 
 
 def t_p_value(statistic: Any, df: float) -> Any:
-    """Two-sided."""
+    """The two-sided p-value of a t statistic."""
     return 2 * special.stdtr(df or np.nan, -np.abs(statistic))
 
 

@@ -23,7 +23,7 @@ from linmod.printing.phrases import listed
 _MOST_PREDICTORS = 6
 
 
-class _Axis(NamedTuple):
+class _PlottedVariable(NamedTuple):
     name: str
     values: Floats  # as they lie on an axis
     column: NumericSummary | FactorSummary | None = None
@@ -36,8 +36,8 @@ def plot_pairs(fit: Fit) -> Figure:
     for turn, name in enumerate(names[:_MOST_PREDICTORS]):
         column = summarise_predictors(fit)[name]
         values = coordinates(column, rows.predictors[name], spread=0.5, seed=turn)
-        variables.append(_Axis(name, values, column))
-    variables.append(_Axis(response_name(fit), rows.measures.response))
+        variables.append(_PlottedVariable(name, values, column))
+    variables.append(_PlottedVariable(response_name(fit), rows.measures.response))
     count = len(variables)
     side = max(1.5, min(6.6 / count, 2.6))
     canvas = Canvas(count * count, count, (side, side))
@@ -64,13 +64,13 @@ def plot_pairs(fit: Fit) -> Figure:
     return canvas.finish(f"A scatterplot matrix of {listed([shortened(x.name) for x in variables], count)}.", notes)
 
 
-def _limits(variable: _Axis) -> tuple[float, float]:
+def _limits(variable: _PlottedVariable) -> tuple[float, float]:
     low, high = np.nanmin(variable.values), np.nanmax(variable.values)
     margin = 0.08 * (high - low) or 0.5 + 0.05 * abs(low)
     return low - margin, high + margin
 
 
-def _scale(ax: Axes, variable: _Axis, upright: bool) -> None:
+def _scale(ax: Axes, variable: _PlottedVariable, upright: bool) -> None:
     """The same limits and ticks in every panel of a row or column."""
     (ax.set_ylim if upright else ax.set_xlim)(_limits(variable))
     if variable.column:
@@ -84,7 +84,7 @@ def _hide_inner_ticks(ax: Axes, bottom: bool, left: bool) -> None:
             axis.set_visible(False)
 
 
-def _distribution(ax: Axes, variable: _Axis, values: Floats) -> None:
+def _distribution(ax: Axes, variable: _PlottedVariable, values: Floats) -> None:
     values = values[~np.isnan(values)]
     if isinstance(variable.column, FactorSummary):
         counts = variable.column.counts

@@ -12,7 +12,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from linmod import __version__
 from linmod.errors import LinmodError
-from linmod.explain import Block, Heading, Text, equation, explain
+from linmod.explain import Block, Heading, equation, explain
+from linmod.explain.document import text_of
 from linmod.fit import Fit
 from linmod.formula import deparse, parse
 from linmod.inference.checks import check
@@ -62,7 +63,7 @@ def render(fit: Fit, command: str) -> str:
         validation=_attempt(tables.validation, fit),
         dropped=dropped,
         command=command,
-        as_html=lambda blocks: Text.of(blocks).html,
+        as_html=lambda blocks: text_of(blocks).html,
         version=__version__,
     )
 

@@ -92,7 +92,9 @@ def equal_variance(fit: Fit, found: ResidualStatistics) -> Finding:
     if fit.options.weights:
         advice += ", or reconsider the weights"
     elif not found.binary:
-        advice += ", or try weights=" + " or the log of a positive response" * _is_untransformed(fit)
+        advice += ", or try weights="
+        if _is_untransformed(fit):
+            advice += " or the log of a positive response"
     return Finding(*evidence, False, f"{verdict}, so the standard errors may be wrong.", f"{advice}.")
 
 
@@ -153,9 +155,7 @@ def independence(fit: Fit, found: ResidualStatistics) -> Finding:
     pattern = "similar" if correlation > 0 else "opposite"
     verdict = f"Neighbouring rows have {pattern} residuals (correlation about {correlation:.2f})."
     if cluster := fit.covariance.cluster:
-        advice = (
-            f"The clustered errors allow for this, provided that related rows share their {cluster}."
-        )
+        advice = f"The clustered errors allow for this, provided that related rows share their {cluster}."
     else:
         advice = "If the rows are in order of time, place or group, add that as a term or name the groups in cluster=."
         advice += f" {fit.covariance.name} errors do not allow for it." if fit.covariance.robust else ""

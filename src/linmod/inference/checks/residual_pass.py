@@ -49,11 +49,11 @@ class Extremes(NamedTuple):
 
 
 class ResidualStatistics(NamedTuple):
-    """Here z is a residual over the root mean square of them all. The loadings of `totals` are the same with Q for X."""
+    """Here z is a residual over the root mean square of them all."""
 
     powers: Floats  # the sums of z, z², z³ and z⁴
     weight: float  # the sum of the weights
-    totals: LinearFunctions  # weighted X' times: the weights' roots, a constant, and z² - 1
+    totals: LinearFunctions  # their loadings are Q' times: the weights' roots, a constant, and z² - 1
     binary: bool  # whether the response is always 0 or 1
     outlying: float  # the sum of z² over the outliers
     held: Floats  # every z, if there are few

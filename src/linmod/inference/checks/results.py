@@ -37,7 +37,13 @@ def inapplicable(reason: str, advice: str = _NOTHING_TO_DO) -> Finding:
 
 @dataclass(frozen=True, slots=True)
 class Check:
-    """The outcome of one check."""
+    """The outcome of one check.
+
+    Examples:
+        >>> normality = model.check()["normality"]
+        >>> normality.passed, round(normality.statistic, 4)
+        (False, 0.8942)
+    """
 
     name: str
     method: str
@@ -53,12 +59,22 @@ class Check:
 
     @property
     def title(self) -> str:
-        """The name as it is printed."""
+        """The name as it is printed.
+
+        Examples:
+            >>> model.check()["equal_variance"].title
+            'Equal variance'
+        """
         return self.name.replace("_", " ").capitalize()
 
     @property
     def evidence(self) -> str:
-        """The statistic and its p-value as text, if there are any."""
+        """The statistic and its p-value as text, if there are any.
+
+        Examples:
+            >>> model.check()["normality"].evidence
+            'Shapiro-Wilk W = 0.894, p < 0.001'
+        """
         if math.isnan(self.statistic):
             return ""
         statistic = f"{self.method} = {self.statistic:.3g}"
@@ -74,7 +90,12 @@ class Check:
 
 
 class Checks:
-    """The checks of one model. Print them, loop over them, or take one by name: `checks["normality"]`."""
+    """The checks of one model. Print them, loop over them, or take one by name: `checks["normality"]`.
+
+    Examples:
+        >>> [check.name for check in model.check()]
+        ['linearity', 'equal_variance', 'normality', 'independence', 'outliers', 'influence', 'collinearity']
+    """
 
     __slots__ = ("_checks",)
 
@@ -83,11 +104,24 @@ class Checks:
 
     @property
     def failed(self) -> tuple[Check, ...]:
-        """The checks that found a problem."""
+        """The checks that found a problem.
+
+        Examples:
+            >>> "normality" in [check.name for check in model.check().failed]
+            True
+        """
         return tuple(check for check in self if check.passed is False)
 
     def to_table(self) -> Table:
-        """A row per check: `name method statistic p_value passed verdict advice`."""
+        """The checks as a table, to export or to turn into a data frame.
+
+        Returns:
+            A row per check, with a column for each field of `Check`.
+
+        Examples:
+            >>> list(model.check().to_table().columns)
+            ['name', 'method', 'statistic', 'p_value', 'passed', 'verdict', 'advice']
+        """
         columns = zip(*map(astuple, self), strict=True)
         return Table({field.name: column for field, column in zip(fields(Check), columns, strict=True)}, labels="name")
 

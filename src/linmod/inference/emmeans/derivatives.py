@@ -10,7 +10,7 @@ from linmod.data.memory import gather
 from linmod.formula import Name, Node
 from linmod.functions import Matrix, Value, as_numbers, evaluate
 
-# From the column's whole range down. The ratio is not round, lest several steps be multiples of a period.
+# Shares of the column's range. Their ratio is not round, lest several steps be multiples of a period.
 _STEPS = 3.7 ** -np.arange(17.0)
 _ROUNDING = 4 * np.finfo(np.float64).eps
 
@@ -34,9 +34,8 @@ def derivative(node: Node, batch: Batch, name: str, scale: float) -> Floats:
     values = as_rows(evaluate(node, Batch(columns, len(repeats)))).reshape(-1, *ends.shape)
     widths = ends[0] - ends[1]
     slopes = (values[:, 0] - values[:, 1]) / widths
-    errors = (np.abs(np.diff(slopes, axis=1)) + (_ROUNDING * np.abs(values).sum(axis=1) / widths)[:, :-1]).swapaxes(
-        0, 1
-    )
+    truncation, rounding = np.abs(np.diff(slopes, axis=1)), _ROUNDING * np.abs(values).sum(axis=1) / widths
+    errors = (truncation + rounding[:, :-1]).swapaxes(0, 1)
     slopes, errors = slopes.swapaxes(0, 1)[:-1], np.where(np.isnan(errors), np.inf, errors)
     # Wide steps can agree with each other by jumping over a bump, so they must agree with the finer ones too.
     for step in range(len(slopes) - 1):

@@ -32,7 +32,7 @@ class Direction(NamedTuple):
 
     column: str | None
     input: int | None = None
-    scale: float = 1.0
+    scale: float = 1.0  # a change of the size that the data shows, over which the slope must be estimable
 
 
 class Margins:
@@ -130,7 +130,7 @@ class Margins:
         return Values.steps(steps) if steps and is_interval_factor(steps) else Values.default(self.described[name])
 
     def offset(self) -> Floats:
-        """For each cell."""
+        """The mean offset in each cell of the grid."""
         total = np.full(self.grid.size, self.described.mean_offset if self.mean_offset else 0.0)
         for variable in self.offsets:
             names = self._reads(variable)

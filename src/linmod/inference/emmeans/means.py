@@ -23,6 +23,7 @@ from linmod.inference.emmeans.tukey import tukey_multiplier, tukey_p_value
 from linmod.inference.predictors.summaries import NumericSummary, columns_in
 from linmod.printing import Table
 from linmod.printing.phrases import listed
+from linmod.unique_names import unique_names
 
 _MOST_PAIRS = 20_000_000
 _MOST_NAMES_SHOWN = 8
@@ -191,5 +192,6 @@ def _table(
         notes.append("NA: the data cannot give this estimate, for a cell is empty or columns are aliased.")
     notes += margins.fit.covariance.untested_notes(columns["estimate"], columns["std_error"])
     # A predictor may be called `df` or `estimate` too.
-    named = {name + ".1" * (name in wanted or name in first): values for name, values in labels.items()}
+    taken = [*first, *wanted]
+    named = dict(zip(unique_names([*taken, *labels])[len(taken) :], labels.values(), strict=True))
     return Table({**first, **named, **{name: columns[name] for name in wanted}}, notes=(*notes, *margins.fit.notes))

@@ -177,9 +177,9 @@ def _tied(values: Mapping[str, Values], nesting: Nesting) -> list[list[str]]:
     return list({names[0]: names for names in sets.values()}.values())
 
 
-def _product(sizes: Sequence[int], names: Iterable[str], tolerance: int = 1) -> list[Integers]:
-    """Each axis's position in every combination."""
-    if (total := math.prod(sizes)) > tolerance * _MOST_POINTS:
+def _product(sizes: Sequence[int], names: Iterable[str], allowance: int = 1) -> list[Integers]:
+    """Each axis's position in every combination. There may be `allowance` times the usual number of combinations."""
+    if (total := math.prod(sizes)) > allowance * _MOST_POINTS:
         raise LinmodError(f"There are {total:,} combinations of {', '.join(names)}. Choose fewer values with at=.")
     rest, positions = np.arange(total), []
     for size in sizes:

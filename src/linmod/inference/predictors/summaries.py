@@ -139,7 +139,11 @@ def columns_in(node: Node, schema: Schema) -> tuple[str, ...]:
 
 
 def _describe(factors: set[str], steps: dict[int, str], rows: Rows) -> dict[Any, Any]:
-    """A spread or a tally by each column's name, a tally by each step's index, and the offset's spread by None."""
+    """Running totals for one block of rows, by three kinds of key.
+
+    A column's name gives its `Spread` or `LevelCounts`. A key of `steps`, which is the index of a factor such as
+    `cut(x, 3)`, gives that factor's `LevelCounts`. None gives the `Spread` of the `offset` option.
+    """
     frame, builder = rows.frame, rows.schema.builder
     used: Mask | slice = slice(None) if frame.used is None else frame.used
     found: dict[Any, Any] = {}
@@ -174,7 +178,7 @@ def _made_factors(node: Node, inside: bool = False) -> set[str]:
 
 @OncePerFit
 def summarise_predictors(fit: Fit) -> PredictorSummaries:
-    """Takes one pass over the rows."""
+    """The summary of each column that a prediction needs, from one pass over the fitted rows."""
     schema, builder = fit.schema, fit.schema.builder
     factors = {name for name in builder.predictor_columns if builder.kinds[name] in FACTOR_KINDS}
     in_terms = {index for term in fit.terms.terms for index in term.variables}
@@ -188,7 +192,7 @@ def summarise_predictors(fit: Fit) -> PredictorSummaries:
     for name in builder.predictor_columns:
         own = [index for index in made_from if made_from[index] == name]
         if name in factors:
-            columns[name] = _factor_profile(schema, name, found[name], own)
+            columns[name] = _factor_summary(schema, name, found[name], own)
             continue
         stepped = {}
         for index in own:
@@ -203,18 +207,18 @@ def summarise_predictors(fit: Fit) -> PredictorSummaries:
     return PredictorSummaries(columns, found[None].mean if None in found else 0.0)
 
 
-def _factor_profile(schema: Schema, name: str, tally: LevelCounts, variables: list[int]) -> FactorSummary:
+def _factor_summary(schema: Schema, name: str, seen: LevelCounts, variables: list[int]) -> FactorSummary:
     """`variables` are the model's factors that are made from this column alone."""
-    like = tally.like
-    if tally.least:
-        levels = tuple(sorted(tally.counts, key=tally.least.__getitem__))
-        values: Column = np.array([tally.least[level] for level in levels])
+    like = seen.like
+    if seen.least:
+        levels = tuple(sorted(seen.counts, key=seen.least.__getitem__))
+        values: Column = np.array([seen.least[level] for level in levels])
     else:
-        undeclared = sort_levels(tally.counts.keys() - set(like.levels), "text")
+        undeclared = sort_levels(seen.counts.keys() - set(like.levels), "text")
         dictionary = like.levels + undeclared
-        levels = tuple(level for level in dictionary if level in tally.counts)
+        levels = tuple(level for level in dictionary if level in seen.counts)
         values = Factor(
-            np.flatnonzero([each in tally.counts for each in dictionary]), dictionary, like.order, like.ordered
+            np.flatnonzero([each in seen.counts for each in dictionary]), dictionary, like.order, like.ordered
         )
     for index in variables:
         if len(schema.codings[index].levels) == len(levels):
@@ -223,5 +227,5 @@ def _factor_profile(schema: Schema, name: str, tally: LevelCounts, variables: li
             order = np.argsort(schema.codings[index].codes(coded), kind="stable")
             levels, values = tuple(levels[position] for position in order.tolist()), gather(values, order)
             break
-    counts = tuple(tally.counts[level] for level in levels)
+    counts = tuple(seen.counts[level] for level in levels)
     return FactorSummary(name, schema.kinds[name], levels, counts, values)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linmod.arrays import Floats
+from linmod.data.labels import SECONDS_PER_DAY
 from linmod.design.contrasts import Coding
 from linmod.design.model_frame import BaseColumn, Numeric
 from linmod.explain.anatomy import Predictor, name_of
@@ -17,7 +18,6 @@ from linmod.explain.origins import at_zero
 from linmod.explain.reader import Reader
 from linmod.explain.units import logarithm, standardised, unwrapped
 from linmod.formula import Name
-from linmod.functions.labels import SECONDS_PER_DAY
 from linmod.inference.predictors.summaries import NumericSummary
 from linmod.printing.phrases import listed
 

@@ -13,10 +13,10 @@ from matplotlib.axis import Axis
 
 from linmod.arrays import Floats
 from linmod.data.batch import zone_of
+from linmod.data.labels import SECONDS_PER_DAY
 from linmod.data.zones import zone_named
 from linmod.fit import Fit
 from linmod.formula import Name
-from linmod.functions.labels import SECONDS_PER_DAY
 from linmod.inference.predictors.summaries import FactorSummary, NumericSummary, columns_in
 from linmod.plots.canvas import room
 from linmod.plots.lettering import SMALL, fitted, literal, width_of

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from linmod.arrays import Floats, Integers
+from linmod.data.labels import number_in
 from linmod.design.model_frame import Numeric
 from linmod.design.specification import names_variable
 from linmod.errors import LinmodError
 from linmod.fit import Fit
 from linmod.formula import Name
 from linmod.functions import label_of
-from linmod.functions.labels import number_in
 from linmod.inference.coefficients import t_columns
 from linmod.inference.emmeans.margins import Direction, Margins
 from linmod.inference.emmeans.pairwise import pairwise

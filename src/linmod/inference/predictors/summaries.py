@@ -13,6 +13,7 @@ import numpy as np
 from linmod.arrays import Floats, Integers, Mask, Numbers
 from linmod.data import FACTOR_KINDS, Batch, Column, Factor, Kind, convert, open_newdata
 from linmod.data.batch import labels_of, zone_of
+from linmod.data.labels import SECONDS_PER_DAY, in_quotes, number_key, stored_label
 from linmod.data.memory import gather
 from linmod.data.zones import to_clock
 from linmod.design.schema import Schema
@@ -22,7 +23,6 @@ from linmod.fitting.rows import Rows
 from linmod.formula import Call, Name, Node, names_in
 from linmod.functions import as_numbers, evaluate, label_of, sort_levels
 from linmod.functions.factors import as_factor
-from linmod.functions.labels import SECONDS_PER_DAY, in_quotes, number_key, stored_label
 from linmod.inference.predictors.running_totals import LevelCounts, Spread
 
 _FACTOR_MAKERS = frozenset({"factor", "as.factor", "ordered", "as.ordered", "as.character", ".declared", ".relevel"})

@@ -43,13 +43,13 @@ class Counts(NamedTuple):
 class CrossProducts:
     """Sums over rows, whose size does not depend on how many. `a + b` are the sums over the rows of both."""
 
-    dense: Real
-    by_cell: list[Real]
+    dense: Real  # the products of the numeric columns
+    by_cell: list[Real]  # their sums in each cell of the factors
     counts: Counts = Counts(0, 0, 0, 0, 0.0)  # noqa: RUF009
 
     @classmethod
     def of(cls, block: Block, weights: Floats | None) -> CrossProducts:
-        """The sums over one block, which they use up."""
+        """The sums over one block. The weights are applied in place, so the block is of no further use."""
         used, rows = block.frame.used, block.frame.batch.rows
         observations = present = rows if used is None else int(np.count_nonzero(used))
         log_weights = 0.0
@@ -73,23 +73,27 @@ class CrossProducts:
 
 
 def accumulate(basis: Basis, source: Source, double_double: bool = False) -> CrossProducts:
+    """The sums over all the rows, from one pass."""
     return source.reduce(partial(batch_cross_products, basis, double_double), CrossProducts.__add__)
 
 
 @np.errstate(all="ignore")
 def batch_cross_products(basis: Basis, double_double: bool, batch: Batch) -> CrossProducts:
+    """The sums over one batch."""
     builder = basis.schema.builder
-
-    def cross_products(frame: ModelFrame) -> CrossProducts:
-        return CrossProducts.of(basis.block(frame, double_double), frame.weights)
-
     # A NaN, an infinity or a negative weight spoils the products, so rows are screened only once one has.
     screened = basis.gaps or double_double or not builder.transparent
+
+    def frame_of(part: Batch) -> ModelFrame:
+        return builder.frame(part, screened)
+
     total = None
-    for part in basis.parts(batch):
-        sums = cross_products(builder.frame(part, screened))
+    for block in basis.blocks(batch, double_double=double_double, frame_of=frame_of):
+        sums = CrossProducts.of(block, block.frame.weights)
         if not screened and not sums.is_finite():
-            screened, sums = True, cross_products(builder.frame(part))
+            screened = True
+            frame = frame_of(block.frame.batch)
+            sums = CrossProducts.of(basis.block(frame), frame.weights)
         total = sums if total is None else total + sums
     assert total is not None
     return total

@@ -19,8 +19,6 @@ from linmod.errors import DataError
 from linmod.fitting.cross_products import Counts, CrossProducts, accumulate
 from linmod.fitting.repetition import repetition
 from linmod.solver import accuracy
-from linmod.solver.accuracy import is_accurate as is_accurate
-from linmod.solver.accuracy import tolerances as tolerances
 from linmod.solver.double_double import DoubleDouble, Real, rounded
 from linmod.solver.problem import Problem
 from linmod.solver.rank import RESOLUTION, could_rescue
@@ -170,8 +168,7 @@ def _sums_of_squares(basis: Basis, source: Source, counts: Counts, coefficient_v
 @np.errstate(all="ignore")
 def _batch_squares(basis: Basis, screened: bool, expanded: Real, batch: Batch) -> Floats:
     total = np.zeros(expanded.shape[1])
-    for part in basis.parts(batch):
-        frame = basis.schema.frame(part, screened)
-        values = basis.block(frame, isinstance(expanded, DoubleDouble)).times(expanded)
+    for block in basis.blocks(batch, double_double=isinstance(expanded, DoubleDouble), screened=screened):
+        frame, values = block.frame, block.times(expanded)
         total += np.vecdot(values, values if frame.weights is None else values * frame.used_weights())
     return total

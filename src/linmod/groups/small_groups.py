@@ -1,8 +1,8 @@
 """The estimates of many small, well-conditioned groups at once.
 
-Fitting a small group is nearly all overhead, so here the engine's blocks are built for many groups together, and
-their cross-products are factored as one stack. Nothing is refined and no rank is decided: a group for which either
-might be needed is left to the engine, as is every model that the user asks for by its key.
+Fitting a small group is nearly all overhead, so here the working columns are built for many groups together, and
+their cross-products are solved as one stack. Nothing is refined and no rank is decided: a group for which either
+might be needed is fitted on its own, as is every model that the user asks for by its key.
 """
 
 from __future__ import annotations
@@ -25,16 +25,18 @@ from linmod.design.schema import Schema, shared_schema
 from linmod.design.specification import Specification
 from linmod.errors import LinmodError
 from linmod.fitting.cross_products import CrossProducts
-from linmod.fitting.estimation import tolerances
-from linmod.solver.error_estimate import ROUNDOFF
-from linmod.solver.rank import RESOLUTION
+from linmod.solver import accuracy
+from linmod.solver.problem import Observations, Problem
+from linmod.solver.rank import nearly_aliased
+from linmod.solver.solution import Solutions, solve_each
+from linmod.vcov import kind_of
 
-_FEWEST_GROUPS = 16
-_MOST_COLUMNS = 48
+_FEWEST_GROUPS = 16  # fewer do not repay the pass that finds their common schema
+_MOST_COLUMNS = 48  # with more, LAPACK on each group is faster than elimination on the stack
 _MOST_ROWS = 16_384  # in a group: beyond that, the overhead no longer counts
 _ROWS_AT_ONCE, _GROUPS_AT_ONCE = 65_536, 1024
-_SAMPLE_ROWS = 15
-_SAFE_NORMS = 1e-100, 1e100
+_SAMPLE_ROWS = 15  # of each group, to find its centres
+_LEAST_NORM, _MOST_NORM = 1e-100, 1e100  # beyond these a column may need rescaling, which a stack does not do
 
 
 class Estimates(NamedTuple):
@@ -48,7 +50,10 @@ class Estimates(NamedTuple):
 
 
 def easy_estimates(specification: Specification, source: MemorySource, bounds: Sequence[int]) -> dict[int, Estimates]:
-    """Those of the easy groups, by number. Group i has the rows of `source` from `bounds[i]` to `bounds[i + 1]`."""
+    """The estimates of each group that needs no special care, by its number.
+
+    Group i has the rows of `source` from `bounds[i]` to `bounds[i + 1]`.
+    """
     schema = _common_schema(specification, source) if len(bounds) > _FEWEST_GROUPS else None
     if schema is None:
         return {}
@@ -57,9 +62,9 @@ def easy_estimates(specification: Specification, source: MemorySource, bounds: S
 
 
 def _common_schema(specification: Specification, source: MemorySource) -> Schema | None:
-    """That of each group with all the levels, if the groups have one in common that suits a stack."""
+    """The schema of every group that has all the levels, if there is one such and it suits a stack."""
     options = specification.options
-    if specification.learns or options.cluster or options.se != "classical":
+    if specification.learns or kind_of(options).robust:
         return None
     try:
         builder = FrameBuilder.learn(specification, source)
@@ -78,9 +83,11 @@ def _runs(bounds: Sequence[int]) -> Iterator[range]:
     for group, (start, stop) in enumerate(pairwise(bounds)):
         is_large = stop - start > _MOST_ROWS
         if is_large or stop - bounds[first] > _ROWS_AT_ONCE or group - first == _GROUPS_AT_ONCE:
-            yield from [range(first, group)] * (group > first)
-            first = group + is_large
-    yield from [range(first, len(bounds) - 1)] * (len(bounds) - 1 > first)
+            if group > first:
+                yield range(first, group)
+            first = group + 1 if is_large else group
+    if rest := range(first, len(bounds) - 1):
+        yield rest
 
 
 @np.errstate(all="ignore")
@@ -93,23 +100,36 @@ def _estimate_run(
     except LinmodError:
         return []
     bounds = bounds - bounds[0]
-    centres = _centres(schema, frame, bounds)
-    block = Basis(plan_of(schema), list(centres.repeat(np.diff(bounds), axis=1))).block(frame)  # a shift for each row
+    plan, centres = plan_of(schema), _centres(schema, frame, bounds)
+    centres_by_row = list(centres.repeat(np.diff(bounds), axis=1))
+    block = Basis(plan, centres_by_row).block(frame)
     weights = None if frame.weights is None else frame.used_weights()
     grams = np.array([_gram(block, weights, slice(*ends)) for ends in pairwise(bounds.tolist())])
-    from_model = np.array([plan_of(schema).centring.from_model(own, False) for own in centres.T.tolist()])
+    from_model = np.array([plan.centring.from_model(own, False) for own in centres.T.tolist()])
     counted = frame.used if weights is None else weights > 0
     rows = np.diff(bounds) if counted is None else np.add.reduceat(counted, bounds[:-1], dtype=np.intp)
+    problem = Problem(
+        grams, from_model, plan.centring.degrees, True, None, Observations(rows, rows), schema.options.tol
+    )
 
-    coefficients, errors, easy = _solve_stack(schema, grams, from_model, rows)
-    easy &= _have_all_levels(schema, block, bounds)
-    df = (rows - len(schema.names)).tolist()
-    found = np.flatnonzero(easy).tolist()
-    return [(groups[i], Estimates(schema.names, coefficients[i], errors[i], df[i])) for i in found]
+    solutions = solve_each(problem)
+    easy = np.flatnonzero(_need_no_care(solutions) & _have_all_levels(schema, block, bounds)).tolist()
+    coefficients, errors, df = solutions.coefficients, solutions.standard_errors, solutions.df_residual.tolist()
+    return [(groups[i], Estimates(schema.names, coefficients[i], errors[i], df[i])) for i in easy]
+
+
+def _need_no_care(solutions: Solutions) -> Mask:
+    """The fits that a separate fit would accept as they are, with nothing to rescale, rescue or warn of."""
+    problem, unscaled_errors = solutions.problem, solutions.unscaled_errors
+    sizes = np.column_stack([problem.norms, unscaled_errors])
+    in_range = ((sizes > _LEAST_NORM) & (sizes < _MOST_NORM)).all(axis=1)
+    has_clear_rank = ~nearly_aliased(problem, unscaled_errors).any(axis=1)
+    easy: Mask = accuracy.are_accurate(solutions) & has_clear_rank & in_range & (solutions.rss > 0)
+    return easy
 
 
 def _centres(schema: Schema, frame: ModelFrame, bounds: Integers) -> Floats:
-    """For each atom and group, the median of the finite ones among a few of its values."""
+    """For the response and each base column, and for each group, the median of a few of its finite values."""
     rows = bounds[:-1, None] + np.diff(bounds)[:, None] * np.arange(_SAMPLE_ROWS) // _SAMPLE_ROWS
     assert frame.response is not None
     response = frame.response[rows] if frame.offset is None else frame.response[rows] - frame.offset[rows]
@@ -142,34 +162,3 @@ def _have_all_levels(schema: Schema, block: Block, bounds: Integers) -> Mask:
         cells = np.arange(0, count * levels, levels).repeat(np.diff(bounds)) + codes
         complete &= np.bincount(cells, block.frame.used, count * levels).reshape(count, levels).all(axis=1)
     return complete
-
-
-def _solve_stack(schema: Schema, grams: Floats, from_model: Floats, rows: Integers) -> tuple[Floats, Floats, Mask]:
-    """Each group's coefficients and standard errors, and whether `solver.error_estimate` would have nothing against them."""
-    size = len(schema.names)
-    # As in `solver.cholesky`, the row operations that give R turn an identity beside it into R's inverse.
-    work = np.concatenate([grams, np.broadcast_to(np.eye(size + 1, size), (len(grams), size + 1, size))], axis=2)
-    for j in range(size):
-        work[:, j] /= np.sqrt(work[:, j, j, None])
-        work[:, j + 1 :] -= work[:, j, j + 1 : size + 1, None] * work[:, j, None]
-    inverse, effects, rss = work[:, :size, size + 1 :].mT, work[:, :size, size], work[:, size, size]
-    coefficient_vector = np.column_stack([-np.vecdot(inverse, effects[:, None]), np.ones(len(grams))])
-    coefficients = -np.vecdot(from_model[:, :size], coefficient_vector[:, None])
-    root = from_model[:, :size, :size] @ inverse
-    unscaled = np.linalg.norm(root, axis=2)
-    errors = unscaled * np.sqrt(rss / (rows - size))[:, None]
-
-    norms = np.sqrt(grams.diagonal(axis1=1, axis2=2))
-    scale = np.linalg.norm(norms * coefficient_vector, axis=1)
-    sensitivities = np.linalg.norm(root @ (inverse.mT * norms[:, None, :size]), axis=2)
-    in_estimates = ROUNDOFF * scale * (sensitivities / np.maximum(np.abs(coefficients), errors)).max(axis=1)
-    in_variances = ROUNDOFF * np.maximum(scale**2 / rss, (sensitivities / unscaled).max(axis=1) ** 2)
-    # No column may come near to being aliased by R's rule, or to being lost in the rounding of the cross-products.
-    norm_bounds = (norms[:, None] @ np.abs(from_model))[:, 0]
-    floors = np.maximum(schema.options.tol * norm_bounds, RESOLUTION * norms)[:, :size]
-    is_clear = np.linalg.norm(floors[:, :, None] * inverse, axis=(1, 2)) < 0.1
-    allowed = np.array([*map(tolerances, rows.tolist())]).T
-    is_accurate = (in_estimates <= allowed[0]) & (in_variances <= allowed[1])
-    sizes = np.column_stack([norms, unscaled])
-    in_range = ((sizes > _SAFE_NORMS[0]) & (sizes < _SAFE_NORMS[1])).all(axis=1)
-    return coefficients, errors, (rows > size) & (rss > 0) & is_clear & is_accurate & in_range

@@ -25,11 +25,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linmod.arrays import Floats
+from linmod.arrays import ROUNDOFF, Floats, Mask
 from linmod.solver.double_double import DoubleDouble
-from linmod.solver.error_estimate import ROUNDOFF
-from linmod.solver.problem import PerProblem
-from linmod.solver.solution import Solution
+from linmod.solver.solution import Solution, Solutions, Solved
+from linmod.solver.stacks import PerProblem, at_least, at_most, choose
 
 GUARANTEED_DIGITS = 9
 
@@ -88,10 +87,9 @@ class Tolerances(NamedTuple):
 
 def tolerances(rows_summed: PerProblem, limit: float = _LIMIT_IF_REPEATED) -> Tolerances:
     """The errors to accept in a fit to so many rows: `limit`, or less where a further pass would cost little."""
-    smaller, larger = (np.minimum, np.maximum) if isinstance(rows_summed, np.ndarray) else (min, max)
-    growth = larger(rows_summed / _SMALL_FIT_ROWS, 1) ** _GROWTH_WITH_ROWS
-    in_estimates = smaller(_SMALL_FIT_TOLERANCE * growth, limit)
-    return Tolerances(in_estimates, larger(in_estimates, _TWELVE_DIGITS))
+    growth = at_least(rows_summed / _SMALL_FIT_ROWS, 1) ** _GROWTH_WITH_ROWS
+    in_estimates = at_most(_SMALL_FIT_TOLERANCE * growth, limit)
+    return Tolerances(in_estimates, at_least(in_estimates, _TWELVE_DIGITS))
 
 
 def error_limit(solution: Solution, repetition: Callable[[], float]) -> float:
@@ -109,34 +107,40 @@ def is_accurate(solution: Solution, limit: float = _LIMIT_IF_REPEATED) -> bool:
     return bool(_meets_tolerances(solution, limit)) and not _unconfirmed_remainders(solution).size
 
 
+def are_accurate(solutions: Solutions) -> Mask:
+    """`is_accurate` for each fit of a stack, or for each response."""
+    return np.logical_and(_meets_tolerances(solutions, _LIMIT_IF_REPEATED), not _unconfirmed_remainders(solutions).size)
+
+
 def estimates_are_accurate(solution: Solution, limit: float) -> bool:
     """Whether the coefficients, effects and unscaled variances are accurate, whatever the residual sum is."""
     return bool(_estimates_meet(solution, tolerances(solution.rows_summed, limit)))
 
 
-def _meets_tolerances(solution: Solution, limit: float) -> PerProblem:
+def _meets_tolerances(solution: Solved, limit: float) -> PerProblem:
     allowed = tolerances(solution.problem.observations.summed, limit)
     rss_is_accurate = solution.error_estimate.rss_error(solution.rss) <= allowed.in_variances
     return (solution.is_saturated | rss_is_accurate) & _estimates_meet(solution, allowed)
 
 
-def _estimates_meet(solution: Solution, allowed: Tolerances) -> PerProblem:
+def _estimates_meet(solution: Solved, allowed: Tolerances) -> PerProblem:
     errors = solution.error_estimate
-    leeway = _MOST_LEEWAY if allowed.in_estimates < _TWELVE_DIGITS else None
+    leeway = choose(allowed.in_estimates < _TWELVE_DIGITS, _MOST_LEEWAY, math.inf)
     in_estimates = errors.estimate_error(_sigma(solution), leeway)
     return (in_estimates <= allowed.in_estimates) & (errors.variance_error() <= allowed.in_variances)
 
 
-def _sigma(solution: Solution) -> float:
+def _sigma(solution: Solved) -> PerProblem:
     """The residual standard error, or zero if there are no residual degrees of freedom."""
-    return math.sqrt(solution.rss / max(solution.df_residual, 1))
+    df = solution.problem.observations.df_residual(solution.rank)
+    return (solution.rss / at_least(df, 1)) ** 0.5
 
 
-def _unconfirmed_remainders(solution: Solution) -> Floats:
+def _unconfirmed_remainders(solution: Solved) -> Floats:
     """The null vectors, each over the norm at which its remainder counts. A column of zeros needs no confirming."""
     if not solution.null_limits.size:
         return solution.null_space
-    has_values = solution.problem.norms != 0
+    has_values = solution.problem.norms[: len(solution.null_space)] != 0
     unconfirmed = solution.null_space[has_values].any(axis=0)
     scaled: Floats = solution.null_space[:, unconfirmed] / np.maximum(solution.null_limits[unconfirmed], 1e-300)
     return scaled

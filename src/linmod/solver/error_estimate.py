@@ -1,4 +1,4 @@
-"""How far the rounding of the cross-products can have moved a solution.
+"""How far the rounding of the cross-products can have moved a solution. `accuracy` says how far is too far.
 
 Entry (i, j) is off by about u·dᵢ·dⱼ, where u is the unit roundoff and d holds the column norms. The estimates
 here carry that through to first order, taking the errors as independent.
@@ -11,60 +11,84 @@ from typing import NamedTuple
 
 import numpy as np
 
+from linmod.arrays import ROUNDOFF as ROUNDOFF
 from linmod.arrays import Floats
 from linmod.solver.double_double import DoubleDouble
 from linmod.solver.problem import Problem
+from linmod.solver.stacks import PerProblem, at_most, for_each_entry, largest, own_part
 
-ROUNDOFF = 2.0**-52
-_TINY = 1e-300
-_MOST_COLUMNS_IN_FULL, _PROJECTED = 400, 64
+_TINY = 1e-300  # added to a divisor that may be zero
+
+# Batches are added in runs, and then the runs in turn. The errors of both walk at random, and each has added one
+# roundoff's worth of variance after so many rows. That of a run stops growing when the run ends.
+_ROWS_IN_A_RUN, _ROWS_PER_ROUNDOFF_OF_RUNS = 1e7, 6e8
+
+# Past so many columns, lengths are measured in a random projection. That is close enough, and spares a matrix product
+# as dear as six factorisations.
+_MOST_COLUMNS_IN_FULL, _PROJECTED_COLUMNS = 400, 64
 
 
 class ErrorEstimate(NamedTuple):
-    """Error estimates. Those that depend on the residual variance take it as an argument, since it may be refined."""
+    """The rounding errors of a solution, or of each in a stack.
 
-    roundoff: float
-    scale: float  # the norm of the terms that cancel to give the residuals
-    conditioning: float  # about the square of the scaled condition number
-    sensitivities: Floats  # of the coefficients and then of the effects, in unscaled standard errors
-    sizes: Floats  # of the same, in the same units
+    Those that depend on the residual variance take it as an argument, since a pass over the rows may refine it.
+    """
 
-    def estimate_error(self, sigma: float, leeway: float | None = None) -> float:
+    roundoff: PerProblem  # the relative error of one cross-product
+    scale: PerProblem  # the norm of the terms that cancel to give the residuals
+    conditioning: PerProblem  # about the square of the scaled condition number
+    sensitivities: Floats  # how much the coefficients and then the effects magnify errors, in unscaled standard errors
+    sizes: Floats  # the absolute values of the coefficients and effects, in the same units
+
+    def estimate_error(self, sigma: PerProblem, leeway: PerProblem = math.inf) -> PerProblem:
         """The worst error in a coefficient or effect, relative to the larger of itself and its standard error.
 
-        With a `leeway`, the standard error counts for at most that many times the estimate.
+        The standard error counts for at most `leeway` times the estimate.
         """
-        least = sigma + _TINY if leeway is None else np.minimum(leeway * self.sizes, sigma) + _TINY
-        ratios = self.sensitivities / np.maximum(self.sizes, least)
-        return self.roundoff * self.scale * max([0.0, *ratios.tolist()])
+        sizes = self.sizes + _TINY
+        standard_errors = np.minimum(for_each_entry(leeway) * sizes, for_each_entry(sigma))
+        return self.roundoff * self.scale * largest(self.sensitivities / np.maximum(sizes, standard_errors), 0.0)
 
-    def variance_error(self) -> float:
+    def variance_error(self) -> PerProblem:
         """The worst relative error in an unscaled variance."""
         return self.roundoff * self.conditioning
 
-    def rss_error(self, rss: float) -> float:
+    def rss_error(self, rss: PerProblem) -> PerProblem:
         """The relative error in a residual sum of squares that came from the cross-products."""
         return self.roundoff * self.scale * self.scale / (rss + _TINY)
 
-    def measured_rss_error(self, rss: float) -> float:
+    def measured_rss_error(self, rss: PerProblem) -> PerProblem:
         """The same for one summed over the rows: each residual is rounded, and the coefficients are a little off."""
-        cancellation = self.roundoff * self.scale / (math.sqrt(rss) + _TINY)
+        cancellation = self.roundoff * self.scale / (rss**0.5 + _TINY)
         return cancellation + cancellation * cancellation * self.conditioning
+
+    def single(self, index: int) -> ErrorEstimate:
+        """That of one solution of a stack."""
+        numbers = [own_part(values, index, axes=0) for values in (self.roundoff, self.scale, self.conditioning)]
+        roundoff, scale, conditioning = numbers
+        sensitivities = own_part(self.sensitivities, index, axes=1)
+        return ErrorEstimate(roundoff, scale, conditioning, sensitivities, self.sizes[index])
 
 
 def estimate_errors(
     problem: Problem, scaled: Floats, root: Floats, estimates: Floats, effects: Floats
 ) -> ErrorEstimate:
-    """`scaled` has a row for each column of Q and for the residuals: its multipliers of the unit-norm columns."""
+    """The errors of `estimates` and `effects`, where `root @ root.T` is the inverse of X'X.
+
+    `scaled` has a row for each column of Q and then for each response's residuals. The row holds the multipliers
+    that make it from the factored columns, if those are scaled to unit norm.
+    """
+    rows = problem.observations.summed
     roundoff = ROUNDOFF**2 if isinstance(problem.gram, DoubleDouble) else ROUNDOFF
-    # Batches are added in runs and then the runs in turn, and the errors of both walk at random.
-    roundoff *= math.sqrt(1 + min(problem.observations.summed / 1e7, 1) + problem.observations.summed / 6e8)
-    errors = np.sqrt(np.vecdot(root, root)) + _TINY
-    if scaled.shape[1] > _MOST_COLUMNS_IN_FULL:
-        # A random projection keeps lengths closely enough, and spares a product as dear as six factorisations.
-        scaled = scaled @ np.random.default_rng(0).normal(0, _PROJECTED**-0.5, (scaled.shape[1], _PROJECTED))
-    influence = np.concatenate([root.dot(scaled[:-1]) / errors[:, None], scaled])
+    roundoff *= (1 + at_most(rows / _ROWS_IN_A_RUN, 1) + rows / _ROWS_PER_ROUNDOFF_OF_RUNS) ** 0.5
+    if scaled.shape[-1] > _MOST_COLUMNS_IN_FULL:
+        shape = scaled.shape[-1], _PROJECTED_COLUMNS
+        scaled = scaled @ np.random.default_rng(0).normal(0, _PROJECTED_COLUMNS**-0.5, shape)
+    size, rank = root.shape[-2:]
+    unscaled_errors = np.sqrt(np.vecdot(root, root)) + _TINY
+    influence = np.concatenate([root @ scaled[..., :rank, :] / unscaled_errors[..., None], scaled], axis=-2)
     lengths = np.sqrt(np.vecdot(influence, influence))
-    conditioning = max([1.0, *lengths[:-1].tolist()]) ** 2
-    sizes = np.abs(np.concatenate([estimates / errors, effects]))
-    return ErrorEstimate(roundoff, lengths.item(-1), conditioning, lengths[:-1], sizes)
+    sensitivities = lengths[..., : size + rank]
+    sizes = np.abs(np.concatenate([estimates / unscaled_errors, effects], axis=-1))
+    scale = lengths.item(-1) if sizes.ndim == 1 else lengths[..., size + rank :].ravel()
+    return ErrorEstimate(roundoff, scale, largest(sensitivities, 1.0) ** 2, sensitivities, sizes)

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from linmod.arrays import Floats, Integers
-from linmod.solver.double_double import DoubleDouble, Real, combine, like, rounded, transform
-
-# A number for one problem, or an array of them with an entry for each problem of a stack.
-PerProblem: TypeAlias = Any
+from linmod.solver.double_double import DoubleDouble, Real, combine, like, rounded
+from linmod.solver.responses import column_norms, compose, for_response, gram_for_response, identity, transform_all
+from linmod.solver.responses import share_last_row as share_last_row
+from linmod.solver.stacks import PerProblem, own_part
 
 
 class Observations(NamedTuple):
@@ -33,14 +33,24 @@ class Observations(NamedTuple):
         """The residual degrees of freedom of a fit that keeps `rank` columns."""
         return self.sample_size - self.absorbed - rank
 
+    def single(self, index: int) -> Observations:
+        """Those of one problem of a stack."""
+        return Observations._make(own_part(count, index, axes=0) for count in self)
 
-class Nested(NamedTuple):
-    """A basis whose first k columns span the first k chosen columns of X, for every k; the response comes last."""
 
-    gram: Real
+class NestedBasis(NamedTuple):
+    """A basis whose first k columns span the first k chosen columns of X, for every k; the responses come last."""
+
+    gram: Real  # its cross-products
     from_model: Real  # the basis is [X y] @ from_model, which is upper triangular
     from_working: Real | None  # and Z @ from_working; None for the identity
-    response: Real  # y is the basis times this
+    response: Real  # y is the basis times this, which has a column for each response
+
+    def first_response(self) -> NestedBasis:
+        """The same without the other responses."""
+        width = len(self.gram)
+        from_working = None if self.from_working is None else self.from_working[:, :width]
+        return NestedBasis(self.gram[:, :width], self.from_model[:, :width], from_working, self.response[:, :1])
 
 
 class Evidence(NamedTuple):
@@ -48,22 +58,28 @@ class Evidence(NamedTuple):
 
     least: Floats  # the smallest remainder that counts as real variation
     noise: Floats  # the most rounding error that the column can pass on to a later one's remainder
-    is_format_1: bool = False
+    is_format_1: bool = False  # a model saved in that format has a rank rule of its own
 
 
 @dataclass
 class Problem:
-    """The working basis Z = [X y] @ `from_model` takes from each column multiples of columns of lower degree."""
+    """The regression of y on X, in the working basis Z = [X y] @ `from_model`.
+
+    Z is the model's columns with their variables centred, which takes from each column multiples of those of lower
+    degree. A problem may end in several responses, laid out as in `responses`. Or it may be a stack of problems
+    of one shape, which are `triangular` and in float64: `gram`, `from_model` and the counts then have a first axis.
+    """
 
     gram: Real  # Z'Z, weighted
     from_model: Real
-    degrees: Integers
-    triangular: bool  # whether those lower columns always come earlier
+    degrees: Integers  # of each column, as a polynomial in the numeric variables
+    triangular: bool  # whether the columns that centre a column always come before it
     units: Floats | None  # X holds the user's columns times these powers of two, lest their squares overflow
     observations: Observations
-    tolerance: float
+    tolerance: float  # R's `tol`
     typical_weight: float = 1.0
     evidence: Evidence | None = None  # without it, R's rule alone decides the rank
+    responses: int = field(init=False)
     norms: Floats = field(init=False)  # of the working columns
     norm_bounds: Floats = field(init=False)  # cheap upper bounds on `model_norms`
 
@@ -75,13 +91,41 @@ class Problem:
         if not isinstance(self.observations, Observations):
             self.observations = Observations(self.observations, self.observations, 0, self.typical_weight)
         self.typical_weight = self.observations.typical_weight
-        self.norms = np.sqrt(np.abs(rounded(self.gram).diagonal()))
-        self.norm_bounds = self.norms.dot(np.abs(rounded(self.from_model)))
+        *stack, height, width = self.gram.shape
+        self.responses, self.norms = width - height + 1, column_norms(self.gram)
+        multipliers = np.abs(rounded(self.from_model))
+        if stack or self.responses > 1:
+            self.norm_bounds = compose(self.norms[..., None, :], multipliers, self.responses)[..., 0, :]
+        else:
+            self.norm_bounds = self.norms.dot(multipliers)
+
+    @property
+    def is_stack(self) -> bool:
+        return self.norms.ndim > 1
+
+    def single(self, index: int) -> Problem:
+        """One problem of a stack, or the problem of one of the responses."""
+        if self.is_stack:
+            observations = self.observations.single(index)
+            return replace(self, gram=self.gram[index], from_model=self.from_model[index], observations=observations)
+        width, evidence = len(self.gram), self.evidence
+        return replace(
+            self,
+            gram=gram_for_response(self.gram, index),
+            from_model=for_response(self.from_model, index, self.responses),
+            degrees=self.degrees[:width],
+            evidence=evidence and evidence._replace(least=evidence.least[:width], noise=evidence.noise[:width]),
+        )
 
     @cached_property
     def to_model(self) -> Real:
-        """The inverse of `from_model`."""
-        inverse = like(self.gram, np.eye(len(self.gram)))
+        """The inverse of `from_model`, for a problem that is not a stack."""
+        size = len(self.gram) - 1
+        inverse = like(self.gram, identity(size, self.responses))
+        if self.responses > 1:
+            inverse[:size, :size] = of_columns = self.single(0).to_model[:size, :size]
+            inverse[:size, size:] = -combine(of_columns, self.from_model[:size, size:])
+            return inverse
         pattern = (rounded(self.from_model) != 0) & ~np.eye(len(self.gram), dtype=bool)
         for column in np.argsort(self.degrees, kind="stable"):
             if (lower := np.flatnonzero(pattern[:, column])).size:
@@ -90,25 +134,27 @@ class Problem:
 
     @cached_property
     def model_norms(self) -> Floats:
-        """Of the columns of X, roughly."""
+        """The norms of the columns of [X y], roughly, for a single problem."""
         to_model, norms = rounded(self.to_model), self.norms.copy()
         centred = np.count_nonzero(to_model, axis=0) > 1
         coefficient_vectors = to_model.T[centred]
         norms[centred] = np.sqrt(np.abs(np.vecdot(coefficient_vectors, coefficient_vectors @ rounded(self.gram))))
         return norms
 
-    def nested(self, columns: Sequence[int] | Integers | None) -> Nested:
+    def nested(self, columns: Sequence[int] | Integers | None) -> NestedBasis:
         """The best basis for these columns in this order, or for all of them."""
+        available, responses = self.gram.shape[-2] - 1, self.responses
         if columns is None:
             if self.triangular:
-                response = -self.from_model[:, -1]
-                response[-1] = 1.0
-                return Nested(self.gram, self.from_model, None, response)
-            columns = range(len(self.gram) - 1)
-        basis = self.to_model[:, [*columns, -1]]
+                response = -self.from_model[..., available:]
+                response[..., -1, :] = 1.0
+                return NestedBasis(self.gram, self.from_model, None, response)
+            columns = range(available)
+        basis = self.to_model[:, [*columns, *range(-responses, 0)]]
         size = len(columns)
-        from_model, response = like(self.gram, np.eye(size + 1)), like(self.gram, np.eye(1, size + 1, size)[0])
-        norms = self.norms + 1e-200
+        from_model = like(self.gram, identity(size, responses))
+        response = from_model[:, size:].copy()
+        norms = self.norms[: available + 1] + 1e-200  # so that a column of zeros can still be a pivot
         # Gaussian elimination removes from each column the large parts that earlier ones supply. On this small
         # matrix they cancel exactly; in the cross-products they would take the column's digits with them.
         for j in range(size):
@@ -120,8 +166,9 @@ class Problem:
                 basis[:, later] -= basis[:, j, None] * multiples
                 basis[pivot, later] = 0.0
                 from_model[:, later] -= from_model[:, j, None] * multiples
-                if later[-1] == size:
-                    response[j] = multiples[-1]
+                if later[-1] >= size:
+                    first = later.searchsorted(size)
+                    response[j, later[first:] - size] = multiples[first:]
         if not isinstance(self.gram, DoubleDouble):
             basis, from_model, response = map(rounded, (basis, from_model, response))
-        return Nested(transform(self.gram, basis), from_model, basis, response)
+        return NestedBasis(transform_all(self.gram, basis, responses), from_model, basis, response)

@@ -15,28 +15,41 @@ import numpy as np
 from linmod.arrays import Floats, Integers, Mask
 from linmod.solver.cholesky import Factorisation, factorise
 from linmod.solver.double_double import DoubleDouble, rounded
-from linmod.solver.problem import Nested, Problem
+from linmod.solver.problem import NestedBasis, Problem
 
 # A remainder below this share of a column's centred norm is lost in the rounding of the cross-products.
 RESOLUTION, _DOUBLE_DOUBLE_RESOLUTION = 1e-6, 1e-14
-_FAR, _VERY_FAR = 10, 1e4  # a column is this far from zero if centring divides its norm by so much
+# A column is far, or very far, from zero if centring divides its norm by so much.
+_FAR, _VERY_FAR = 10, 1e4
 # Rounding is taken to explain a column only if less than this share of its centred norm is left.
 _MOST_ROUNDING, _MOST_ROUNDING_IF_R_KEEPS = 0.1, 0.01
-_LEAST_LIMIT = 1e-10  # of the centred norm, so that a float64 pass can confirm that a remainder is far below its limit
+# The least limit on a remainder, as a share of the centred norm. A float64 pass can confirm a remainder far below it.
+_LEAST_LIMIT = 1e-10
+# A column is near to being aliased if R's limit is this share of what all the other columns leave of it.
+_NEAR = 0.1
 
 
 class Rank(NamedTuple):
+    """The factors of the columns that are kept, and the limits that decided which."""
+
     factors: Factorisation
     limits: Floats  # for each column, the norm under which its remainder counts as nothing
 
 
-def decide_rank(problem: Problem, basis: Nested, columns: Integers, norms: Floats) -> Rank:
-    """Factor `basis`, which spans `columns` of X and whose columns have these centred `norms`."""
+def decide_rank(problem: Problem, basis: NestedBasis, columns: Integers, norms: Floats) -> Rank:
+    """Factor `basis`, which spans `columns` of X and whose columns have these centred `norms`.
+
+    For a stack nothing is decided: a problem in which any column might be aliased gets NaN.
+    """
     evidence, tolerance = problem.evidence, problem.tolerance
     if evidence and evidence.is_format_1:
         return _decide_as_in_format_1(problem, basis, columns, norms, evidence.noise)
     resolved = resolution(problem) * norms
-    highest = np.maximum(resolved, tolerance * problem.norm_bounds[columns])
+    # No limit can be higher than this, so most problems are settled by one factorisation.
+    highest = np.maximum(resolved, tolerance * problem.norm_bounds.take(columns, axis=-1))
+    if problem.is_stack:
+        highest[problem.observations.max_rank < len(columns)] = np.inf
+        return Rank(factorise(basis.gram, highest), highest)
     factors = factorise(basis.gram, highest)
     if len(factors.kept) == len(columns) <= problem.observations.max_rank:
         return Rank(factors, highest)
@@ -49,6 +62,7 @@ def decide_rank(problem: Problem, basis: Nested, columns: Integers, norms: Float
     floor = np.maximum(resolved, limits)
     if np.delete(floor < highest, factors.kept).any():
         factors = factorise(basis.gram, floor)
+    # Drop the first kept column that the rounding of the stored values could explain, and look again.
     while evidence:
         kept, remainders = factors.kept, rounded(factors.upper)[np.arange(len(factors.kept)), factors.kept]
         rescued = remainders < r_limits[kept]
@@ -74,15 +88,22 @@ def resolution(problem: Problem) -> float:
     return _DOUBLE_DOUBLE_RESOLUTION if isinstance(problem.gram, DoubleDouble) else RESOLUTION
 
 
+def nearly_aliased(problem: Problem, unscaled_errors: Floats) -> Mask:
+    """The columns that R's rule would drop, or nearly, if they came last."""
+    # An unscaled error is the inverse of what all the other columns leave, and is NaN for an aliased column.
+    bounds = problem.norm_bounds[..., : -problem.responses]
+    if problem.units is not None:
+        bounds = bounds / problem.units
+    return ~(bounds * unscaled_errors * problem.tolerance < _NEAR)
+
+
 def could_rescue(problem: Problem, unscaled_errors: Floats) -> bool:
     """Whether evidence might change the columns kept, in this model or in one with some of its columns in any order."""
-    # An unscaled error is the inverse of what all the other columns leave, and is NaN for an aliased column.
-    bounds = problem.norm_bounds[:-1] if problem.units is None else problem.norm_bounds[:-1] / problem.units
-    closeness = bounds * unscaled_errors * problem.tolerance
-    if closeness.max(initial=0.0) < 0.1:
+    if not np.count_nonzero(near := nearly_aliased(problem, unscaled_errors)):
         return False
     # Most aliased columns are exact sums of others, which a float64 pass confirms unless they are very far from zero.
-    far = _FAR if isinstance(problem.gram, DoubleDouble) or (closeness >= 0.1).any() else _VERY_FAR
+    keeps_a_near_one = (near & ~np.isnan(unscaled_errors)).any()
+    far = _FAR if isinstance(problem.gram, DoubleDouble) or keeps_a_near_one else _VERY_FAR
     return bool(((problem.model_norms > far * problem.norms) & (problem.norms > 0))[:-1].any())
 
 
@@ -94,13 +115,15 @@ def _lack_a_variable(problem: Problem, columns: Integers, kept: Integers) -> Mas
     return lacking
 
 
-def _multipliers(basis: Nested, factors: Factorisation) -> Floats:
+def _multipliers(basis: NestedBasis, factors: Factorisation) -> Floats:
     """The columns of Q, as multiples of the working columns."""
     inverse = factors.inverse[:, :-1]
     return rounded(inverse if basis.from_working is None else basis.from_working @ inverse)
 
 
-def _decide_as_in_format_1(problem: Problem, basis: Nested, columns: Integers, norms: Floats, noise: Floats) -> Rank:
+def _decide_as_in_format_1(
+    problem: Problem, basis: NestedBasis, columns: Integers, norms: Floats, noise: Floats
+) -> Rank:
     """A model saved in format 1 holds no evidence, and its submodels must agree with the columns that it kept.
 
     Every column was judged centred, and dropped if the precision of the stored values could account for its remainder.

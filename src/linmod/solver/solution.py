@@ -1,4 +1,9 @@
-"""Least squares from cross-products, with gaps for the columns that are aliased."""
+"""Least squares from cross-products, with gaps for the columns that are aliased.
+
+`solve` takes one problem, and `solve_each` a stack of problems or several responses. Both go through the same steps:
+choose a nested basis, factor it while deciding the rank, map the factors back to the model's columns, and estimate
+the rounding error.
+"""
 
 from __future__ import annotations
 
@@ -6,24 +11,36 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
 from linmod.arrays import Floats, Integers
+from linmod.arrays import row_norms as row_norms
 from linmod.blas import serial_blas
-from linmod.solver.cholesky import Factorisation, factorise
+from linmod.solver.cholesky import Factorisation, extend_to_responses, factorise
 from linmod.solver.double_double import DoubleDouble, Real, combine, rounded
 from linmod.solver.error_estimate import ErrorEstimate, estimate_errors
-from linmod.solver.problem import Nested, Problem
+from linmod.solver.problem import NestedBasis, Problem
 from linmod.solver.rank import decide_rank, resolution
+from linmod.solver.responses import column_norms, compose
+from linmod.solver.stacks import PerProblem, choose, own_part, transposed
 
-_MIDDLING = range(60, 2500)
-_SHARP = 1e-7  # an aliased column's remainder, over the largest part of its dependence
+# NumPy and SciPy each bring a BLAS, and with so many columns the threads of the two mostly wait for each other.
+_SIZES_FOR_ONE_THREAD = range(60, 2500)
+# From so many columns, it pays to skip the rows of `from_model` that are those of the identity.
+_SPARSE_SIZE = 100
+# A dependence is sharp if the aliased column's remainder is under this share of the largest term that explains it.
+_SHARP = 1e-7
 
 
-@dataclass
-class Solution:
-    """The fit of y on `columns` of X. Arrays over columns follow that order; Q's columns are those of `kept`."""
+@dataclass(frozen=True, eq=False)
+class Solved:
+    """What a `Solution` and a stack of `Solutions` have in common: the fit of y on `columns` of X.
+
+    Arrays over columns follow the order of `columns`. Q has an orthonormal column for each of `kept`, and Z is the
+    working basis.
+    """
 
     problem: Problem
     columns: Integers
@@ -31,16 +48,39 @@ class Solution:
     coefficients: Floats  # NaN where aliased
     root: Floats  # Q = X @ root, so root @ root.T is the inverse of X'X; zero where aliased
     effects: Floats  # Q'y, whose squares are the sequential sums of squares
-    rss: float
-    residual_vector: Real  # the residuals are Z @ residual_recipe
+    rss: PerProblem
+    residual_vector: Real  # the residuals are Z @ residual_vector
     working_root: Floats  # Q = Z @ working_root
     null_space: Floats  # Z @ null_space is what the earlier columns leave of each aliased one
-    null_limits: Floats  # and these are the norms under which they count as nothing
+    null_limits: Floats  # the norms under which those remainders count as nothing
     error_estimate: ErrorEstimate
 
     @property
     def rank(self) -> int:
         return len(self.kept)
+
+    @property
+    def is_saturated(self) -> PerProblem:
+        """Whether the columns fit every row exactly, so that the residual sum is known to be zero."""
+        return self.problem.observations.max_rank <= len(self.kept)
+
+    @property
+    def unscaled_errors(self) -> Floats:
+        """The standard errors if sigma were 1."""
+        root = self.root
+        errors: Floats = np.sqrt(np.vecdot(root, root)) if self.problem.units is None else row_norms(root)
+        return errors if len(self.kept) == len(self.columns) else self.where_kept(errors)
+
+    def where_kept(self, values: Floats) -> Floats:
+        """`values`, which has an entry per column, with NaN for the aliased ones."""
+        return np.where(np.isnan(self.coefficients), np.nan, values)
+
+
+@dataclass(frozen=True, eq=False)
+class Solution(Solved):
+    """The fit of one response."""
+
+    rss: float
 
     @property
     def df_residual(self) -> int:
@@ -57,27 +97,16 @@ class Solution:
         """The rows that were used and have a weight above zero."""
         return int(self.problem.observations.summed)
 
-    @property
-    def is_saturated(self) -> bool:
-        """Whether the columns fit every row exactly, so that the residual sum is known to be zero."""
-        saturated: bool = self.problem.observations.max_rank <= len(self.kept)
-        return saturated
-
     def with_rss(self, rss: float) -> Solution:
         """The same fit, with a residual sum of squares that was found more accurately than the cross-products allow."""
         return replace(self, rss=rss)
 
     @cached_property
     def prediction_vector(self) -> Real:
-        """The fitted values, less any offset, are Z @ prediction_recipe. The response's own entry is zero."""
-        return -(self.problem.from_model[:, -1] + self.residual_vector) * (np.arange(len(self.problem.gram))[::-1] > 0)
-
-    @property
-    def unscaled_errors(self) -> Floats:
-        """The standard errors if sigma were 1."""
-        root = self.root
-        errors: Floats = np.sqrt(np.vecdot(root, root)) if self.problem.units is None else row_norms(root)
-        return errors if len(self.kept) == len(root) else self.where_kept(errors)
+        """The fitted values, less any offset, are Z @ prediction_vector. The response's own entry is zero."""
+        vector = -(self.problem.from_model[:, -1] + self.residual_vector)
+        vector[-1] = 0.0
+        return vector
 
     @cached_property
     def has_sharp_dependences(self) -> bool:
@@ -89,56 +118,116 @@ class Solution:
             remainders *= self.error_estimate.conditioning
         return bool((remainders <= (_SHARP * sizes) ** 2).all())
 
-    def where_kept(self, values: Floats) -> Floats:
-        """`values`, which has an entry per column, with NaN for the aliased ones."""
-        return np.where(np.isnan(self.coefficients), np.nan, values)
+
+@dataclass(frozen=True, eq=False)
+class Solutions(Solved):
+    """The fits of a stack of problems, or of several responses, along the first axis of each array.
+
+    Responses share what depends on X alone, so their roots and null space have no such axis.
+    """
+
+    rss: Floats
+
+    @property
+    def df_residual(self) -> Integers:
+        return np.broadcast_to(self.problem.observations.df_residual(len(self.kept)), len(self))
+
+    @property
+    def nobs(self) -> Integers:
+        """The sample sizes."""
+        return np.broadcast_to(self.problem.observations.sample_size, len(self))
+
+    @property
+    def standard_errors(self) -> Floats:
+        """The classical ones. They are NaN for an aliased column, and where no degrees of freedom are left."""
+        df = self.df_residual
+        errors: Floats = self.unscaled_errors * np.sqrt(self.rss / np.where(df > 0, df, np.nan))[:, None]
+        return errors
+
+    def __len__(self) -> int:
+        return len(self.rss)
+
+    def __getitem__(self, index: int) -> Solution:
+        index = range(len(self))[index]
+        return Solution(
+            self.problem.single(index),
+            self.columns,
+            self.kept,
+            self.coefficients[index],
+            own_part(self.root, index, axes=2),
+            self.effects[index],
+            self.rss.item(index),
+            self.residual_vector[index],
+            own_part(self.working_root, index, axes=2),
+            own_part(self.null_space, index, axes=2),
+            own_part(self.null_limits, index, axes=1),
+            self.error_estimate.single(index),
+        )
 
 
-def row_norms(matrix: Floats) -> Floats:
-    """Euclidean norms that hold even where the squares would overflow."""
-    norms: Floats = np.hypot.reduce(matrix, axis=1, initial=0.0)
-    return norms
+_Result = TypeVar("_Result", Solution, Solutions)
 
 
 def solve(problem: Problem, columns: Sequence[int] | Integers | None = None) -> Solution:
     """Fit y on all of X, or on some columns in any order. No rows are read."""
-    # NumPy and SciPy each bring a BLAS, and at middling sizes the threads of the two mostly wait for each other.
-    with serial_blas if len(problem.gram) in _MIDDLING else nullcontext():
-        return _solve(problem, columns)
+    assert problem.norms.shape == (len(problem.gram),), "a stack, or several responses, needs solve_each"
+    with serial_blas if len(problem.norms) in _SIZES_FOR_ONE_THREAD else nullcontext():
+        return _solve(Solution, problem, columns)
 
 
-def _solve(problem: Problem, columns: Sequence[int] | Integers | None, is_decided: bool = False) -> Solution:
-    basis = problem.nested(columns)
-    norms = problem.norms if basis.from_working is None else np.sqrt(np.abs(rounded(basis.gram).diagonal()))
-    size = len(norms) - 1
+def solve_each(problem: Problem, columns: Sequence[int] | Integers | None = None) -> Solutions:
+    """Fit each of several responses from one factorisation, or each problem of a stack.
+
+    A stack is fitted on all its columns. A problem in it that might have an aliased one gets NaN: `solve` it alone.
+    """
+    assert not problem.is_stack or (columns is None and problem.triangular and problem.units is None)
+    with serial_blas if problem.gram.shape[-2] in _SIZES_FOR_ONE_THREAD else nullcontext():
+        return _solve(Solutions, problem, columns)
+
+
+def _solve(
+    result: type[_Result], problem: Problem, columns: Sequence[int] | Integers | None, is_decided: bool = False
+) -> _Result:
+    """The one solver. If the rank `is_decided`, only a column that is lost in rounding is dropped."""
+    basis, responses = problem.nested(columns), problem.responses
+    norms = problem.norms if basis.from_working is None else column_norms(basis.gram)
+    size = norms.shape[-1] - responses
     chosen = np.arange(size) if columns is None else np.asarray(columns, np.intp)
-    if is_decided:
-        factors = factorise(basis.gram, limits := resolution(problem) * norms[:-1])
+    by_response = result is Solutions and not problem.is_stack
+    if by_response:
+        factors, limits = _factorise(problem.single(0), basis.first_response(), chosen, norms[:size], is_decided)
+        factors = extend_to_responses(factors, basis.gram)
     else:
-        factors, limits = decide_rank(problem, basis, chosen, norms[:-1])
-    working = factors.inverse if basis.from_working is None else _convert(basis.from_working, factors.inverse)
-    kept = factors.kept
-    working_root = rounded(working)[:, :-1]
-    null_space, null_limits = working_root[:, :0], limits[:0]
+        factors, limits = _factorise(problem, basis, chosen, norms[..., :size], is_decided)
+    kept, rank = factors.kept, len(factors.kept)
+    working = factors.inverse if basis.from_working is None else compose(basis.from_working, factors.inverse, responses)
+    working_root = rounded(working)[..., :rank]
+    null_space, null_limits = working_root[..., :0], limits[..., :0]
 
-    if len(kept) < size:
+    if rank < size:
         aliased = np.delete(np.arange(size), kept)
         null_space, null_limits = _null_space(basis, factors, aliased), limits[aliased]
-        if rounded(basis.from_model)[aliased][:, [*kept, -1]].any():
-            # A retained column was shifted by way of an aliased one, which is no longer in the model.
-            refit = _solve(problem, chosen[kept], is_decided=True)
-            return _with_gaps(refit, chosen, kept, null_space, null_limits)
+        if rounded(basis.from_model)[aliased][:, [*kept, *range(-responses, 0)]].any():
+            # A kept column was centred by way of an aliased one, which is no longer in the model.
+            refit = _solve(result, problem, chosen[kept], is_decided=True)
+            return _widened(refit, chosen, kept, null_space, null_limits)
 
-    mapped = _map_back(basis.from_model, factors.inverse)
-    coefficients, root = -mapped[:-1, -1], mapped[:-1, :-1]
-    effects = rounded(combine(factors.upper, basis.response))
-    error_estimate = estimate_errors(problem, rounded(factors.inverse).T * norms, root, coefficients, effects)
+    # The responses are the last columns of every matrix, and become the first axis of the results.
+    own = slice(-responses, None) if by_response else -1
+    mapped = _map_back(basis.from_model, factors.inverse, responses)
+    coefficients, root = -mapped[..., :size, :].mT[..., own, :], mapped[..., :size, :rank]
+    effects = rounded(compose(factors.upper, basis.response, responses)).mT[..., own, :]
+    scaled = rounded(factors.inverse).mT * norms[..., None, : size + 1]
+    if responses > 1:
+        scaled[rank:, size] = norms[size:]
+    error_estimate = estimate_errors(problem, scaled, root, coefficients, effects)
     if problem.units is not None:
         coefficients, root = coefficients * problem.units[chosen], root * problem.units[chosen, None]
-    if len(kept) < size:
-        coefficients[aliased] = np.nan
-    rss, coefficient_vector = factors.rss if problem.observations.max_rank > len(kept) else 0.0, working[:, -1]
-    return Solution(
+    if rank < size:
+        coefficients[..., aliased] = np.nan
+    rss = choose(problem.observations.max_rank > rank, factors.rss, 0.0)
+    residual_vector = transposed(working)[..., own, :]
+    return result(
         problem,
         chosen,
         kept,
@@ -146,7 +235,7 @@ def _solve(problem: Problem, columns: Sequence[int] | Integers | None, is_decide
         root,
         effects,
         rss,
-        coefficient_vector,
+        residual_vector,
         working_root,
         null_space,
         null_limits,
@@ -154,35 +243,41 @@ def _solve(problem: Problem, columns: Sequence[int] | Integers | None, is_decide
     )
 
 
-def _convert(matrix: Real, inverse: Real) -> Real:
-    """`matrix @ inverse`, whose last column alone is in the units of the response."""
-    if not isinstance(inverse, DoubleDouble):
-        return matrix @ inverse
-    product = DoubleDouble(np.empty((len(matrix), inverse.shape[1])))
-    product[:, :-1], product[:, -1] = combine(matrix, inverse[:, :-1]), combine(matrix, inverse[:, -1])
-    return product
+def _factorise(
+    problem: Problem, basis: NestedBasis, columns: Integers, norms: Floats, is_decided: bool
+) -> tuple[Factorisation, Floats]:
+    """The factors, and for each column the norm under which its remainder counts as nothing."""
+    if not is_decided:
+        return decide_rank(problem, basis, columns, norms)
+    limits = resolution(problem) * norms
+    return factorise(basis.gram, limits), limits
 
 
-def _map_back(from_model: Real, inverse: Real) -> Floats:
-    if len(from_model) < 100:
-        return rounded(_convert(from_model, inverse))
-    # Most rows are those of the identity.
+def _map_back(from_model: Real, inverse: Real, responses: int) -> Floats:
+    """Q and the residuals as multiples of the model's columns."""
+    *stack, size, _ = from_model.shape
+    if stack or size < _SPARSE_SIZE:
+        return rounded(compose(from_model, inverse, responses))
     mixed = np.flatnonzero(np.count_nonzero(rounded(from_model), axis=1) > 1)
     mapped = rounded(inverse).copy()
-    mapped[mixed] = rounded(_convert(from_model[mixed], inverse))
+    mapped[mixed] = rounded(compose(from_model[mixed], inverse, responses))
     return mapped
 
 
-def _null_space(basis: Nested, factors: Factorisation, aliased: Integers) -> Floats:
-    vectors = -(factors.inverse[:, :-1] @ factors.upper[:, aliased])
+def _null_space(basis: NestedBasis, factors: Factorisation, aliased: Integers) -> Floats:
+    """Each aliased column less its projection on the kept ones, as multiples of the working columns."""
+    vectors = -(factors.inverse[:, : len(factors.kept)] @ factors.upper[:, aliased])
     vectors[aliased, np.arange(len(aliased))] = 1.0
-    return rounded(vectors if basis.from_working is None else combine(basis.from_working, vectors))
+    if basis.from_working is None:
+        return rounded(vectors)
+    return rounded(combine(basis.from_working[:, : len(vectors)], vectors))
 
 
-def _with_gaps(fit: Solution, columns: Integers, present: Integers, null_space: Floats, limits: Floats) -> Solution:
-    """Turn the fit on the `present` ones of `columns` into one on all of them."""
-    coefficients, root = np.full(len(columns), np.nan), np.zeros((len(columns), fit.rank))
-    coefficients[present], root[present] = fit.coefficients, fit.root
+def _widened(fit: _Result, columns: Integers, present: Integers, null_space: Floats, limits: Floats) -> _Result:
+    """The fit on all of `columns`, from that on the `present` ones and the null space of the others."""
+    coefficients = np.full((*fit.coefficients.shape[:-1], len(columns)), np.nan)
+    root = np.zeros((len(columns), fit.rank))
+    coefficients[..., present], root[present] = fit.coefficients, fit.root
     return replace(
         fit,
         columns=columns,

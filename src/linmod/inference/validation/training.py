@@ -20,7 +20,7 @@ from linmod.errors import DataError, LinmodError
 from linmod.fit import Fit
 from linmod.fitting.cross_products import CrossProducts, accumulate, batch_cross_products
 from linmod.fitting.estimation import estimate, normal_equations
-from linmod.fitting.rows import Evaluator
+from linmod.fitting.rows import Projection
 from linmod.formula import Call, Node, Terms
 from linmod.functions import needs_learning
 from linmod.inference.validation.folds import Folds
@@ -71,7 +71,7 @@ def _solved(basis: Basis, source: Source, cross_products: CrossProducts, skips_n
     solution = solve(normal_equations(basis, cross_products))
     if not accuracy.predicts_accurately(solution):
         basis, solution, _ = estimate(basis, source, cross_products)
-    return Scorer.of(Evaluator(basis, solution), basis.schema.builder, skips_new_levels)
+    return Scorer.of(Projection(basis, solution), basis.schema.builder, skips_new_levels)
 
 
 def _unlearned(fit: Fit) -> Specification | None:

@@ -6,39 +6,55 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linmod.arrays import Floats, Integers
+from linmod.arrays import Floats, Integers, Numbers
 from linmod.basis.cell_sums import CellSums, Factors
 from linmod.design.model_frame import ModelFrame
-from linmod.solver.double_double import DoubleDouble, Real, combine, rounded, sqrt
+from linmod.solver.double_double import DoubleDouble, Reals, combine, rounded
 from linmod.solver.products import gram, totals_by_cell
 
 
 @dataclass(slots=True)
 class Block:
-    """A row that is not used is all zeros, so that it adds nothing to any sum."""
+    """The dense columns and level codes of some rows, from which any product with the working columns Z follows.
+
+    A row that is not used is all zeros, so that it adds nothing to any sum.
+    """
 
     cell_sums: CellSums
     frame: ModelFrame
-    dense: Real  # a row for each of the layout's products
-    codes: dict[int, Integers]  # for each factor
-    padded: Real | None = None  # `dense`, then rows of zeros that speed up its product
+    dense: Reals  # an array row for each dense column, in step with `cell_sums.products`
+    codes: dict[int, Integers]  # for each factor, by its index among the variables
+    padded: Reals | None = None  # `dense`, then rows of zeros that speed up its product
 
     def cells(self, factors: Factors) -> Integers:
+        """The cell of these crossed factors that each row is in."""
         return self.cell_sums.cells(factors, self.codes)
 
-    def cross_products(self, weights: Floats | None) -> tuple[Real, list[Real]]:
-        """The sums that `CellSums.working_gram` takes. Weights are applied in place, which uses up the block."""
+    def select_rows(self, rows: slice) -> Block:
+        """A view of some of the rows, for their sums. Its `frame` is still that of all of them."""
+        codes = {index: codes[rows] for index, codes in self.codes.items()}
+        return Block(self.cell_sums, self.frame, self.dense[:, rows], codes)
+
+    def cross_products(self, weights: Floats | None = None) -> tuple[Reals, list[Reals]]:
+        """The cross-products of the dense columns, and the sums by cell, which `Basis.working_gram` makes into Z'WZ.
+
+        Weights are applied in place, so the block cannot be used again.
+        """
         dense = self.dense
         if weights is not None:
-            dense *= sqrt(DoubleDouble(weights) if isinstance(dense, DoubleDouble) else weights)
+            if isinstance(dense, DoubleDouble):
+                dense *= DoubleDouble(weights).sqrt()
+            else:
+                dense *= np.sqrt(weights)
         by_cell = []
         for factors, pairs in self.cell_sums.by_cell.items():
+            # Without weights the first dense column is all ones, and need not be multiplied.
             columns = [dense[b] if a == 0 and weights is None else dense[a] * dense[b] for a, b in pairs]
             by_cell.append(totals_by_cell(self.cells(factors), self.cell_sums.cell_count(factors), columns))
         return gram(dense if self.padded is None else self.padded)[: len(dense), : len(dense)], by_cell
 
-    def times(self, expanded: Real) -> Floats:
-        """The product of these rows with multipliers from `CellSums.expand`: a vector, or a row per column of them."""
+    def times(self, expanded: Reals) -> Floats:
+        """Z @ b for these rows, given `CellSums.expand(b)`. If b is a matrix, the result is transposed."""
         total = combine(expanded[: len(self.dense)].T, self.dense)
         for indicator in self.cell_sums.indicators:
             multipliers = expanded[indicator.start : indicator.start + indicator.size][self.cells(indicator.factors)].T
@@ -50,6 +66,7 @@ class Block:
         dense, count = rounded(self.dense), len(self.dense)
         linear = matrix[:count, :count] @ dense
         total = np.zeros(dense.shape[1])
+        # In each row, an indicator block has one entry that is not zero: `values`, in the column `places`.
         earlier: list[tuple[Integers, Floats]] = []
         for indicator in self.cell_sums.indicators:
             places, values = indicator.start + self.cells(indicator.factors), dense[indicator.dense]
@@ -60,14 +77,24 @@ class Block:
         total += np.einsum("ij,ij->j", linear, dense)
         return total
 
+    def column_totals(self, multipliers: Floats) -> Floats:
+        """`multipliers` @ Z, for a matrix with a few rows and a column for each row of the block."""
+        dense = rounded(self.dense)
+        parts: list[Numbers] = [dense @ multipliers.T]
+        for indicator in self.cell_sums.indicators:
+            cells, products = self.cells(indicator.factors), multipliers * dense[indicator.dense]
+            parts.append(np.array([np.bincount(cells, row, indicator.size) for row in products]).T)
+        totals: Floats = np.concatenate(parts)
+        return self.cell_sums.contract(totals).T
+
     def totals_by_group(self, multipliers: Floats, groups: Integers, size: int) -> Floats:
         """The sums of `multipliers` times each working column, by group: a column for each of `size` groups."""
         scaled = rounded(self.dense) * multipliers
-        parts = [totals_by_cell(groups, size, list(scaled))]
+        parts: list[Numbers] = [totals_by_cell(groups, size, list(scaled))]
         for indicator in self.cell_sums.indicators:
             cells = self.cells(indicator.factors) * size + groups
             parts.append(
                 np.bincount(cells, scaled[indicator.dense], indicator.size * size).reshape(indicator.size, size)
             )
-        totals: Floats = self.cell_sums.contract(np.concatenate(parts))
-        return totals
+        totals: Floats = np.concatenate(parts)
+        return self.cell_sums.contract(totals)

@@ -1,8 +1,15 @@
-"""How the working columns are held without ever being formed.
+"""Cross-products with factors, from sums by cell in place of dummy columns.
 
-A block of rows is a few dense rows of numbers, the shifted monomials, and a cell code per set of crossed factors.
-The *expanded* columns are those dense ones, then strips: one dense row times the indicator of each cell. Sums are
-taken over expanded columns, and contrasts turn them into working columns afterwards, on the small matrix.
+A *cell* is one combination of the levels of some crossed factors. Three sets of columns are involved; for
+`y ~ x * g`, where g has the levels a, b and c, and x and y are centred, they are:
+
+    dense      1, x, y                                    the only ones that are ever formed
+    expanded   1, x, y;  ga, gb, gc;  x·ga, x·gb, x·gc    the dense ones, and then the indicator blocks
+    working    1, x, gb, gc, x·gb, x·gc, y                the model's own, here with treatment contrasts
+
+The cross-product of x·gb and y is the sum of x·y over the rows of cell b, so sums by cell give all the cross-products
+of the expanded columns. Each working column is a combination of expanded ones, with the contrasts as multipliers.
+`contract` and `expand` convert between the two, on matrices whose size does not depend on the rows.
 """
 
 from __future__ import annotations
@@ -19,47 +26,53 @@ from linmod.arrays import Floats, Integers, Mask
 from linmod.basis.centring import Centring
 from linmod.basis.subterms import Crossing
 from linmod.design.contrasts import Coding, kronecker
-from linmod.solver.double_double import Real, combine, like, transform
+from linmod.solver.double_double import Precision, Reals, combine, like, transform
 
-# A product of atoms, each given by its position in `Centring.base_columns` and whether it is shifted; powers repeat.
+# The numeric part of a working column: the base columns that are multiplied, each as its position in
+# `Centring.base_columns` and whether it is centred. A square names its base column twice.
 Product: TypeAlias = tuple[tuple[int, bool], ...]
-Factors: TypeAlias = tuple[int, ...]
+Factors: TypeAlias = tuple[int, ...]  # by ascending index among the variables
 
-_MOST_CELLS_TO_SHARE = 4096
+_MOST_CELLS_TO_SHARE = 4096  # a table with more is too slow to sum into for the sake of its margins
 
 
 class IndicatorBlock(NamedTuple):
+    """The expanded columns that are one dense column times the indicator of each cell of some factors."""
+
     factors: Factors
-    dense: int
+    dense: int  # which dense column
+    start: int  # the first of these among the expanded columns
+    size: int  # the number of cells
+
+
+class _Placement(NamedTuple):
+    """Where a subterm's columns are among the working columns, and where their expanded columns start."""
+
+    crossing: Crossing
+    columns: Integers
     start: int
-    size: int
 
 
 class CellSums:
+    """The plan of a model's dense and expanded columns, and of the sums by cell that a pass must take."""
+
     def __init__(self, centring: Centring, codings: Mapping[int, Coding]) -> None:
-        self.codings, self.size = codings, len(centring.degrees)
-        positions = {base_column: position for position, base_column in enumerate(centring.base_columns)}
-        products = [
-            tuple(
-                (positions[base_column], base_column in centred)
-                for base_column, power in subterm.monomial
-                for _ in range(power)
-            )
-            for subterm, centred in zip(centring.subterms, centring.centred, strict=True)
-        ]
-        self.products: list[Product] = list(dict.fromkeys([(), *products]))  # the constant first, the response last
-        dense = {product: row for row, product in enumerate(self.products)}
-        self.width = len(dense)
+        self.codings = codings
+        self.size = len(centring.degrees)  # the number of working columns
+        subterm_products = _subterm_products(centring)
+        # One for each dense column: the constant first, the responses last.
+        self.products: list[Product] = list(dict.fromkeys([(), *subterm_products]))
+        dense_columns = {product: column for column, product in enumerate(self.products)}
+        self.width = len(self.products)  # the number of expanded columns, once the indicator blocks are added
         indicators: dict[tuple[Factors, int], IndicatorBlock] = {}
-        self._placed: list[tuple[Crossing, Integers, int]] = []
-        for subterm, product in zip(centring.subterms, products, strict=True):
-            key = (tuple(factor for factor, _ in subterm.crossing), dense[product])
-            if subterm.crossing and key not in indicators:
-                indicators[key] = IndicatorBlock(*key, self.width, self.cell_count(key[0]))
-                self.width += indicators[key].size
-            self._placed.append(
-                (subterm.crossing, subterm.columns, indicators[key].start if subterm.crossing else key[1])
-            )
+        self._placements: list[_Placement] = []
+        for subterm, product in zip(centring.subterms, subterm_products, strict=True):
+            factors, dense = tuple(factor for factor, _ in subterm.crossing), dense_columns[product]
+            if factors and (factors, dense) not in indicators:
+                indicators[factors, dense] = IndicatorBlock(factors, dense, self.width, self.cell_count(factors))
+                self.width += self.cell_count(factors)
+            start = indicators[factors, dense].start if factors else dense
+            self._placements.append(_Placement(subterm.crossing, subterm.columns, start))
         self.indicators = list(indicators.values())
         self.by_cell = self._plan_sums()
         self._selection = self._select() if all(c.contrast == "treatment" for c in codings.values()) else None
@@ -72,12 +85,12 @@ class CellSums:
         return math.prod(self.shape(factors))
 
     def _plan_sums(self) -> dict[Factors, list[tuple[int, int]]]:
-        """The products of two dense rows that must be summed by cell, for each set of factors."""
+        """For each set of factors, the pairs of dense columns whose products must be summed by its cells."""
         wanted: dict[Factors, set[tuple[int, int]]] = {}
         for first, second in self._indicator_pairs():
             factors = tuple(sorted({*first.factors, *second.factors}))
             wanted.setdefault(factors, set()).add(_ordered(first.dense, second.dense))
-        # A small table by more factors gives those by fewer as its margins, which saves sums over the rows.
+        # Sums by g are the margins of sums by g and h. So a small table hosts those by fewer factors, to save work.
         by_cell: dict[Factors, set[tuple[int, int]]] = {}
         for factors in sorted(wanted, key=len, reverse=True):
             hosts = (host for host in by_cell if {*factors} < {*host} and self.cell_count(host) <= _MOST_CELLS_TO_SHARE)
@@ -85,6 +98,7 @@ class CellSums:
         return {factors: sorted(pairs) for factors, pairs in by_cell.items()}
 
     def _indicator_pairs(self) -> list[tuple[IndicatorBlock, IndicatorBlock]]:
+        """Each indicator block with each dense column, which counts as a block of one cell, and with each block."""
         plain = [IndicatorBlock((), row, row, 1) for row in range(len(self.products))] if self.indicators else []
         return [
             *itertools.product(self.indicators, plain),
@@ -93,7 +107,10 @@ class CellSums:
 
     @cached_property
     def _scatter(self) -> list[tuple[Integers, Integers, Integers]]:
-        """For each pair of strips: the entries of the joined tallies to add up, and the places that the sums go."""
+        """For each of `_indicator_pairs`, how to fill in its cross-products from the concatenated sums by cell.
+
+        Each item is (entries, rows, columns): the sums at `entries[i]` add up to the one at `rows[i], columns[i]`.
+        """
         starts: dict[tuple[int, int], list[tuple[Factors, int]]] = {}
         start = 0
         for factors, pairs in self.by_cell.items():
@@ -120,40 +137,43 @@ class CellSums:
             cells = cells * len(self.codings[factor].levels) + codes[factor]
         return cells
 
-    def working_gram(self, dense: Real, by_cell: Real) -> Real:
-        """The cross-products of the working columns, from those of the dense rows and the joined tallies."""
+    def working_gram(self, dense: Reals, by_cell: Reals | None) -> Reals:
+        """The cross-products of the working columns, from those of the dense ones and the concatenated sums by cell."""
         if self._is_identity:
             return dense
         gram = like(dense, np.zeros((self.width, self.width)))
         gram[: len(dense), : len(dense)] = dense
         for entries, rows, columns in self._scatter:
+            assert by_cell is not None
             margin = by_cell[entries[:, 0]] if entries.shape[1] == 1 else by_cell[entries] @ np.ones(entries.shape[1])
             gram[rows, columns] = gram[columns, rows] = margin
-        return transform(gram, self._contrasts) if self._selection is None else self.contract(self.contract(gram).T)
+        return transform(gram, self._contrasts) if self._selection is None else gram[self._selection].T[self._selection]
 
     def _select(self) -> Integers:
         """With treatment contrasts, each working column is one of the expanded ones."""
         selection = np.empty(self.size, np.intp)
-        for crossing, columns, start in self._placed:
+        for crossing, columns, start in self._placements:
             factors = tuple(factor for factor, _ in crossing)
             cells = np.arange(self.cell_count(factors)).reshape(self.shape(factors))
-            selection[columns] = start + cells[tuple(slice(int(contrasts), None) for _, contrasts in crossing)].ravel()
+            without_baselines = tuple(slice(1 if contrasts else 0, None) for _, contrasts in crossing)
+            selection[columns] = start + cells[without_baselines].ravel()
         return selection
 
     @cached_property
     def _contrasts(self) -> Floats:
+        """The working columns are the expanded ones times this matrix."""
         matrix = np.zeros((self.width, self.size))
-        for crossing, columns, start in self._placed:
+        for crossing, columns, start in self._placements:
             parts = [self.codings[f].matrix if coded else np.eye(len(self.codings[f].levels)) for f, coded in crossing]
             block = kronecker(parts)
             matrix[start : start + len(block), columns] = block
         return matrix
 
-    def contract(self, sums: Real) -> Real:
+    def contract(self, sums: Precision) -> Precision:
         """From sums over expanded columns, along the first axis, to sums over working columns."""
         return combine(self._contrasts.T, sums) if self._selection is None else sums[self._selection]
 
-    def expand(self, coefficient_vectors: Real) -> Real:
+    def expand(self, coefficient_vectors: Precision) -> Precision:
         """From multipliers of working columns, along the first axis, to multipliers of expanded columns."""
         if self._selection is None:
             return combine(self._contrasts, coefficient_vectors)
@@ -169,6 +189,14 @@ class CellSums:
         repeats = np.ones(self.size, bool)
         repeats[np.unique(np.asarray(self._selection), return_index=True)[1]] = False
         return repeats
+
+
+def _subterm_products(centring: Centring) -> list[Product]:
+    positions = {base_column: position for position, base_column in enumerate(centring.base_columns)}
+    products = []
+    for subterm, centred in zip(centring.subterms, centring.centred, strict=True):
+        products.append(tuple((positions[each], each in centred) for each in subterm.multiplicands()))
+    return products
 
 
 def _ordered(first: int, second: int) -> tuple[int, int]:

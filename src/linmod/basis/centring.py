@@ -1,7 +1,10 @@
-"""Which variables can be shifted before they are multiplied, and what that adds to each column.
+"""Which base columns can be centred before they are multiplied, and what that adds to each column.
 
 (x - c)² is x² - 2c·x + c², so it can stand in for x² wherever x and the constant are in the model too. The fit is
 then the same, but its cross-products no longer cancel when x lies far from zero.
+
+In general, a subterm may have some base columns centred if the model spans every *lower term* of the binomial
+expansion, crossed with the subterm's factors. The lower terms' multiples are the entries of `from_model`.
 """
 
 from __future__ import annotations
@@ -12,18 +15,17 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property, reduce
-from typing import NamedTuple
+from typing import Literal, NamedTuple, overload
 
 import numpy as np
 
 from linmod.arrays import Floats, Integers
 from linmod.basis.subterms import Crossing, Subterm
 from linmod.design.contrasts import Coding, kronecker
-from linmod.design.model_frame import BaseColumn, Monomial
-from linmod.solver.double_double import DoubleDouble, Real, concatenate, rounded
+from linmod.design.variables import BaseColumn, Monomial
+from linmod.solver.double_double import DoubleDouble, Reals, concatenate, rounded
 
-RESPONSE: BaseColumn = (-1, None)  # less its offset
-_MOST_LOWER_COLUMNS = 4096
+_MOST_LOWER_TERMS = 4096  # a product of k centred base columns has 2**k, so the work must stop somewhere
 
 
 class Entries(NamedTuple):
@@ -31,88 +33,105 @@ class Entries(NamedTuple):
 
     rows: Integers
     columns: Integers
-    values: Real
+    values: Reals
 
 
-class _Plan(NamedTuple):
-    """The entries of `from_model` off its diagonal: each is a value times one of the products of shifts."""
+class _OffDiagonal(NamedTuple):
+    """The entries of `from_model` off its diagonal. Each is a value times a product of powers of the -centres."""
 
     rows: Integers
     columns: Integers
-    values: Real
-    product_ids: Integers
+    values: Reals
+    product_ids: Integers  # which product, by its number in `Centring._centre_products`
 
 
 class Centring:
-    """The plan for one design. The shifts themselves depend on the data, and enter only in `from_model`."""
+    """What is centred in each subterm. The centres themselves depend on the data, and enter only in `from_model`."""
 
     def __init__(self, subterms: Sequence[Subterm], codings: Mapping[int, Coding]) -> None:
-        self._codings, self._size = codings, sum(len(subterm.columns) for subterm in subterms) + 1
+        self.subterms, self._codings = subterms, codings
+        self._size = sum(len(subterm.columns) for subterm in subterms)
         self._subterms_with: dict[Monomial, list[Subterm]] = defaultdict(list)
         for subterm in subterms:
             self._subterms_with[subterm.monomial].append(subterm)
-        self.subterms = (*subterms, Subterm((), ((RESPONSE, 1),), np.array([self._size - 1])))
-        self.centred = [self._centrable(subterm) for subterm in self.subterms]
-        self.base_columns = sorted({base_column for subterm in self.subterms for base_column, _ in subterm.monomial})
-        self.degrees = np.empty(self._size, np.intp)
-        for subterm in self.subterms:
+        self.centred = [self._centrable(subterm) for subterm in subterms]  # each subterm's centred base columns
+        self.base_columns = sorted({base_column for subterm in subterms for base_column, _ in subterm.monomial})
+        self.degrees = np.empty(self._size, np.intp)  # of each working column's monomial
+        for subterm in subterms:
             self.degrees[subterm.columns] = sum(power for _, power in subterm.monomial)
-        self._products: dict[tuple[tuple[int, int], ...], int] = {}
-        self._plan = self._make_plan(double_double=False)
-        self.triangular = bool((self._plan.rows < self._plan.columns).all())
+        self._centre_products: dict[tuple[tuple[int, int], ...], int] = {}  # numbered; each is (position, power) pairs
+        self._entries = self._off_diagonal(double_double=False)
+        self.triangular = bool((self._entries.rows < self._entries.columns).all())  # whether `from_model` is
 
-    def _make_plan(self, double_double: bool) -> _Plan:
+    def _off_diagonal(self, double_double: bool) -> _OffDiagonal:
         positions = {base_column: position for position, base_column in enumerate(self.base_columns)}
         nothing = np.empty(0, np.intp)
-        entries = [_Plan(nothing, nothing, np.empty(0), nothing)]
+        entries = [_OffDiagonal(nothing, nothing, np.empty(0), nothing)]
         for subterm, centred in zip(self.subterms, self.centred, strict=True):
             for lower, removed, binomial in _expansion(subterm.monomial, centred):
                 powers = tuple((positions[base_column], n) for base_column, n in removed)
-                product = self._products.setdefault(powers, len(self._products))
+                product = self._centre_products.setdefault(powers, len(self._centre_products))
                 for rows, within, values in self.express(subterm.crossing, lower, double_double) or ():
-                    entries.append(_Plan(rows, subterm.columns[within], values * binomial, np.full(len(rows), product)))
-        return _Plan(*map(concatenate, zip(*entries, strict=True)))
+                    entries.append(
+                        _OffDiagonal(rows, subterm.columns[within], values * binomial, np.full(len(rows), product))
+                    )
+        return _OffDiagonal(
+            np.concatenate([each.rows for each in entries]),
+            np.concatenate([each.columns for each in entries]),
+            concatenate([each.values for each in entries]),
+            np.concatenate([each.product_ids for each in entries]),
+        )
 
     @cached_property
-    def _double_double_plan(self) -> _Plan:
-        """Contrasts other than treatment give fractions such as 1/3, whose rounding a large shift would magnify."""
-        whole = all(coding.contrast == "treatment" for coding in self._codings.values())
-        return self._plan if whole else self._make_plan(double_double=True)
+    def _double_double_entries(self) -> _OffDiagonal:
+        """Contrasts other than treatment give fractions such as 1/3, whose rounding a large centre would magnify."""
+        are_whole = all(coding.contrast == "treatment" for coding in self._codings.values())
+        return self._entries if are_whole else self._off_diagonal(double_double=True)
 
-    def from_model(self, centres: Sequence[float], double_double: bool) -> Real:
-        """The matrix that turns [X y] into the working basis, given a shift for each of `base_columns`."""
-        rows, columns, values, product_ids = self._double_double_plan if double_double else self._plan
+    @overload
+    def from_model(self, centres: Sequence[float], double_double: Literal[False]) -> Floats: ...
+    @overload
+    def from_model(self, centres: Sequence[float], double_double: bool) -> Reals: ...
+    def from_model(self, centres: Sequence[float], double_double: bool) -> Reals:
+        """The matrix that turns [X y] into the working columns, given a centre for each of `base_columns`."""
         if double_double:
-            exact = [math.prod((-Fraction(centres[i])) ** n for i, n in product) for product in self._products]
-            matrix: Real = DoubleDouble(np.eye(self._size))
-            products: Real = DoubleDouble.from_fractions([Fraction(value) for value in exact])
-        else:
-            matrix = np.eye(self._size)
-            products = np.array([math.prod([(-centres[i]) ** n for i, n in product]) for product in self._products])
+            return self._exact_from_model(centres)
+        rows, columns, values, product_ids = self._entries
+        products = np.array([math.prod([(-centres[i]) ** n for i, n in product]) for product in self._centre_products])
+        matrix = np.eye(self._size)
         matrix[rows, columns] = products[product_ids] * values
         return matrix
 
+    def _exact_from_model(self, centres: Sequence[float]) -> DoubleDouble:
+        rows, columns, values, product_ids = self._double_double_entries
+        products = [math.prod((-Fraction(centres[i])) ** n for i, n in product) for product in self._centre_products]
+        matrix = DoubleDouble(np.eye(self._size))
+        matrix[rows, columns] = DoubleDouble.from_fractions(list(map(Fraction, products)))[product_ids] * values
+        return matrix
+
     def _centrable(self, subterm: Subterm) -> frozenset[BaseColumn]:
+        """Try each base column in turn, and centre it too if the model still spans all the lower terms."""
         centred: frozenset[BaseColumn] = frozenset()
         for base_column, _ in subterm.monomial:
             trial = centred | {base_column}
-            if math.prod(power + 1 for each, power in subterm.monomial if each in trial) <= _MOST_LOWER_COLUMNS and all(
-                self.express(subterm.crossing, lower) for lower, _, _ in _expansion(subterm.monomial, trial)
-            ):
+            if math.prod(power + 1 for each, power in subterm.monomial if each in trial) > _MOST_LOWER_TERMS:
+                continue
+            if all(self.express(subterm.crossing, lower) for lower, _, _ in _expansion(subterm.monomial, trial)):
                 centred = trial
         return centred
 
     def express(self, crossing: Crossing, monomial: Monomial, double_double: bool = False) -> list[Entries] | None:
-        """Write the columns of `crossing` times `monomial` as sums of model columns, if that can be done."""
+        """The columns of `crossing` times `monomial` as sums of columns of [X y]; None if those do not span them."""
         candidates = self._subterms_with.get(monomial, [])
         for subterm in candidates:
             if subterm.crossing == crossing:
                 return [Entries(subterm.columns, np.arange(len(subterm.columns)), np.ones(len(subterm.columns)))]
-        # Dummies span the constant and the contrasts, so look for each such part of the crossing on its own.
+        # The dummies of g span 1 and the contrasts of g. So those of g:h split into four parts, 1, g, h and g:h, as
+        # in an analysis of variance. Each part may come from a different subterm.
         dummies = [factor for factor, contrasts in crossing if not contrasts]
         if not candidates or any(self._codings[factor].dummies_from_contrasts is None for factor in dummies):
             return None
-        found: dict[int, Real] = {}
+        found: dict[int, Reals] = {}
         for chosen in itertools.product((False, True), repeat=len(dummies)):
             part = {factor for factor, contrasts in crossing if contrasts} | set(itertools.compress(dummies, chosen))
             index = next((i for i, subterm in enumerate(candidates) if _contains(subterm.crossing, part)), None)
@@ -123,20 +142,26 @@ class Centring:
         places = {index: rounded(matrix).nonzero() for index, matrix in found.items()}
         return [Entries(candidates[i].columns[at[0]], at[1], found[i][at]) for i, at in places.items()]
 
-    def _route(self, source: dict[int, bool], part: set[int], target: dict[int, bool], double_double: bool) -> Real:
-        """The matrix from the `source` columns, by way of the contrasts of `part`, to that share of the `target`."""
-        steps: list[Real] = []
+    def _route(self, source: dict[int, bool], part: set[int], target: dict[int, bool], double_double: bool) -> Reals:
+        """The matrix that turns the columns of the `source` crossing into one part of those of the `target`.
+
+        The part is the interaction of the contrasts of the factors in `part`. The matrix is a Kronecker product, with
+        a step for each factor: from its columns in `source` to its contrasts or the constant, and on to `target`.
+        """
+        steps: list[Reals] = []
         for factor in sorted(source.keys() | target.keys()):
             coding = self._codings[factor]
             if factor in part:
-                step: Real = np.eye(len(coding.suffixes)) if source[factor] else coding.matrix
+                step: Reals = np.eye(len(coding.suffixes)) if source[factor] else coding.matrix
             else:
                 step = np.ones((len(coding.levels) if factor in source else 1, 1))
             if target.get(factor) is False and (inverse := coding.dummies_from_contrasts) is not None:
                 dummies = _refined(inverse, coding) if double_double else inverse
                 step = step @ (dummies[1:] if factor in part else dummies[:1])
             steps.append(step)
-        return reduce(DoubleDouble.kronecker, steps, DoubleDouble([[1.0]])) if double_double else kronecker(steps)
+        if double_double:
+            return reduce(DoubleDouble.kronecker, steps, DoubleDouble([[1.0]]))
+        return kronecker(list(map(rounded, steps)))
 
 
 def _refined(inverse: Floats, coding: Coding) -> DoubleDouble:
@@ -151,7 +176,10 @@ def _contains(crossing: Crossing, part: set[int]) -> bool:
 
 
 def _expansion(monomial: Monomial, centred: frozenset[BaseColumn]) -> Iterator[tuple[Monomial, Monomial, int]]:
-    """The lower terms of the binomial expansion: the powers that stay, those of the shifts, and the coefficient."""
+    """The lower terms of the binomial expansion, each as its monomial, the powers of the -centres, and a coefficient.
+
+    (x - c)² has two: x with c to the power 1 and the coefficient 2, and 1 with c to the power 2 and the coefficient 1.
+    """
     choices = [range(power + 1 if base_column in centred else 1) for base_column, power in monomial]
     for removals in itertools.islice(itertools.product(*choices), 1, None):
         triples = [

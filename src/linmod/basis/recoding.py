@@ -9,28 +9,27 @@ from typing import NamedTuple
 import numpy as np
 
 from linmod.arrays import Floats, Integers
-from linmod.basis.centring import RESPONSE
 from linmod.basis.evidence import with_evidence
-from linmod.basis.subterms import Crossing, Subterm
+from linmod.basis.subterms import Crossing, Subterm, is_response
 from linmod.basis.working_basis import Basis, plan_of
 from linmod.design.contrasts import Coding, kronecker
-from linmod.design.model_frame import BaseColumn, Monomial
 from linmod.design.schema import Schema
-from linmod.solver.double_double import DoubleDouble, Real, combine, like, rounded
+from linmod.design.variables import BaseColumn, Monomial
+from linmod.solver.double_double import DoubleDouble, Reals, combine, like, rounded
 from linmod.solver.error_estimate import ROUNDOFF
 from linmod.solver.problem import Problem
 
-_NOISE = 1000  # roundings' worth of a sum of squares that is truly zero
+_ROUNDINGS_IF_ZERO = 1000  # a sum of squares within this many rounding errors of zero is taken to be zero
 
 
 class Recast(NamedTuple):
     basis: Basis
     problem: Problem
-    transformation: Real  # the new working columns are the old ones times this
+    transformation: Reals  # the new working columns are the old ones times this
 
 
 def recast(basis: Basis, problem: Problem, schema: Schema) -> Recast | None:
-    """The problem for `schema`, which has some of the design's variables, or None if it is not spanned."""
+    """The problem for `schema`, which has the same responses and some of the variables; None if not spanned."""
     translator = _Translator(basis, problem, schema)
     centring = plan_of(schema).centring
     transformation = like(problem.gram, np.zeros((len(problem.gram), len(centring.degrees))))
@@ -42,32 +41,33 @@ def recast(basis: Basis, problem: Problem, schema: Schema) -> Recast | None:
     gram = combine(transformation.T, combine(transformation.T, problem.gram).T)
     double_double = isinstance(gram, DoubleDouble)
     # Rank is judged against each column's own norm, so one that cancels to nothing must be exactly zero.
-    bulk = problem.norms @ np.abs(rounded(transformation))
-    vanished = rounded(gram).diagonal() <= _NOISE * ROUNDOFF ** (1 + double_double) * bulk * bulk
+    uncancelled_norms = problem.norms @ np.abs(rounded(transformation))
+    noise = _ROUNDINGS_IF_ZERO * (ROUNDOFF**2 if double_double else ROUNDOFF)
+    vanished = rounded(gram).diagonal() <= noise * uncancelled_norms * uncancelled_norms
     gram[vanished], gram[:, vanished] = 0.0, 0.0
 
     positions = [
         basis.centring.base_columns.index(translator.base_column(base_column)) for base_column in centring.base_columns
     ]
     scales = basis.scales and [basis.scales[position] for position in positions]
-    grids = basis.grids and [basis.grids[position - 1] for position in positions[1:]]
+    grids = basis.grids and [basis.grids[position - basis.responses] for position in positions[basis.responses :]]
     new = replace(
         basis, plan=plan_of(schema), centres=[basis.centres[i] for i in positions], scales=scales, grids=grids
     )
-    posed = replace(
+    recoded = replace(
         problem,
         gram=gram,
-        from_model=centring.from_model(new.centres, double_double),
+        from_model=new.from_model(double_double),
         degrees=centring.degrees,
         triangular=centring.triangular,
         evidence=None,
         units=new.units(),
     )
-    return Recast(new, with_evidence(posed, new), transformation)
+    return Recast(new, with_evidence(recoded, new), transformation)
 
 
 class _Translator:
-    """Writes the columns of a new structure as sums of those of an old one."""
+    """Writes the columns of a new schema as sums of those of an old one."""
 
     def __init__(self, basis: Basis, problem: Problem, new: Schema) -> None:
         self._basis, self._problem, self._new, self._old = basis, problem, new, basis.schema
@@ -85,18 +85,19 @@ class _Translator:
         self._centred = {column: centred for subterm, centred in subterms for column in subterm.columns.tolist()}
 
     def base_column(self, base_column: BaseColumn) -> BaseColumn:
-        return base_column if base_column == RESPONSE else (self._inputs[base_column[0]], base_column[1])
+        """A base column of the new schema, as the old one numbers it."""
+        return base_column if is_response(base_column) else (self._inputs[base_column[0]], base_column[1])
 
     def in_old_order(self, subterm: Subterm) -> Integers:
-        """The piece's columns, with its factors in the order that they have in the old formula."""
+        """The subterm's columns, with its factors in the order that they have in the old formula."""
         if len(subterm.crossing) < 2:
             return subterm.columns
         shape = [_width(self._new.codings[factor], contrasts) for factor, contrasts in subterm.crossing]
         order = np.argsort([self._factors[factor] for factor, _ in subterm.crossing])
         return subterm.columns.reshape(shape).transpose(order).ravel()
 
-    def working_columns(self, subterm: Subterm, centred: frozenset[BaseColumn]) -> Real | None:
-        """The piece's columns, with the `centred` atoms shifted, in terms of the old working columns."""
+    def working_columns(self, subterm: Subterm, centred: frozenset[BaseColumn]) -> Reals | None:
+        """The subterm's columns, with the `centred` base columns centred, in terms of the old working columns."""
         crossing = tuple(sorted((self._factors[factor], contrasts) for factor, contrasts in subterm.crossing))
         monomial = tuple(sorted((self.base_column(base_column), power) for base_column, power in subterm.monomial))
         if (block := self._recoded_columns(crossing, monomial)) is None:
@@ -107,7 +108,7 @@ class _Translator:
             return block
         if not all(wanted <= each for each in found):
             return None
-        # Undo only the shifts that are not wanted: undoing all and shifting again would cancel.
+        # The old columns are centred in more base columns. Undo only those: to undo all and centre again would cancel.
         centring, problem = self._basis.centring, self._problem
         centres = [
             0.0 if base_column in wanted else c
@@ -138,15 +139,13 @@ class _Translator:
         return total
 
     def _model_columns(self, crossing: Crossing, monomial: Monomial) -> Floats | None:
+        """The columns of `crossing` times `monomial`, with the old contrasts, as sums of the old model's columns."""
         width = int(np.prod([_width(self._old.codings[factor], contrasts) for factor, contrasts in crossing]))
         block = np.zeros((len(self._centred), width))
-        if monomial == ((RESPONSE, 1),):
-            block[-1] = 1.0
-            return block
         if (entries := self._basis.centring.express(crossing, monomial)) is None:
             return None
         for rows, columns, values in entries:
-            block[rows, columns] += values
+            block[rows, columns] += rounded(values)
         return block
 
 

@@ -1,11 +1,12 @@
-"""All that is needed to turn any rows into the model's columns."""
+"""`Basis`: a model's working columns, and the way from any rows to a block of them."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Literal, overload
 
 import numpy as np
 
@@ -13,31 +14,39 @@ from linmod.arrays import Floats, Integers, Numbers
 from linmod.basis.block import Block
 from linmod.basis.cell_sums import CellSums, Product
 from linmod.basis.centring import Centring
-from linmod.basis.evidence import ValueGrid
+from linmod.design.points import Points
 from linmod.basis.subterms import subterms_of
-from linmod.data import Batch, Factor, Source
+from linmod.basis.value_grids import ValueGrid
+from linmod.data import Batch, Source
 from linmod.design.model_frame import ModelFrame, split
 from linmod.design.schema import Schema
 from linmod.design.specification import Specification
-from linmod.errors import DataError
-from linmod.solver.double_double import DoubleDouble, Real, two_sum
+from linmod.design.variables import BaseColumn
+from linmod.solver.double_double import DoubleDouble, Reals, concatenate, two_sum
 from linmod.solver.products import workspace
 
-_BLOCK_ROWS = 32_768
+# A block should fit in the processor's cache, yet be long enough that Python's overhead for it does not count.
 _BLOCK_NUMBERS = 3 * 2**20
-_SAFE_EXPONENT = 340  # of a column's values, so that sums of their squares neither overflow nor underflow
+_LEAST_BLOCK_ROWS, _MOST_BLOCK_ROWS = 4096, 32_768
+_SAFE_EXPONENT = 340  # values between 2**-340 and 2**340 can be squared and summed without overflow or underflow
+_LEAST_EXPONENT = -1000  # a scale much above 2**1000 would itself overflow
 
 
 class BasisPlan:
     """The part of a basis that depends on the data only through the schema, so that many fits can share it."""
 
     def __init__(self, schema: Schema) -> None:
-        self.schema = schema
+        self.schema, self.responses = schema, len(schema.specification.responses)
         self.centring = Centring(subterms_of(schema), schema.codings)
         self.cell_sums = CellSums(self.centring, schema.codings)
-        self.block_rows = min(max(_BLOCK_NUMBERS // len(self.cell_sums.products), 4096), _BLOCK_ROWS)
+        self.block_rows = min(max(_BLOCK_NUMBERS // len(self.cell_sums.products), _LEAST_BLOCK_ROWS), _MOST_BLOCK_ROWS)
         self.has_products = any(len(product) > 1 for product in self.cell_sums.products)
-        self.safe_exponent = _SAFE_EXPONENT // int(self.centring.degrees.max(initial=1))
+        self.safe_exponent = _SAFE_EXPONENT // int(self.centring.degrees.max(initial=1))  # of a base column
+
+    def base_values(self, frame: ModelFrame) -> list[Numbers]:
+        """The values of every base column in these rows: the responses less their offset, then the predictors."""
+        responses = frame.responses if frame.offset is None else [each - frame.offset for each in frame.responses]
+        return [*responses, *map(frame.base_column, self.centring.base_columns[self.responses :])]
 
 
 plan_of = lru_cache(maxsize=16)(BasisPlan)
@@ -45,13 +54,16 @@ plan_of = lru_cache(maxsize=16)(BasisPlan)
 
 @dataclass(slots=True)
 class Basis:
-    """A structure, with a shift near the middle of each atom and a scale for any of extreme size."""
+    """A plan, with what the data adds to it. A base column x enters the working columns as `x * scale - centre`.
+
+    Among the base columns the responses come first; among the working columns they come last.
+    """
 
     plan: BasisPlan
-    centres: list[float]  # for each of the shifting's atoms, after scaling; the response is the first
-    scales: list[float] | None = None  # powers of two
+    centres: list[float]  # for each base column
+    scales: list[float] | None = None  # powers of two, only if some predictor is of extreme size; 1 for a response
     gaps: bool = False  # whether a sample of the rows had missing values
-    grids: list[ValueGrid] | None = None  # for each atom after the response, if a column's rank needed the evidence
+    grids: list[ValueGrid] | None = None  # for each base column but the responses, if the rank needed that evidence
     is_format_1: bool = False  # loaded from a file of that format, which has its own rank rule
 
     @property
@@ -66,40 +78,87 @@ class Basis:
     def cell_sums(self) -> CellSums:
         return self.plan.cell_sums
 
+    @property
+    def responses(self) -> int:
+        """How many of the working columns are responses."""
+        return self.plan.responses
+
+    @property
+    def predictor_base_columns(self) -> list[BaseColumn]:
+        return self.centring.base_columns[self.responses :]
+
     @classmethod
     def learn(cls, specification: Specification, source: Source) -> Basis:
+        """Learn the schema from all the rows, and the centres and scales from a sample of them."""
         plan = plan_of(Schema.learn(specification, source))
-        frame = plan.schema.frame(source.sample(), screened=False)
-        assert frame.response is not None
-        response = frame.response if frame.offset is None else frame.response - frame.offset
-        sample = np.array([response, *map(frame.base_column, plan.centring.base_columns[1:])], np.float64)
+        sample = np.array(plan.base_values(plan.schema.frame(source.sample(), screened=False)), np.float64)
         sample.sort()
-        rows = sample.shape[1]
+        rows, responses = sample.shape[1], plan.responses
         # The median is a value of the data, so a constant column becomes exactly zero, and no outlier moves it.
         lows, centres, highs = sample.T.take((0, rows // 2, -1), axis=0).tolist() if rows else [[math.nan]] * 3
         if gaps := not math.isfinite(sum(lows) + sum(highs)):
             lows, centres, highs = np.array([_finite_summary(values) for values in sample]).T.tolist()
-        exponents = [math.frexp(max(-low, high))[1] for low, high in zip(lows[1:], highs[1:], strict=True)]
+        ranges = zip(lows[responses:], highs[responses:], strict=True)
+        exponents = [math.frexp(max(-low, high))[1] for low, high in ranges]
         if max(map(abs, exponents), default=0) <= plan.safe_exponent:
             return cls(plan, centres, None, gaps)
-        scales = [1.0, *(2.0 ** -max(exponent, -1000) for exponent in exponents)]
+        scales = [1.0] * responses + [2.0 ** -max(exponent, _LEAST_EXPONENT) for exponent in exponents]
         return cls(plan, [centre * scale for centre, scale in zip(centres, scales, strict=True)], scales, gaps)
 
+    def scale(self, position: int) -> float:
+        """The scale of the base column at this position."""
+        return 1.0 if self.scales is None else self.scales[position]
+
     def units(self) -> Floats | None:
-        """What the scales multiply each model column by."""
+        """What the scales multiply each column of the model matrix by; None if nothing is scaled."""
         if self.scales is None:
             return None
-        scales = dict(zip(self.centring.base_columns, self.scales, strict=True))
-        units = np.empty(len(self.schema.names) + 1)
+        scales = dict(zip(self.centring.base_columns, np.array(self.scales), strict=True))
+        units = np.empty(self.cell_sums.size)
         for subterm in self.centring.subterms:
-            units[subterm.columns] = math.prod(
-                np.float64(scales[base_column]) ** power for base_column, power in subterm.monomial
-            )
-        return units[:-1]
+            units[subterm.columns] = math.prod(scales[base_column] ** power for base_column, power in subterm.monomial)
+        return units[: -self.responses]
+
+    @overload
+    def from_model(self, double_double: Literal[False] = False) -> Floats: ...
+    @overload
+    def from_model(self, double_double: Literal[True]) -> DoubleDouble: ...
+    @overload
+    def from_model(self, double_double: bool) -> Reals: ...
+    def from_model(self, double_double: bool = False) -> Reals:
+        """The matrix that turns [X y] into the working columns, where X is the model matrix times its `units`."""
+        return self.centring.from_model(self.centres, double_double)
+
+    def working_gram(self, dense: Reals, by_cell: Sequence[Reals]) -> Reals:
+        """Z'Z, from the sums of `Block.cross_products` over any number of blocks."""
+        return self.cell_sums.working_gram(dense, concatenate(by_cell) if by_cell else None)
 
     def uncentred(self) -> Basis:
-        """The design whose working columns are R's model matrix itself."""
+        """The basis whose working columns are [X y] itself."""
         return Basis(self.plan, [0.0] * len(self.centres))
+
+    def model_matrix(self, frame: ModelFrame) -> Floats:
+        """R's model matrix of these rows, transposed. A row that is not used is all zeros."""
+        predictors = self.cell_sums.expand(np.eye(self.cell_sums.size, len(self.schema.names)))
+        return self.uncentred().block(frame).times(predictors) + 0.0  # adding zero turns -0.0 into 0.0
+
+    def linear_functions(self, points: Points) -> Floats:
+        """The working columns at each point, or their rates of change: a row for each point, zero for a response."""
+        return self.weighted_totals(points, np.ones(points.rows), np.arange(points.rows), points.rows)
+
+    def weighted_totals(self, points: Points, weights: Floats, groups: Integers, size: int) -> Floats:
+        """The weighted sum of `linear_functions` over the points in each of `size` groups."""
+        base_columns, products = self.centring.base_columns, self.cell_sums.products
+        dense = np.zeros((len(products), points.rows))
+        for row, product in enumerate(products[: -self.responses]):
+            dense[row] = points.product(
+                (base_columns[position], self.scale(position), self.centres[position] if centred else 0.0)
+                for position, centred in product
+            )
+        zeros = np.zeros(points.rows, np.intp)
+        codes: dict[int, Integers] = {index: zeros + points.codes.get(index, 0) for index in self.schema.codings}
+        block = Block(self.cell_sums, ModelFrame(Batch({}, points.rows), []), dense, codes)
+        return block.totals_by_group(weights, groups, size).T
 
     def parts(self, batch: Batch) -> Iterator[Batch]:
         """The batch in parts of a block's size."""
@@ -115,36 +174,41 @@ class Basis:
     ) -> Iterator[Block]:
         """The batch as blocks, in row order; there is at least one. Every pass over working columns loops over these.
 
-        A block's memory may be reused for the next, so keep only what is computed from it. Its model frame is that
-        of rows to fit (see `Schema.frame` for `screened`), unless `frame_of` makes another, as `Schema.new_frame` does.
+        A block's model frame is that of rows to fit (see `Schema.frame` for `screened`), unless `frame_of` makes
+        another, as `Schema.new_frame` does for rows to predict.
         """
-        for part in self.parts(batch):
+        for part in split(batch, self.plan.block_rows):
             frame = self.schema.frame(part, screened) if frame_of is None else frame_of(part)
             yield self.block(frame, double_double)
 
     def block(self, frame: ModelFrame, double_double: bool = False) -> Block:
-        cell_sums = self.cell_sums
-        padded = workspace(len(cell_sums.products), frame.batch.rows, double_double)
-        dense = padded[: len(cell_sums.products)]
+        """All the rows of a model frame as one block."""
+        plan, schema = self.plan, self.plan.schema
+        products = plan.cell_sums.products
+        padded = workspace(len(products), frame.batch.rows, double_double)
+        dense = padded[: len(products)]
         dense[0] = 1.0
-        known: dict[Product, Real] = {}
-        plain_response = frame.offset is None and frame.response is not None
-        for row, product in enumerate(cell_sums.products[1:], 1):
-            (position, centred), *others = product
-            if others:
+        known: dict[Product, Reals] = {}
+        has_plain_responses = frame.offset is None and len(frame.responses) > 0
+        for row, product in enumerate(products[1:], 1):
+            position, centred = product[0]
+            if len(product) > 1:
                 dense[row] = self._product(frame, product, known, double_double)
-            elif double_double or not (position or plain_response):
-                dense[row] = self._base_column(frame, position, centred, double_double)
+            elif isinstance(dense, np.ndarray) and (has_plain_responses or position >= plan.responses):
+                # The usual case is written straight into the block. A Python float would leave float32 as float32.
+                centre = np.float64(self.centres[position] if centred else 0)
+                np.subtract(self._scaled(frame, position), centre, dense[row])
             else:
-                centre = np.float64(self.centres[position] if centred else 0)  # a Python float would stay float32
-                np.subtract(self._values(frame, position), centre, dense[row])
-            if self.plan.has_products:
+                dense[row] = self._base_column(frame, position, centred, double_double)
+            if plan.has_products:
                 known[product] = dense[row]
         if frame.used is not None:
             dense[:, np.flatnonzero(~frame.used)] = 0.0
-        return Block(cell_sums, frame, dense, {index: self._codes(frame, index) for index in cell_sums.codings}, padded)
+        codes = {index: schema.codes(frame, index) for index in schema.codings}
+        return Block(plan.cell_sums, frame, dense, codes, padded)
 
-    def _product(self, frame: ModelFrame, product: Product, known: dict[Product, Real], double_double: bool) -> Real:
+    def _product(self, frame: ModelFrame, product: Product, known: dict[Product, Reals], double_double: bool) -> Reals:
+        """Multiply from the left, and keep each partial product in `known`, so that x³ starts from x²."""
         for length in range(1, len(product) + 1):
             if product[:length] not in known:
                 last = product[length - 1 : length]
@@ -154,37 +218,25 @@ class Basis:
                     known[product[:length]] = known[product[: length - 1]] * known[last]
         return known[product]
 
-    def _values(self, frame: ModelFrame, position: int) -> Numbers:
-        if position == 0:
-            assert frame.response is not None
-            return frame.response
-        values = frame.base_column(self.centring.base_columns[position])
+    def _scaled(self, frame: ModelFrame, position: int) -> Numbers:
+        plan = self.plan
+        if position < plan.responses:
+            return frame.responses[position]
+        values = frame.base_column(plan.centring.base_columns[position])
         return values if self.scales is None else np.multiply(values, self.scales[position], dtype=np.float64)
 
-    def _base_column(self, frame: ModelFrame, position: int, centred: bool, double_double: bool) -> Real:
-        if position == 0 and frame.response is None:
-            return 0.0
-        values, error = np.asarray(self._values(frame, position), np.float64), None
-        if position == 0 and frame.offset is not None:
+    def _base_column(self, frame: ModelFrame, position: int, centred: bool, double_double: bool) -> Reals:
+        """A base column as it enters the working columns. A response loses its offset without any rounding error."""
+        is_response = position < self.responses
+        if is_response and not frame.responses:  # rows to predict
+            return np.zeros(1)
+        values, error = np.asarray(self._scaled(frame, position), np.float64), None
+        if is_response and frame.offset is not None:
             values, error = two_sum(values, -frame.offset)
         centre = self.centres[position] if centred else 0.0
         if double_double:
             return DoubleDouble(values, error) - centre
         return values - centre if error is None else (values - centre) + error
-
-    def _codes(self, frame: ModelFrame, index: int) -> Integers:
-        coding, factor = self.schema.codings[index], frame.inputs[self.schema.factors[index].input]
-        assert isinstance(factor, Factor)
-        codes = coding.codes(factor)
-        if frame.used is not None:
-            codes *= frame.used
-        if codes.size and codes.min() < 0:
-            row = int(codes.argmin())
-            raise DataError(
-                f"{coding.label} is '{factor.levels[factor.codes[row]]}' {frame.batch.place(row)}, "
-                f"a level that the model was not fitted to. Its levels are: {coding.listing()}."
-            )
-        return codes
 
 
 def _finite_summary(ordered: Floats) -> list[float]:

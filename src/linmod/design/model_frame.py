@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from linmod.data.batch import AnnotatedKind
 from linmod.data.memory import MemorySource, cut
 from linmod.design.labelled_columns import warn_of_labelled_codes, with_codes
 from linmod.design.specification import Specification
+from linmod.design.variables import BaseColumn, Categorical, Inputs, check_numeric, inputs_of
+from linmod.design.variables import Numeric as Numeric
 from linmod.errors import DataError
 from linmod.formula import Name, Node, Variable, names_in
 from linmod.functions import (
@@ -26,45 +28,39 @@ from linmod.functions import (
     domain_errors,
     evaluate,
     freeze,
-    monomial,
-    raw_polynomial,
 )
 from linmod.options import array_column
-
-# One column of numbers: an input, and the row of it if it is a matrix.
-BaseColumn: TypeAlias = tuple[int, int | None]
-Monomial: TypeAlias = tuple[tuple[BaseColumn, int], ...]
 
 _NOTHING = np.empty(0)
 
 
-class Numeric(NamedTuple):
-    """A numeric variable's columns, as products of powers so that the bases can be shifted first."""
-
-    monomials: tuple[Monomial, ...]
-    suffixes: tuple[str, ...]
-
-
-class Categorical(NamedTuple):
-    input: int
-    empty: Factor  # its value on no rows, which tells how its levels are ordered
-
-
 @dataclass(slots=True)
 class ModelFrame:
+    """The values that a model needs from some rows. Rows that are not used stay in place, marked in `used`."""
+
     batch: Batch
-    inputs: list[Value]
-    response: Numbers | None = None  # None in new data
+    inputs: list[Value]  # in step with `FrameBuilder.inputs`
+    responses: Sequence[Numbers] = ()  # none in rows to predict
     offset: Floats | None = None
     weights: Floats | None = None
     cluster: Value | None = None
     used: Mask | None = None  # None if all rows are
     missing: int = 0  # rows dropped for a missing value, rather than by the subset
 
+    @property
+    def response(self) -> Numbers | None:
+        """The first response, which is usually the only one."""
+        return self.responses[0] if self.responses else None
+
     def used_weights(self) -> Floats:
         """A weight for each row, which is zero if the row is not used."""
         weights = np.ones(self.batch.rows) if self.weights is None else self.weights
         return weights if self.used is None else np.where(self.used, weights, 0.0)
+
+    def factor(self, variable: Categorical) -> Factor:
+        value = self.inputs[variable.input]
+        assert isinstance(value, Factor)
+        return value
 
     def base_column(self, base_column: BaseColumn) -> Numbers:
         value = self.inputs[base_column[0]]
@@ -79,14 +75,13 @@ class FrameBuilder:
 
     def __init__(self, specification: Specification, kinds: Mapping[str, Kind]) -> None:
         self.specification, self.kinds = specification, dict(kinds)
-        self._positions: dict[Node, int] = {}
-        self.inputs: list[Variable] = []  # the distinct expressions that the right-hand variables are made from
-        empty = empty_batch(kinds)
+        empty, inputs = empty_batch(kinds), Inputs()
         self._check_roles(empty)
-        self.variables = [self._classify(variable, empty) for variable in specification.variables]
+        self.variables = [inputs.classify(variable, empty) for variable in specification.variables]
+        self.inputs = inputs.expressions
         in_terms = {index for term in specification.terms.terms for index in term.variables}
-        # The others are only subtracted in the formula. They drop rows from the fit, but a prediction needs none.
-        self._needed = sorted({position for index in in_terms for position in _inputs_of(self.variables[index])})
+        # A variable in no term, as z in `y ~ x - z`, drops rows from the fit, but a prediction does not need it.
+        self._needed = sorted({position for index in in_terms for position in inputs_of(self.variables[index])})
         self.factors = {i: v for i, v in enumerate(self.variables) if i in in_terms and isinstance(v, Categorical)}
         # Whether any unusable value would show in the cross-products, so that no scan for one is needed first.
         self.transparent = len(in_terms) == len(self.variables) and not (
@@ -95,10 +90,11 @@ class FrameBuilder:
 
     @classmethod
     def learn(cls, specification: Specification, source: Source) -> FrameBuilder:
-        if AnnotatedKind in map(type, source.kinds.values()):  # zones and value labels, which the cache would confuse
+        """Read from the rows whatever functions such as `poly` need, and write it into their expressions."""
+        if AnnotatedKind in map(type, source.kinds.values()):  # time zones and value labels cannot be keys of the cache
             specification = with_codes(_with_ranks(specification, source) or specification, source.kinds)
             builder = cls(specification.with_nodes(_frozen(specification, source)), source.kinds)
-            warn_of_labelled_codes(builder, source)
+            warn_of_labelled_codes(builder.specification, source, builder._observed)
             return builder
         if "ordered" in source.kinds.values() and (ranked := _with_ranks(specification, source)):
             specification = ranked
@@ -106,38 +102,23 @@ class FrameBuilder:
             return _builder_without_data(specification, tuple(source.kinds.items()))
         return cls(specification.with_nodes(_frozen(specification, source)), source.kinds)
 
+    def _observed(self, batch: Batch) -> Mask:
+        return self.frame(batch).used_weights() > 0
+
     def _check_roles(self, empty: Batch) -> None:
         specification = self.specification
-        roles = [("response", specification.response), ("weights", specification.weights)]
-        for role, variable in (*roles, *(("offset", offset) for offset in specification.offsets)):
-            if variable:
-                check_numeric(role, variable, empty)
+        for response in specification.responses:
+            check_numeric("response", response, empty)
+        if specification.weights:
+            check_numeric("weights", specification.weights, empty)
+        for offset in specification.offsets:
+            check_numeric("offset", offset, empty)
         if subset := specification.subset:
             value = evaluate(subset.node, empty)
             if not isinstance(value, Factor) or value.order != "logical":
                 if subset.node == Name(array_column("subset")):
                     raise DataError("An array for subset must hold True or False for each row, not numbers or text.")
                 raise subset.node.span.error("The subset must be TRUE or FALSE for each row, such as 'x > 0'.")
-
-    def _input(self, label: str, node: Node) -> int:
-        if node not in self._positions:
-            self._positions[node] = len(self.inputs)
-            self.inputs.append(Variable(label, node))
-        return self._positions[node]
-
-    def _classify(self, variable: Variable, empty: Batch) -> Numeric | Categorical:
-        value = evaluate(variable.node, empty)
-        if isinstance(value, Factor):
-            return Categorical(self._input(variable.label, variable.node), value)
-        suffixes = value.suffixes if isinstance(value, Matrix) else ("",)
-        if polynomial := raw_polynomial(variable.node):
-            base = self._input(variable.label, polynomial[0])
-            return Numeric(tuple((((base, None), power + 1),) for power in range(polynomial[1])), suffixes)
-        if isinstance(value, Matrix):
-            index = self._input(variable.label, variable.node)
-            return Numeric(tuple((((index, row), 1),) for row in range(len(suffixes))), suffixes)
-        powers = monomial(variable.node) or ((variable.node, 1),)
-        return Numeric((tuple(((self._input(variable.label, base), None), power) for base, power in powers),), suffixes)
 
     def new_frame(self, batch: Batch) -> ModelFrame:
         """The frame of rows to predict: it has no response, and a row is used if nothing in it is missing."""
@@ -152,15 +133,18 @@ class FrameBuilder:
         """The frame of rows to fit. Unless `screened`, it counts every row as used."""
         specification = self.specification
         frame, values = self._with_offsets(batch, [evaluate(variable.node, batch) for variable in self.inputs])
-        response = evaluate(specification.response.node, batch)
-        frame.response = response if isinstance(response, np.ndarray) else as_numbers(response)
+        frame.responses = responses = []
+        for variable in specification.responses:
+            response = evaluate(variable.node, batch)
+            responses.append(response if isinstance(response, np.ndarray) else as_numbers(response))
         if specification.weights:
             frame.weights = as_numbers(evaluate(specification.weights.node, batch))
         if specification.cluster:
             frame.cluster = evaluate(specification.cluster.node, batch)
         if not screened:
             return frame
-        values += [(specification.response, frame.response), *zip(self.inputs, frame.inputs, strict=True)]
+        values += zip(specification.responses, responses, strict=True)
+        values += zip(self.inputs, frame.inputs, strict=True)
         if specification.cluster and frame.cluster is not None:
             values.append((specification.cluster, frame.cluster))
         if specification.weights and frame.weights is not None:
@@ -192,34 +176,21 @@ class FrameBuilder:
         return self.specification.factors | {name for name, kind in self.kinds.items() if kind in FACTOR_KINDS}
 
 
-def _inputs_of(variable: Numeric | Categorical) -> list[int]:
-    if isinstance(variable, Categorical):
-        return [variable.input]
-    return [position for product in variable.monomials for (position, _), _ in product]
-
-
-def check_numeric(role: str, variable: Variable, empty: Batch) -> None:
-    """Refuse a response, weights or an offset that is not one number for each row."""
-    value = evaluate(variable.node, empty)
-    if isinstance(value, Matrix) or (isinstance(value, Factor) and value.order != "logical"):
-        if variable.node == Name(array_column(role)):
-            raise DataError(f"An array for {role} must hold numbers, not text or a factor.")
-        fault = "has several columns" if isinstance(value, Matrix) else "is text or a factor"
-        raise variable.node.span.error(f"The {role} must be one column of numbers, but {variable.label} {fault}.")
-
-
 def _with_ranks(specification: Specification, source: Source) -> Specification | None:
     """Write in the levels of ordered columns that `<` or `>` may compare, for new data may give them as plain text."""
     variables = specification.expressions()
     nodes = [variable.node for variable in variables]
     for index, variable in enumerate(variables):
-        for name in {name.name for name in names_in(variable.node)} if {"<", ">"} & {*variable.label} else ():
+        if "<" not in variable.label and ">" not in variable.label:
+            continue
+        for name in {name.name for name in names_in(variable.node)}:
             if source.kinds.get(name) == "ordered" and isinstance(column := source.sample().columns[name], Factor):
                 nodes[index] = declare(nodes[index], name, column.levels, True)
     return None if nodes == [variable.node for variable in variables] else specification.with_nodes(nodes)
 
 
 def _frozen(specification: Specification, source: Source) -> tuple[Node, ...]:
+    """The expressions, checked, and with what their functions learn from the rows written into them."""
     nodes = [variable.node for variable in specification.expressions()]
     for node in nodes:
         check(node, source.kinds)
@@ -233,6 +204,8 @@ def _builder_without_data(specification: Specification, kinds: tuple[tuple[str, 
 
 
 def empty_batch(kinds: Mapping[str, Kind]) -> Batch:
+    """No rows, in columns of these kinds. An expression's value on them shows its type."""
+
     def column(kind: Kind) -> Column:
         if kind not in FACTOR_KINDS:
             return np.empty(0)
@@ -278,6 +251,7 @@ def _in_any_column(marks: Mask) -> Mask:
 
 
 def _refuse(frame: ModelFrame, rows: Mask, fault: str, remedy: str) -> None:
+    """Raise if any of these rows is used."""
     if frame.used is not None:
         rows = rows & frame.used
     if rows.any():
@@ -289,7 +263,8 @@ def split(batch: Batch, rows: int) -> Iterator[Batch]:
     if batch.rows <= rows:
         yield batch
         return
-    rows = -(-batch.rows // -(-batch.rows // rows))
+    parts = math.ceil(batch.rows / rows)
+    rows = math.ceil(batch.rows / parts)
     for start in range(0, batch.rows, rows):
         part = slice(start, start + rows)
         columns = {name: cut(column, part) for name, column in batch.columns.items()}

@@ -10,9 +10,11 @@ import numpy as np
 
 from linmod.arrays import Integers
 from linmod.data import Batch, Source
-from linmod.design.contrasts import MOST_COLUMNS, Coding, learn_codings
-from linmod.design.model_frame import Categorical, FrameBuilder, ModelFrame, Numeric
+from linmod.design.contrasts import Coding
+from linmod.design.factor_coding import MOST_COLUMNS, learn_codings
+from linmod.design.model_frame import FrameBuilder, ModelFrame
 from linmod.design.specification import Specification
+from linmod.design.variables import Categorical, Numeric
 from linmod.errors import DataError
 
 INTERCEPT = "(Intercept)"
@@ -52,6 +54,20 @@ class Schema:
     def new_frame(self, batch: Batch) -> ModelFrame:
         """The model frame of rows to predict, which has no response."""
         return self.builder.new_frame(batch)
+
+    def codes(self, frame: ModelFrame, index: int) -> Integers:
+        """Each row's position in the levels of the factor with this index; 0 if the row is not used."""
+        coding, factor = self.codings[index], frame.factor(self.factors[index])
+        codes = coding.codes(factor)
+        if frame.used is not None:
+            codes *= frame.used
+        if codes.size and codes.min() < 0:
+            row = int(codes.argmin())
+            raise DataError(
+                f"{coding.label} is '{factor.levels[factor.codes[row]]}' {frame.batch.place(row)}, "
+                f"a level that the model was not fitted to. Its levels are: {coding.listing()}."
+            )
+        return codes
 
     @property
     def predictor_columns(self) -> list[str]:

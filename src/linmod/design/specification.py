@@ -14,6 +14,7 @@ from linmod.options import ROW_OPTIONS, Options, array_column
 
 _ARRAY_COLUMNS = tuple(map(array_column, ROW_OPTIONS))
 _MOST_NAMES_SHOWN = 12
+_WRAPPERS = ("factor(", "as.factor(", "ordered(", "as.ordered(", "as.character(", "relevel(", "cut(", "`")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +32,16 @@ class Specification:
     weights: Variable | None
     subset: Variable | None
     cluster: Variable | None
-    learns: bool
+    learns: bool  # whether some function, such as `poly`, must first read the rows
+    further_responses: tuple[Variable, ...] = ()  # fitted beside the first, to the rows in which none is missing
+
+    @property
+    def responses(self) -> tuple[Variable, ...]:
+        return (self.response, *self.further_responses)
 
     def expressions(self) -> list[Variable]:
         optional = (self.weights, self.subset, self.cluster)
-        return [self.response, *self.variables, *self.offsets, *(variable for variable in optional if variable)]
+        return [*self.responses, *self.variables, *self.offsets, *(variable for variable in optional if variable)]
 
     def with_nodes(self, nodes: Iterable[Node]) -> Specification:
         """The same, with a new tree for each of `expressions()`."""
@@ -47,6 +53,7 @@ class Specification:
         return replace(
             self,
             response=renewed(self.response),
+            further_responses=tuple(map(renewed, self.further_responses)),
             variables=tuple(map(renewed, self.variables)),
             offsets=tuple(map(renewed, self.offsets)),
             weights=self.weights and renewed(self.weights),
@@ -157,6 +164,13 @@ def names_variable(given: str, variable: Variable) -> bool:
     """Whether a user's name is this variable's label, give or take backticks and the spaces in a call."""
     ignored = str.maketrans("", "", "`" if isinstance(variable.node, Name) else "` ")
     return given.translate(ignored) == variable.label.translate(ignored)
+
+
+def refers_to(given: str, variable: Variable) -> bool:
+    """Whether a user's name is this variable's label, or the column that `factor()` or the like wraps in it."""
+    is_its_column = {name.name.casefold() for name in names_in(variable.node)} == {given.casefold()}
+    is_only_wrapped = "(" not in variable.label or variable.label.startswith(_WRAPPERS)
+    return names_variable(given, variable) or (is_its_column and is_only_wrapped)
 
 
 def unknown_column(name: str, available: Sequence[str]) -> str:

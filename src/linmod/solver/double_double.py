@@ -5,16 +5,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar, overload
 
 import numpy as np
 
 from linmod.arrays import Floats
 
-_SPLITTER = 2.0**27 + 1
-_EXACT_SLICES = 3
+_SPLITTER = 2.0**27 + 1  # parts a float64 into two halves of 26 bits, whose products are exact (Veltkamp)
+_EXACT_SLICES = 3  # of about 20 bits each, so that the rounded remainder lies below the 32nd digit
 
 
 def two_sum(a: Any, b: Any) -> tuple[Floats, Floats]:
@@ -41,7 +41,7 @@ class DoubleDouble:
     """The part of `ndarray` that the solver uses, so that one algorithm serves both precisions."""
 
     __slots__ = ("high", "low")
-    __array_ufunc__ = None  # makes `array + doubled` come here
+    __array_ufunc__ = None  # so that NumPy leaves `array + double_double` to `__radd__`
 
     def __init__(self, high: Any, low: Any = None) -> None:
         self.high: Floats = np.asarray(high, np.float64)
@@ -125,21 +125,22 @@ class DoubleDouble:
 
         Sums of such numbers, and of their products, have no rounding error while they fit in 53 bits (Ozaki).
         """
-        pieces = np.empty((count + 1, *self.shape))
-        rest = pieces[count]
+        slices = np.empty((count + 1, *self.shape))
+        rest = slices[count]
         rest[...] = self.high
         # Adding and removing a large number rounds away all that lies below its last bit.
         rounder = 1.5 * 2.0**52 * _power_of_two_above(self.high, axis)
-        for piece in pieces[:count]:
+        for each in slices[:count]:
             rounder = rounder * 2.0**-bits
-            np.add(rest, rounder, out=piece)
-            piece -= rounder
-            rest -= piece
+            np.add(rest, rounder, out=each)
+            each -= rounder
+            rest -= each
         rest += self.low
-        return pieces
+        return slices
 
 
 Reals: TypeAlias = Floats | DoubleDouble  # an array in either precision
+Precision = TypeVar("Precision", Floats, DoubleDouble, Reals)  # for a result in the precision of an argument
 Real: TypeAlias = Any
 
 
@@ -157,7 +158,7 @@ def product_bits(terms: int) -> int:
     return (53 - terms.bit_length()) // 2
 
 
-def sum_slice_products(products: Any) -> DoubleDouble:
+def sum_slice_products(products: Callable[[int, int], Floats]) -> DoubleDouble:
     """Add up `products(i, j)`, the product of one operand's slice i and the other's slice j."""
     pairs = [(i, j) for i in range(_EXACT_SLICES + 1) for j in range(_EXACT_SLICES + 1)]
     total = DoubleDouble(sum(products(i, j) for i, j in pairs if i + j >= _EXACT_SLICES))
@@ -174,7 +175,11 @@ def _matmul(left: DoubleDouble, right: DoubleDouble) -> DoubleDouble:
     return sum_slice_products(lambda i, j: left_slices[i] @ right_slices[j])
 
 
-def combine(matrix: Real, rows: Real, sizes: Floats | None = None) -> Real:
+@overload
+def combine(matrix: Floats, rows: Precision, sizes: Floats | None = None) -> Precision: ...
+@overload
+def combine(matrix: Reals, rows: Reals, sizes: Floats | None = None) -> Reals: ...
+def combine(matrix: Reals, rows: Reals, sizes: Floats | None = None) -> Reals:
     """`matrix @ rows`, where the rows may be in very different units: their `sizes`, or else their largest entries."""
     if not isinstance(rows, DoubleDouble):
         return matrix @ rows
@@ -186,14 +191,18 @@ def combine(matrix: Real, rows: Real, sizes: Floats | None = None) -> Real:
     return (matrix * (unit[:, 0] * (sizes != 0))) @ DoubleDouble(rows.high / unit, rows.low / unit)
 
 
-def transform(gram: Real, basis: Real) -> Real:
+@overload
+def transform(gram: Precision, basis: Floats) -> Precision: ...
+@overload
+def transform(gram: Reals, basis: Reals) -> Reals: ...
+def transform(gram: Reals, basis: Reals) -> Reals:
     """The cross-products of Z @ `basis`, from those of Z."""
     # A row's largest entry is no guide to its units here: it depends on which columns it is orthogonal to.
     norms = np.sqrt(np.abs(gram.high.diagonal())) if isinstance(gram, DoubleDouble) else None
     return combine(basis.T, combine(basis.T, gram, norms).T, norms)
 
 
-def concatenate(parts: Sequence[Real]) -> Real:
+def concatenate(parts: Sequence[Reals]) -> Reals:
     """The parts flattened and joined, in the highest precision among them."""
     joined = np.concatenate([rounded(part) for part in parts], axis=None)
     if not any(isinstance(part, DoubleDouble) for part in parts):
@@ -202,16 +211,15 @@ def concatenate(parts: Sequence[Real]) -> Real:
     return DoubleDouble(joined, np.concatenate(lows, axis=None))
 
 
-def rounded(values: Real) -> Floats:
+def rounded(values: Reals) -> Floats:
     """The nearest float64s."""
-    nearest: Floats = values.high if isinstance(values, DoubleDouble) else values
-    return nearest
+    return values.high if isinstance(values, DoubleDouble) else values
 
 
-def like(model: Real, values: Floats) -> Real:
+def like(model: Precision, values: Floats) -> Precision:
     """`values` in the precision of `model`."""
     return DoubleDouble(values) if isinstance(model, DoubleDouble) else values
 
 
-def sqrt(values: Real) -> Real:
+def sqrt(values: Precision) -> Precision:
     return values.sqrt() if isinstance(values, DoubleDouble) else np.sqrt(values)

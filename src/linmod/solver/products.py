@@ -3,35 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import overload
 
 import numpy as np
 
 from linmod.arrays import Floats, Integers
-from linmod.solver.double_double import DoubleDouble, Real, product_bits, sum_slice_products
+from linmod.solver.double_double import DoubleDouble, Precision, Reals, product_bits, rounded, sum_slice_products
 
 _RUN = 256  # rows added one after another, before such subtotals are added
-_STACKED_RUN = 512
-_LONG = 2048
-_NARROW = 22
-_MOST_SUBTOTALS = 4096
+_STACKED_RUN = 512  # the same, in a stack of matrix products
+_LONG = 2048  # with fewer rows than this, the plainest way is the fastest
+_NARROW = 22  # the most columns whose cross-products are too few for NumPy to release the interpreter's lock
+_MOST_SUBTOTALS = 4096  # so that the subtotals by cell stay in the processor's cache
 
-# Once glibc has seen a block this large freed, it keeps that much memory rather than faulting it in for each fit.
 np.empty(2**21)
 
 
-def workspace(width: int, rows: int, double_double: bool) -> Real:
+def workspace(width: int, rows: int, double_double: bool) -> Reals:
     """Room for `width` variables, followed by as many rows of zeros as make `gram` fastest."""
     if double_double:
         return DoubleDouble(np.zeros((width, rows)))
     if rows < _LONG:
         return np.empty((width, rows))
     # BLAS works in tiles of four, and rows a power of two apart would fall in the same cache sets.
-    room = np.empty((width + (-width % 4 if width % 4 > 1 else 0), rows + 8))[:, :rows]
+    padding = -width % 4 if width % 4 > 1 else 0
+    room = np.empty((width + padding, rows + 8))[:, :rows]
     room[width:] = 0.0
     return room
 
 
-def gram(columns: Real) -> Real:
+def gram(columns: Precision) -> Precision:
     """`columns @ columns.T`, with a variable in each row of `columns`."""
     width, rows = columns.shape
     if isinstance(columns, DoubleDouble):
@@ -43,19 +44,28 @@ def gram(columns: Real) -> Real:
     # NumPy keeps the interpreter's lock for a product with so small a result, but not for a stack of them.
     whole = rows - rows % _STACKED_RUN
     runs = columns[:, :whole].reshape(width, -1, _STACKED_RUN).transpose(1, 0, 2)
-    total = np.matmul(runs, runs.transpose(0, 2, 1)).sum(axis=0)
+    total: Floats = np.matmul(runs, runs.transpose(0, 2, 1)).sum(axis=0)
     return total if whole == rows else total + gram(columns[:, whole:])
 
 
-def totals_by_cell(cells: Integers, size: int, columns: Sequence[Real]) -> Real:
-    """For each column, its sum over the rows of each of `size` cells."""
-    if isinstance(columns[0], DoubleDouble):
-        totals = DoubleDouble(np.empty((len(columns), size)))
-        for index, column in enumerate(columns):
-            slices = column.slices(52 - len(cells).bit_length(), axis=0, count=2)
-            first, second, rest = totals_by_cell(cells, size, list(slices))
-            totals[index] = DoubleDouble(first) + second + rest
-        return totals
+@overload
+def totals_by_cell(cells: Integers, size: int, columns: Sequence[Floats]) -> Floats: ...
+@overload
+def totals_by_cell(cells: Integers, size: int, columns: Sequence[Reals]) -> Reals: ...
+def totals_by_cell(cells: Integers, size: int, columns: Sequence[Reals]) -> Reals:
+    """For each column, its sum over the rows of each of `size` cells. The columns are all in one precision."""
+    if not isinstance(columns[0], DoubleDouble):
+        return _float_totals(cells, size, list(map(rounded, columns)))
+    totals = DoubleDouble(np.empty((len(columns), size)))
+    for index, column in enumerate(columns):
+        assert isinstance(column, DoubleDouble)
+        slices = column.slices(52 - len(cells).bit_length(), axis=0, count=2)
+        first, second, rest = _float_totals(cells, size, list(slices))
+        totals[index] = DoubleDouble(first) + second + rest
+    return totals
+
+
+def _float_totals(cells: Integers, size: int, columns: Sequence[Floats]) -> Floats:
     # bincount adds in sequence. Dealing the rows out to lanes keeps its sums short, and so accurate.
     lanes = min(len(cells) // _RUN, _MOST_SUBTOTALS // size)
     if lanes < 2:

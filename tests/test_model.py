@@ -13,7 +13,7 @@ from support.field_trial import assert_close, estimates, textbook, trial, with_c
 
 from linmod import DataError, LinmodError, datasets, lm
 from linmod.data import memory
-from linmod.data.adapters.dicts import COPIED_CELLS
+from linmod.data.adapters.memory_datasets import COPIED_CELLS
 
 pytestmark = pytest.mark.filterwarnings("error")
 DATA = trial()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
@@ -12,6 +11,7 @@ from linmod.data import Source
 from linmod.data.files.file_dataset import FileDataset
 from linmod.errors import DataError, warn
 from linmod.inference.prediction import BatchPrediction, warn_of_inestimable
+from linmod.unique_names import unused_suffix
 
 _BATCH_ROWS = 65_536
 
@@ -38,8 +38,7 @@ def with_predictions(
 
 def _free_names(wanted: Sequence[str], taken: Collection[str]) -> list[str]:
     """`wanted`, all with the same suffix if the data has any of them already."""
-    suffixes = itertools.chain([""], (f".{number}" for number in itertools.count(1)))
-    suffix = next(suffix for suffix in suffixes if not any(name + suffix in taken for name in wanted))
+    suffix = unused_suffix(wanted, taken)
     names = [name + suffix for name in wanted]
     if suffix:
         clash = next(name for name in wanted if name in taken)

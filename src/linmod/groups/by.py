@@ -10,16 +10,16 @@ from typing import Any, NamedTuple, Unpack
 from linmod.arrays import Integers
 from linmod.data import Batch, Dataset, Source, open_data
 from linmod.data.memory import MemorySource, cut, gather, held_if_small, without_unused
+from linmod.data.names import find_columns
 from linmod.data.parallel import map_ordered
 from linmod.data.row_labels import check_row_labels
 from linmod.design.specification import Specification, specify
 from linmod.errors import DataError
 from linmod.groups.keys import Grouping, Key, as_given, in_order
 from linmod.groups.models import DeferredFit, Models
-from linmod.groups.naming import Unread, find_columns
 from linmod.groups.sharing import Member, Outcome, fit_together
 from linmod.groups.small_groups import easy_estimates
-from linmod.groups.views import GroupDataset, GroupSource, Pooled, Reserved, first_rows, merge_first_rows
+from linmod.groups.views import GroupDataset, GroupSource, NamesOnly, Pooled, Reserved, first_rows, merge_first_rows
 from linmod.options import DEFAULTS, FitOptions, Options, spells_out_options
 
 
@@ -48,7 +48,7 @@ def lm_by(formula: str, data: Any, by: str | Sequence[str], **options: Unpack[Fi
     check_row_labels(whole.row_labels(), checked.arrays)
     columns = [*find_columns("by", by, whole).values()]
     dataset, checked = Reserved(whole, columns, checked.arrays), replace(checked, arrays={})
-    specification, _ = specify(formula, Unread(dataset), checked)
+    specification, _ = specify(formula, NamesOnly(dataset), checked)
     # The grouping columns are read under other names, since the formula may use the same columns as numbers.
     names = {f"(by {column})": column for column in columns}
     source = held_if_small(dataset.select(specification.columns | names, {*specification.factors, *names}))

@@ -8,14 +8,15 @@ from functools import partial
 from typing import Any, Unpack
 
 from linmod.data import Batch, Dataset, Source, attach, match_column, open_data
+from linmod.data.derived import narrow, project
+from linmod.data.names import find_columns
 from linmod.data.row_labels import check_row_labels
 from linmod.design.specification import Specification, specify
 from linmod.errors import LinmodError
 from linmod.formula import Call, Name, Node, deparse, names_in, parse
 from linmod.groups.models import Models
-from linmod.groups.naming import Unread, find_columns
 from linmod.groups.sharing import Member, Outcome, fit_together
-from linmod.groups.views import Reserved, narrow, project
+from linmod.groups.views import NamesOnly, Reserved
 from linmod.options import DEFAULTS, FitOptions, spells_out_options
 
 
@@ -49,7 +50,7 @@ def lm_many(formula: str, data: Any, responses: str | Sequence[str], **options: 
     specifications = {}
     for name, column in columns.items():
         text = deparse(Call("~", (_filled(left, slot, column), right)))
-        specifications[name], _ = specify(text, Unread(dataset), replace(checked, arrays={}))
+        specifications[name], _ = specify(text, NamesOnly(dataset), replace(checked, arrays={}))
 
     outcomes: dict[str, Outcome] = {}
     try:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from linmod.data.adapters.from_text import as_level
+from linmod.data.labels import as_level
 from linmod.errors import LinmodError, escape_controls, shortened, warn
 from linmod.fit import Fit
 from linmod.groups.sharing import Outcome

@@ -13,7 +13,8 @@ from linmod.printing.cells import is_numeric, python_values, spell
 from linmod.printing.escaping import NO_MATH, escape_latex, escape_markdown
 from linmod.printing.layouts import AnovaLayout
 from linmod.printing.numbers import format_numbers, format_p_values
-from linmod.printing.table_data import TableData, unused_name
+from linmod.printing.table_data import TableData
+from linmod.unique_names import unused_name
 
 LONG_TABLE_ROWS = 60
 """A prompt or a notebook shows only the ends of a table with more rows than this."""

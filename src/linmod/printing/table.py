@@ -12,8 +12,9 @@ from linmod.errors import LinmodError
 from linmod.printing.exchange import ExportsForPrograms
 from linmod.printing.layouts import frame_layout, matrix_layout
 from linmod.printing.markup import LONG_TABLE_ROWS, ROWS_AT_EACH_END, ExportsForReaders, omission
-from linmod.printing.table_data import TableData, unused_name
+from linmod.printing.table_data import TableData
 from linmod.printing.table_data import UnknownNameError as UnknownNameError
+from linmod.unique_names import unused_name
 
 if TYPE_CHECKING:
     import pandas as pd

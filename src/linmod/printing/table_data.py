@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -143,15 +143,6 @@ class TableData:
     def _values(self, name: str) -> list[Any]:
         given = self._given[name]
         return series_values(given) if hasattr(given, "to_physical") else python_values(self[name])
-
-
-def unused_name(name: str, taken: Container[str]) -> str:
-    """`name`, or failing that `name.1`, `name.2` and so on."""
-    candidate, count = name, 0
-    while candidate in taken:
-        count += 1
-        candidate = f"{name}.{count}"
-    return candidate
 
 
 def _same(left: Numbers, right: Numbers) -> bool:

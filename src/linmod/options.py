@@ -28,7 +28,6 @@ CONTRASTS = ("treatment", "sum", "helmert", "poly")
 
 Levels: TypeAlias = tuple[tuple[str, tuple[str, ...]], ...]
 ContrastMatrix: TypeAlias = tuple[tuple[float, ...], ...]
-Rows: TypeAlias = ContrastMatrix
 Contrast: TypeAlias = str | ContrastMatrix
 Function = TypeVar("Function", bound=Callable[..., object])
 

@@ -34,3 +34,31 @@ def test_the_global_categories_are_left_alone():
     held = pl.Series(["kept"], dtype=pl.Categorical)
     codes.encode_series(pl.Series(["never global"] * 20_000))
     assert "never global" not in held.dtype.categories.to_series()
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.array([5, -3, 5, 0]),
+        np.array([-128, 127] * 20, np.int8),
+        np.array([2**63 - 1, -(2**63), 0]),
+        np.array([2**63 - 1, 2**63 - 2]),
+        np.array([2**64 - 1, 2**64 - 2, 1], np.uint64),
+        np.array([2.0, 0.5, np.inf, 2.0]),
+        np.array([3.0, -1.0, 3.0], np.float32),
+        np.array([], int),
+    ],
+)
+def test_numbers_are_coded_exactly(values):
+    expected = sorted(set(values.tolist()))
+    for distinct, positions in (codes.encode_numbers(values), codes.encode_present(values)):
+        assert np.array(distinct, values.dtype).tolist() == expected
+        assert [expected[position] for position in positions] == values.tolist()
+    groups, bound = codes.grouping_codes(values)
+    assert all(0 <= group < bound for group in groups)
+    assert np.array_equal(groups[:, None] == groups, values[:, None] == values)
+
+
+def test_nan_has_no_code():
+    distinct, positions = codes.encode_present(np.array([4.0, np.nan, 2.0]))
+    assert (distinct, positions.tolist()) == ([2, 4], [1, -1, 0])

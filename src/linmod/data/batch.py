@@ -21,7 +21,8 @@ ValueLabels: TypeAlias = Mapping[str, float] | Mapping[str, str]  # each label's
 class AnnotatedKind(str):
     """A kind with what else the column's type says: its time zone, or its value labels.
 
-    It equals the plain kind, so it must not be the key of a cache.
+    It equals the plain kind, so that `kind == "timestamp"` holds in any zone. A cache that is keyed by kinds would
+    therefore confuse two zones: use none for these.
     """
 
     zone: str | None

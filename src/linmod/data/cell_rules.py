@@ -1,4 +1,7 @@
-"""What a cell of text can mean, and what is said when it fits nothing. The patterns suit both `re` and Polars."""
+"""The rules for cells of text, in files and frames alike: which are missing, which are numbers, and which are stray.
+
+The patterns suit both `re` and Polars.
+"""
 
 from __future__ import annotations
 
@@ -49,7 +52,7 @@ def level_of(cell: str, na: Collection[str]) -> str | None:
 
 
 def likeness(level: str) -> str:
-    """The same for levels that differ only in letter case, character width or a final period."""
+    """A key that is equal for levels that differ only in letter case, character width or a final period."""
     return unicodedata.normalize("NFKC", level).casefold().removesuffix(".")
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from linmod.arrays import Integers, Numbers
+from linmod.arrays import Integers, Mask, Numbers
 from linmod.data.batch import Column, Factor
 from linmod.data.labels import as_level
 
@@ -31,6 +31,22 @@ def encode_numbers(values: Numbers) -> tuple[Numbers, Integers]:
     codes, least, _ = offsets
     present = np.bincount(codes) > 0
     return np.flatnonzero(present) + least, (np.cumsum(present) - 1)[codes]
+
+
+def encode_present(numbers: Numbers) -> tuple[list[Any], Integers]:
+    """`encode_numbers` with the code -1 for NaN. Whole numbers need no sorting even if they are held as floats."""
+    missing = np.isnan(numbers)
+    has_missing = missing.any()
+    present = numbers[~missing] if has_missing else numbers
+    if present.size and present.dtype.kind != "i" and max(-float(present.min()), float(present.max())) < 2**53:
+        whole = present.astype(np.intp)
+        present = whole if np.array_equal(whole, present) else present
+    distinct, codes = encode_numbers(present)
+    if not has_missing:
+        return distinct.tolist(), codes
+    all_codes = np.full(len(numbers), -1, np.int32)
+    all_codes[~missing] = codes
+    return distinct.tolist(), all_codes
 
 
 def grouping_codes(column: Column) -> tuple[Integers, int]:
@@ -139,6 +155,18 @@ def fill_codes(codes: np.ndarray[Any, Any]) -> Integers:
 def recode(codes: Integers, new_codes: Iterable[int]) -> Integers:
     """Replace each code by its entry in `new_codes`; -1 stays."""
     return np.array([*new_codes, -1], np.int32)[codes]
+
+
+def used_codes(factor: Factor) -> Mask:
+    """For each of the factor's levels, whether a row has it."""
+    used = np.zeros(len(factor.levels) + 1, bool)  # the code -1 marks the spare last entry
+    used[factor.codes] = True
+    return used[:-1]
+
+
+def used_levels(factor: Factor) -> frozenset[str]:
+    """The levels that some row has."""
+    return frozenset(itertools.compress(factor.levels, used_codes(factor).tolist()))
 
 
 def declare(codes: Integers, categories: Iterable[object], ordered: bool) -> Factor:

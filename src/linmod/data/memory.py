@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 BATCH_ROWS = 1 << 17  # fixed, so that sums are grouped alike on any number of threads
 SAMPLE_ROWS = 128
-HELD_CELLS = 1 << 23
+HELD_CELLS = 1 << 23  # a stream of up to this size may be held in memory
 _SAMPLE_RUNS = 8
 _BATCH_CELLS = 1 << 20  # enough work to be worth a thread
 _LEAST_BATCH_ROWS = 1 << 13
@@ -42,11 +42,12 @@ Stored: TypeAlias = Column | LazyColumn
 
 
 def defer(values: Any, convert: Callable[[Any], Column]) -> Stored:
+    """The values converted now if they fit in one batch, and otherwise as a `LazyColumn`."""
     return convert(values) if len(values) <= BATCH_ROWS else LazyColumn(values, convert)
 
 
 def cut(stored: Stored, rows: slice | Integers) -> Column:
-    """Some rows of a column. Deferred values take only a slice."""
+    """Some rows of a column. A `LazyColumn` takes only a slice."""
     if isinstance(stored, Factor):
         return Factor(stored.codes[rows], stored.levels, stored.order, stored.ordered)
     if isinstance(stored, LazyColumn):
@@ -76,7 +77,7 @@ def _joined(parts: Sequence[Any], most: int | None) -> Column:
     first = parts[0]
     if not isinstance(first, Factor):
         return np.concatenate(parts)[:most]
-    parts = [*map(without_unused, parts)]
+    parts = [without_unused(part) for part in parts]
     if all(part.levels == parts[0].levels for part in parts):
         levels, codes = parts[0].levels, [part.codes for part in parts]
     else:
@@ -113,7 +114,7 @@ def _sample_of(stored: Stored, runs: Sequence[slice], rows: Integers) -> Column:
 
 
 class MemorySource(Source):
-    """Whole columns. Those that lie in the caller's memory have `checksums`, which every batch must meet."""
+    """Whole columns. Those that lie in the caller's memory have `checksums`, to check each batch against."""
 
     in_memory = True
     rows: int

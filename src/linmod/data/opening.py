@@ -78,7 +78,7 @@ def _open_on_cluster(library: str, frame: Any) -> Dataset:
 
 
 def open_newdata(data: Any) -> Dataset:
-    """The same, but a scalar in a dict stands for every row, and a row of a pandas frame is such a dict."""
+    """Data to predict for. A scalar in a dict stands for every row, and a row of a pandas frame is such a dict."""
     if type(data) is dict and set(map(type, data.values())) <= _SCALARS and set(map(type, data)) <= {str}:
         return RowDataset(data.copy())
     if origin(type(data)) == ("pandas", "Series"):

@@ -19,11 +19,11 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_RUN = 64
+_RUN = 64  # results that are merged with each other before they join the total
 
 
 def merged(merge: Callable[[T, T], T], results: Iterable[T]) -> list[T]:
-    """The one result that these come to, if there are any. Merging in runs keeps rounding errors from piling up."""
+    """The merged result in a list, which is empty if `results` is. Merging in runs limits the rounding error."""
     remaining = iter(results)
     runs = (functools.reduce(merge, itertools.islice(remaining, _RUN - 1), first) for first in remaining)
     return [functools.reduce(merge, runs, first) for first in runs]
@@ -59,8 +59,8 @@ class Dataset(ABC):
 
     columns: tuple[str, ...]
     name: str | None = None  # the path as the user gave it
-    files: tuple[Path, ...] = ()  # absolute, so that no output replaces one whatever the working folder is by then
-    _index_columns: Collection[str] = ()  # those that held a pandas index
+    files: tuple[Path, ...] = ()  # absolute, so that no output overwrites one even after a change of folder
+    _index_columns: Collection[str] = ()  # the columns that held a pandas index
 
     def row_labels(self) -> Any:
         """The data's pandas index, or None."""
@@ -74,9 +74,9 @@ class Dataset(ABC):
     def select(self, columns: Mapping[str, str], factors: Collection[str] = ()) -> Source:
         """Read `columns`, which maps each name in the batches to one of `self.columns`.
 
-        `factors` are the batch names that the user has declared to be factors, so their text is not questioned.
+        `factors` are the batch names that the user has declared to be factors, so numbers in their text are allowed.
         """
 
     @abstractmethod
     def frames(self) -> Iterator[pl.DataFrame]:
-        """Every column in row order, in pieces of bounded size. There is always a piece, if only an empty one."""
+        """Every column in row order, in frames of bounded size. There is always a frame, if only an empty one."""

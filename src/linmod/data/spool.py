@@ -1,4 +1,4 @@
-"""Keeping what can be read only once."""
+"""A temporary copy of data that can be read only once."""
 
 from __future__ import annotations
 
@@ -14,37 +14,37 @@ MEMORY_BYTES = 1 << 26
 
 
 class Spool:
-    """Pieces of bytes, numbered as they are added: the first ones in memory, and the rest in a temporary file.
+    """Chunks of bytes, numbered as they are added: the first ones in memory, and the rest in a temporary file.
 
     The file has no name, so the system removes it however the process ends. Reading moves no file position, so
     threads and forked processes can share a spool once it is written.
     """
 
-    def __init__(self, pieces: Iterable[bytes] = ()) -> None:
-        self._pieces: list[bytes | tuple[int, int]] = []  # the bytes, or where they start and stop in the file
+    def __init__(self, chunks: Iterable[bytes] = ()) -> None:
+        self._chunks: list[bytes | tuple[int, int]] = []  # the bytes, or where they start and stop in the file
         self._size = 0
         self._file: IO[bytes] | None = None
-        for piece in pieces:
-            self.add(piece)
+        for chunk in chunks:
+            self.add(chunk)
 
-    def add(self, piece: bytes) -> int:
-        self._size += len(piece)
+    def add(self, chunk: bytes) -> int:
+        self._size += len(chunk)
         try:
-            self._pieces.append(piece if self._size <= MEMORY_BYTES or not piece else self._write(piece))
+            self._chunks.append(chunk if self._size <= MEMORY_BYTES or not chunk else self._write(chunk))
         except OSError as error:
             self.close()
             raise DataError(
                 f"This data can be read only once, and there is no room for a temporary copy: {error.strerror}. "
                 "Set TMPDIR to a folder with more space, or save the data as Parquet and give its path."
             ) from error
-        return len(self._pieces) - 1
+        return len(self._chunks) - 1
 
     def __getitem__(self, number: int) -> bytes:
-        piece = self._pieces[number]
-        if isinstance(piece, bytes):
-            return piece
+        chunk = self._chunks[number]
+        if isinstance(chunk, bytes):
+            return chunk
         assert self._file is not None
-        start, stop = piece
+        start, stop = chunk
         margin = start % mmap.ALLOCATIONGRANULARITY
         with mmap.mmap(
             self._file.fileno(), stop - start + margin, access=mmap.ACCESS_READ, offset=start - margin
@@ -52,7 +52,7 @@ class Spool:
             return window[margin:]
 
     def __iter__(self) -> Iterator[bytes]:
-        return map(self.__getitem__, range(len(self._pieces)))
+        return map(self.__getitem__, range(len(self._chunks)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Spool, (list(self),)
@@ -62,12 +62,12 @@ class Spool:
         if self._file is not None:
             self._file.close()
 
-    def _write(self, piece: bytes) -> tuple[int, int]:
+    def _write(self, chunk: bytes) -> tuple[int, int]:
         if self._file is None:
             self._file = tempfile.TemporaryFile(prefix="linmod-", buffering=0)  # noqa: SIM115 - it outlives the call
             weakref.finalize(self, self._file.close)
         start = self._file.tell()
-        rest = memoryview(piece)
+        rest = memoryview(chunk)
         while rest:
             rest = rest[self._file.write(rest) :]
-        return start, start + len(piece)
+        return start, start + len(chunk)

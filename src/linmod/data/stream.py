@@ -29,7 +29,7 @@ class StreamSource(Source):
     """Each call of `frames` starts a pass, and gives frames with the columns in `kinds`.
 
     The source pickles if `frames` does. An Enum whose kind is "ordered" is an ordered factor. Data that fits in one
-    batch is read only once. Each batch must meet the `checksums` of the passes before it.
+    batch is read only once. Each batch is checked against the `checksums` of earlier passes.
     """
 
     def __init__(
@@ -53,22 +53,22 @@ class StreamSource(Source):
             yield function(self._whole)
             return
 
-        def work(piece: tuple[int, pl.DataFrame | None]) -> tuple[int, T]:
-            batch = self._batch(*piece)
+        def work(placed_frame: tuple[int, pl.DataFrame | None]) -> tuple[int, T]:
+            batch = self._batch(*placed_frame)
             return batch.rows, function(batch)
 
-        with closing(self._pieces()) as pieces, closing(map_ordered(work, pieces)) as results:
+        with closing(self._even_frames()) as frames, closing(map_ordered(work, frames)) as results:
             yield from track(results, self.rows)
 
     def sample(self) -> Batch:
         if self._first is None:
-            with closing(self._pieces()) as pieces:
-                piece = next(pieces)
-            self._batch(*piece)
+            with closing(self._even_frames()) as frames:
+                start, frame = next(frames)
+            self._batch(start, frame)
         assert self._first is not None
         return self._first
 
-    def _pieces(self) -> Generator[tuple[int, pl.DataFrame | None], None, None]:
+    def _even_frames(self) -> Generator[tuple[int, pl.DataFrame | None], None, None]:
         """Frames of one fixed height, each with its first row: the sums must not depend on how the reader cuts."""
         height = self._height
         held: list[pl.DataFrame] = []

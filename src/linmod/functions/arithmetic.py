@@ -13,8 +13,7 @@ from linmod.data.labels import SECONDS_PER_DAY, seconds_of
 from linmod.data.zones import to_clock, to_instants
 from linmod.errors import DataError
 from linmod.formula.syntax import Node, names_in
-from linmod.functions.evaluation import Arguments, vector
-from linmod.functions.registry import function
+from linmod.functions.evaluation import FUNCTIONS, Arguments, vector
 from linmod.functions.values import Matrix, Value, length
 
 _LONGEST_SEQUENCE = 100_000
@@ -83,64 +82,64 @@ def _fold(call: Arguments, operation: Callable[[Floats, Floats], Floats]) -> Flo
     return _apply(call, lambda *arrays: functools.reduce(operation, arrays), call.some_dots())
 
 
-@function("( I", "x")
+@FUNCTIONS.function("( I", "x")
 def _identity(call: Arguments) -> Value:
     return call.scope.value(call["x"])
 
 
-@function("offset", "object")
+@FUNCTIONS.function("offset", "object")
 def _offset(call: Arguments) -> Value:
     return call.numbers(call["object"])
 
 
-@function(" ".join(_OPERATORS), "...")
+@FUNCTIONS.function(" ".join(_OPERATORS), "...")
 def _operator(call: Arguments) -> Value:
     if call.node.function == "-" and len(call.dots) == 1:
         return _apply(call, np.negative, call.dots)
     return _fold(call, _OPERATORS[call.node.function])
 
 
-@function(" ".join(_UNARY), "x")
+@FUNCTIONS.function(" ".join(_UNARY), "x")
 def _unary(call: Arguments) -> Value:
     return _apply(call, _UNARY[call.node.function], [call["x"]])
 
 
-@function("log", "x base")
+@FUNCTIONS.function("log", "x base")
 def _logarithm(call: Arguments) -> Value:
     return _apply(call, _log, [call["x"], call["base"]]) if "base" in call else _apply(call, np.log, [call["x"]])
 
 
-@function("round", "x digits")
+@FUNCTIONS.function("round", "x digits")
 def _rounded(call: Arguments) -> Value:
     return _apply(call, _round, [call["x"], call["digits"]]) if "digits" in call else _apply(call, np.rint, [call["x"]])
 
 
-@function("pmin pmax", "... na.rm")
+@FUNCTIONS.function("pmin pmax", "... na.rm")
 def _parallel_extreme(call: Arguments) -> Value:
     if call.flag("na.rm"):
         return _fold(call, np.fmin if call.node.function == "pmin" else np.fmax)
     return _fold(call, np.minimum if call.node.function == "pmin" else np.maximum)
 
 
-@function("as.Date as.POSIXct", "x .unit")
-def _moment(call: Arguments) -> Value:
+@FUNCTIONS.function("as.Date as.POSIXct", "x .unit")
+def _as_time(call: Arguments) -> Value:
     unit = SECONDS_PER_DAY if call.node.function == "as.Date" else 1
     if ".unit" in call:  # The argument is a time already, counted in units of so many seconds.
         seconds = call.numbers(call["x"]) * call.whole(".unit", 1, 1, SECONDS_PER_DAY)
     elif names_in(call["x"]):
         raise call.error(f"{call.node.function}() takes a date column, or a date in quotes.", "x")
     else:
-        seconds = np.array([moment_in(call["x"], text) for text in call.labels("x")])
+        seconds = np.array([seconds_in(call["x"], text) for text in call.labels("x")])
         _vector_or_scalar(call, seconds)
     return seconds // unit if unit > 1 else seconds
 
 
-@function(".clock .instant", "x zone")
+@FUNCTIONS.function(".clock .instant", "x zone")
 def _in_zone(call: Arguments) -> Value:
     return (to_clock if call.node.function == ".clock" else to_instants)(call.numbers(call["x"]), call.text("zone"))
 
 
-def moment_in(node: Node, text: str, zone: str | None = None) -> float:
+def seconds_in(node: Node, text: str, zone: str | None = None) -> float:
     try:
         return seconds_of(text, zone)
     except DataError:
@@ -155,12 +154,12 @@ def _vector_or_scalar(call: Arguments, value: Value) -> Value:
     return value
 
 
-@function("c", "...")
+@FUNCTIONS.function("c", "...")
 def _combine(call: Arguments) -> Value:
     return _vector_or_scalar(call, vector([value for node in call.dots for value in call.constants(node)]))
 
 
-@function(": seq", "from to by length.out")
+@FUNCTIONS.function(": seq", "from to by length.out")
 def _sequence(call: Arguments) -> Value:
     if call.scope.batch is not None:
         raise call.error(

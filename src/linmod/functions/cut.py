@@ -10,8 +10,7 @@ import numpy as np
 from linmod.data.batch import Factor
 from linmod.data.passes import Plan
 from linmod.formula.syntax import Node
-from linmod.functions.evaluation import Arguments, Scope, literals
-from linmod.functions.registry import function, learner
+from linmod.functions.evaluation import FUNCTIONS, Arguments, Scope, literals
 from linmod.functions.summaries import plan_range
 from linmod.functions.values import Value, as_numbers, relabel
 
@@ -19,7 +18,7 @@ _MOST_INTERVALS = 100_000
 _MOST_DIGITS = 12
 
 
-@function("cut", "x breaks labels include.lowest right dig.lab ordered_result", gives_factor=True)
+@FUNCTIONS.function("cut", "x breaks labels include.lowest right dig.lab ordered_result", gives_factor=True)
 def _cut(call: Arguments) -> Value:
     x, breaks = call.numbers(call["x"]), sorted(call.number_list("breaks"))
     right, closed = call.flag("right", True), call.flag("include.lowest")
@@ -56,7 +55,7 @@ def _interval_labels(breaks: list[float], right: bool, closed: bool, digits: int
     return labels
 
 
-@learner("cut", when=lambda call: len(call.option("breaks")) == 1)
+@FUNCTIONS.learner("cut", when=lambda call: len(call.option("breaks")) == 1)
 def _learn_cut(call: Arguments) -> Plan[Node]:
     count = call.whole("breaks", 0, 2, _MOST_INTERVALS)
     low, high = yield from plan_range(call, call["x"], only_finite=True)

@@ -19,11 +19,15 @@ from linmod.data.names import unknown_column
 from linmod.errors import FormulaError
 from linmod.formula import deparse
 from linmod.formula.syntax import Call, Constant, Name, Node
-from linmod.functions.registry import Function, look_up, match_arguments
+from linmod.functions.registry import Function, Registry, match_arguments
 from linmod.functions.values import Matrix, Scalar, Value, as_numbers, is_labelled, spread
 
 # What these names mean when no column has them.
 CONSTANTS: Mapping[str, Scalar] = {"pi": math.pi, "T": True, "F": False}
+
+
+# Names that begin with a dot are written by `freeze` and `declare`. Saved models hold them, so they must stay.
+FUNCTIONS: Registry[Arguments] = Registry()
 
 
 class _UnlearnedError(Exception):
@@ -32,6 +36,8 @@ class _UnlearnedError(Exception):
 
 @dataclass(slots=True)
 class Scope:
+    """The rows on which a tree is evaluated, and the purpose."""
+
     batch: Batch | None  # None for an option, which is a constant of any length.
     probing: bool = False  # There are no rows and no levels: only types are being checked.
     mending: bool = False  # Put a number where a function is undefined, to tell those rows from missing ones.
@@ -93,7 +99,7 @@ class Arguments:
 
     def __init__(self, node: Call, scope: Scope) -> None:
         self.node, self.scope = node, scope
-        self.function: Function = look_up(node)
+        self.function: Function[Arguments] = FUNCTIONS.look_up(node)
         self.named, self.dots = match_arguments(node, self.function.parameters)
 
     def __contains__(self, parameter: str) -> bool:
@@ -144,7 +150,7 @@ class Arguments:
         return as_numbers(value)
 
     def reader(self, node: Node) -> Callable[[Batch], Floats]:
-        """What reads a numeric argument from any batch, in any process."""
+        """A function that evaluates this numeric argument on a batch. It can be pickled."""
         self.numbers(node)
         return partial(_read_numbers, node)
 

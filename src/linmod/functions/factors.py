@@ -6,56 +6,23 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from linmod.arrays import Integers, Numbers
+from linmod.arrays import Numbers
 from linmod.data.batch import Factor, annotated
-from linmod.data.codes import recode
+from linmod.data.codes import encode_present, recode
 from linmod.data.labels import category_name, in_quotes, number_key, stored_label
 from linmod.errors import DataError
 from linmod.formula.syntax import Node
-from linmod.functions.evaluation import Arguments, shown
-from linmod.functions.registry import function
+from linmod.functions.evaluation import FUNCTIONS, Arguments, shown
 from linmod.functions.values import Value, relabel
-
-_DENSE_RANGE = 1 << 16
 
 
 def as_factor(value: Numbers | Factor, kind: str = "float") -> Factor:
     """A level for each distinct number, spelt as befits a column of this kind."""
     if isinstance(value, Factor):
         return value
-    codes, distinct = _count_integers(value) or _sort_numbers(value)
+    distinct, codes = encode_present(value)
     codes, levels = relabel(codes, [stored_label(number, kind) for number in distinct])
     return Factor(codes, levels, "text" if kind in ("date", "timestamp") else "number")  # ISO dates sort as text.
-
-
-def _count_integers(numbers: Numbers) -> tuple[Integers, Sequence[float]] | None:
-    """Codes without a sort, if the numbers are whole and close together."""
-    if not len(numbers):
-        return None
-    low, high = np.fmin.reduce(numbers).item(), np.fmax.reduce(numbers).item()
-    if not (high - low < max(len(numbers), _DENSE_RANGE) and max(-low, high) < 2**53):
-        return None
-    low, size = int(low), int(high - low) + 1
-    if numbers.dtype.kind == "f":
-        numbers = np.asarray(numbers, np.float64)
-        if (missing := np.isnan(numbers)).any():
-            numbers = np.where(missing, low + size, numbers)
-    slots = numbers.astype(np.intp)
-    if numbers.dtype.kind == "f" and not np.array_equal(slots, numbers):
-        return None
-    slots -= low
-    present = np.flatnonzero(np.bincount(slots)[:size])
-    codes = np.full(size + 1, -1, np.int32)
-    codes[present] = np.arange(len(present))
-    return codes[slots], (present + low).tolist()
-
-
-def _sort_numbers(numbers: Numbers) -> tuple[Integers, list[float]]:
-    distinct, codes = np.unique(numbers, return_inverse=True)
-    if len(distinct) and np.isnan(distinct[-1]):
-        distinct = distinct[:-1]
-        codes[codes == len(distinct)] = -1
-    return codes, distinct.tolist()
 
 
 def positions_in(factor: Factor, levels: Sequence[str]) -> list[int]:
@@ -88,21 +55,21 @@ def _distinct_levels(call: Arguments) -> list[str]:
     return levels
 
 
-@function(".spelt", "x kind zone")
+@FUNCTIONS.function(".spelt", "x kind zone")
 def _spelt(call: Arguments) -> Value:
     kind = annotated("timestamp", call.text("zone")) if "zone" in call else call.text("kind")
     return as_factor(call.single(call["x"]), kind)
 
 
-@function("as.character", "x")
+@FUNCTIONS.function("as.character", "x")
 def _as_character(call: Arguments) -> Value:
     factor = factor_argument(call, call["x"])
     return Factor(factor.codes, factor.levels)
 
 
-@function("as.factor as.ordered", "x", gives_factor=True)
-@function("ordered", "x levels labels", gives_factor=True)
-@function("factor", "x levels labels ordered", gives_factor=True)
+@FUNCTIONS.function("as.factor as.ordered", "x", gives_factor=True)
+@FUNCTIONS.function("ordered", "x levels labels", gives_factor=True)
+@FUNCTIONS.function("factor", "x levels labels ordered", gives_factor=True)
 def _factor(call: Arguments) -> Value:
     factor = factor_argument(call, call["x"])
     ordered = call.flag("ordered", factor.ordered or call.node.function.endswith("ordered"))
@@ -117,7 +84,7 @@ def _factor(call: Arguments) -> Value:
     return Factor(*relabel(recode(factor.codes, positions_in(factor, levels)), labels), "declared", ordered)
 
 
-@function(".declared", "x levels ordered")
+@FUNCTIONS.function(".declared", "x levels ordered")
 def _declared(call: Arguments) -> Value:
     factor, levels = factor_argument(call, call["x"]), _distinct_levels(call)
     codes = recode(factor.codes, positions_in(factor, levels))

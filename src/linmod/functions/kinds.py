@@ -10,11 +10,11 @@ from functools import partial
 from linmod.data.batch import Kind, annotated, labels_of, text_labels_of, zone_of
 from linmod.data.labels import SECONDS_PER_DAY, stored_label
 from linmod.formula.syntax import Call, Constant, Name, Node, names_in
-from linmod.functions.arithmetic import moment_in
-from linmod.functions.evaluation import Arguments, Scope
+from linmod.functions.arithmetic import seconds_in
+from linmod.functions.evaluation import FUNCTIONS, Arguments, Scope
 from linmod.functions.labelled_values import resolve_codes, resolve_text_codes
 from linmod.functions.logic import COMPARISONS
-from linmod.functions.registry import look_up, match_arguments
+from linmod.functions.registry import match_arguments
 
 _SECONDS_IN: dict[str | None, int] = {"date": SECONDS_PER_DAY, "timestamp": 1}
 _SPELT_THEIR_OWN_WAY = ("integer", "float32", "date", "timestamp")
@@ -26,7 +26,7 @@ def resolve(node: Node, kinds: Mapping[str, Kind]) -> Node:
     """Turn ISO strings beside dates, and labels beside codes, into numbers, and say how levels are to be spelt."""
     if not isinstance(node, Call):
         return node
-    parameters = look_up(node).parameters
+    parameters = FUNCTIONS.look_up(node).parameters
     node = Call(node.function, tuple(resolve(part, kinds) for part in node.arguments), node.keywords, node.span)
     columns = [kinds.get(name.name) for name in names_in(node)]
     if any(map(labels_of, columns)):
@@ -45,7 +45,7 @@ def resolve(node: Node, kinds: Mapping[str, Kind]) -> Node:
                 node = _swap(node, variable, Call(".spelt", (variable, *spelling), (), variable.span))
                 if "levels" in named and kind in _SECONDS_IN:
                     spell = partial(stored_label, kind=annotated("timestamp", zone))
-                    node = _swap(node, named["levels"], _moments(named["levels"], spell, zone))
+                    node = _swap(node, named["levels"], _iso_times(named["levels"], spell, zone))
     elif node.function in COMPARISONS or node.function in ("%in%", "-", "pmin", "pmax"):
         return _on_one_clock(node, kinds)
     elif node.function in ("as.Date", "as.POSIXct") and len(node.arguments) == 1:
@@ -88,7 +88,7 @@ def _on_one_clock(call: Call, kinds: Mapping[str, Kind]) -> Call:
         if isinstance(node, Call) and node.function in ("c", "(") and not names_in(node):
             return replace(node, arguments=tuple(map(converted, node.arguments)))
         if not (unit := _SECONDS_IN.get(kind := _kind_of(node, kinds))):
-            return _moments(node, lambda seconds: seconds / finest, zone)
+            return _iso_times(node, lambda seconds: seconds / finest, zone)
         if unit > finest:
             node = Call("*", (node, Constant(float(unit))), (), node.span)
         return node if zone_of(kind) else _in_zone(".instant", node, zone)
@@ -96,11 +96,12 @@ def _on_one_clock(call: Call, kinds: Mapping[str, Kind]) -> Call:
     return replace(call, arguments=tuple(map(converted, call.arguments)))
 
 
-def _moments(node: Node, convert: Callable[[float], float | str], zone: str | None) -> Node:
+def _iso_times(node: Node, convert: Callable[[float], float | str], zone: str | None) -> Node:
+    """The node with each ISO date or time in quotes replaced by `convert` of its seconds since 1970."""
     if isinstance(node, Constant) and isinstance(node.value, str):
-        return Constant(convert(moment_in(node, node.value, zone)), node.span)
+        return Constant(convert(seconds_in(node, node.value, zone)), node.span)
     if isinstance(node, Call) and node.function in ("c", "("):
-        return replace(node, arguments=tuple(_moments(argument, convert, zone) for argument in node.arguments))
+        return replace(node, arguments=tuple(_iso_times(argument, convert, zone) for argument in node.arguments))
     return node
 
 

@@ -10,10 +10,10 @@ from linmod.data.batch import FACTOR_KINDS, Factor, Kind, labels_of, text_labels
 from linmod.data.labels import as_level, number_in
 from linmod.data.value_labels import listed
 from linmod.formula.syntax import Call, Constant, Name, Node, names_in
-from linmod.functions.evaluation import Arguments, Scope, literals
+from linmod.functions.evaluation import FUNCTIONS, Arguments, Scope, literals
 from linmod.functions.factors import factor_argument, reject_strays
 from linmod.functions.logic import COMPARISONS
-from linmod.functions.registry import function, look_up, match_arguments
+from linmod.functions.registry import match_arguments
 from linmod.functions.values import Value, is_labelled, is_missing, per_level
 
 _COMPARING = frozenset({*COMPARISONS, "%in%"})
@@ -25,7 +25,7 @@ _BY_LEVEL = _MAKING_FACTORS | {
 }  # fmt: skip
 
 
-@function(".codes", "x codes labels")
+@FUNCTIONS.function(".codes", "x codes labels")
 def _codes(call: Arguments) -> Value:
     factor, codes = factor_argument(call, call["x"]), call.number_list("codes")
     if len(codes) != len(labels := call.labels("labels")):
@@ -57,7 +57,7 @@ def _inside(node: Node, through: frozenset[str]) -> Node:
 
 def resolve_codes(call: Call, kinds: Mapping[str, Kind]) -> Call:
     """The call with codes in place of each labelled argument that it takes as numbers."""
-    named, _ = match_arguments(call, look_up(call).parameters)
+    named, _ = match_arguments(call, FUNCTIONS.look_up(call).parameters)
     numeric = list(call.arguments)
     if call.function in _COMPARING:
         return _compared(call, kinds)

@@ -12,21 +12,20 @@ from typing import NamedTuple
 import numpy as np
 
 from linmod.data.batch import Batch, Factor
-from linmod.data.codes import recode
+from linmod.data.codes import recode, used_levels
 from linmod.data.labels import in_quotes, label_of, number_in
 from linmod.data.passes import Pass, Plan, together
 from linmod.formula.syntax import Call, Constant, Node
 from linmod.functions.collation import sort_levels
-from linmod.functions.evaluation import Arguments, evaluate, literals, shown
+from linmod.functions.evaluation import FUNCTIONS, Arguments, evaluate, literals, shown
 from linmod.functions.factors import as_factor, factor_argument, positions_in, reject_strays
-from linmod.functions.registry import function, learner
 from linmod.functions.values import Matrix, Value, as_numbers, is_labelled, per_level, relabel
 
 _MOST_COMBINATIONS = 5_000_000
 
 
 class _Levels(NamedTuple):
-    template: Factor  # Without rows.
+    template: Factor  # The factor's order and any declared levels, without its rows.
     seen: frozenset[str]
 
 
@@ -34,12 +33,10 @@ def _levels_in(node: Node, batch: Batch) -> _Levels:
     value = evaluate(node, batch)
     assert not isinstance(value, Matrix)
     factor = as_factor(value)
-    used = np.zeros(len(factor.levels) + 1, bool)
-    used[factor.codes] = True
     template = Factor(
         np.empty(0, np.int8), factor.levels if factor.order in ("declared", "logical") else (), factor.order
     )
-    return _Levels(template, frozenset(itertools.compress(factor.levels, used.tolist())))
+    return _Levels(template, used_levels(factor))
 
 
 def _merge_levels(left: _Levels, right: _Levels) -> _Levels:
@@ -65,7 +62,7 @@ def _drops_unused(call: Arguments, node: Node) -> bool:
     return inner.flag("drop") or (node.function in ("factor", "ordered") and "levels" not in inner)
 
 
-@learner("factor ordered", when=lambda call: "labels" in call and "levels" not in call)
+@FUNCTIONS.learner("factor ordered", when=lambda call: "labels" in call and "levels" not in call)
 def _learn_factor(call: Arguments) -> Plan[Node]:
     call.labels("labels")
     levels = yield from _plan_levels(call, call["x"], drop=True)
@@ -73,7 +70,7 @@ def _learn_factor(call: Arguments) -> Plan[Node]:
 
 
 def _extended(factor: Factor, levels: Sequence[str]) -> Factor:
-    """The factor on learned levels, with any others after them, for the design to report if a row has one."""
+    """The factor on learned levels, with any others after them, for the model frame to report if a row has one."""
     positions = positions_in(factor, levels)
     known = list(levels)
     for code in np.unique(factor.codes).tolist() if -1 in positions else ():
@@ -83,12 +80,12 @@ def _extended(factor: Factor, levels: Sequence[str]) -> Factor:
     return Factor(recode(factor.codes, positions), tuple(known), "declared")
 
 
-@function(".relevel", "x levels")
+@FUNCTIONS.function(".relevel", "x levels")
 def _releveled(call: Arguments) -> Value:
     return _extended(factor_argument(call, call["x"]), call.labels("levels"))
 
 
-@learner("relevel", "x ref", gives_factor=True)
+@FUNCTIONS.learner("relevel", "x ref", gives_factor=True)
 def _learn_relevel(call: Arguments) -> Plan[Node]:
     value, reference = call.single(call["x"]), call.option("ref")
     if not isinstance(value, Factor):
@@ -125,7 +122,7 @@ def _crossed(levels: tuple[tuple[str, ...], ...], separator: str, last_fastest: 
     return tuple(separator.join(labels[::-1]) for labels in itertools.product(*levels[::-1]))
 
 
-@function(".interaction", "... sep drop lexical")
+@FUNCTIONS.function(".interaction", "... sep drop lexical")
 def _interaction(call: Arguments) -> Value:
     """The arguments are `.relevel` calls, which hold each factor's learned levels."""
     separator, lexical = call.text("sep"), call.flag("lexical")
@@ -147,7 +144,7 @@ def _interaction(call: Arguments) -> Value:
     return Factor(*relabel(codes, labels), "declared")
 
 
-@learner("interaction", "... drop sep lex.order", gives_factor=True)
+@FUNCTIONS.learner("interaction", "... drop sep lex.order", gives_factor=True)
 def _learn_interaction(call: Arguments) -> Plan[Node]:
     separator = Constant(call.text("sep", "."))
     drop, lexical = Constant(call.flag("drop")), Constant(call.flag("lex.order"))
@@ -160,7 +157,7 @@ def _learn_interaction(call: Arguments) -> Plan[Node]:
     return call.rewritten(".interaction", *parts, sep=separator, drop=drop, lexical=lexical)
 
 
-@function(".as.numeric", "x levels")
+@FUNCTIONS.function(".as.numeric", "x levels")
 def _numeric(call: Arguments) -> Value:
     """A factor's codes if it has learned levels, and otherwise the numbers that the value holds or spells."""
     value = call.single(call["x"])
@@ -176,7 +173,7 @@ def _numeric(call: Arguments) -> Value:
     return numbers
 
 
-@learner("as.numeric as.double as.integer", "x")
+@FUNCTIONS.learner("as.numeric as.double as.integer", "x")
 def _learn_numeric(call: Arguments) -> Plan[Node]:
     node = call["x"]
     value, frozen = call.single(node), call.rewritten(".as.numeric", node)

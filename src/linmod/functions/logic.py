@@ -14,9 +14,8 @@ from linmod.data.labels import in_quotes, number_in, number_key
 from linmod.formula.syntax import Call, Constant, Node
 from linmod.functions.arithmetic import require_conformable
 from linmod.functions.collation import sort_levels
-from linmod.functions.evaluation import Arguments, shown, vector
+from linmod.functions.evaluation import FUNCTIONS, Arguments, shown, vector
 from linmod.functions.factors import as_factor, positions_in
-from linmod.functions.registry import function
 from linmod.functions.values import (
     Value,
     as_numbers,
@@ -34,7 +33,7 @@ COMPARISONS: dict[str, Callable[[Floats, Floats], Mask]] = {
 }  # fmt: skip
 
 
-@function(" ".join(COMPARISONS), "left right")
+@FUNCTIONS.function(" ".join(COMPARISONS), "left right")
 def _compare(call: Arguments) -> Value:
     left, right = call.single(call["left"]), call.single(call["right"])
     require_conformable(call, (left, right))
@@ -50,7 +49,7 @@ def _compare(call: Arguments) -> Value:
 
 
 def _refuse_word_beside_numbers(call: Arguments, value: Value, other: Node) -> None:
-    """No number equals a word, so such a test would keep every row or none."""
+    """Refuse to compare numbers with words: none is equal, so the test would keep every row or none."""
     if isinstance(value, Factor) or not length(value):
         return
     for node in other.arguments if isinstance(other, Call) and other.function == "c" else [other]:
@@ -98,7 +97,7 @@ def _ranks(call: Arguments, left: Factor, right: Factor) -> tuple[Floats, Floats
     return a, b
 
 
-@function("%in%", "left right")
+@FUNCTIONS.function("%in%", "left right")
 def _among(call: Arguments) -> Value:
     value, table = call.single(call["left"]), vector(call.option("right"))
     if is_labelled(value) or is_labelled(table):
@@ -119,13 +118,13 @@ def _truth(call: Arguments, node: Node) -> Integers:
     return logical(numbers != 0, np.isnan(numbers)).codes
 
 
-@function("!", "x")
+@FUNCTIONS.function("!", "x")
 def _not(call: Arguments) -> Value:
     codes = _truth(call, call["x"])
     return logical(codes == 0, codes < 0)
 
 
-@function("& |", "...")
+@FUNCTIONS.function("& |", "...")
 def _connect(call: Arguments) -> Value:
     operands = [_truth(call, node) for node in call.some_dots()]
     require_conformable(call, operands)
@@ -135,17 +134,17 @@ def _connect(call: Arguments) -> Value:
     return logical(decided if deciding else ~decided, missing & ~decided)
 
 
-@function("is.na", "x")
+@FUNCTIONS.function("is.na", "x")
 def _is_na(call: Arguments) -> Value:
     return logical(is_missing(call.single(call["x"])))
 
 
-@function("is.finite", "x")
+@FUNCTIONS.function("is.finite", "x")
 def _is_finite(call: Arguments) -> Value:
     return logical(np.isfinite(call.numbers(call["x"])))
 
 
-@function("ifelse", "test yes no")
+@FUNCTIONS.function("ifelse", "test yes no")
 def _choose(call: Arguments) -> Value:
     test, yes, no = _truth(call, call["test"]), call.single(call["yes"]), call.single(call["no"])
     require_conformable(call, (test, yes, no))

@@ -18,9 +18,8 @@ from linmod.arrays import Floats
 from linmod.data.batch import Batch
 from linmod.data.passes import Pass, Plan, together
 from linmod.formula.syntax import Constant, Node, names_in
-from linmod.functions.evaluation import Arguments, literals, shown
+from linmod.functions.evaluation import FUNCTIONS, Arguments, literals, shown
 from linmod.functions.quantiles import Reader
-from linmod.functions.registry import function, learner
 from linmod.functions.summaries import binary_unit, finite
 from linmod.functions.values import Matrix, Value, columns
 
@@ -139,13 +138,13 @@ def _products(bases: list[Floats]) -> Floats | Matrix:
     return Matrix(values, tuple(".".join(map(str, powers)) for powers in exponents))
 
 
-@function("poly polym", "x ... degree raw simple")
+@FUNCTIONS.function("poly polym", "x ... degree raw simple")
 def _raw(call: Arguments) -> Value:
     variables, degree = variables_and_degree(call)
     return _products([np.array([x**power for power in range(1, degree + 1)]) for x in map(call.numbers, variables)])
 
 
-@learner("poly polym", when=lambda call: not call.flag("raw"))
+@FUNCTIONS.learner("poly polym", when=lambda call: not call.flag("raw"))
 def _learn(call: Arguments) -> Plan[Node]:
     variables, degree = variables_and_degree(call)
     bases = yield from together(_plan_basis(call, node, degree) for node in variables)
@@ -168,7 +167,7 @@ def _plan_basis(call: Arguments, node: Node, degree: int) -> Plan[Node]:
     return call.rewritten(".poly", node, centre=Constant(learned.centre), shifts=shifts, norms=norms)
 
 
-@function(".poly", "x centre shifts norms")
+@FUNCTIONS.function(".poly", "x centre shifts norms")
 def _orthonormal(call: Arguments) -> Value:
     x, shifts, norms = call.numbers(call["x"]), call.number_list("shifts"), call.number_list("norms")
     if not shifts or len(norms) != len(shifts) + 1 or len(call.option("centre")) != 1:
@@ -197,7 +196,7 @@ def keep_infinite(values: Floats, x: Floats) -> Floats:
     return values
 
 
-@function(".polym", "...")
+@FUNCTIONS.function(".polym", "...")
 def _orthonormal_products(call: Arguments) -> Value:
     bases = map(call.numeric, call.some_dots())
     return _products([basis.values if isinstance(basis, Matrix) else basis[None, :] for basis in bases])

@@ -56,8 +56,8 @@ def _ranks(count: int, probabilities: list[float]) -> list[int]:
 
 
 def _select_in_memory(values: Reader, probabilities: list[float]) -> Plan[tuple[int, dict[int, float]]]:
-    pieces = yield Pass(partial(_present, values), tuple.__add__)
-    pool = np.concatenate(pieces, dtype=np.float64)
+    parts = yield Pass(partial(_present, values), tuple.__add__)
+    pool = np.concatenate(parts, dtype=np.float64)
     return len(pool), _select(pool, _ranks(len(pool), probabilities), 1)
 
 
@@ -91,7 +91,7 @@ def _select(pool: Floats, ranks: list[int], first: int) -> dict[int, float]:
 
 class _Layer(NamedTuple):
     size: int
-    pieces: tuple[Floats, ...]
+    parts: tuple[Floats, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,7 +109,7 @@ class _Sketch:
         rank -= self.below
         if not 1 <= rank <= self.inside:
             return (low, low) if rank < 1 else (high, high)
-        values = np.concatenate([piece for layer in self.layers.values() for piece in layer.pieces])
+        values = np.concatenate([part for layer in self.layers.values() for part in layer.parts])
         if not self.error:
             values.partition(rank - 1)
             return float(values[rank - 1]), float(values[rank - 1])
@@ -129,10 +129,10 @@ def _compact(layers: Iterable[tuple[int, _Layer]], capacity: int) -> tuple[dict[
     while waiting:
         weight, layer = waiting.pop()
         if other := pooled.pop(weight, None):
-            layer = _Layer(layer.size + other.size, layer.pieces + other.pieces)
+            layer = _Layer(layer.size + other.size, layer.parts + other.parts)
         if layer.size > capacity:
             stride = 1 << ((layer.size - 1) // capacity).bit_length()
-            values = np.concatenate(layer.pieces)
+            values = np.concatenate(layer.parts)
             values.sort()
             kept = values[stride // 2 :: stride].copy()
             error += weight * stride // 2

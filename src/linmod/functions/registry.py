@@ -3,23 +3,16 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
+from typing import Generic, TypeVar
 
+from linmod.data.passes import Plan
 from linmod.formula.hints import R_SPELLINGS
 from linmod.formula.syntax import Call, Node
+from linmod.functions.values import Value
 
-if TYPE_CHECKING:
-    from linmod.data.passes import Plan
-    from linmod.functions.evaluation import Arguments
-    from linmod.functions.values import Value
-
-    Evaluator = Callable[[Arguments], Value]
-    Learner = Callable[[Arguments], Plan[Node]]
-
-_E = TypeVar("_E", bound="Evaluator")
-_L = TypeVar("_L", bound="Learner")
+C = TypeVar("C")  # what a function is given: a call, with the means to evaluate its arguments
 
 _OTHER_SPELLINGS = {
     **{name: f"Write {spelling}." for name, spelling in R_SPELLINGS.items()},
@@ -31,56 +24,59 @@ _SYNONYMS = {"ln": "log", "avg": "mean", "float": "as.numeric"}
 
 
 @dataclass(slots=True)
-class Function:
+class Function(Generic[C]):
     """A call that is `pending` depends on all the rows: `learn` must first rewrite it into one that does not."""
 
     parameters: tuple[str, ...]
-    evaluate: Evaluator | None = None
-    learn: Learner | None = None
-    pending: Callable[[Arguments], bool] | None = None  # Always, if there is a learner and no test.
+    evaluate: Callable[[C], Value] | None = None
+    learn: Callable[[C], Plan[Node]] | None = None
+    pending: Callable[[C], bool] | None = None  # None: every call is pending, if there is a `learn`.
     gives_factor: bool = False
 
 
-# Names that begin with a dot are written by `freeze` and `declare`. Saved models hold them, so they must stay.
-FUNCTIONS: dict[str, Function] = {}
+class Registry(Generic[C]):
+    """Functions by name. The decorators take names and parameters as words with spaces between."""
+
+    def __init__(self) -> None:
+        self._functions: dict[str, Function[C]] = {}
+
+    def function(
+        self, names: str, parameters: str, *, gives_factor: bool = False
+    ) -> Callable[[Callable[[C], Value]], Callable[[C], Value]]:
+        """Register the evaluator of these functions. Parameters after `...` are matched by their full name only."""
+
+        def register(evaluate: Callable[[C], Value]) -> Callable[[C], Value]:
+            for name in names.split():
+                self._functions[name] = Function(tuple(parameters.split()), evaluate, gives_factor=gives_factor)
+            return evaluate
+
+        return register
+
+    def learner(
+        self, names: str, parameters: str = "", *, when: Callable[[C], bool] | None = None, gives_factor: bool = False
+    ) -> Callable[[Callable[[C], Plan[Node]]], Callable[[C], Plan[Node]]]:
+        """Register how these functions learn from the data: for every call, or only `when` a call needs it."""
+
+        def register(learn: Callable[[C], Plan[Node]]) -> Callable[[C], Plan[Node]]:
+            for name in names.split():
+                new: Function[C] = Function(tuple(parameters.split()), gives_factor=gives_factor)
+                entry = self._functions.setdefault(name, new)
+                entry.learn, entry.pending = learn, when
+            return learn
+
+        return register
+
+    def look_up(self, call: Call) -> Function[C]:
+        try:
+            return self._functions[call.function]
+        except KeyError:
+            raise call.span.error(_unknown(call.function, self._functions)) from None
 
 
-def function(names: str, parameters: str, *, gives_factor: bool = False) -> Callable[[_E], _E]:
-    """Register the evaluator of these functions. Parameters after `...` are matched by their full name only."""
-
-    def register(evaluate: _E) -> _E:
-        for name in names.split():
-            FUNCTIONS[name] = Function(tuple(parameters.split()), evaluate, gives_factor=gives_factor)
-        return evaluate
-
-    return register
-
-
-def learner(
-    names: str, parameters: str = "", *, when: Callable[[Arguments], bool] | None = None, gives_factor: bool = False
-) -> Callable[[_L], _L]:
-    """Register how these functions learn from the data: always, or `when` a call to a registered function must."""
-
-    def register(learn: _L) -> _L:
-        for name in names.split():
-            entry = FUNCTIONS.setdefault(name, Function(tuple(parameters.split()), gives_factor=gives_factor))
-            entry.learn, entry.pending = learn, when
-        return learn
-
-    return register
-
-
-def look_up(call: Call) -> Function:
-    try:
-        return FUNCTIONS[call.function]
-    except KeyError:
-        raise call.span.error(_unknown(call.function)) from None
-
-
-def _unknown(name: str) -> str:
+def _unknown(name: str, functions: Iterable[str]) -> str:
     if not (name[:1].isalpha() or name[:1] in "._"):
         return f"The operator {name} cannot be used here."
-    known = sorted((function for function in FUNCTIONS if function[0].isalpha()), key=str.lower)
+    known = sorted((function for function in functions if function[0].isalpha()), key=str.lower)
     if name in _OTHER_SPELLINGS:
         advice = _OTHER_SPELLINGS[name]
     elif close := difflib.get_close_matches(_SYNONYMS.get(name, name.lower()), known, 1, 0.7):

@@ -1,4 +1,4 @@
-"""Recognising and rewriting the forms of expression that the design treats specially."""
+"""Recognising and rewriting the forms of expression that the schema treats specially."""
 
 from __future__ import annotations
 

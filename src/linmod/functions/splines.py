@@ -15,10 +15,9 @@ from linmod.data import Batch, Source
 from linmod.data.passes import Plan
 from linmod.errors import warn
 from linmod.formula.syntax import Call, Constant, Node
-from linmod.functions.evaluation import Arguments, Scope, literals, shown
+from linmod.functions.evaluation import FUNCTIONS, Arguments, Scope, literals, shown
 from linmod.functions.poly import keep_infinite
 from linmod.functions.quantiles import plan_quantiles
-from linmod.functions.registry import function, learner
 from linmod.functions.summaries import no_values, plan_range, read_between
 from linmod.functions.values import Value, columns
 
@@ -44,7 +43,7 @@ def _basis(knots: tuple[float, ...], degree: int, intercept: bool, natural: bool
 
     sequence = np.array([0.0] * (degree + 1) + list(knots) + [1.0] * (degree + 1))
     coefficients = np.eye(len(knots) + degree + 1)[:, 0 if intercept else 1 :]
-    # A knot on the boundary adds a function that is zero everywhere, and an empty piece that cannot be extended.
+    # A knot on the boundary adds a function that is zero everywhere, and an empty segment that cannot be extended.
     kept = slice(knots.count(0.0), len(coefficients) - knots.count(1.0))
     sequence, coefficients = sequence[kept.start : kept.stop + degree + 1], coefficients[kept]
     if natural:  # Keep the combinations that have no curvature at either end.
@@ -53,8 +52,8 @@ def _basis(knots: tuple[float, ...], degree: int, intercept: bool, natural: bool
     return BSpline(sequence, coefficients, degree)
 
 
-@function("bs", "x df knots degree intercept Boundary.knots")
-@function("ns", "x df knots intercept Boundary.knots")
+@FUNCTIONS.function("bs", "x df knots degree intercept Boundary.knots")
+@FUNCTIONS.function("ns", "x df knots intercept Boundary.knots")
 def _spline(call: Arguments) -> Value:
     x, (low, high), natural = call.numbers(call["x"]), _boundary(call), call.node.function == "ns"
     knots = sorted(call.number_list("knots")) if "knots" in call else []
@@ -62,7 +61,7 @@ def _spline(call: Arguments) -> Value:
         raise call.error(f"The knots must lie between the boundary knots, {low:.7g} and {high:.7g}.", "knots")
     unit = (x - low) / (high - low)
     basis = _basis(tuple((knot - low) / (high - low) for knot in knots), _degree(call), call.flag("intercept"), natural)
-    if natural:  # A straight line beyond the boundary, where a B-spline continues its last piece.
+    if natural:  # A straight line beyond the boundary, where a B-spline continues its last segment.
         nearest = np.clip(unit, 0, 1)
         values = basis(nearest)
         if len(outside := np.flatnonzero((unit < 0) | (unit > 1))):
@@ -88,7 +87,7 @@ def _beyond_boundary(splines: list[Call], batch: Batch) -> set[str]:
         if ((x < low) | (x > high)).any():
             messages.add(
                 f"Some values of {shown(call['x'])} lie beyond the boundary knots of bs(), {low:.7g} and {high:.7g}, "
-                "where the curve only continues its last piece. Use ns() to extrapolate."
+                "where the curve only continues its last segment. Use ns() to extrapolate."
             )
     return messages
 
@@ -101,7 +100,7 @@ def warn_beyond_boundary(nodes: Iterable[Node], rows: Source | Batch) -> None:
             warn(message)
 
 
-@learner("bs ns", when=lambda call: "Boundary.knots" not in call or ("df" in call and "knots" not in call))
+@FUNCTIONS.learner("bs ns", when=lambda call: "Boundary.knots" not in call or ("df" in call and "knots" not in call))
 def _learn(call: Arguments) -> Plan[Node]:
     read, intercept = call.reader(call["x"]), call.flag("intercept")
     fewest = (1 if call.node.function == "ns" else _degree(call)) + intercept

@@ -15,9 +15,8 @@ from linmod.data.batch import Batch
 from linmod.data.passes import Pass, Plan, together
 from linmod.errors import DataError, FormulaError
 from linmod.formula.syntax import Constant, Node
-from linmod.functions.evaluation import Arguments, evaluate, literals, shown
+from linmod.functions.evaluation import FUNCTIONS, Arguments, evaluate, literals, shown
 from linmod.functions.quantiles import Reader, plan_quantiles
-from linmod.functions.registry import function, learner
 from linmod.functions.values import Matrix, Value, as_numbers
 
 
@@ -36,7 +35,7 @@ def no_values(call: Arguments, node: Node) -> FormulaError:
 
 
 class _Sums(NamedTuple):
-    """Held as fractions, which merge without rounding. So `x > mean(x)` does not depend on the batches."""
+    """A column's sums as fractions, which merge without rounding, so `x > mean(x)` does not depend on the batches."""
 
     size: int = 0
     total: Fraction = Fraction(0)
@@ -77,7 +76,7 @@ def _sums(read: Reader, with_squares: bool, batch: Batch) -> _Sums:
     squares = Fraction(float(np.square(scaled, out=scaled).sum()))
     if squares or scaled.any():
         squares += Fraction(centre) * (2 * total - size * Fraction(centre))
-    else:  # Constant, so it must come out with no spread at all.
+    else:  # A constant column must come out with a spread of exactly zero.
         total, squares = size * Fraction(centre), size * Fraction(centre) ** 2
     return _Sums(size, total * Fraction(unit), squares * Fraction(unit) ** 2, place)
 
@@ -95,8 +94,8 @@ def _plan_sums(call: Arguments, read: Reader, with_squares: bool) -> Plan[_Sums]
     return sums
 
 
-@learner("mean sum sd var", "x ... na.rm")
-def _learn_moment(call: Arguments) -> Plan[Node]:
+@FUNCTIONS.learner("mean sum sd var", "x ... na.rm")
+def _learn_statistic(call: Arguments) -> Plan[Node]:
     name = call.node.function
     if call.dots:
         raise call.dots[0].span.error(f"{name}() takes one column. For a sum within each row, write x + z.")
@@ -137,7 +136,7 @@ def plan_range(call: Arguments, node: Node, only_finite: bool = False) -> Plan[t
     return low, high
 
 
-@learner("min max range", "... na.rm")
+@FUNCTIONS.learner("min max range", "... na.rm")
 def _learn_extreme(call: Arguments) -> Plan[Node]:
     call.flag("na.rm")
     lows, highs = zip(*(yield from together(plan_range(call, node) for node in call.some_dots())), strict=True)
@@ -146,8 +145,8 @@ def _learn_extreme(call: Arguments) -> Plan[Node]:
     return Constant(min(lows) if call.node.function == "min" else max(highs))
 
 
-@learner("median", "x na.rm")
-@learner("quantile", "x probs na.rm names")
+@FUNCTIONS.learner("median", "x na.rm")
+@FUNCTIONS.learner("quantile", "x probs na.rm names")
 def _learn_quantiles(call: Arguments) -> Plan[Node]:
     call.flag("na.rm")
     default = [0.5] if call.node.function == "median" else [0, 0.25, 0.5, 0.75, 1]
@@ -180,7 +179,7 @@ def _as_rows(value: Floats | Matrix) -> Floats:
     return value.values if isinstance(value, Matrix) else value[None, :]
 
 
-@function("scale", "x center scale")
+@FUNCTIONS.function("scale", "x center scale")
 def _scale(call: Arguments) -> Value:
     value = call.numeric(call["x"])
     rows = _as_rows(value)
@@ -194,7 +193,9 @@ def _read_column(node: Node, column: int, batch: Batch) -> Floats:
     return value.values[column] if isinstance(value, Matrix) else as_numbers(value)
 
 
-@learner("scale", when=lambda call: None in (_setting(call, "center", 0.0, 0), _setting(call, "scale", 1.0, 0)))
+@FUNCTIONS.learner(
+    "scale", when=lambda call: None in (_setting(call, "center", 0.0, 0), _setting(call, "scale", 1.0, 0))
+)
 def _learn_scale(call: Arguments) -> Plan[Node]:
     width = len(_as_rows(call.numeric(call["x"])))
     centres, divisors = _setting(call, "center", 0.0, width), _setting(call, "scale", 1.0, width)

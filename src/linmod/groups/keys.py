@@ -78,9 +78,9 @@ def has_key(names: Sequence[str], key: Key, batch: Batch) -> Mask:
 def in_order(keys: Sequence[Key], columns: Sequence[Column]) -> list[Key]:
     """The keys in the order of each column's levels or numbers, with the missing ones last."""
     ranks = [
-        _ranks({*values} - {None}, column) for values, column in zip(zip(*keys, strict=True), columns, strict=True)
+        _ranks(set(values) - {None}, column) for values, column in zip(zip(*keys, strict=True), columns, strict=True)
     ]
-    return sorted(keys, key=lambda key: [*map(dict.__getitem__, ranks, key)])
+    return sorted(keys, key=lambda key: [rank[value] for rank, value in zip(ranks, key, strict=True)])
 
 
 def _ranks(values: set[Any], column: Column) -> dict[Any, int]:
@@ -95,13 +95,13 @@ def _ranks(values: set[Any], column: Column) -> dict[Any, int]:
 
 def as_given(name: str, values: Sequence[Any], kind: Kind) -> list[Any]:
     """One column's part of each key, as the user knows it."""
-    present = {*values} - {None}
+    present = set(values) - {None}
     # Whole numbers arrive as floats beside a missing value, and from a text file that is streamed.
     rounded = any(isinstance(value, float) and abs(value) >= 2**53 for value in present)
     if kind == "float" and not rounded and all(float(value).is_integer() for value in present):
         kind = "integer"
     given = {value: _as_given(value, kind) for value in present}
-    if (kind == "integer" and rounded) or len({*given.values()}) < len(given):
+    if (kind == "integer" and rounded) or len(set(given.values())) < len(given):
         raise DataError(f"The values of {name!r} have too many digits to be told apart as numbers. Make them text.")
     return list(map(given.get, values))
 

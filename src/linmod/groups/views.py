@@ -37,8 +37,9 @@ class Reserved(Dataset):
 
     def select(self, columns: Mapping[str, str], factors: Collection[str] = ()) -> Source:
         source = self._whole.select({k: column for k, column in columns.items() if column not in self._arrays}, factors)
-        for name in filter(self._arrays.__contains__, columns):
-            source = attach(source, name, self._arrays[name])
+        for name in columns:
+            if name in self._arrays:
+                source = attach(source, name, self._arrays[name])
         return source
 
     def frames(self) -> Iterator[pl.DataFrame]:

@@ -77,3 +77,11 @@ def test_frames_do_not_lie_in_the_owners_memory(share):
     pieces = list(open_data(share({"x": x})).frames())
     x += 1
     assert (pl.concat(pieces)["x"].to_numpy() == x - 1).all()
+
+
+def test_a_small_pandas_frame_of_arrow_numbers_stays_as_it_was():
+    pd, pa = pytest.importorskip("pandas"), pytest.importorskip("pyarrow")
+    x = np.arange(5.0)
+    dataset = open_data(pd.DataFrame({"x": pd.arrays.ArrowExtensionArray(pa.array(x))}))
+    x += 1
+    assert contents(select(dataset)) == {"x": [0, 1, 2, 3, 4]}

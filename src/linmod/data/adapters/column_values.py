@@ -26,7 +26,7 @@ _PLAIN: dict[np.dtype[Any], Kind] = {np.dtype(code): from_numpy.kind_of("", np.d
 
 
 def as_values(column: Any) -> Any:
-    """The values in anything that has one for each row, in order; None for anything else."""
+    """The values of anything that has one for each row; None for a scalar, a set or a mapping."""
     if type(column) is list:
         return column
     library, class_name = origin(type(column))
@@ -48,7 +48,7 @@ def as_values(column: Any) -> Any:
     if not hasattr(column, "__array__"):
         return list(column)
     array = column if class_name == "MaskedArray" else np.asarray(column)
-    return array[:, 0] if array.shape[1:] == (1,) else array[:]  # a view of its own keeps its shape
+    return array[:, 0] if array.shape[1:] == (1,) else array[:]  # a new view, in case the owner reshapes the array
 
 
 def is_scalar(value: object) -> bool:
@@ -58,7 +58,7 @@ def is_scalar(value: object) -> bool:
 
 
 def read_values(name: str, values: Any) -> tuple[Kind, Stored]:
-    """Text is encoded here, once. Long columns of numbers are left as they lie."""
+    """The kind and the column. Text is encoded at once; long columns of numbers are converted batch by batch."""
     if type(values) is np.ndarray and values.ndim == 1 and (kind := _PLAIN.get(values.dtype)):
         return kind, values
     kind, stored = _read(name, values)
@@ -79,7 +79,7 @@ def _zone(times: Any) -> str | None:
         zones = [getattr(time, "tzinfo", None) for time in times]
     else:
         zones = [getattr(times, "tz", None)]
-    names = {zone_name(zone) for zone in {id(zone): zone for zone in zones if zone}.values()}  # some cannot be hashed
+    names = {zone_name(zone) for zone in {id(zone): zone for zone in zones if zone}.values()}  # not all zones hash
     return "UTC" if len(names) > 1 else next(iter(names), None)
 
 
@@ -106,7 +106,7 @@ def _read(name: str, values: Any) -> tuple[Kind, Stored]:
 
 
 def to_series(name: str, values: Any) -> pl.Series:
-    """The values as the user would know them, also if no model could use them."""
+    """The values as a Polars series of their own type, even if no model could use them."""
     if type(values) is list:
         return from_python.to_series(name, values)
     library = origin(type(values))[0]
@@ -127,7 +127,7 @@ def to_series(name: str, values: Any) -> pl.Series:
 
 
 def snapshot(values: Any, copy: bool) -> tuple[Any, bool]:
-    """The values, and whether their owner can still write over them. Lists are copied whatever `copy` says."""
+    """The values, and whether their owner can still write over them. A list is always copied."""
     if type(values) is list:
         return values.copy(), False
     if copy and type(values) is np.ndarray:

@@ -40,7 +40,7 @@ def kind_of(name: str, dtype: Any) -> Kind:
 
 
 def column_of(table: Any, position: int) -> Any:
-    """A column of a table or record batch. One that came from Polars means what it meant there."""
+    """A column of a table or record batch. An Enum or Categorical from Polars keeps its meaning."""
     values = chunked(table.column(position))
     if pa.types.is_dictionary(values.type):
         notes = b" ".join(table.field(position).metadata or ())
@@ -101,7 +101,7 @@ def to_series(name: str, values: Any) -> Any:
 
 def suits_polars(dtype: Any) -> bool:
     """Whether Polars has this type, and every type within it."""
-    if pa.types.is_timestamp(dtype):  # of the bare offsets, it has only whole hours
+    if pa.types.is_timestamp(dtype):  # Polars has zones that are bare offsets only for whole hours
         return not re.fullmatch(r"[-+][0-9]{2}:?(?!00)[0-9]{2}", dtype.tz or "")
     if pa.types.is_decimal(dtype):
         return not pa.types.is_decimal256(dtype) and 0 <= dtype.scale <= dtype.precision
@@ -125,7 +125,7 @@ def refusal(name: str, dtype: Any) -> str | None:
 
 
 def _to_factor(values: Any) -> Factor:
-    """Each chunk may have a dictionary of its own."""
+    """One factor from chunks that may each have a dictionary of their own."""
     parts = [
         declare(fill_codes(chunk.indices.to_numpy(zero_copy_only=False)), chunk.dictionary.to_pylist(), False)
         for chunk in values.chunks

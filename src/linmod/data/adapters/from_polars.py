@@ -47,7 +47,7 @@ def kind_of(name: str, dtype: pl.DataType | type[pl.DataType]) -> Kind:
 
 
 def to_column(series: pl.Series) -> Column:
-    """Numbers in one chunk and without nulls are a view."""
+    """The series as a column. Numbers in one chunk and without nulls are not copied."""
     dtype: Any = series.dtype
     type_name = type(dtype).__name__
     if type_name in NUMPY_TYPES:

@@ -81,7 +81,7 @@ def _is_missing(value: Any) -> bool:
 
 
 def seconds(value: dt.date | dt.time | dt.timedelta | np.datetime64 | np.timedelta64) -> float:
-    """Since 1970 or midnight. A time without a zone is taken as UTC, as it is in NumPy and Polars."""
+    """Seconds since 1970 or since midnight. A time without a zone is taken as UTC, as it is in NumPy and Polars."""
     if hasattr(value, "asm8"):  # pandas keeps nanoseconds
         value = value.asm8
     if isinstance(value, np.datetime64 | np.timedelta64):

@@ -24,14 +24,14 @@ from linmod.errors import DataError
 if TYPE_CHECKING:
     import polars as pl
 
-COPIED_CELLS = 1 << 17  # data up to this size is copied when opened, and up to four such columns when first used
-_WIDE = 64  # columns
+COPIED_CELLS = 1 << 17  # data of this size is copied when opened; a selection of four times it, when first used
+_MOST_COLUMNS_COPIED = 64  # of a frame when it is opened
 
 
 class MemoryDataset(Dataset):
-    """Keeps a snapshot of each column. What is wrong with a column is said only if it is used."""
+    """Keeps a snapshot of each column. A column's fault is reported only if the column is used."""
 
-    _refusals: dict[str, str]
+    _refusals: dict[str, str]  # the error message for each column that cannot be used
     _rows: int  # of a selection without columns
     _index: Any = None
 
@@ -72,12 +72,12 @@ class MemoryDataset(Dataset):
         return (self._kept.get(column) or self._keep(column))[1]
 
     def _borrow(self, column: str, values: Any, is_short: bool) -> tuple[Any, Checksums | None]:
-        """Long columns of numbers as they lie, with the checksums that each pass must meet; a copy of any other."""
+        """A long column of numbers uncopied, with checksums to check on each pass. Any other column is copied."""
         if getattr(getattr(values, "dtype", None), "kind", "f") not in "OSUT":
             _, checksums = self._used.setdefault(column, (values, Checksums()))
             if not is_short:
                 return values, checksums
-            # The original will tell whether the columns that are borrowed later still line up with this copy.
+            # Checking the original later shows whether its rows have moved, and so no longer match this copy's.
             checksums.check(0, len(values), memory.cut(read_values(column, values)[1], slice(None)))
         self._kept[column] = snapshot(values, copy=True)
         return self._kept[column][0], None
@@ -173,27 +173,31 @@ class RowDataset(Dataset):
 
 
 class _FrameDataset(MemoryDataset):
-    """A wide frame is opened to use a few columns, so each gets its snapshot only when it is first used."""
+    """A frame is often opened to use a few of its columns, so a column is taken out only when it is first used.
+
+    The exception is a small frame, which `_copy` copies at once, so that its owner's later writes cannot reach it.
+    """
 
     def __init__(self, frame: Any, names: Sequence[str], rows: int) -> None:
         super().__init__()
         names, self._refusals = distinct_names(names)
         self.columns = tuple(names)
         self._rows = rows
-        is_small = rows * len(names) <= COPIED_CELLS
-        if not is_small or len(names) > _WIDE:
-            self._frame = frame = self._detach(frame)
-        if len(names) > _WIDE:
-            self._positions = dict(zip(names, range(len(names)), strict=True))
-            return
-        for position, name in enumerate(names):
-            self._kept[name] = snapshot(self._values(frame, position), is_small)
+        self._is_copy = rows * len(names) <= COPIED_CELLS and len(names) <= _MOST_COLUMNS_COPIED
+        self._positions = {name: position for position, name in enumerate(names)}
+        self._frame = self._copy(frame) if self._is_copy else self._detach(frame)
 
     def _keep(self, column: str) -> tuple[Any, bool]:
-        if column not in self.columns:
+        if column not in self._positions:
             return super()._keep(column)
         values = self._values(self._frame, self._positions[column])
-        return self._kept.setdefault(column, snapshot(values, copy=False))
+        return self._kept.setdefault(column, (values, False) if self._is_copy else snapshot(values, copy=False))
+
+    def _copy(self, frame: Any) -> Any:
+        """Copy every column into `_kept`, or else return a frame that holds the copies."""
+        for name, position in self._positions.items():
+            self._kept[name] = snapshot(self._values(frame, position), copy=True)
+        return None
 
     @abstractmethod
     def _detach(self, frame: Any) -> Any:
@@ -220,16 +224,28 @@ class PolarsDataset(_FrameDataset):
 
 
 class PandasDataset(_FrameDataset):
+    """pandas takes as long to hand out one column as to copy a small frame, so the frame is copied whole."""
+
     def __init__(self, frame: Any) -> None:
-        super().__init__(frame, list(map(str, frame.columns.tolist())), len(frame))
+        self._labels = frame.columns.tolist()
+        super().__init__(frame, list(map(str, self._labels)), len(frame))
         self._index = frame.index
+
+    def _copy(self, frame: Any) -> Any:
+        # pandas never copies Arrow's memory, though Arrow's numbers may lie in an array that their owner writes to.
+        for position, dtype in enumerate(frame.dtypes.tolist()):
+            if type(dtype).__name__ == "ArrowDtype":
+                self._kept[self.columns[position]] = snapshot(self._values(frame, position), copy=True)
+        return frame.copy()
 
     def _detach(self, frame: Any) -> Any:
         return frame.copy(deep=False)
 
     def _values(self, frame: Any, position: int) -> Any:
-        # Going through a Series takes thirty times as long.
-        return from_pandas.unwrap(frame._get_column_array(position))
+        label = self._labels[position]
+        is_unambiguous = isinstance(label, str) and not self._refusals
+        series = frame[label] if is_unambiguous else frame.iloc[:, position]  # by label is twice as fast
+        return from_pandas.unwrap(series.array)
 
 
 class ArrowDataset(_FrameDataset):

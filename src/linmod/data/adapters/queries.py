@@ -39,15 +39,15 @@ class _StreamDataset(Dataset):
         return _QuestioningSource(frames, kinds, self._rows, self._checksums(columns), questioned)
 
     def _checksums(self, columns: Mapping[str, str]) -> Mapping[str, Checksums]:
-        """What each batch of this selection must meet. A private copy needs none."""
+        """The checksums to check each batch of this selection against. A private copy needs none."""
         return {}
 
     def frames(self) -> Iterator[pl.DataFrame]:
         is_empty = True
         for frame in self._read({column: column for column in self.columns}):
-            for piece in frame.iter_slices(memory.BATCH_ROWS):
+            for chunk in frame.iter_slices(memory.BATCH_ROWS):
                 is_empty = False
-                yield piece
+                yield chunk
         if is_empty:
             yield pl.DataFrame(schema=self._schema)
 
@@ -120,7 +120,7 @@ class LazyDataset(_StreamDataset):
 
 
 class SpooledDataset(_StreamDataset):
-    """Reads `frames` once, and keeps each column of each apart, so that a pass reads only the columns it needs.
+    """Reads `frames` once, and stores each column apart, so that a pass reads only the columns it needs.
 
     Columns in `levels` arrive as text and leave as factors. `levels` may grow while the frames are read.
     """
@@ -209,7 +209,7 @@ def open_relation(relation: Any) -> Dataset:
     for name, dtype in zip(names, types, strict=True):
         if dtype.id != "interval" and any(word in str(dtype) for word in ("INTERVAL", "UNION(")) and dtype.id != "enum":
             refusals[name] = str(unusable(name, f"values of type {dtype}"))
-            spellings[str(dtype)] = spellings["enum"]  # nor these types at all
+            spellings[str(dtype)] = spellings["enum"]  # Polars cannot take these types from the stream
     forms = [spellings.get(str(dtype)) or spellings.get(dtype.id, "#{}") for dtype in types]
     chosen = [f"{form.format(place)} AS c{place}" for place, form in enumerate(forms, 1)]
     levels = {name: dtype.children[0][1] for name, dtype in zip(names, types, strict=True) if dtype.id == "enum"}
@@ -223,7 +223,7 @@ def open_relation(relation: Any) -> Dataset:
 
 
 def _gathered(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """Frames that are neither tiny nor huge."""
+    """The same rows, with short frames joined and long ones cut."""
     held: list[pl.DataFrame] = []
     rows = 0
     for frame in frames:
@@ -242,8 +242,8 @@ def _to_bytes(series: pl.Series) -> bytes:
     return series.rechunk().to_frame("values").serialize()
 
 
-def _from_bytes(piece: bytes) -> pl.Series:
-    return pl.DataFrame.deserialize(io.BytesIO(piece)).to_series()
+def _from_bytes(chunk: bytes) -> pl.Series:
+    return pl.DataFrame.deserialize(io.BytesIO(chunk)).to_series()
 
 
 @contextmanager

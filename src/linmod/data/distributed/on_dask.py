@@ -16,7 +16,7 @@ from linmod.data.distributed.partitions import ClusterDataset, Job, Results
 
 FAN_IN = 16  # results that one task merges
 _MOST_AT_ONCE = 32  # partitions whose unmerged results are on the driver together
-_TELLING_VALUES = 100
+_EXAMPLE_VALUES = 100  # from each partition, to tell the type of a column of Python objects
 
 _delayed: Any = dask.delayed  # type: ignore[attr-defined]
 _compute: Any = dask.compute  # type: ignore[attr-defined]
@@ -124,13 +124,13 @@ def _is_uncategorised(empty: Any) -> bool:
 
 def _examples(partition: Any) -> list[Any]:
     """A few values of each column. Those of a categorical come with all of this partition's categories."""
-    return [series.dropna().head(_TELLING_VALUES).copy() for _, series in partition.items()]
+    return [series.dropna().head(_EXAMPLE_VALUES).copy() for _, series in partition.items()]
 
 
 def _common_type(examples: Sequence[Any]) -> Any:
     """Categories that pandas sorted in each partition are sorted again. Any other order is the user's, and stays."""
     types = [example.astype("category").dtype for example in examples]
-    # The longest goes first, for in files that were written from one frame it has the whole order.
+    # The longest list goes first: if the files were written from one frame, that list has the whole order.
     lists = sorted((dtype.categories for dtype in types), key=len, reverse=True)
     were_sorted = all(categories.is_monotonic_increasing for categories in lists)
     union = reduce(lambda seen, more: seen.append(more).unique() if len(more) else seen, lists)
@@ -141,7 +141,7 @@ def _categorised(partition: Any, categories: dict[Any, Any]) -> Any:
     partition = partition.copy(deep=False)
     for label in categories.keys() & set(partition.columns):
         own, dtype = partition[label].astype("category").cat, categories[label]
-        # `astype` would do nothing where only the order differs. A new category stays, for the design to report.
+        # `astype` would do nothing where only the order differs. A new category stays, for the model frame to report.
         known = dtype.categories.append(own.categories.difference(dtype.categories))
         partition[label] = own.set_categories(known, ordered=dtype.ordered)
     return partition

@@ -21,7 +21,7 @@ from linmod.errors import LinmodError
 
 FAN_IN = 64  # results that one task, or the driver, merges
 
-_PARCELS = "place long, parcel binary"
+_PARCELS = "place long, parcel binary"  # a pickled result, and its place in the order of merging
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys(("byte", "short", "integer", "long"), "integer"),
     **dict.fromkeys(("double", "decimal", "void"), "float"),
@@ -50,7 +50,8 @@ class SparkDataset(ClusterDataset):
             if field.dataType.typeName() not in _KINDS:
                 raise unusable(field.name, f"values of type {field.dataType.simpleString()}")
         names = [self._fields[column].dataType.typeName() for column in columns]
-        zone = self._frame.sparkSession.conf.get("spark.sql.session.timeZone")
+        session = self._frame.sparkSession
+        zone = session.conf.get("spark.sql.session.timeZone")
         return [annotated(_KINDS[name], zone if name == "timestamp" else None) for name in names]
 
     def _select(self, columns: Sequence[int]) -> Any:
@@ -76,7 +77,7 @@ class SparkDataset(ClusterDataset):
 
     @cached_property
     def _partition_count(self) -> int:
-        """Spark reads no column for this, and only the last partition that has rows."""
+        """The partitions up to the last that has rows. Spark reads only that one for this, and none of its columns."""
         last = self._frame.select(functions.spark_partition_id()).tail(1)
         return int(last[0][0]) + 1 if last else 0
 

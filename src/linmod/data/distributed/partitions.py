@@ -79,7 +79,7 @@ class Job:
 
     @np.errstate(all="ignore")
     def join(self, parts: Iterable[Iterable[Any]]) -> Results:
-        """The results of neighbouring rows as those of them all."""
+        """The results of consecutive runs of rows, as the results of all those rows."""
         results = (_raised(result) for part in parts for result in part)
         try:
             return merged(self._merge, results) if self._merge else list(results)
@@ -88,7 +88,7 @@ class Job:
 
     @np.errstate(all="ignore")
     def per_row(self, block: Any, count: int) -> Floats:
-        """For a function that gives `count` values for each row."""
+        """The function's values on a block, for a function that gives `count` of them for each row."""
         return np.hstack([np.empty((count, 0)), *map(self._function, self.reader.batches(block))])
 
 

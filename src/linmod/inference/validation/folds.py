@@ -49,7 +49,7 @@ class Folds(ABC):
 
 def _some_rows(batch: Batch, rows: Integers) -> Batch:
     part = take(batch, rows)
-    part.start = None  # lest a message name the wrong row
+    part.start = None  # so that no message names the wrong row
     return part
 
 

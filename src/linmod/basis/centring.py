@@ -59,7 +59,7 @@ class Centring:
         self.degrees = np.empty(self._size, np.intp)  # of each working column's monomial
         for subterm in subterms:
             self.degrees[subterm.columns] = sum(power for _, power in subterm.monomial)
-        self._centre_products: dict[tuple[tuple[int, int], ...], int] = {}  # numbered; each is (position, power) pairs
+        self._centre_products: dict[tuple[tuple[int, int], ...], int] = {}  # of (position, power) pairs
         self._entries = self._off_diagonal(double_double=False)
         self.triangular = bool((self._entries.rows < self._entries.columns).all())  # whether `from_model` is
 
@@ -93,13 +93,18 @@ class Centring:
     @overload
     def from_model(self, centres: Sequence[float], double_double: bool) -> Reals: ...
     def from_model(self, centres: Sequence[float], double_double: bool) -> Reals:
-        """The matrix that turns [X y] into the working columns, given a centre for each of `base_columns`."""
+        """The matrix that turns [X y] into the working columns, given a centre for each of `base_columns`.
+
+        In float64, each centre may be an array with an entry for each of many fits. That gives a stack of matrices.
+        """
         if double_double:
             return self._exact_from_model(centres)
         rows, columns, values, product_ids = self._entries
         products = np.array([math.prod([(-centres[i]) ** n for i, n in product]) for product in self._centre_products])
         matrix = np.eye(self._size)
-        matrix[rows, columns] = products[product_ids] * values
+        if isinstance(centres[0], np.ndarray):
+            matrix = np.tile(matrix, (len(centres[0]), 1, 1))
+        matrix[..., rows, columns] = products[product_ids].T * rounded(values)
         return matrix
 
     def _exact_from_model(self, centres: Sequence[float]) -> DoubleDouble:
@@ -121,7 +126,7 @@ class Centring:
         return centred
 
     def express(self, crossing: Crossing, monomial: Monomial, double_double: bool = False) -> list[Entries] | None:
-        """The columns of `crossing` times `monomial` as sums of columns of [X y]; None if those do not span them."""
+        """The columns of `crossing` times `monomial` as sums of columns of [X y], if those span them."""
         candidates = self._subterms_with.get(monomial, [])
         for subterm in candidates:
             if subterm.crossing == crossing:

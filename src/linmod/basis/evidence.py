@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,11 +17,13 @@ from linmod.arrays import Floats
 from linmod.basis.subterms import Subterm
 from linmod.basis.value_grids import ValueGrid as ValueGrid
 from linmod.basis.value_grids import read_grids, stored_kind
-from linmod.basis.working_basis import Basis
 from linmod.data import Source
 from linmod.formula import names_in
 from linmod.solver.double_double import rounded
 from linmod.solver.problem import Evidence, Problem
+
+if TYPE_CHECKING:
+    from linmod.basis.working_basis import Basis
 
 _NEARLY_CONSTANT = 1e-4  # the range of the values, over their size
 
@@ -71,7 +74,9 @@ def _least_as_multiplicand(grid: ValueGrid) -> float:
 def _crossing_norms(problem: Problem, basis: Basis, subterm: Subterm) -> Floats:
     """Roughly the norms that the subterm's columns would have if its numeric part were 1."""
     if (entries := basis.centring.express(subterm.crossing, ())) is None:
-        return np.full(len(subterm.columns), math.sqrt(problem.rows * problem.typical_weight))
+        return np.full(
+            len(subterm.columns), math.sqrt(problem.observations.summed * problem.observations.typical_weight)
+        )
     squares = np.zeros(len(subterm.columns))
     for rows, columns, values in entries:
         np.add.at(squares, columns, np.square(problem.norms[rows] * rounded(values)))

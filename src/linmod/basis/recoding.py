@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from linmod.arrays import Floats, Integers
-from linmod.basis.evidence import with_evidence
 from linmod.basis.subterms import Crossing, Subterm, is_response
 from linmod.basis.working_basis import Basis, plan_of
 from linmod.design.contrasts import Coding, kronecker
@@ -54,16 +53,7 @@ def recast(basis: Basis, problem: Problem, schema: Schema) -> Recast | None:
     new = replace(
         basis, plan=plan_of(schema), centres=[basis.centres[i] for i in positions], scales=scales, grids=grids
     )
-    recoded = replace(
-        problem,
-        gram=gram,
-        from_model=new.from_model(double_double),
-        degrees=centring.degrees,
-        triangular=centring.triangular,
-        evidence=None,
-        units=new.units(),
-    )
-    return Recast(new, with_evidence(recoded, new), transformation)
+    return Recast(new, new.problem(gram, problem.observations), transformation)
 
 
 class _Translator:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal, overload
 
@@ -14,15 +14,17 @@ from linmod.arrays import Floats, Integers, Numbers
 from linmod.basis.block import Block
 from linmod.basis.cell_sums import CellSums, Product
 from linmod.basis.centring import Centring
-from linmod.design.points import Points
+from linmod.basis.evidence import find_grids, with_evidence
 from linmod.basis.subterms import subterms_of
 from linmod.basis.value_grids import ValueGrid
 from linmod.data import Batch, Source
 from linmod.design.model_frame import ModelFrame, split
+from linmod.design.points import Points
 from linmod.design.schema import Schema
 from linmod.design.specification import Specification
 from linmod.design.variables import BaseColumn
 from linmod.solver.double_double import DoubleDouble, Reals, concatenate, two_sum
+from linmod.solver.problem import Observations, Problem
 from linmod.solver.products import workspace
 
 # A block should fit in the processor's cache, yet be long enough that Python's overhead for it does not count.
@@ -132,6 +134,19 @@ class Basis:
     def working_gram(self, dense: Reals, by_cell: Sequence[Reals]) -> Reals:
         """Z'Z, from the sums of `Block.cross_products` over any number of blocks."""
         return self.cell_sums.working_gram(dense, concatenate(by_cell) if by_cell else None)
+
+    def problem(self, gram: Reals, observations: Observations) -> Problem:
+        """The least-squares problem whose working columns have the cross-products `gram`."""
+        centring, options = self.plan.centring, self.plan.schema.options
+        from_model = centring.from_model(self.centres, isinstance(gram, DoubleDouble))
+        problem = Problem(
+            gram, from_model, centring.degrees, centring.triangular, self.units(), observations, options.tol
+        )
+        return with_evidence(problem, self)
+
+    def with_grids(self, source: Source) -> Basis:
+        """The same basis, with evidence of the predictors' rounding from one pass over the rows."""
+        return replace(self, grids=find_grids(self, source))
 
     def uncentred(self) -> Basis:
         """The basis whose working columns are [X y] itself."""

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from linmod.data import LOGICAL_LEVELS, Batch, Source
+from linmod.data.labels import category_name
 from linmod.design.contrasts import Coding
 from linmod.design.levels_in_use import LevelsInUse
 from linmod.design.model_frame import FrameBuilder
@@ -15,7 +16,6 @@ from linmod.design.specification import columns_in, names_variable, refers_to
 from linmod.design.variables import Categorical
 from linmod.errors import DataError, LinmodError, warn
 from linmod.formula import Variable, names_in
-from linmod.functions.labels import category_name
 from linmod.options import Contrast, NamedContrasts
 
 MOST_COLUMNS = 10_000  # the cross-products of so many take 800 MB

@@ -9,7 +9,7 @@ import numpy as np
 
 from linmod.arrays import Mask
 from linmod.data.batch import Factor
-from linmod.functions.labels import sort_levels
+from linmod.functions.collation import sort_levels
 
 _NO_CODES = np.empty(0, np.intp)
 

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from linmod.data import Dataset, Source, attach, match_column, suggest_column
+from linmod.data import Dataset, Source, attach, match_column
+from linmod.data.names import unknown_column
 from linmod.errors import FormulaError, LinmodError, warn
 from linmod.formula import Name, Node, Terms, Variable, expand, names_in, parse, quote_name
 from linmod.functions import CONSTANTS, declare, declared_factors, needs_learning
 from linmod.options import ROW_OPTIONS, Options, array_column
 
 _ARRAY_COLUMNS = tuple(map(array_column, ROW_OPTIONS))
-_MOST_NAMES_SHOWN = 12
 _WRAPPERS = ("factor(", "as.factor(", "ordered(", "as.ordered(", "as.character(", "relevel(", "cut(", "`")
 
 
@@ -171,12 +171,3 @@ def refers_to(given: str, variable: Variable) -> bool:
     is_its_column = {name.name.casefold() for name in names_in(variable.node)} == {given.casefold()}
     is_only_wrapped = "(" not in variable.label or variable.label.startswith(_WRAPPERS)
     return names_variable(given, variable) or (is_its_column and is_only_wrapped)
-
-
-def unknown_column(name: str, available: Sequence[str]) -> str:
-    if not available:
-        return f"The data has no columns, so it has no '{name}'."
-    if likely := suggest_column(name, available):
-        return f"The data has no column '{name}'. Did you mean {quote_name(likely)}?"
-    more = ", ..." if len(available) > _MOST_NAMES_SHOWN else ""
-    return f"The data has no column '{name}'. Its columns are: {', '.join(available[:_MOST_NAMES_SHOWN])}{more}."

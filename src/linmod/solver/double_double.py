@@ -64,6 +64,10 @@ class DoubleDouble:
     def T(self) -> DoubleDouble:
         return DoubleDouble(self.high.T, self.low.T)
 
+    @property
+    def mT(self) -> DoubleDouble:
+        return DoubleDouble(self.high.mT, self.low.mT)
+
     def copy(self) -> DoubleDouble:
         return DoubleDouble(self.high.copy(), self.low.copy())
 

@@ -49,6 +49,14 @@ def test_reformatting_does_no_harm(path):
     assert statements(load(path)) == expected
 
 
+def test_sorting_the_entries_keeps_the_order_of_named_contrasts(path):
+    contrasts = {"g": {"second": {"b": 1, "a": -1, "é<": 0}, "first": {"b": 1, "a": 1, "é<": -2}}}
+    model = lm("y ~ g", table(), contrasts=contrasts)
+    model.save(path)
+    path.write_text(json.dumps(json.loads(path.read_bytes()), sort_keys=True))
+    assert load(path).update(data=table()).tidy() == model.tidy()
+
+
 @pytest.mark.parametrize("content", [b"", b"y,x\n1,2\n", b"[]", b"{}", b'{"format": "other"}', b"\x80\x04K\x01."])
 def test_another_kind_of_file(content, path):
     path.write_bytes(content)

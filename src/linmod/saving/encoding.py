@@ -23,7 +23,9 @@ _DEEPEST_LAID_OUT = 4  # anything nested more deeply stays on one line
 def as_document(part: Any) -> Any:
     """A part of a saved model as dicts and lists. Arrays stay, since lists take four times their memory."""
     if isinstance(part, msgspec.Struct):
-        return {name: as_document(value) for name, value in msgspec.structs.asdict(part).items()}
+        part = msgspec.structs.asdict(part)
+    if isinstance(part, dict):
+        return {name: as_document(value) for name, value in part.items()}
     return list(map(as_document, part)) if isinstance(part, list) else part
 
 

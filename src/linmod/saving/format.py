@@ -29,6 +29,7 @@ Count: TypeAlias = Annotated[int, Meta(ge=0, le=_LARGEST_EXACT_INTEGER)]
 PositiveCount: TypeAlias = Annotated[int, Meta(ge=1, le=_LARGEST_EXACT_INTEGER)]
 Vector: TypeAlias = np.ndarray[tuple[int], np.dtype[np.float64]]
 Matrix: TypeAlias = np.ndarray[tuple[int, int], np.dtype[np.float64]]
+ContrastMatrix: TypeAlias = tuple[tuple[Number, ...], ...]
 Tree: TypeAlias = dict[str, Any]  # an expression, which `formula.from_json` checks
 
 
@@ -44,6 +45,14 @@ class SavedPart(Struct, forbid_unknown_fields=True):
     """An object in the file."""
 
 
+class SavedNamedContrasts(SavedPart):
+    """The names are a list, since reformatting may reorder an object's entries, and their order matters."""
+
+    names: tuple[str, ...]
+    rows: ContrastMatrix
+    levels: tuple[str, ...]
+
+
 class SavedOptions(SavedPart):
     """The arguments of `lm`, under the names that `Options` has for them."""
 
@@ -53,7 +62,7 @@ class SavedOptions(SavedPart):
     levels: dict[str, tuple[str, ...]]
     ordered: dict[str, tuple[str, ...]]
     baseline: dict[str, str]
-    contrasts: dict[str, Any]  # in any form that `lm` takes, and checked by `Options`
+    contrasts: dict[str, str | ContrastMatrix | SavedNamedContrasts]
     se: str
     cluster: str | None
     tol: Number
@@ -78,7 +87,7 @@ class SavedVariable(SavedPart):
 class SavedFactor(SavedPart):
     variable: Count
     levels: tuple[str, ...]
-    contrasts: str | tuple[tuple[Number, ...], ...]
+    contrasts: str | ContrastMatrix
     contrast_names: tuple[str, ...] = ()
 
 

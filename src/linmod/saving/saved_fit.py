@@ -66,7 +66,7 @@ def restore_fit(saved: SavedModel) -> Fit:
     solution = _restore_solution(saved.solution, _restore_problem(_restore_sum(saved.cross_products), basis, counts))
     covariance = _restore_covariance(saved.robust_covariance, solution, options)
     fit = Fit(basis, solution, counts, covariance, options, saved.data, dataset=None, source=None)
-    fit.cache[residual_summary.__name__] = _restore_residuals(saved.residuals, fit)
+    residual_summary.seed(fit, _restore_residuals(saved.residuals, fit))
     return fit
 
 

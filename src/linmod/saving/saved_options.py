@@ -9,18 +9,19 @@ from msgspec.structs import asdict
 from linmod.errors import LinmodError
 from linmod.formula import parse
 from linmod.options import DEFAULTS, ROW_OPTIONS, NamedContrasts, Options, array_column
-from linmod.saving.format import SavedOptions
+from linmod.saving.format import SavedNamedContrasts, SavedOptions
 
 _BY_COLUMN = ("levels", "ordered", "baseline", "contrasts")
 
 
 def describe_options(options: Options) -> SavedOptions:
-    """The options as `lm` takes them. Of an array, only the name of the column that held it is left."""
+    """Of an option that was an array, only the name of the column that held it is left."""
     values: dict[str, Any] = {name: getattr(options, name) for name in SavedOptions.__struct_fields__}
     for name in _BY_COLUMN:
-        values[name] = {
-            column: value.as_dict() if isinstance(value, NamedContrasts) else value for column, value in values[name]
-        }
+        values[name] = dict(values[name])
+    for column, contrast in options.contrasts:
+        if isinstance(contrast, NamedContrasts):
+            values["contrasts"][column] = SavedNamedContrasts(contrast.names, contrast.rows, contrast.levels)
     return SavedOptions(**values)
 
 
@@ -29,6 +30,10 @@ def restore_options(saved: SavedOptions) -> Options:
     for name in ROW_OPTIONS:
         if values[name] is not None:
             parse(values[name])
+    values["contrasts"] = {
+        column: NamedContrasts(**asdict(contrast)).as_dict() if isinstance(contrast, SavedNamedContrasts) else contrast
+        for column, contrast in saved.contrasts.items()
+    }
     return DEFAULTS.with_changes(values)
 
 

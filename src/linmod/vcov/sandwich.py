@@ -63,12 +63,12 @@ def _square_root(meat: Floats, tolerance: float) -> tuple[Floats, bool]:
         return meat, False
     # Cholesky is pivoted because few clusters leave the meat singular.
     lower, order, rank, stopped_early = dpstrf(meat, lower=1)
-    root: Floats = np.tril(lower)[np.argsort(order), :rank]
+    root: Floats = np.tril(lower)[order.argsort(), :rank]
     if not stopped_early:
         return root, False
     # It stops when no positive pivot remains. The rest is then zero if the meat is singular, but not if indefinite.
     rest = order[rank:] - 1
-    remainder = meat[np.ix_(rest, rest)] - root[rest] @ root[rest].T
+    remainder = meat[rest] - lower[rank:, :rank] @ root.T
     if not np.abs(remainder).max() > tolerance * np.abs(meat).max():
         return root, False
     eigenvalues, eigenvectors = np.linalg.eigh(meat)

@@ -87,23 +87,23 @@ class _Search:
         visited = {frozenset(keyed(terms))}
         while (better := self._improve(model, visited)) is not None:
             model = better
-            visited.add(frozenset(keyed(model.terms)))
             self._announce("\nStep", model, "")
             if model.is_perfect:
                 warn("The search stopped at an essentially perfect fit.")
                 break
         return model.terms
 
-    def _improve(self, model: Submodel, visited: Set[frozenset[TermKey]]) -> Submodel | None:
-        """The best neighbouring model that has not been visited, or None if none is better.
+    def _improve(self, model: Submodel, visited: set[frozenset[TermKey]]) -> Submodel | None:
+        """Visit the best neighbouring model that is not yet in `visited`, or give None if none is better.
 
         A change of terms can recode the others, so each candidate is solved again before it is accepted.
         """
         limit = self._criterion.of(model) + _TIE
         for terms in self._promising(model):
-            if frozenset(keyed(terms)) not in visited:
+            if (keys := frozenset(keyed(terms))) not in visited:
                 after = self._submodels.solve(terms, self._own_bases)
                 if self._criterion.of(after) < limit:
+                    visited.add(keys)
                     return after
         return None
 

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import asdict
 
 from linmod.basis.centring import Centring
-from linmod.basis.evidence import ValueGrid
+from linmod.basis.value_grids import ValueGrid
 from linmod.basis.working_basis import Basis, plan_of
 from linmod.design.schema import Schema
 from linmod.formula import to_json

@@ -8,8 +8,6 @@ import numpy as np
 
 from linmod import __version__
 from linmod.arrays import Floats
-from linmod.basis.evidence import with_evidence
-from linmod.basis.working_basis import Basis
 from linmod.fit import Fit
 from linmod.fitting.cross_products import Counts
 from linmod.formula import parse
@@ -30,7 +28,7 @@ from linmod.saving.format import (
 from linmod.saving.saved_basis import describe_basis, restore_basis
 from linmod.saving.saved_options import describe_options, restore_options
 from linmod.saving.saved_terms import describe_terms, restore_terms
-from linmod.solver.double_double import DoubleDouble, Real
+from linmod.solver.double_double import DoubleDouble, Reals
 from linmod.solver.problem import Problem
 from linmod.solver.solution import Solution, solve
 from linmod.vcov import Covariance, Sandwich, kind_of
@@ -63,18 +61,19 @@ def restore_fit(saved: SavedModel) -> Fit:
     options = restore_options(saved.options)
     basis = restore_basis(saved.basis, restore_terms(saved.model, saved.formula, options))
     counts = _restore_counts(saved.counts)
-    solution = _restore_solution(saved.solution, _restore_problem(_restore_sum(saved.cross_products), basis, counts))
+    problem = basis.problem(_restore_sum(saved.cross_products), counts.for_solver())
+    solution = _restore_solution(saved.solution, problem)
     covariance = _restore_covariance(saved.robust_covariance, solution, options)
     fit = Fit(basis, solution, counts, covariance, options, saved.data, dataset=None, source=None)
     residual_summary.seed(fit, _restore_residuals(saved.residuals, fit))
     return fit
 
 
-def _high_and_low(values: Real) -> tuple[Floats, Floats | None]:
+def _high_and_low(values: Reals) -> tuple[Floats, Floats | None]:
     return (values.high, values.low) if isinstance(values, DoubleDouble) else (values, None)
 
 
-def _restore_sum(saved: SavedMatrixSum | SavedVectorSum) -> Real:
+def _restore_sum(saved: SavedMatrixSum | SavedVectorSum) -> Reals:
     return saved.high if saved.low is None else DoubleDouble(saved.high, saved.low)
 
 
@@ -92,20 +91,6 @@ def _restore_counts(saved: SavedCounts) -> Counts:
     if saved.rows < saved.observations + saved.missing + saved.zero_weight:
         raise damage("counts.rows", "are fewer than those used and dropped")
     return Counts(saved.rows, saved.observations, saved.missing, saved.zero_weight, saved.sum_log_weights)
-
-
-def _restore_problem(gram: Real, basis: Basis, counts: Counts) -> Problem:
-    schema, centring = basis.schema, basis.centring
-    problem = Problem(
-        gram,
-        centring.from_model(basis.centres, isinstance(gram, DoubleDouble)),
-        centring.degrees,
-        centring.triangular,
-        basis.units(),
-        counts.for_solver(),
-        schema.options.tol,
-    )
-    return with_evidence(problem, basis)
 
 
 def _describe_solution(solution: Solution) -> SavedSolution:

@@ -140,8 +140,10 @@ def test_text_codes_and_their_labels_both_name_a_level(tmp_path, last):
         lm(formula, path).save(tmp_path / "model.json")
         for new in (path, data, read(path)):
             assert load(tmp_path / "model.json").predict(new) == pytest.approx(lm(formula, data).predict(data))
+    for subset in ('sex != "m"', 'sex != "male"'):
+        assert lm("y ~ x", read(path), subset=subset).nobs == 5
+    assert dict(lm("y ~ sex", read(path)).coef()) == dict(lm("y ~ sex", path).coef())
     if last == "f":
-        assert lm("y ~ x", read(path), subset='sex != "m"').nobs == 5
         with pytest.raises(LinmodError, match='"M" is not a code or a label'):
             lm("y ~ x", path, subset='sex != "M"')
 

@@ -33,7 +33,7 @@ def test_imports_stay_light(tmp_path):
     path = tmp_path / "data.csv"
     path.write_text("y,g\n1,a")
     script = f"""
-import sys, linmod.data.text_cells
+import sys, linmod.data.cell_rules
 assert "polars" not in sys.modules
 before = set(sys.modules)
 import linmod.data.files

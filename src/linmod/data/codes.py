@@ -8,8 +8,9 @@ from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from linmod.arrays import Integers, Mask, Numbers
+from linmod.arrays import Integers, Numbers
 from linmod.data.batch import Column, Factor
 from linmod.data.labels import as_level
 
@@ -23,30 +24,34 @@ _SLOTS = 1 << 16
 _WIDEST_RANGE = 8  # times the number of values; beyond it, sorting them is cheaper than a table of their range
 
 
-def encode_numbers(values: Numbers) -> tuple[Numbers, Integers]:
+def encode_numbers(values: Numbers, code_type: DTypeLike = np.intp) -> tuple[Numbers, Integers]:
     """The distinct values in ascending order, and the position of each value among them. All NaNs are one value."""
     offsets = _offsets(values)
     if offsets is None:
-        return np.unique(values, return_inverse=True)
+        distinct, positions = np.unique(values, return_inverse=True)
+        return distinct, positions.astype(code_type, copy=False)
     codes, least, _ = offsets
     present = np.bincount(codes) > 0
-    return np.flatnonzero(present) + least, (np.cumsum(present) - 1)[codes]
+    return np.flatnonzero(present) + least, (np.cumsum(present, dtype=code_type) - 1).take(codes, mode="wrap")
 
 
 def encode_present(numbers: Numbers) -> tuple[list[Any], Integers]:
     """`encode_numbers` with the code -1 for NaN. Whole numbers need no sorting even if they are held as floats."""
-    missing = np.isnan(numbers)
-    has_missing = missing.any()
-    present = numbers[~missing] if has_missing else numbers
-    if present.size and present.dtype.kind != "i" and max(-float(present.min()), float(present.max())) < 2**53:
-        whole = present.astype(np.intp)
-        present = whole if np.array_equal(whole, present) else present
-    distinct, codes = encode_numbers(present)
-    if not has_missing:
+    if numbers.dtype.kind == "i" or not numbers.size:
+        distinct, codes = encode_numbers(numbers, np.int32)
         return distinct.tolist(), codes
-    all_codes = np.full(len(numbers), -1, np.int32)
-    all_codes[~missing] = codes
-    return distinct.tolist(), all_codes
+    least, greatest = np.fmin.reduce(numbers), np.fmax.reduce(numbers)  # NaN only if every number is
+    if np.isnan(least):
+        return [], np.full(len(numbers), -1, np.int32)
+    missing = np.isnan(numbers)
+    if has_missing := missing.any():
+        numbers = np.where(missing, least, numbers)  # a value that is present, so it adds no level
+    if max(-float(least), float(greatest)) < 2**53 and np.array_equal(whole := numbers.astype(np.intp), numbers):
+        numbers = whole
+    distinct, codes = encode_numbers(numbers, np.int32)
+    if has_missing:
+        codes[missing] = -1
+    return distinct.tolist(), codes
 
 
 def grouping_codes(column: Column) -> tuple[Integers, int]:
@@ -155,18 +160,6 @@ def fill_codes(codes: np.ndarray[Any, Any]) -> Integers:
 def recode(codes: Integers, new_codes: Iterable[int]) -> Integers:
     """Replace each code by its entry in `new_codes`; -1 stays."""
     return np.array([*new_codes, -1], np.int32)[codes]
-
-
-def used_codes(factor: Factor) -> Mask:
-    """For each of the factor's levels, whether a row has it."""
-    used = np.zeros(len(factor.levels) + 1, bool)  # the code -1 marks the spare last entry
-    used[factor.codes] = True
-    return used[:-1]
-
-
-def used_levels(factor: Factor) -> frozenset[str]:
-    """The levels that some row has."""
-    return frozenset(itertools.compress(factor.levels, used_codes(factor).tolist()))
 
 
 def declare(codes: Integers, categories: Iterable[object], ordered: bool) -> Factor:

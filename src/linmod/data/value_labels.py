@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 _WITH_CODE = re.compile(r'«(-?\d+(?:\.\d+)?(?:e[-+]\d+)?|".*?")» (.+)', re.DOTALL)
+_is_bare_code = re.compile(r'«".*"»', re.DOTALL).fullmatch
 
 
 def with_code(code: float | str, label: str) -> str:
@@ -46,22 +47,27 @@ def labels_shown(levels: Iterable[str]) -> ValueLabels:
 
 def without_codes(levels: tuple[str, ...], kind: Kind = "categorical") -> tuple[Kind, tuple[str, ...]]:
     """The kind and the levels of a factor whose levels may show their codes."""
+    if any(map(_is_bare_code, levels)) and (labels := labels_shown(one for one in levels if not _is_bare_code(one))):
+        # Some text codes have no label, so the levels are the codes, as they are in the file.
+        return annotated("text", labels=labels), tuple(level[2 : level.index('"»')] for level in levels)
     labels = labels_shown(levels)
     return annotated(kind, labels=labels), tuple(labels) or levels
 
 
 def showing_codes(column: pl.Series, labels: ValueLabels) -> pl.Series:
-    """A labelled column as `read` gives it. Codes that are not all labelled stay, with a warning."""
+    """A labelled column as `read` gives it. Numbers that are not all labelled stay, with a warning."""
     import polars as pl
 
     if not labels:
         return column
-    is_text = column.dtype == pl.String and isinstance(next(iter(labels.values())), str)
-    if not (is_text or column.dtype.is_numeric()):
+    if column.dtype == pl.String and isinstance(next(iter(labels.values())), str):
+        shown = {code: f'«"{code}"»' for code in column.drop_nulls().unique()}
+        shown |= {code: with_code(code, label) for label, code in labels.items()}
+        return column.replace_strict(shown, return_dtype=pl.Enum([shown[code] for code in sorted(shown)]))
+    if not column.dtype.is_numeric():
         levels = {label: with_code(code, label) for label, code in labels.items()}
         return column.cast(pl.String).replace_strict(levels, return_dtype=pl.Enum(levels.values()))
     seen = set(column.unique())
     if used := {label: code for label, code in labels.items() if code in seen and not spells(label, code)}:
-        held = "text" if is_text else "numbers"
-        warn(f'Column "{column.name}" was read as {held}, but some are codes with labels: {listed(used)}.')
+        warn(f'Column "{column.name}" was read as numbers, but some are codes with labels: {listed(used)}.')
     return column

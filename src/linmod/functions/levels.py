@@ -5,52 +5,40 @@ from __future__ import annotations
 import functools
 import itertools
 import math
+import operator
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from linmod.data.batch import Batch, Factor
-from linmod.data.codes import recode, used_levels
+from linmod.data.codes import recode
 from linmod.data.labels import in_quotes, label_of, number_in
 from linmod.data.passes import Pass, Plan, together
 from linmod.formula.syntax import Call, Constant, Node
-from linmod.functions.collation import sort_levels
 from linmod.functions.evaluation import FUNCTIONS, Arguments, evaluate, literals, shown
 from linmod.functions.factors import as_factor, factor_argument, positions_in, reject_strays
+from linmod.functions.levels_in_use import LevelsInUse
 from linmod.functions.values import Matrix, Value, as_numbers, is_labelled, per_level, relabel
 
 _MOST_COMBINATIONS = 5_000_000
 
 
-class _Levels(NamedTuple):
-    template: Factor  # The factor's order and any declared levels, without its rows.
-    seen: frozenset[str]
-
-
-def _levels_in(node: Node, batch: Batch) -> _Levels:
+def _levels_in(node: Node, batch: Batch) -> LevelsInUse:
     value = evaluate(node, batch)
     assert not isinstance(value, Matrix)
-    factor = as_factor(value)
-    template = Factor(
-        np.empty(0, np.int8), factor.levels if factor.order in ("declared", "logical") else (), factor.order
-    )
-    return _Levels(template, used_levels(factor))
-
-
-def _merge_levels(left: _Levels, right: _Levels) -> _Levels:
-    return left if right.seen <= left.seen else _Levels(left.template, left.seen | right.seen)
+    return LevelsInUse.of(as_factor(value))
 
 
 def _plan_levels(call: Arguments, node: Node, drop: bool = False) -> Plan[tuple[str, ...]]:
     """The levels that R would give this argument. Declared ones stay even if unused, unless something drops them."""
     call.single(node)
-    template, seen = yield Pass(partial(_levels_in, node), _merge_levels)
+    found: LevelsInUse = yield Pass(partial(_levels_in, node), operator.or_)
+    template = found.template
     if template.order in ("text", "number"):
-        return sort_levels(seen, template.order)
+        return found.in_order()
     drop = drop or template.order == "logical" or _drops_unused(call, node)
-    return tuple(label for label in template.levels if label in seen or not drop)
+    return tuple(label for label in template.levels if label in found.labels or not drop)
 
 
 def _drops_unused(call: Arguments, node: Node) -> bool:

@@ -13,7 +13,7 @@ import numpy as np
 
 from linmod.data.adapters import from_numpy, from_pandas, from_polars, from_python
 from linmod.data.adapters.libraries import origin
-from linmod.data.batch import Factor, Kind, annotated
+from linmod.data.batch import Factor, Kind, annotated, text_labels_of
 from linmod.data.codes import encode_series
 from linmod.data.memory import Stored, defer
 from linmod.data.value_labels import without_codes
@@ -89,7 +89,8 @@ def _read(name: str, values: Any) -> tuple[Kind, Stored]:
     library = origin(type(values))[0]
     if library == "polars":
         kind = from_polars.kind_of(name, values.dtype)
-        return kind, encode_series(values) if kind == "text" else defer(values, from_polars.to_column)
+        is_plain_text = kind == "text" and not text_labels_of(kind)
+        return kind, encode_series(values) if is_plain_text else defer(values, from_polars.to_column)
     if library == "pandas":
         return from_pandas.read(name, values)
     if library == "pyarrow":

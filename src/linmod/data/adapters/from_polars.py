@@ -55,10 +55,11 @@ def to_column(series: pl.Series) -> Column:
     if type_name in TIME_TYPES:
         return from_numpy.to_column(series.to_numpy())
     kind = kind_of(series.name, dtype)
+    if type_name == "Enum":
+        order: Any = "text" if kind == "text" else "declared"  # text codes, of which only some have labels
+        return Factor(physical_codes(series), without_codes(tuple(dtype.categories))[1], order)
     if kind == "text":
         return encode_series(series)
-    if kind == "categorical":
-        return Factor(physical_codes(series), without_codes(tuple(dtype.categories))[1], "declared")
 
     import polars as pl
 

@@ -169,7 +169,19 @@ def open_arrow_stream(stream: Any) -> Dataset:
     """Anything with the Arrow stream protocol."""
     with _reported(ValueError, pl.exceptions.PanicException), unusual_types.lenient():
         query = unusual_types.usable_columns(pl.scan_arrow_c_stream(stream))
-        return SpooledDataset(query.collect_batches(), query.collect_schema())
+        return SpooledDataset(_batches_to_the_end(query), query.collect_schema())
+
+
+def _batches_to_the_end(query: pl.LazyFrame) -> Iterator[pl.DataFrame]:
+    """After a panic, Polars ends the batches without an error. A marked last row shows that they all came."""
+    mark = ".linmod.last"
+    marked = [query.with_columns(pl.lit(False).alias(mark)), pl.LazyFrame({mark: [True]})]
+    for batch in pl.concat(marked, how="diagonal").collect_batches():
+        if batch[mark].any():
+            yield batch.head(-1).drop(mark)
+            return
+        yield batch.drop(mark)
+    raise DataError("Polars stopped before the last row. Leave out any column of a type such as decimal256.")
 
 
 def open_arrow_reader(reader: Any) -> Dataset:

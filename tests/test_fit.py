@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from linmod import lm
+from linmod.design.points import Points
 from linmod.fit import OncePerFit
-from linmod.fitting.points import Points
 from linmod.fitting.rows import Rows
 
 RANDOM = np.random.default_rng(5)

@@ -19,15 +19,15 @@ import numpy as np
 from linmod.arrays import Floats, Integers, Mask
 from linmod.basis.working_basis import Basis
 from linmod.data import Dataset, Source
-from linmod.design.model_frame import BaseColumn
+from linmod.design.points import Points
 from linmod.design.schema import Schema
 from linmod.design.specification import Specification, specify
+from linmod.design.variables import BaseColumn
 from linmod.errors import DataError, LinmodError, warn
 from linmod.fitting import estimability
 from linmod.fitting.cross_products import Counts
 from linmod.fitting.estimation import Estimation, estimate
 from linmod.fitting.linear_functions import LinearFunctions
-from linmod.fitting.points import Points
 from linmod.fitting.restrictions import Linear, Restrictions, restrictions
 from linmod.fitting.rows import FittedRows, Projection
 from linmod.formula import Terms
@@ -174,18 +174,19 @@ class Fit:
 
     def functions_at(self, points: Points) -> LinearFunctions:
         """For each point, the prediction less any offset, or its rate of change."""
-        return LinearFunctions(points.combinations(self.basis))
+        return LinearFunctions(self.basis.linear_functions(points))
 
     def functions_over(self, points: Points, weights: Floats, groups: Integers, size: int) -> LinearFunctions:
         """The weighted sum of `functions_at` over each of `size` groups of the points."""
-        return LinearFunctions(points.averages(self.basis, weights, groups, size))
+        return LinearFunctions(self.basis.weighted_totals(points, weights, groups, size))
 
     def typical_values(self) -> dict[BaseColumn, tuple[float, float]]:
         """For each numeric column of the model frame, a value amid the data and a step of its order of size."""
-        basis = self.basis
-        scales = basis.scales or [1.0] * len(basis.centres)
-        _response, *predictors = zip(basis.centring.base_columns, basis.centres, scales, strict=True)
-        return {column: (centre / scale, (abs(centre) or 1.0) / scale) for column, centre, scale in predictors}
+        basis, typical = self.basis, {}
+        for position, column in enumerate(basis.predictor_base_columns, basis.responses):
+            centre, scale = basis.centres[position], basis.scale(position)
+            typical[column] = (centre / scale, (abs(centre) or 1.0) / scale)
+        return typical
 
     def estimates(self, functions: LinearFunctions) -> Floats:
         """With any aliased coefficient taken to be zero; see `can_estimate`."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from linmod.arrays import ROUNDOFF, Floats, Integers
 from linmod.design.contrasts import Coding
-from linmod.design.model_frame import BaseColumn, Numeric
+from linmod.design.variables import BaseColumn, Numeric
 from linmod.fit import Fit
 from linmod.formula import Call, Name, Node, Variable, deparse
 from linmod.inference.predictors.summaries import columns_in

@@ -9,10 +9,10 @@ from typing import TypeAlias
 
 import numpy as np
 
+from linmod.design.points import Points
 from linmod.explain.anatomy import Anatomy, factor_name, name_of
 from linmod.explain.document import Block, Equation, Equations, Paragraph, Product, Text, text_of
 from linmod.fit import Fit
-from linmod.fitting.points import Points
 from linmod.formula import Name
 from linmod.options import array_column
 from linmod.printing.phrases import counted, figure, listed

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from linmod.design.contrasts import Coding
+from linmod.design.points import Points
 from linmod.explain.anatomy import Predictor
 from linmod.explain.document import Bullet
 from linmod.explain.numerics import INSEPARABLE, MOST_DETAILS, extremes
@@ -16,7 +17,6 @@ from linmod.explain.reader import Estimate, Reader
 from linmod.explain.settings import ANYWHERE, Comparison, Setting, comparisons_of, settings_of
 from linmod.fit import Fit
 from linmod.fitting.linear_functions import LinearFunctions
-from linmod.fitting.points import Points
 from linmod.printing.phrases import listed
 
 

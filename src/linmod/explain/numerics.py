@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from linmod.design.model_frame import Numeric
+from linmod.design.points import Points
+from linmod.design.variables import Numeric
 from linmod.explain.anatomy import Predictor, name_of
 from linmod.explain.document import Bullet, Equation, Product
 from linmod.explain.equations import collected, times_sign
@@ -15,7 +16,6 @@ from linmod.explain.origins import own_coefficients
 from linmod.explain.reader import Estimate, Reader
 from linmod.explain.settings import ANYWHERE, Setting, Step, round_value, settings_of, step_of
 from linmod.explain.units import Interval, Scale
-from linmod.fitting.points import Points
 from linmod.formula import Call, Name
 from linmod.printing.phrases import figure, listed
 

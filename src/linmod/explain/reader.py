@@ -11,7 +11,8 @@ import numpy as np
 
 from linmod.arrays import Floats, Integers
 from linmod.data import Batch, Factor
-from linmod.design.model_frame import BaseColumn, empty_batch
+from linmod.design.model_frame import empty_batch
+from linmod.design.variables import BaseColumn
 from linmod.explain.anatomy import Anatomy, Predictor, name_of, without_noise
 from linmod.explain.units import Interval, Scale, logarithm, unwrapped
 from linmod.fit import Fit

@@ -12,7 +12,7 @@ import numpy as np
 from linmod.arrays import Floats
 from linmod.data.labels import SECONDS_PER_DAY
 from linmod.design.contrasts import Coding
-from linmod.design.model_frame import BaseColumn, Numeric
+from linmod.design.variables import BaseColumn, Numeric
 from linmod.explain.anatomy import Predictor, name_of
 from linmod.explain.origins import at_zero
 from linmod.explain.reader import Reader

@@ -21,7 +21,6 @@ from linmod.design.model_frame import ModelFrame
 from linmod.errors import data_changed
 from linmod.fitting.estimability import is_estimable, tolerances_for_means, tolerances_for_rows
 from linmod.fitting.linear_functions import LinearFunctions
-from linmod.fitting.points import column_totals
 from linmod.solver import accuracy
 from linmod.solver.double_double import DoubleDouble, Reals, rounded
 from linmod.solver.solution import Solution
@@ -105,9 +104,7 @@ class Projection:
     @cached_property
     def exact_from_model(self) -> DoubleDouble:
         """The working columns as multiples of the model's, without the rounding that a fit in float64 allows."""
-        from_model = self.basis.centring.from_model(self.basis.centres, double_double=True)
-        assert isinstance(from_model, DoubleDouble)
-        return from_model
+        return self.basis.from_model(double_double=True)
 
 
 class ImplicitColumns:
@@ -208,12 +205,11 @@ class Rows:
 
     def model_matrix(self) -> Floats:
         """The columns of X as R would build them, with the rows along the last axis."""
-        basis, size = self.projection.basis, len(self.schema.names)
-        return basis.uncentred().block(self.frame).times(basis.cell_sums.expand(np.eye(size + 1, size))) + 0.0
+        return self.projection.basis.model_matrix(self.frame)
 
     def totals(self, multipliers: Floats) -> LinearFunctions:
         """`multipliers @ X`, for a few rows of multipliers: weighted sums of these rows' predictions."""
-        return LinearFunctions(column_totals(self.block, multipliers))
+        return LinearFunctions(self.block.column_totals(multipliers))
 
     def level_codes(self, variable: int) -> Integers:
         """The position of each row's level, for the factor with this index among the model's variables."""

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from linmod.design.contrasts import Coding, refers_to
-from linmod.design.specification import names_variable
+from linmod.design.contrasts import Coding
+from linmod.design.specification import names_variable, refers_to
 from linmod.errors import LinmodError
 from linmod.fit import Fit
 from linmod.fitting.rows import Rows

@@ -12,7 +12,8 @@ from linmod.arrays import Floats
 from linmod.data import Batch, Dataset, Source, attach, convert, match_column, open_newdata
 from linmod.data.names import unknown_column
 from linmod.data.row_labels import check_row_labels
-from linmod.design.model_frame import check_numeric, empty_batch
+from linmod.design.model_frame import empty_batch
+from linmod.design.variables import check_numeric
 from linmod.errors import DataError, LinmodError, warn
 from linmod.fit import Fit
 from linmod.fitting.rows import ImplicitColumns, Projection, Rows

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from linmod.printing import Table
 from linmod.printing.alignment import printable
 from linmod.printing.escaping import NO_MATH
-from linmod.printing.table import UnknownNameError
+from linmod.printing.table_data import UnknownNameError
 
 ALPHA = 0.05
 _NOTHING_TO_DO = "No action is needed."

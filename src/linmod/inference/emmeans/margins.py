@@ -9,12 +9,12 @@ import numpy as np
 
 from linmod.arrays import Floats, Mask
 from linmod.data import Factor, match_column, suggest_column
-from linmod.design.model_frame import BaseColumn, Numeric
+from linmod.design.points import Points
 from linmod.design.specification import names_variable
+from linmod.design.variables import BaseColumn, Numeric
 from linmod.errors import LinmodError
 from linmod.fit import Fit
 from linmod.fitting.linear_functions import LinearFunctions
-from linmod.fitting.points import Points
 from linmod.formula import Name, Variable
 from linmod.functions import Matrix, Value, evaluate
 from linmod.functions.splines import warn_beyond_boundary

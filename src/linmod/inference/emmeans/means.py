@@ -10,8 +10,8 @@ import numpy as np
 
 from linmod.arrays import Floats, Integers
 from linmod.data.labels import number_in
-from linmod.design.model_frame import Numeric
 from linmod.design.specification import names_variable
+from linmod.design.variables import Numeric
 from linmod.errors import LinmodError
 from linmod.fit import Fit
 from linmod.formula import Name

@@ -10,6 +10,7 @@ import numpy as np
 
 from linmod.arrays import Mask, Numbers
 from linmod.data import Factor
+from linmod.design.levels_in_use import LevelsInUse
 
 
 @dataclass(slots=True)
@@ -51,7 +52,7 @@ class LevelCounts:
 
     counts: Counter[str]
     least: dict[str, float]
-    like: Factor  # without its codes
+    levels: LevelsInUse
 
     @classmethod
     def of(cls, factor: Factor, numbers: Numbers | None, used: Mask | slice) -> LevelCounts:
@@ -63,10 +64,9 @@ class LevelCounts:
             lows = np.full(len(counts) + 1, np.nan)
             np.fmin.at(lows, slots, numbers[used].astype(np.float64, copy=False))
             least = dict(zip(labels, lows[present + 1].tolist(), strict=True))
-        declared = factor.levels if factor.order in ("declared", "logical") else ()
-        like = Factor(np.empty(0, np.intp), declared, factor.order, factor.ordered)
-        return cls(Counter(dict(zip(labels, counts[present].tolist(), strict=True))), least, like)
+        levels = LevelsInUse.with_codes(factor, present.tolist())
+        return cls(Counter(dict(zip(labels, counts[present].tolist(), strict=True))), least, levels)
 
     def __add__(self, other: LevelCounts) -> LevelCounts:
         lower = {label: low for label, low in other.least.items() if not self.least.get(label, math.inf) <= low}
-        return LevelCounts(self.counts + other.counts, self.least | lower, self.like if self.counts else other.like)
+        return LevelCounts(self.counts + other.counts, self.least | lower, self.levels | other.levels)

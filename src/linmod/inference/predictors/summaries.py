@@ -21,7 +21,7 @@ from linmod.errors import DataError, LinmodError
 from linmod.fit import Fit, OncePerFit
 from linmod.fitting.rows import Rows
 from linmod.formula import Call, Name, Node, names_in
-from linmod.functions import as_numbers, evaluate, label_of, sort_levels
+from linmod.functions import as_numbers, evaluate, label_of
 from linmod.functions.factors import as_factor
 from linmod.inference.predictors.running_totals import LevelCounts, Spread
 
@@ -209,17 +209,14 @@ def summarise_predictors(fit: Fit) -> PredictorSummaries:
 
 def _factor_summary(schema: Schema, name: str, seen: LevelCounts, variables: list[int]) -> FactorSummary:
     """`variables` are the model's factors that are made from this column alone."""
-    like = seen.like
     if seen.least:
         levels = tuple(sorted(seen.counts, key=seen.least.__getitem__))
         values: Column = np.array([seen.least[level] for level in levels])
     else:
-        undeclared = sort_levels(seen.counts.keys() - set(like.levels), "text")
-        dictionary = like.levels + undeclared
-        levels = tuple(level for level in dictionary if level in seen.counts)
-        values = Factor(
-            np.flatnonzero([each in seen.counts for each in dictionary]), dictionary, like.order, like.ordered
-        )
+        levels, template = seen.levels.in_order(), seen.levels.template
+        dictionary = tuple(dict.fromkeys(template.levels + levels))  # a declared level keeps its code, used or not
+        codes = np.flatnonzero([level in seen.counts for level in dictionary])
+        values = Factor(codes, dictionary, template.order, template.ordered)
     for index in variables:
         if len(schema.codings[index].levels) == len(levels):
             coded = evaluate(schema.specification.variables[index].node, Batch({name: values}, len(levels)))

@@ -110,5 +110,5 @@ def _dummies(fit: Fit, factors: list[int]) -> Floats | None:
         return None
     dummies = np.zeros((len(fit.names) + 1, math.prod(len(fit.schema.codings[index].levels) for index in factors)))
     for rows, columns, values in entries:
-        dummies[rows, columns] += values
+        dummies[rows, columns] += rounded(values)
     return dummies

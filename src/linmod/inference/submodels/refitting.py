@@ -45,7 +45,7 @@ def added_beyond(fit: Fit, terms: Terms) -> ExtraSumOfSquares | None:
 
 def residual_rounding(fit: Fit) -> float:
     """About how much of the residuals' norm can be rounding, so that two fits need agree no more closely."""
-    return ROUNDOFF * fit.solution.error_estimate.scale
+    return float(ROUNDOFF * fit.solution.error_estimate.scale)
 
 
 def with_terms(fit: Fit, terms: Terms, classical: bool = False) -> Fit:

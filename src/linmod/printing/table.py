@@ -13,7 +13,6 @@ from linmod.printing.exchange import ExportsForPrograms
 from linmod.printing.layouts import frame_layout, matrix_layout
 from linmod.printing.markup import LONG_TABLE_ROWS, ROWS_AT_EACH_END, ExportsForReaders, omission
 from linmod.printing.table_data import TableData
-from linmod.printing.table_data import UnknownNameError as UnknownNameError
 from linmod.unique_names import unused_name
 
 if TYPE_CHECKING:

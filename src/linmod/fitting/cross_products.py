@@ -16,7 +16,7 @@ from linmod.basis.cell_sums import CellSums
 from linmod.basis.working_basis import Basis
 from linmod.data import Batch, Source
 from linmod.design.model_frame import ModelFrame
-from linmod.solver.double_double import Real, concatenate, rounded
+from linmod.solver.double_double import Reals, concatenate, rounded
 from linmod.solver.problem import Observations
 
 
@@ -43,8 +43,8 @@ class Counts(NamedTuple):
 class CrossProducts:
     """Sums over rows, whose size does not depend on how many. `a + b` are the sums over the rows of both."""
 
-    dense: Real  # the products of the numeric columns
-    by_cell: list[Real]  # their sums in each cell of the factors
+    dense: Reals  # the products of the numeric columns
+    by_cell: list[Reals]  # their sums in each cell of the factors
     counts: Counts = Counts(0, 0, 0, 0, 0.0)  # noqa: RUF009
 
     @classmethod
@@ -67,7 +67,7 @@ class CrossProducts:
     def is_finite(self) -> bool:
         return math.isfinite(sum(rounded(self.dense).diagonal().tolist()))
 
-    def gram(self, cell_sums: CellSums) -> Real:
+    def gram(self, cell_sums: CellSums) -> Reals:
         """The cross-products of the working columns."""
         return cell_sums.working_gram(self.dense, concatenate(self.by_cell) if self.by_cell else None)
 

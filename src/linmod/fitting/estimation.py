@@ -11,15 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from linmod.arrays import Floats, Integers
-from linmod.basis.evidence import find_grids, with_evidence
 from linmod.basis.working_basis import Basis
 from linmod.data import Batch, Source
-from linmod.design.contrasts import no_rows_error
+from linmod.design.no_rows import no_rows_error
 from linmod.errors import DataError
 from linmod.fitting.cross_products import Counts, CrossProducts, accumulate
 from linmod.fitting.repetition import repetition
 from linmod.solver import accuracy
-from linmod.solver.double_double import DoubleDouble, Real, rounded
+from linmod.solver.double_double import DoubleDouble, Reals, rounded
 from linmod.solver.problem import Problem
 from linmod.solver.rank import RESOLUTION, could_rescue
 from linmod.solver.solution import Solution, solve
@@ -84,31 +83,26 @@ def _refine(basis: Basis, source: Source, cross_products: CrossProducts, may_rec
 
 def _solve_with_evidence(basis: Basis, source: Source, cross_products: CrossProducts) -> tuple[Basis, Solution]:
     """Solve, with a pass for the variables' grids if R's rule might drop a column whose variation is real."""
-    solution = solve(normal_equations(basis, cross_products))
-    if basis.grids is None and could_rescue(solution.problem, solution.unscaled_errors):
-        basis = replace(basis, grids=find_grids(basis, source))
-        solution = solve(with_evidence(solution.problem, basis))
+    problem = normal_equations(basis, cross_products)
+    solution = solve(problem)
+    if basis.grids is None and could_rescue(problem, solution.rank, solution.error_estimate):
+        basis = basis.with_grids(source)
+        solution = solve(basis.problem(problem.gram, problem.observations))
     return basis, solution
 
 
 def normal_equations(basis: Basis, cross_products: CrossProducts) -> Problem:
     """The least-squares problem that these sums define."""
-    schema, centring = basis.schema, basis.centring
     if not cross_products.is_finite():
         raise DataError("Some values are too large to square in float64. Rescale the columns above 1e150.")
-    spread = math.sqrt(rounded(cross_products.dense).item(-1) / cross_products.counts.observations)
-    if 0 < max(spread, abs(basis.centres[0])) < _SMALLEST_RESPONSE:
-        raise DataError(f"{schema.specification.response.label} is too small to square in float64. Rescale it.")
-    problem = Problem(
-        cross_products.gram(basis.cell_sums),
-        centring.from_model(basis.centres, isinstance(cross_products.dense, DoubleDouble)),
-        centring.degrees,
-        centring.triangular,
-        basis.units(),
-        cross_products.counts.for_solver(),
-        schema.options.tol,
-    )
-    return with_evidence(problem, basis)
+    counts, dense = cross_products.counts, rounded(cross_products.dense)
+    for index in range(basis.responses):
+        row = index - basis.responses
+        spread = math.sqrt(dense.item(row, row) / counts.observations)
+        if 0 < max(spread, abs(basis.centres[index])) < _SMALLEST_RESPONSE:
+            response = basis.schema.specification.responses[index]
+            raise DataError(f"{response.label} is too small to square in float64. Rescale it.")
+    return basis.problem(basis.working_gram(cross_products.dense, cross_products.by_cell), counts.for_solver())
 
 
 def _confirmed_by_rows(
@@ -158,7 +152,7 @@ def _uncentred(basis: Basis, columns: Integers) -> Basis:
     return replace(basis, centres=centres)
 
 
-def _sums_of_squares(basis: Basis, source: Source, counts: Counts, coefficient_vectors: Real) -> Floats:
+def _sums_of_squares(basis: Basis, source: Source, counts: Counts, coefficient_vectors: Reals) -> Floats:
     """The weighted sum of squares of each column of Z @ `coefficient_vectors`, in the precision of those vectors."""
     expanded, screened = basis.cell_sums.expand(coefficient_vectors), counts.rows > counts.observations
     sums: Floats = source.reduce(partial(_batch_squares, basis, screened, expanded), operator.add)
@@ -166,7 +160,7 @@ def _sums_of_squares(basis: Basis, source: Source, counts: Counts, coefficient_v
 
 
 @np.errstate(all="ignore")
-def _batch_squares(basis: Basis, screened: bool, expanded: Real, batch: Batch) -> Floats:
+def _batch_squares(basis: Basis, screened: bool, expanded: Reals, batch: Batch) -> Floats:
     total = np.zeros(expanded.shape[1])
     for block in basis.blocks(batch, double_double=isinstance(expanded, DoubleDouble), screened=screened):
         frame, values = block.frame, block.times(expanded)

@@ -16,17 +16,17 @@ import numpy as np
 
 from linmod.arrays import Floats, Integers, Mask
 from linmod.basis.block import Block
-from linmod.basis.working_basis import Basis, plan_of
+from linmod.basis.working_basis import Basis, BasisPlan, plan_of
 from linmod.data.memory import MemorySource
 from linmod.data.parallel import map_ordered
-from linmod.design.contrasts import learn_codings
+from linmod.design.factor_coding import learn_codings
 from linmod.design.model_frame import FrameBuilder, ModelFrame
 from linmod.design.schema import Schema, shared_schema
 from linmod.design.specification import Specification
 from linmod.errors import LinmodError
-from linmod.fitting.cross_products import CrossProducts
 from linmod.solver import accuracy
-from linmod.solver.problem import Observations, Problem
+from linmod.solver.double_double import rounded
+from linmod.solver.problem import Observations
 from linmod.solver.rank import nearly_aliased
 from linmod.solver.solution import Solutions, solve_each
 from linmod.vcov import kind_of
@@ -100,19 +100,16 @@ def _estimate_run(
     except LinmodError:
         return []
     bounds = bounds - bounds[0]
-    plan, centres = plan_of(schema), _centres(schema, frame, bounds)
-    centres_by_row = list(centres.repeat(np.diff(bounds), axis=1))
-    block = Basis(plan, centres_by_row).block(frame)
+    plan = plan_of(schema)
+    centres = _centres(plan, frame, bounds)
+    block = Basis(plan, list(centres.repeat(np.diff(bounds), axis=1))).block(frame)  # each row has its group's centres
+    basis = Basis(plan, list(centres))
     weights = None if frame.weights is None else frame.used_weights()
-    grams = np.array([_gram(block, weights, slice(*ends)) for ends in pairwise(bounds.tolist())])
-    from_model = np.array([plan.centring.from_model(own, False) for own in centres.T.tolist()])
+    grams = np.array([_gram(basis, block, weights, slice(*ends)) for ends in pairwise(bounds.tolist())])
     counted = frame.used if weights is None else weights > 0
     rows = np.diff(bounds) if counted is None else np.add.reduceat(counted, bounds[:-1], dtype=np.intp)
-    problem = Problem(
-        grams, from_model, plan.centring.degrees, True, None, Observations(rows, rows), schema.options.tol
-    )
 
-    solutions = solve_each(problem)
+    solutions = solve_each(basis.problem(grams, Observations(summed=rows, sample_size=rows)))
     easy = np.flatnonzero(_need_no_care(solutions) & _have_all_levels(schema, block, bounds)).tolist()
     coefficients, errors, df = solutions.coefficients, solutions.standard_errors, solutions.df_residual.tolist()
     return [(groups[i], Estimates(schema.names, coefficients[i], errors[i], df[i])) for i in easy]
@@ -120,41 +117,32 @@ def _estimate_run(
 
 def _need_no_care(solutions: Solutions) -> Mask:
     """The fits that a separate fit would accept as they are, with nothing to rescale, rescue or warn of."""
-    problem, unscaled_errors = solutions.problem, solutions.unscaled_errors
-    sizes = np.column_stack([problem.norms, unscaled_errors])
+    problem = solutions.problem
+    sizes = np.column_stack([problem.norms, solutions.unscaled_errors])
     in_range = ((sizes > _LEAST_NORM) & (sizes < _MOST_NORM)).all(axis=1)
-    has_clear_rank = ~nearly_aliased(problem, unscaled_errors).any(axis=1)
+    has_clear_rank = ~nearly_aliased(problem, solutions.error_estimate).any(axis=1)
     easy: Mask = accuracy.are_accurate(solutions) & has_clear_rank & in_range & (solutions.rss > 0)
     return easy
 
 
-def _centres(schema: Schema, frame: ModelFrame, bounds: Integers) -> Floats:
+def _centres(plan: BasisPlan, frame: ModelFrame, bounds: Integers) -> Floats:
     """For the response and each base column, and for each group, the median of a few of its finite values."""
     rows = bounds[:-1, None] + np.diff(bounds)[:, None] * np.arange(_SAMPLE_ROWS) // _SAMPLE_ROWS
-    assert frame.response is not None
-    response = frame.response[rows] if frame.offset is None else frame.response[rows] - frame.offset[rows]
-    sample = np.array(
-        [
-            response,
-            *(frame.base_column(base_column)[rows] for base_column in plan_of(schema).centring.base_columns[1:]),
-        ],
-        np.float64,
-    )
+    sample = np.array([values[rows] for values in plan.base_values(frame)], np.float64)
     finite = np.isfinite(sample)
     ordered = np.sort(np.where(finite, sample, np.nan))
     medians: Floats = np.nan_to_num(np.take_along_axis(ordered, finite.sum(-1, keepdims=True) // 2, -1)[..., 0])
     return medians
 
 
-def _gram(block: Block, weights: Floats | None, rows: slice) -> Floats:
-    part = Block(
-        block.cell_sums, block.frame, block.dense[:, rows], {i: codes[rows] for i, codes in block.codes.items()}
-    )
-    gram: Floats = CrossProducts(*part.cross_products(None if weights is None else weights[rows])).gram(block.cell_sums)
-    return gram
+def _gram(basis: Basis, block: Block, weights: Floats | None, rows: slice) -> Floats:
+    """The cross-products of one group's working columns."""
+    sums = block.select_rows(rows).cross_products(None if weights is None else weights[rows])
+    return rounded(basis.working_gram(*sums))
 
 
 def _have_all_levels(schema: Schema, block: Block, bounds: Integers) -> Mask:
+    """The groups in which every level of every factor occurs, so that they have the common schema."""
     count = len(bounds) - 1
     complete = np.ones(count, bool)
     for index, codes in block.codes.items():

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
 from linmod.arrays import Floats, Integers
-from linmod.solver.double_double import Real, combine, like, rounded, sqrt
+from linmod.solver.double_double import Reals, combine, like, rounded, sqrt
 from linmod.solver.responses import column_norms
-from linmod.solver.stacks import PerProblem, at_least, transposed
+from linmod.solver.stacks import PerProblem, at_least
 
 _PANEL = 48  # columns that are eliminated one by one, before a matrix product brings the later ones up to date
 
@@ -19,12 +19,12 @@ class Factorisation(NamedTuple):
     """The QR decomposition of [X y], found without Q, which has an orthonormal column for each of `kept`."""
 
     kept: Integers
-    upper: Real  # Q'[X y]
-    inverse: Real  # [Q residuals] = [X y] @ inverse
+    upper: Reals  # Q'[X y]
+    inverse: Reals  # [Q residuals] = [X y] @ inverse
     rss: PerProblem
 
 
-def factorise(gram: Real, floor: Floats) -> Factorisation:
+def factorise(gram: Reals, floor: Floats) -> Factorisation:
     """Factor the cross-products of [X y], keeping the columns of X that have a remainder above their `floor`.
 
     A column's remainder is the norm of what the earlier columns leave of it. The problems of a stack must all have
@@ -39,7 +39,7 @@ def factorise(gram: Real, floor: Floats) -> Factorisation:
     return _eliminate(gram, floor)
 
 
-def _eliminate(gram: Real, floor: Floats) -> Factorisation:
+def _eliminate(gram: Reals, floor: Floats) -> Factorisation:
     """What LAPACK cannot do: skip columns, work in double-double, or take a stack."""
     *stack, size = floor.shape
     # The row operations that turn the cross-products into R turn an identity beside them into R's inverse.
@@ -61,13 +61,13 @@ def _eliminate(gram: Real, floor: Floats) -> Factorisation:
             work[..., j, j:end] = row = work[..., j, j:end] / sqrt(work[..., j, j, None])
             work[..., j + 1 : stop, j + 1 : end] -= row[..., 1 : stop - j, None] * row[..., None, 1:]
         panel = work[..., start:stop, stop:end]
-        work[..., stop:, stop:end] -= transposed(panel[..., : size + 1 - stop]) @ panel
+        work[..., stop:, stop:end] -= panel[..., : size + 1 - stop].mT @ panel
     rows, rss = np.array(kept, np.intp), rounded(work[..., size, size])
-    inverse = transposed(work[..., [*kept, size], size + 1 :])
+    inverse = work[..., [*kept, size], size + 1 :].mT
     return Factorisation(rows, work[..., rows, : size + 1], inverse, at_least(rss if stack else float(rss), 0.0))
 
 
-def extend_to_responses(first: Factorisation, gram: Real) -> Factorisation:
+def extend_to_responses(first: Factorisation, gram: Reals) -> Factorisation:
     """The factors for all the responses in `gram`, from those for the first. X is not factored again."""
     size, rank = len(gram) - 1, len(first.kept)
     triangle, root = first.upper[:, :size], first.inverse[:size, :rank]

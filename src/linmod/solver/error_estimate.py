@@ -37,6 +37,7 @@ class ErrorEstimate(NamedTuple):
     roundoff: PerProblem  # the relative error of one cross-product
     scale: PerProblem  # the norm of the terms that cancel to give the residuals
     conditioning: PerProblem  # about the square of the scaled condition number
+    unscaled_errors: Floats  # of the coefficients of X as the problem holds it, which is times its `units`
     sensitivities: Floats  # how much the coefficients and then the effects magnify errors, in unscaled standard errors
     sizes: Floats  # the absolute values of the coefficients and effects, in the same units
 
@@ -67,7 +68,8 @@ class ErrorEstimate(NamedTuple):
         numbers = [own_part(values, index, axes=0) for values in (self.roundoff, self.scale, self.conditioning)]
         roundoff, scale, conditioning = numbers
         sensitivities = own_part(self.sensitivities, index, axes=1)
-        return ErrorEstimate(roundoff, scale, conditioning, sensitivities, self.sizes[index])
+        unscaled_errors = own_part(self.unscaled_errors, index, axes=1)
+        return ErrorEstimate(roundoff, scale, conditioning, unscaled_errors, sensitivities, self.sizes[index])
 
 
 def estimate_errors(
@@ -91,4 +93,4 @@ def estimate_errors(
     sensitivities = lengths[..., : size + rank]
     sizes = np.abs(np.concatenate([estimates / unscaled_errors, effects], axis=-1))
     scale = lengths.item(-1) if sizes.ndim == 1 else lengths[..., size + rank :].ravel()
-    return ErrorEstimate(roundoff, scale, largest(sensitivities, 1.0) ** 2, sensitivities, sizes)
+    return ErrorEstimate(roundoff, scale, largest(sensitivities, 1.0) ** 2, unscaled_errors, sensitivities, sizes)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linmod.arrays import Floats, Integers
-from linmod.solver.double_double import DoubleDouble, Real, combine, like, rounded
+from linmod.solver.double_double import DoubleDouble, Reals, combine, like, rounded
 from linmod.solver.responses import column_norms, compose, for_response, gram_for_response, identity, transform_all
 from linmod.solver.responses import share_last_row as share_last_row
 from linmod.solver.stacks import PerProblem, own_part
@@ -41,10 +41,10 @@ class Observations(NamedTuple):
 class NestedBasis(NamedTuple):
     """A basis whose first k columns span the first k chosen columns of X, for every k; the responses come last."""
 
-    gram: Real  # its cross-products
-    from_model: Real  # the basis is [X y] @ from_model, which is upper triangular
-    from_working: Real | None  # and Z @ from_working; None for the identity
-    response: Real  # y is the basis times this, which has a column for each response
+    gram: Reals  # its cross-products
+    from_model: Reals  # the basis is [X y] @ from_model, which is upper triangular
+    from_working: Reals | None  # and Z @ from_working; None for the identity
+    response: Reals  # y is the basis times this, which has a column for each response
 
     def first_response(self) -> NestedBasis:
         """The same without the other responses."""
@@ -70,27 +70,19 @@ class Problem:
     of one shape, which are `triangular` and in float64: `gram`, `from_model` and the counts then have a first axis.
     """
 
-    gram: Real  # Z'Z, weighted
-    from_model: Real
+    gram: Reals  # Z'Z, weighted
+    from_model: Reals
     degrees: Integers  # of each column, as a polynomial in the numeric variables
     triangular: bool  # whether the columns that centre a column always come before it
     units: Floats | None  # X holds the user's columns times these powers of two, lest their squares overflow
     observations: Observations
     tolerance: float  # R's `tol`
-    typical_weight: float = 1.0
     evidence: Evidence | None = None  # without it, R's rule alone decides the rank
     responses: int = field(init=False)
     norms: Floats = field(init=False)  # of the working columns
     norm_bounds: Floats = field(init=False)  # cheap upper bounds on `model_norms`
 
-    @property
-    def rows(self) -> int:
-        return int(self.observations.summed)
-
     def __post_init__(self) -> None:
-        if not isinstance(self.observations, Observations):
-            self.observations = Observations(self.observations, self.observations, 0, self.typical_weight)
-        self.typical_weight = self.observations.typical_weight
         *stack, height, width = self.gram.shape
         self.responses, self.norms = width - height + 1, column_norms(self.gram)
         multipliers = np.abs(rounded(self.from_model))
@@ -118,7 +110,7 @@ class Problem:
         )
 
     @cached_property
-    def to_model(self) -> Real:
+    def to_model(self) -> Reals:
         """The inverse of `from_model`, for a problem that is not a stack."""
         size = len(self.gram) - 1
         inverse = like(self.gram, identity(size, self.responses))

@@ -15,6 +15,7 @@ import numpy as np
 from linmod.arrays import Floats, Integers, Mask
 from linmod.solver.cholesky import Factorisation, factorise
 from linmod.solver.double_double import DoubleDouble, rounded
+from linmod.solver.error_estimate import ErrorEstimate
 from linmod.solver.problem import NestedBasis, Problem
 
 # A remainder below this share of a column's centred norm is lost in the rounding of the cross-products.
@@ -88,21 +89,18 @@ def resolution(problem: Problem) -> float:
     return _DOUBLE_DOUBLE_RESOLUTION if isinstance(problem.gram, DoubleDouble) else RESOLUTION
 
 
-def nearly_aliased(problem: Problem, unscaled_errors: Floats) -> Mask:
-    """The columns that R's rule would drop, or nearly, if they came last."""
-    # An unscaled error is the inverse of what all the other columns leave, and is NaN for an aliased column.
-    bounds = problem.norm_bounds[..., : -problem.responses]
-    if problem.units is not None:
-        bounds = bounds / problem.units
-    return ~(bounds * unscaled_errors * problem.tolerance < _NEAR)
+def nearly_aliased(problem: Problem, errors: ErrorEstimate) -> Mask:
+    """The kept columns that R's rule would drop, or nearly, if they came last."""
+    # An unscaled error is the inverse of what all the other columns leave.
+    return problem.norm_bounds[..., : -problem.responses] * errors.unscaled_errors * problem.tolerance >= _NEAR
 
 
-def could_rescue(problem: Problem, unscaled_errors: Floats) -> bool:
+def could_rescue(problem: Problem, rank: int, errors: ErrorEstimate) -> bool:
     """Whether evidence might change the columns kept, in this model or in one with some of its columns in any order."""
-    if not np.count_nonzero(near := nearly_aliased(problem, unscaled_errors)):
+    keeps_a_near_one = np.count_nonzero(nearly_aliased(problem, errors)) > 0
+    if not keeps_a_near_one and rank == len(problem.gram) - 1:
         return False
     # Most aliased columns are exact sums of others, which a float64 pass confirms unless they are very far from zero.
-    keeps_a_near_one = (near & ~np.isnan(unscaled_errors)).any()
     far = _FAR if isinstance(problem.gram, DoubleDouble) or keeps_a_near_one else _VERY_FAR
     return bool(((problem.model_norms > far * problem.norms) & (problem.norms > 0))[:-1].any())
 

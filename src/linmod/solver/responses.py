@@ -16,10 +16,10 @@ from __future__ import annotations
 import numpy as np
 
 from linmod.arrays import Floats
-from linmod.solver.double_double import DoubleDouble, Real, combine, like, rounded, transform
+from linmod.solver.double_double import DoubleDouble, Reals, combine, like, rounded, transform
 
 
-def share_last_row(square: Real, responses: int) -> Real:
+def share_last_row(square: Reals, responses: int) -> Reals:
     """From a matrix with a row for each response, to one in which they share a row."""
     size = len(square) - responses
     shared, own = square[: size + 1].copy(), np.arange(size, len(square))
@@ -34,7 +34,7 @@ def identity(size: int, responses: int) -> Floats:
     return matrix
 
 
-def column_norms(gram: Real) -> Floats:
+def column_norms(gram: Reals) -> Floats:
     """The norms of the columns and then of the responses, from their cross-products."""
     products = rounded(gram)
     squares, size = products.diagonal(0, -2, -1), products.shape[-2] - 1
@@ -44,7 +44,7 @@ def column_norms(gram: Real) -> Floats:
     return norms
 
 
-def for_response(matrix: Real, index: int, responses: int) -> Real:
+def for_response(matrix: Reals, index: int, responses: int) -> Reals:
     """The matrix that one response would have alone. For cross-products, use `gram_for_response`."""
     size = matrix.shape[1] - responses
     own = matrix[:, : size + 1].copy()
@@ -52,14 +52,14 @@ def for_response(matrix: Real, index: int, responses: int) -> Real:
     return own
 
 
-def gram_for_response(gram: Real, index: int) -> Real:
+def gram_for_response(gram: Reals, index: int) -> Reals:
     """The cross-products of the columns and one of the responses."""
     own = for_response(gram, index, gram.shape[1] - len(gram) + 1)
     own[-1] = own[:, -1]
     return own
 
 
-def compose(left: Real, right: Real, responses: int) -> Real:
+def compose(left: Reals, right: Reals, responses: int) -> Reals:
     """`left @ right` for every response, where the last columns of both are those of the responses."""
     if responses == 1 and not isinstance(right, DoubleDouble):
         return left @ right
@@ -75,7 +75,7 @@ def compose(left: Real, right: Real, responses: int) -> Real:
     return product
 
 
-def transform_all(gram: Real, basis: Real, responses: int) -> Real:
+def transform_all(gram: Reals, basis: Reals, responses: int) -> Reals:
     """The cross-products of Z @ `basis`, from those of Z, for every response."""
     if responses == 1:
         return transform(gram, basis)

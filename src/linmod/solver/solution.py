@@ -19,12 +19,12 @@ from linmod.arrays import Floats, Integers
 from linmod.arrays import row_norms as row_norms
 from linmod.blas import serial_blas
 from linmod.solver.cholesky import Factorisation, extend_to_responses, factorise
-from linmod.solver.double_double import DoubleDouble, Real, combine, rounded
+from linmod.solver.double_double import DoubleDouble, Reals, combine, rounded
 from linmod.solver.error_estimate import ErrorEstimate, estimate_errors
 from linmod.solver.problem import NestedBasis, Problem
 from linmod.solver.rank import decide_rank, resolution
 from linmod.solver.responses import column_norms, compose
-from linmod.solver.stacks import PerProblem, choose, own_part, transposed
+from linmod.solver.stacks import PerProblem, choose, own_part
 
 # NumPy and SciPy each bring a BLAS, and with so many columns the threads of the two mostly wait for each other.
 _SIZES_FOR_ONE_THREAD = range(60, 2500)
@@ -49,7 +49,7 @@ class Solved:
     root: Floats  # Q = X @ root, so root @ root.T is the inverse of X'X; zero where aliased
     effects: Floats  # Q'y, whose squares are the sequential sums of squares
     rss: PerProblem
-    residual_vector: Real  # the residuals are Z @ residual_vector
+    residual_vector: Reals  # the residuals are Z @ residual_vector
     working_root: Floats  # Q = Z @ working_root
     null_space: Floats  # Z @ null_space is what the earlier columns leave of each aliased one
     null_limits: Floats  # the norms under which those remainders count as nothing
@@ -102,7 +102,7 @@ class Solution(Solved):
         return replace(self, rss=rss)
 
     @cached_property
-    def prediction_vector(self) -> Real:
+    def prediction_vector(self) -> Reals:
         """The fitted values, less any offset, are Z @ prediction_vector. The response's own entry is zero."""
         vector = -(self.problem.from_model[:, -1] + self.residual_vector)
         vector[-1] = 0.0
@@ -200,7 +200,8 @@ def _solve(
     else:
         factors, limits = _factorise(problem, basis, chosen, norms[..., :size], is_decided)
     kept, rank = factors.kept, len(factors.kept)
-    working = factors.inverse if basis.from_working is None else compose(basis.from_working, factors.inverse, responses)
+    inverse = factors.inverse
+    working = inverse if basis.from_working is None else compose(basis.from_working, inverse, responses)
     working_root = rounded(working)[..., :rank]
     null_space, null_limits = working_root[..., :0], limits[..., :0]
 
@@ -214,10 +215,10 @@ def _solve(
 
     # The responses are the last columns of every matrix, and become the first axis of the results.
     own = slice(-responses, None) if by_response else -1
-    mapped = _map_back(basis.from_model, factors.inverse, responses)
-    coefficients, root = -mapped[..., :size, :].mT[..., own, :], mapped[..., :size, :rank]
+    mapped = _map_back(basis.from_model, inverse, responses)
+    coefficients, root = -mapped.mT[..., own, :size], mapped[..., :size, :rank]
     effects = rounded(compose(factors.upper, basis.response, responses)).mT[..., own, :]
-    scaled = rounded(factors.inverse).mT * norms[..., None, : size + 1]
+    scaled = rounded(inverse).mT * norms[..., None, : size + 1]
     if responses > 1:
         scaled[rank:, size] = norms[size:]
     error_estimate = estimate_errors(problem, scaled, root, coefficients, effects)
@@ -226,7 +227,7 @@ def _solve(
     if rank < size:
         coefficients[..., aliased] = np.nan
     rss = choose(problem.observations.max_rank > rank, factors.rss, 0.0)
-    residual_vector = transposed(working)[..., own, :]
+    residual_vector = working.mT[..., own, :]
     return result(
         problem,
         chosen,
@@ -253,10 +254,9 @@ def _factorise(
     return factorise(basis.gram, limits), limits
 
 
-def _map_back(from_model: Real, inverse: Real, responses: int) -> Floats:
+def _map_back(from_model: Reals, inverse: Reals, responses: int) -> Floats:
     """Q and the residuals as multiples of the model's columns."""
-    *stack, size, _ = from_model.shape
-    if stack or size < _SPARSE_SIZE:
+    if from_model.shape[-2] < _SPARSE_SIZE or len(from_model.shape) > 2:
         return rounded(compose(from_model, inverse, responses))
     mixed = np.flatnonzero(np.count_nonzero(rounded(from_model), axis=1) > 1)
     mapped = rounded(inverse).copy()

@@ -11,7 +11,6 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from linmod.arrays import Floats
-from linmod.solver.double_double import Real
 
 # A number for one problem, or an array with an entry for each problem of a stack.
 PerProblem: TypeAlias = Any
@@ -39,11 +38,6 @@ def largest(vectors: Floats, least: float) -> PerProblem:
 def for_each_entry(values: PerProblem) -> PerProblem:
     """`values`, shaped to combine with every entry of each problem's vector."""
     return values[..., None] if isinstance(values, np.ndarray) else values
-
-
-def transposed(matrices: Real) -> Real:
-    """Each problem's matrix, transposed."""
-    return matrices.mT if isinstance(matrices, np.ndarray) else matrices.T
 
 
 def own_part(values: Any, index: int, axes: int) -> Any:

@@ -13,9 +13,10 @@ import numpy as np
 from linmod.basis.working_basis import Basis, plan_of
 from linmod.data import Batch, Source
 from linmod.data.derived import Derived
-from linmod.design.model_frame import FrameBuilder, Numeric
+from linmod.design.model_frame import FrameBuilder
 from linmod.design.schema import Schema
 from linmod.design.specification import Specification, specify
+from linmod.design.variables import Numeric
 from linmod.errors import DataError, LinmodError
 from linmod.fit import Fit
 from linmod.fitting.cross_products import CrossProducts, accumulate, batch_cross_products

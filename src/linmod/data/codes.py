@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Collection, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -24,33 +24,21 @@ _SLOTS = 1 << 16
 _WIDEST_RANGE = 8  # times the number of values; beyond it, sorting them is cheaper than a table of their range
 
 
-def encode_numbers(values: Numbers, code_type: DTypeLike = np.intp) -> tuple[Numbers, Integers]:
+def encode_numbers(values: Numbers) -> tuple[Numbers, Integers]:
     """The distinct values in ascending order, and the position of each value among them. All NaNs are one value."""
-    offsets = _offsets(values)
-    if offsets is None:
-        distinct, positions = np.unique(values, return_inverse=True)
-        return distinct, positions.astype(code_type, copy=False)
-    codes, least, _ = offsets
-    present = np.bincount(codes) > 0
-    return np.flatnonzero(present) + least, (np.cumsum(present, dtype=code_type) - 1).take(codes, mode="wrap")
+    return _encode(values, np.intp)
 
 
 def encode_present(numbers: Numbers) -> tuple[list[Any], Integers]:
-    """`encode_numbers` with the code -1 for NaN. Whole numbers need no sorting even if they are held as floats."""
-    if numbers.dtype.kind == "i" or not numbers.size:
-        distinct, codes = encode_numbers(numbers, np.int32)
-        return distinct.tolist(), codes
-    least, greatest = np.fmin.reduce(numbers), np.fmax.reduce(numbers)  # NaN only if every number is
-    if np.isnan(least):
+    """The distinct numbers other than NaN in ascending order, and each number's position among them, or -1 for NaN."""
+    missing = np.flatnonzero(np.isnan(numbers)) if numbers.dtype.kind == "f" else np.empty(0, np.intp)
+    if len(missing) == len(numbers):
         return [], np.full(len(numbers), -1, np.int32)
-    missing = np.isnan(numbers)
-    if has_missing := missing.any():
-        numbers = np.where(missing, least, numbers)  # a value that is present, so it adds no level
-    if max(-float(least), float(greatest)) < 2**53 and np.array_equal(whole := numbers.astype(np.intp), numbers):
-        numbers = whole
-    distinct, codes = encode_numbers(numbers, np.int32)
-    if has_missing:
-        codes[missing] = -1
+    if len(missing):
+        numbers = numbers.copy()
+        numbers[missing] = np.fmin.reduce(numbers)  # a value that is present, so it adds no level
+    distinct, codes = _encode(numbers, np.int32)
+    codes[missing] = -1
     return distinct.tolist(), codes
 
 
@@ -58,22 +46,41 @@ def grouping_codes(column: Column) -> tuple[Integers, int]:
     """A code from 0 for each row, which only equal values share, and a bound on the codes. Some may be unused."""
     if isinstance(column, Factor):
         return np.add(column.codes, 1, dtype=np.int32), len(column.levels) + 1
-    offsets = _offsets(column)
+    if offsets := _offsets(column):
+        return offsets.codes, offsets.greatest - offsets.least + 1
+    distinct, codes = np.unique(column, return_inverse=True)
+    return codes, len(distinct)
+
+
+class _Offsets(NamedTuple):
+    codes: Integers  # each value less the least
+    least: int
+    greatest: int
+
+
+def _offsets(values: Numbers) -> _Offsets | None:
+    """Codes without a sort, if the values are whole numbers in a narrow range."""
+    if not values.size:
+        return None
+    least, greatest = values.min().item(), values.max().item()
+    # NaN and infinite values fail this test too.
+    if not (greatest - least < _WIDEST_RANGE * values.size and max(-least, greatest) < 2**63):
+        return None
+    codes = values.astype(np.intp)
+    if values.dtype.kind == "f" and not np.array_equal(codes, values):
+        return None
+    codes -= int(least)
+    return _Offsets(codes, int(least), int(greatest))
+
+
+def _encode(values: Numbers, code_type: DTypeLike) -> tuple[Numbers, Integers]:
+    offsets = _offsets(values)
     if offsets is None:
-        distinct, codes = np.unique(column, return_inverse=True)
-        return codes, len(distinct)
-    codes, least, greatest = offsets
-    return codes, greatest - least + 1
-
-
-def _offsets(values: Numbers) -> tuple[Integers, int, int] | None:
-    """For integers in a narrow range, which need no sorting: each less the least, then the least and the greatest."""
-    if values.dtype.kind != "i" or not values.size:
-        return None
-    least, greatest = int(values.min()), int(values.max())
-    if greatest - least >= _WIDEST_RANGE * values.size:
-        return None
-    return np.subtract(values, least, dtype=np.intp), least, greatest
+        distinct, codes = np.unique(values, return_inverse=True)
+        return distinct, codes.astype(code_type, copy=False)
+    present = np.bincount(offsets.codes) > 0
+    positions = np.cumsum(present, dtype=code_type) - 1
+    return (np.flatnonzero(present) + offsets.least).astype(values.dtype), positions.take(offsets.codes, mode="wrap")
 
 
 def encode_list(values: Collection[str | None]) -> Factor:

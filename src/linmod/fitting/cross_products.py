@@ -32,6 +32,8 @@ class Counts(NamedTuple):
     @property
     def typical_weight(self) -> float:
         """The geometric mean of the weights, held within float64's range."""
+        if not self.log_weights:
+            return 1.0
         return math.exp(min(max(self.log_weights / self.observations, -700), 700))
 
     def for_solver(self) -> Observations:

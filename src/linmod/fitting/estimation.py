@@ -111,7 +111,7 @@ def _confirmed_by_rows(
     """The solution with its residual sum and aliased columns checked by one cheap pass, if that makes it accurate."""
     if not accuracy.estimates_are_accurate(solution, limit):
         return None
-    vectors = np.column_stack([solution.residual_vector, accuracy.null_probes(solution)])
+    vectors = np.column_stack([rounded(solution.residual_vector), accuracy.null_probes(solution)])
     rss, *probe_squares = _sums_of_squares(basis, source, counts, vectors).tolist()
     confirmed = solution if solution.is_saturated else solution.with_rss(rss)
     return confirmed if accuracy.is_confirmed(confirmed, probe_squares, limit) else None

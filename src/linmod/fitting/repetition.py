@@ -11,6 +11,7 @@ import numpy as np
 from linmod.arrays import Floats
 from linmod.basis.working_basis import Basis
 from linmod.data import Source
+from linmod.solver.double_double import rounded
 
 _EXACT_BITS = 12  # numbers this short, such as counts and halves, are multiplied and summed without rounding
 
@@ -18,7 +19,7 @@ _EXACT_BITS = 12  # numbers this short, such as counts and halves, are multiplie
 def repetition(basis: Basis, source: Source) -> float:
     """The chance that two terms of a sum are the same inexact number, for the worst column in a sample."""
     frame = basis.schema.frame(source.sample())
-    columns = basis.block(frame).dense
+    columns = rounded(basis.block(frame).dense)
     if frame.weights is not None:
         columns = columns * np.sqrt(frame.used_weights())
     return max(map(_chance_of_repeat, columns))

@@ -109,7 +109,8 @@ def is_accurate(solution: Solution, limit: float = _LIMIT_IF_REPEATED) -> bool:
 
 def are_accurate(solutions: Solutions) -> Mask:
     """`is_accurate` for each fit of a stack, or for each response."""
-    return np.logical_and(_meets_tolerances(solutions, _LIMIT_IF_REPEATED), not _unconfirmed_remainders(solutions).size)
+    accurate: Mask = _meets_tolerances(solutions, _LIMIT_IF_REPEATED) & (_unconfirmed_remainders(solutions).size == 0)
+    return accurate
 
 
 def estimates_are_accurate(solution: Solution, limit: float) -> bool:

@@ -9,7 +9,7 @@ from scipy.linalg.lapack import dpotrf, dtrtri
 
 from linmod.arrays import Floats, Integers
 from linmod.solver.double_double import Reals, combine, like, rounded, sqrt
-from linmod.solver.responses import column_norms
+from linmod.solver.responses import Workspace, column_norms
 from linmod.solver.stacks import PerProblem, at_least
 
 _PANEL = 48  # columns that are eliminated one by one, before a matrix product brings the later ones up to date
@@ -43,7 +43,7 @@ def _eliminate(gram: Reals, floor: Floats) -> Factorisation:
     """What LAPACK cannot do: skip columns, work in double-double, or take a stack."""
     *stack, size = floor.shape
     # The row operations that turn the cross-products into R turn an identity beside them into R's inverse.
-    work = like(gram, np.tile(np.eye(size + 1, 2 * size + 2, size + 1), (*stack, 1, 1)))
+    work: Workspace = like(gram, np.tile(np.eye(size + 1, 2 * size + 2, size + 1), (*stack, 1, 1)))
     work[..., : size + 1] = gram
     kept = []
     for start in range(0, size, _PANEL):
@@ -77,9 +77,9 @@ def extend_to_responses(first: Factorisation, gram: Reals) -> Factorisation:
     effects = effects + combine(root.T, products - triangle.T @ effects, norms)
 
     responses = gram.shape[1] - size
-    upper = like(gram, np.empty((rank, size + responses)))
+    upper: Workspace = like(gram, np.empty((rank, size + responses)))
     upper[:, :size], upper[:, size:] = triangle, effects
-    inverse = like(gram, np.zeros((size + 1, rank + responses)))
+    inverse: Workspace = like(gram, np.zeros((size + 1, rank + responses)))
     inverse[:size, :rank], inverse[:size, rank:], inverse[size, rank:] = root, -(root @ effects), 1.0
     rss = rounded(gram[size, size:] - np.ones(rank) @ (effects * effects))
     return Factorisation(first.kept, upper, inverse, np.maximum(rss, 0.0))

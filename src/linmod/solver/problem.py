@@ -5,14 +5,21 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from linmod.arrays import Floats, Integers
 from linmod.solver.double_double import DoubleDouble, Reals, combine, like, rounded
-from linmod.solver.responses import column_norms, compose, for_response, gram_for_response, identity, transform_all
-from linmod.solver.responses import share_last_row as share_last_row
+from linmod.solver.responses import (
+    Workspace,
+    column_norms,
+    compose,
+    for_response,
+    gram_for_response,
+    identity,
+    transform_all,
+)
 from linmod.solver.stacks import PerProblem, own_part
 
 
@@ -83,11 +90,11 @@ class Problem:
     norm_bounds: Floats = field(init=False)  # cheap upper bounds on `model_norms`
 
     def __post_init__(self) -> None:
-        *stack, height, width = self.gram.shape
+        height, width = self.gram.shape[-2:]
         self.responses, self.norms = width - height + 1, column_norms(self.gram)
         multipliers = np.abs(rounded(self.from_model))
-        if stack or self.responses > 1:
-            self.norm_bounds = compose(self.norms[..., None, :], multipliers, self.responses)[..., 0, :]
+        if self.norms.ndim > 1 or self.responses > 1:
+            self.norm_bounds = rounded(compose(self.norms[..., None, :], multipliers, self.responses))[..., 0, :]
         else:
             self.norm_bounds = self.norms.dot(multipliers)
 
@@ -113,16 +120,16 @@ class Problem:
     def to_model(self) -> Reals:
         """The inverse of `from_model`, for a problem that is not a stack."""
         size = len(self.gram) - 1
-        inverse = like(self.gram, identity(size, self.responses))
+        inverse: Workspace = like(self.gram, identity(size, self.responses))
         if self.responses > 1:
             inverse[:size, :size] = of_columns = self.single(0).to_model[:size, :size]
             inverse[:size, size:] = -combine(of_columns, self.from_model[:size, size:])
-            return inverse
+            return cast(Reals, inverse)
         pattern = (rounded(self.from_model) != 0) & ~np.eye(len(self.gram), dtype=bool)
         for column in np.argsort(self.degrees, kind="stable"):
             if (lower := np.flatnonzero(pattern[:, column])).size:
                 inverse[:, column] -= combine(inverse[:, lower], self.from_model[lower, column])
-        return inverse
+        return cast(Reals, inverse)
 
     @cached_property
     def model_norms(self) -> Floats:
@@ -138,14 +145,14 @@ class Problem:
         available, responses = self.gram.shape[-2] - 1, self.responses
         if columns is None:
             if self.triangular:
-                response = -self.from_model[..., available:]
-                response[..., -1, :] = 1.0
-                return NestedBasis(self.gram, self.from_model, None, response)
+                uncentring = -self.from_model[..., available:]
+                uncentring[..., -1, :] = 1.0
+                return NestedBasis(self.gram, self.from_model, None, uncentring)
             columns = range(available)
-        basis = self.to_model[:, [*columns, *range(-responses, 0)]]
+        basis: Workspace = self.to_model[:, [*columns, *range(-responses, 0)]]
         size = len(columns)
-        from_model = like(self.gram, identity(size, responses))
-        response = from_model[:, size:].copy()
+        from_model: Workspace = like(self.gram, identity(size, responses))
+        response: Workspace = from_model[:, size:].copy()
         norms = self.norms[: available + 1] + 1e-200  # so that a column of zeros can still be a pivot
         # Gaussian elimination removes from each column the large parts that earlier ones supply. On this small
         # matrix they cancel exactly; in the cross-products they would take the column's digits with them.

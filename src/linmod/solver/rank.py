@@ -8,7 +8,8 @@ kept, unless rescued ones explain it, to within `tol` or their own rounding.
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 
@@ -29,12 +30,9 @@ _LEAST_LIMIT = 1e-10
 # A column is near to being aliased if R's limit is this share of what all the other columns leave of it.
 _NEAR = 0.1
 
-
-class Rank(NamedTuple):
-    """The factors of the columns that are kept, and the limits that decided which."""
-
-    factors: Factorisation
-    limits: Floats  # for each column, the norm under which its remainder counts as nothing
+# The factors of the columns that are kept, and for each column the norm under which its remainder counts as nothing.
+Rank: TypeAlias = tuple[Factorisation, Floats]
+RankRule: TypeAlias = Callable[[Problem, NestedBasis, Integers, Floats], Rank]
 
 
 def decide_rank(problem: Problem, basis: NestedBasis, columns: Integers, norms: Floats) -> Rank:
@@ -45,15 +43,15 @@ def decide_rank(problem: Problem, basis: NestedBasis, columns: Integers, norms: 
     evidence, tolerance = problem.evidence, problem.tolerance
     if evidence and evidence.is_format_1:
         return _decide_as_in_format_1(problem, basis, columns, norms, evidence.noise)
-    resolved = resolution(problem) * norms
+    resolved = _resolution(problem) * norms
     # No limit can be higher than this, so most problems are settled by one factorisation.
-    highest = np.maximum(resolved, tolerance * problem.norm_bounds.take(columns, axis=-1))
+    highest = np.maximum(resolved, tolerance * problem.norm_bounds.take(columns, -1))
     if problem.is_stack:
         highest[problem.observations.max_rank < len(columns)] = np.inf
-        return Rank(factorise(basis.gram, highest), highest)
+        return factorise(basis.gram, highest), highest
     factors = factorise(basis.gram, highest)
     if len(factors.kept) == len(columns) <= problem.observations.max_rank:
-        return Rank(factors, highest)
+        return factors, highest
 
     uncentred = problem.model_norms[columns]
     r_limits = limits = tolerance * uncentred
@@ -81,10 +79,16 @@ def decide_rank(problem: Problem, basis: NestedBasis, columns: Integers, norms: 
     if len(factors.kept) > problem.observations.max_rank:
         floor[factors.kept[problem.observations.max_rank] :] = np.inf
         factors = factorise(basis.gram, floor)
-    return Rank(factors, np.maximum(limits, min(tolerance, _LEAST_LIMIT) * norms))
+    return factors, np.maximum(limits, min(tolerance, _LEAST_LIMIT) * norms)
 
 
-def resolution(problem: Problem) -> float:
+def keep_resolved(problem: Problem, basis: NestedBasis, columns: Integers, norms: Floats) -> Rank:
+    """The rule for columns that `decide_rank` has kept already: drop one only if it is lost in rounding."""
+    limits = _resolution(problem) * norms
+    return factorise(basis.gram, limits), limits
+
+
+def _resolution(problem: Problem) -> float:
     """The least share of a centred norm that the cross-products can tell from nothing."""
     return _DOUBLE_DOUBLE_RESOLUTION if isinstance(problem.gram, DoubleDouble) else RESOLUTION
 
@@ -127,11 +131,11 @@ def _decide_as_in_format_1(
     Every column was judged centred, and dropped if the precision of the stored values could account for its remainder.
     """
     limits = problem.tolerance * np.clip(problem.model_norms[columns], 1e-3 * norms, norms)
-    floor = np.maximum(resolution(problem) * norms, limits)
+    floor = np.maximum(_resolution(problem) * norms, limits)
     while True:
         factors = factorise(basis.gram, floor)
         shares = np.linalg.norm(_multipliers(basis, factors) * noise[:, None], axis=0)
         shares[problem.observations.max_rank :] = 1.0
         if not (spurious := shares >= 1).any():
-            return Rank(factors, np.maximum(limits, noise[columns]))
+            return factors, np.maximum(limits, noise[columns])
         floor[factors.kept[spurious.argmax()]] = np.inf

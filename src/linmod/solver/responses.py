@@ -13,18 +13,24 @@ and in a matrix that makes new columns from old ones, the last row holds a 1 for
 
 from __future__ import annotations
 
+from typing import Any, TypeAlias, cast
+
 import numpy as np
 
 from linmod.arrays import Floats
 from linmod.solver.double_double import DoubleDouble, Reals, combine, like, rounded, transform
 
+# An array that is being filled in. It has the precision of what goes into it, which an annotation cannot say.
+Workspace: TypeAlias = Any
+
 
 def share_last_row(square: Reals, responses: int) -> Reals:
     """From a matrix with a row for each response, to one in which they share a row."""
     size = len(square) - responses
-    shared, own = square[: size + 1].copy(), np.arange(size, len(square))
+    own = np.arange(size, len(square))
+    shared: Workspace = square[: size + 1].copy()
     shared[size, size:] = square[own, own]
-    return shared
+    return cast(Reals, shared)
 
 
 def identity(size: int, responses: int) -> Floats:
@@ -47,16 +53,16 @@ def column_norms(gram: Reals) -> Floats:
 def for_response(matrix: Reals, index: int, responses: int) -> Reals:
     """The matrix that one response would have alone. For cross-products, use `gram_for_response`."""
     size = matrix.shape[1] - responses
-    own = matrix[:, : size + 1].copy()
+    own: Workspace = matrix[:, : size + 1].copy()
     own[:, size] = matrix[:, size + index]
-    return own
+    return cast(Reals, own)
 
 
 def gram_for_response(gram: Reals, index: int) -> Reals:
     """The cross-products of the columns and one of the responses."""
-    own = for_response(gram, index, gram.shape[1] - len(gram) + 1)
+    own: Workspace = for_response(gram, index, gram.shape[1] - len(gram) + 1)
     own[-1] = own[:, -1]
-    return own
+    return cast(Reals, own)
 
 
 def compose(left: Reals, right: Reals, responses: int) -> Reals:
@@ -65,14 +71,14 @@ def compose(left: Reals, right: Reals, responses: int) -> Reals:
         return left @ right
     # The responses' columns are in other units than the rest, so a double-double product must take them apart.
     size, width = len(right) - 1, right.shape[1] - responses
-    product = like(right, np.empty((len(left), right.shape[1])))
+    product: Workspace = like(right, np.empty((len(left), right.shape[1])))
     if width:
         product[:, :width] = combine(left[:, : size + 1], right[:, :width])
     if responses == 1:
         product[:, width:] = combine(left, right[:, width:])
     else:
         product[:, width:] = combine(left[:, :size], right[:size, width:]) + left[:, size:]
-    return product
+    return cast(Reals, product)
 
 
 def transform_all(gram: Reals, basis: Reals, responses: int) -> Reals:
@@ -84,9 +90,9 @@ def transform_all(gram: Reals, basis: Reals, responses: int) -> Reals:
     # Each new response is the old one plus Z @ added.
     with_old = gram[:old, old:]
     with_new = with_old + combine(added.T, gram[:old, :old], norms).T
-    result = like(gram, np.empty((new + 1, new + responses)))
+    result: Workspace = like(gram, np.empty((new + 1, new + responses)))
     result[:new, :new] = transform(gram[:old, :old], columns)
     result[:new, new:] = combine(columns.T, with_new, norms)
     result[new, :new] = result[:new, new]
     result[new, new:] = gram[old, old:] + np.ones(old) @ (added * (with_old + with_new))
-    return result
+    return cast(Reals, result)

@@ -15,14 +15,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from linmod.arrays import Floats, Integers
-from linmod.arrays import row_norms as row_norms
+from linmod.arrays import Floats, Integers, row_norms
 from linmod.blas import serial_blas
-from linmod.solver.cholesky import Factorisation, extend_to_responses, factorise
+from linmod.solver.cholesky import Factorisation, extend_to_responses
 from linmod.solver.double_double import DoubleDouble, Reals, combine, rounded
 from linmod.solver.error_estimate import ErrorEstimate, estimate_errors
 from linmod.solver.problem import NestedBasis, Problem
-from linmod.solver.rank import decide_rank, resolution
+from linmod.solver.rank import RankRule, decide_rank, keep_resolved
 from linmod.solver.responses import column_norms, compose
 from linmod.solver.stacks import PerProblem, choose, own_part
 
@@ -170,8 +169,11 @@ _Result = TypeVar("_Result", Solution, Solutions)
 
 def solve(problem: Problem, columns: Sequence[int] | Integers | None = None) -> Solution:
     """Fit y on all of X, or on some columns in any order. No rows are read."""
-    assert problem.norms.shape == (len(problem.gram),), "a stack, or several responses, needs solve_each"
-    with serial_blas if len(problem.norms) in _SIZES_FOR_ONE_THREAD else nullcontext():
+    assert problem.responses == 1, "several responses need solve_each"
+    assert not problem.is_stack, "a stack needs solve_each"
+    if len(problem.norms) not in _SIZES_FOR_ONE_THREAD:
+        return _solve(Solution, problem, columns)
+    with serial_blas:
         return _solve(Solution, problem, columns)
 
 
@@ -186,19 +188,19 @@ def solve_each(problem: Problem, columns: Sequence[int] | Integers | None = None
 
 
 def _solve(
-    result: type[_Result], problem: Problem, columns: Sequence[int] | Integers | None, is_decided: bool = False
+    result: type[_Result], problem: Problem, columns: Sequence[int] | Integers | None, rank_rule: RankRule = decide_rank
 ) -> _Result:
-    """The one solver. If the rank `is_decided`, only a column that is lost in rounding is dropped."""
+    """The one solver, for a `result` of either kind."""
     basis, responses = problem.nested(columns), problem.responses
     norms = problem.norms if basis.from_working is None else column_norms(basis.gram)
     size = norms.shape[-1] - responses
     chosen = np.arange(size) if columns is None else np.asarray(columns, np.intp)
     by_response = result is Solutions and not problem.is_stack
     if by_response:
-        factors, limits = _factorise(problem.single(0), basis.first_response(), chosen, norms[:size], is_decided)
-        factors = extend_to_responses(factors, basis.gram)
+        first, limits = rank_rule(problem.single(0), basis.first_response(), chosen, norms[:size])
+        factors = extend_to_responses(first, basis.gram)
     else:
-        factors, limits = _factorise(problem, basis, chosen, norms[..., :size], is_decided)
+        factors, limits = rank_rule(problem, basis, chosen, norms[..., :size])
     kept, rank = factors.kept, len(factors.kept)
     inverse = factors.inverse
     working = inverse if basis.from_working is None else compose(basis.from_working, inverse, responses)
@@ -208,9 +210,9 @@ def _solve(
     if rank < size:
         aliased = np.delete(np.arange(size), kept)
         null_space, null_limits = _null_space(basis, factors, aliased), limits[aliased]
-        if rounded(basis.from_model)[aliased][:, [*kept, *range(-responses, 0)]].any():
+        if rounded(basis.from_model)[aliased][:, np.append(kept, np.arange(-responses, 0))].any():
             # A kept column was centred by way of an aliased one, which is no longer in the model.
-            refit = _solve(result, problem, chosen[kept], is_decided=True)
+            refit = _solve(result, problem, chosen[kept], keep_resolved)
             return _widened(refit, chosen, kept, null_space, null_limits)
 
     # The responses are the last columns of every matrix, and become the first axis of the results.
@@ -244,16 +246,6 @@ def _solve(
     )
 
 
-def _factorise(
-    problem: Problem, basis: NestedBasis, columns: Integers, norms: Floats, is_decided: bool
-) -> tuple[Factorisation, Floats]:
-    """The factors, and for each column the norm under which its remainder counts as nothing."""
-    if not is_decided:
-        return decide_rank(problem, basis, columns, norms)
-    limits = resolution(problem) * norms
-    return factorise(basis.gram, limits), limits
-
-
 def _map_back(from_model: Reals, inverse: Reals, responses: int) -> Floats:
     """Q and the residuals as multiples of the model's columns."""
     if from_model.shape[-2] < _SPARSE_SIZE or len(from_model.shape) > 2:
@@ -278,8 +270,11 @@ def _widened(fit: _Result, columns: Integers, present: Integers, null_space: Flo
     coefficients = np.full((*fit.coefficients.shape[:-1], len(columns)), np.nan)
     root = np.zeros((len(columns), fit.rank))
     coefficients[..., present], root[present] = fit.coefficients, fit.root
+    unscaled_errors = np.zeros(len(columns))
+    unscaled_errors[present] = fit.error_estimate.unscaled_errors
     return replace(
         fit,
+        error_estimate=fit.error_estimate._replace(unscaled_errors=unscaled_errors),
         columns=columns,
         kept=present[fit.kept],
         coefficients=coefficients,

@@ -7,13 +7,13 @@ A tree is checked against the kinds of the columns, frozen over all the rows, an
 from linmod.data.labels import label_of
 from linmod.functions import (
     arithmetic,  # noqa: F401
+    column_statistics,  # noqa: F401
     cut,  # noqa: F401
     factors,  # noqa: F401
     levels,  # noqa: F401
     logic,  # noqa: F401
     poly,  # noqa: F401
     splines,  # noqa: F401
-    summaries,  # noqa: F401
 )
 from linmod.functions.collation import sort_levels
 from linmod.functions.evaluation import CONSTANTS, evaluate

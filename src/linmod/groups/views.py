@@ -11,8 +11,6 @@ import numpy as np
 from linmod.arrays import Integers
 from linmod.data import Batch, Dataset, Source, attach, convert, memory, open_data
 from linmod.data.derived import Derived
-from linmod.data.derived import narrow as narrow
-from linmod.data.derived import project as project
 from linmod.data.memory import MemorySource, concatenate, cut
 from linmod.groups.keys import Key, has_key
 

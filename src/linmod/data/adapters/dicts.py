@@ -1,3 +1,0 @@
-"""Moved."""
-
-from linmod.data.adapters.memory_datasets import COPIED_CELLS as COPIED_CELLS

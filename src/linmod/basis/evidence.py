@@ -8,54 +8,52 @@ limit for one value of each base column; here the limits become norms of working
 from __future__ import annotations
 
 import math
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from linmod.arrays import Floats
-from linmod.basis.subterms import Subterm
+from linmod.basis.centring import Centring
+from linmod.basis.subterms import Subterm, is_response
 from linmod.basis.value_grids import ValueGrid as ValueGrid
-from linmod.basis.value_grids import read_grids, stored_kind
-from linmod.data import Source
+from linmod.basis.value_grids import stored_kind
+from linmod.design.model_frame import FrameBuilder
+from linmod.design.variables import BaseColumn
 from linmod.formula import names_in
 from linmod.solver.double_double import rounded
 from linmod.solver.problem import Evidence, Problem
 
-if TYPE_CHECKING:
-    from linmod.basis.working_basis import Basis
-
 _NEARLY_CONSTANT = 1e-4  # the range of the values, over their size
 
 
-def find_grids(basis: Basis, source: Source) -> list[ValueGrid]:
-    """A grid for each base column but the responses, from one pass over the rows."""
-    return read_grids(basis.schema.builder, basis.predictor_base_columns, source, basis.plan.block_rows)
+def find_grids(basis: Any, source: Any) -> Any:
+    return basis.with_grids(source).grids
 
 
-def with_evidence(problem: Problem, basis: Basis) -> Problem:
-    """The problem, with what the grids of the basis imply for each working column."""
-    if basis.is_format_1:
-        noise = _stored_precision(basis) * problem.norm_bounds
-        return replace(problem, evidence=Evidence(noise, noise, is_format_1=True))
-    if basis.grids is None:
-        return problem
-    centring = basis.centring
-    grids = {
-        centring.base_columns[position]: ValueGrid(*(basis.scale(position) * value for value in grid))
-        for position, grid in enumerate(basis.grids, basis.responses)
-    }
-    centres = dict(zip(centring.base_columns, basis.centres, strict=True))
+def with_evidence(problem: Problem, basis: Any) -> Any:
+    from dataclasses import replace
+
+    return replace(problem, evidence=basis._evidence(problem))
+
+
+def evidence_from_grids(
+    problem: Problem, centring: Centring, grids: Mapping[BaseColumn, ValueGrid], centres: Mapping[BaseColumn, float]
+) -> Evidence:
+    """`grids` has one for each base column but the responses. They and the `centres` are in scaled units."""
     least, noise = np.zeros((2, len(problem.norms)))
-    for subterm, centred in zip(centring.subterms[: -basis.responses], centring.centred, strict=False):
-        multiplicands = [(grids[each], centres[each] if each in centred else 0.0) for each in subterm.multiplicands()]
-        sizes = _crossing_norms(problem, basis, subterm)
-        if len(multiplicands) == 1:
-            grid, _ = multiplicands[0]
+    for subterm, centred in zip(centring.subterms, centring.centred, strict=True):
+        base_columns = subterm.multiplicands()
+        if not base_columns or is_response(base_columns[0]):
+            continue
+        sizes = _crossing_norms(problem, centring, subterm)
+        if len(base_columns) == 1:
+            grid = grids[base_columns[0]]
             least[subterm.columns], noise[subterm.columns] = sizes * grid.least, sizes * grid.noise
-        elif multiplicands:
+        else:
+            multiplicands = [(grids[each], centres[each] if each in centred else 0.0) for each in base_columns]
             least[subterm.columns] = sizes * _least_in_product(multiplicands)
-    return replace(problem, evidence=Evidence(least, noise))
+    return Evidence(least, noise)
 
 
 def _least_in_product(multiplicands: list[tuple[ValueGrid, float]]) -> float:
@@ -71,28 +69,28 @@ def _least_as_multiplicand(grid: ValueGrid) -> float:
     return grid.least if is_nearly_constant else min(grid.least, grid.noise)
 
 
-def _crossing_norms(problem: Problem, basis: Basis, subterm: Subterm) -> Floats:
+def _crossing_norms(problem: Problem, centring: Centring, subterm: Subterm) -> Floats:
     """Roughly the norms that the subterm's columns would have if its numeric part were 1."""
-    if (entries := basis.centring.express(subterm.crossing, ())) is None:
-        return np.full(
-            len(subterm.columns), math.sqrt(problem.observations.summed * problem.observations.typical_weight)
-        )
+    if (entries := centring.express(subterm.crossing, ())) is None:
+        observations = problem.observations
+        return np.full(len(subterm.columns), math.sqrt(observations.summed * observations.typical_weight))
     squares = np.zeros(len(subterm.columns))
     for rows, columns, values in entries:
         np.add.at(squares, columns, np.square(problem.norms[rows] * rounded(values)))
     return np.sqrt(squares)
 
 
-def _stored_precision(basis: Basis) -> Floats:
-    """The relative precision that format 1 assumed for each column of degree one."""
-    builder, centring = basis.schema.builder, basis.centring
+def format_1_evidence(problem: Problem, centring: Centring, builder: FrameBuilder) -> Evidence:
+    """Models saved in format 1 assumed that each column of degree one is rounded in the last digit of its type."""
     precision = np.zeros(len(centring.degrees))
-    for subterm in centring.subterms[: -basis.responses]:
-        if len(multiplicands := subterm.multiplicands()) != 1:
+    for subterm in centring.subterms:
+        base_columns = subterm.multiplicands()
+        if len(base_columns) != 1 or is_response(base_columns[0]):
             continue
-        position, _ = base_column = multiplicands[0]
-        if stored_kind(builder, base_column) not in ("integer", "date"):
+        if stored_kind(builder, base_columns[0]) not in ("integer", "date"):
+            position, _ = base_columns[0]
             names = names_in(builder.inputs[position].node)
             is_single = any(builder.kinds.get(name.name) == "float32" for name in names)
             precision[subterm.columns] = np.finfo(np.float32 if is_single else np.float64).eps
-    return precision
+    noise = precision * problem.norm_bounds
+    return Evidence(noise, noise, is_format_1=True)

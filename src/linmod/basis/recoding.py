@@ -28,7 +28,8 @@ class Recast(NamedTuple):
 
 
 def recast(basis: Basis, problem: Problem, schema: Schema) -> Recast | None:
-    """The problem for `schema`, which has the same responses and some of the variables; None if not spanned."""
+    """The problem for `schema`, which has the same one response and some of the variables; None if not spanned."""
+    assert problem.responses == 1
     translator = _Translator(basis, problem, schema)
     centring = plan_of(schema).centring
     transformation = like(problem.gram, np.zeros((len(problem.gram), len(centring.degrees))))
@@ -49,7 +50,7 @@ def recast(basis: Basis, problem: Problem, schema: Schema) -> Recast | None:
         basis.centring.base_columns.index(translator.base_column(base_column)) for base_column in centring.base_columns
     ]
     scales = basis.scales and [basis.scales[position] for position in positions]
-    grids = basis.grids and [basis.grids[position - basis.responses] for position in positions[basis.responses :]]
+    grids = basis.grids and [basis.grids[position - 1] for position in positions[1:]]
     new = replace(
         basis, plan=plan_of(schema), centres=[basis.centres[i] for i in positions], scales=scales, grids=grids
     )

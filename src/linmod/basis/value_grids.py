@@ -39,6 +39,9 @@ class ValueGrid(NamedTuple):
     low: float  # the range of the sampled values
     high: float
 
+    def scaled(self, scale: float) -> ValueGrid:
+        return ValueGrid(*(scale * value for value in self))
+
 
 class _Sample(NamedTuple):
     values: Floats  # distinct

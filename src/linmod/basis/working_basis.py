@@ -14,9 +14,9 @@ from linmod.arrays import Floats, Integers, Numbers
 from linmod.basis.block import Block
 from linmod.basis.cell_sums import CellSums, Product
 from linmod.basis.centring import Centring
-from linmod.basis.evidence import find_grids, with_evidence
+from linmod.basis.evidence import evidence_from_grids, format_1_evidence
 from linmod.basis.subterms import subterms_of
-from linmod.basis.value_grids import ValueGrid
+from linmod.basis.value_grids import ValueGrid, read_grids
 from linmod.data import Batch, Source
 from linmod.design.model_frame import ModelFrame, split
 from linmod.design.points import Points
@@ -24,8 +24,9 @@ from linmod.design.schema import Schema
 from linmod.design.specification import Specification
 from linmod.design.variables import BaseColumn
 from linmod.solver.double_double import DoubleDouble, Reals, concatenate, two_sum
-from linmod.solver.problem import Observations, Problem
-from linmod.solver.products import workspace
+from linmod.solver.problem import Evidence, Observations, Problem
+from linmod.solver.responses import share_last_row
+from linmod.solver.workspace import workspace
 
 # A block should fit in the processor's cache, yet be long enough that Python's overhead for it does not count.
 _BLOCK_NUMBERS = 3 * 2**20
@@ -137,16 +138,31 @@ class Basis:
 
     def problem(self, gram: Reals, observations: Observations) -> Problem:
         """The least-squares problem whose working columns have the cross-products `gram`."""
-        centring, options = self.plan.centring, self.plan.schema.options
+        plan, centring = self.plan, self.plan.centring
         from_model = centring.from_model(self.centres, isinstance(gram, DoubleDouble))
-        problem = Problem(
-            gram, from_model, centring.degrees, centring.triangular, self.units(), observations, options.tol
-        )
-        return with_evidence(problem, self)
+        if plan.responses > 1:
+            gram, from_model = share_last_row(gram, plan.responses), share_last_row(from_model, plan.responses)
+        units, tolerance = self.units(), plan.schema.options.tol
+        problem = Problem(gram, from_model, centring.degrees, centring.triangular, units, observations, tolerance)
+        evidence = self._evidence(problem)
+        return problem if evidence is None else replace(problem, evidence=evidence)
+
+    def _evidence(self, problem: Problem) -> Evidence | None:
+        if self.is_format_1:
+            return format_1_evidence(problem, self.centring, self.schema.builder)
+        if self.grids is None:
+            return None
+        base_columns = self.centring.base_columns
+        grids = {
+            base_columns[position]: grid.scaled(self.scale(position))
+            for position, grid in enumerate(self.grids, self.responses)
+        }
+        return evidence_from_grids(problem, self.centring, grids, dict(zip(base_columns, self.centres, strict=True)))
 
     def with_grids(self, source: Source) -> Basis:
         """The same basis, with evidence of the predictors' rounding from one pass over the rows."""
-        return replace(self, grids=find_grids(self, source))
+        grids = read_grids(self.schema.builder, self.predictor_base_columns, source, self.plan.block_rows)
+        return replace(self, grids=grids)
 
     def uncentred(self) -> Basis:
         """The basis whose working columns are [X y] itself."""

@@ -12,24 +12,9 @@ from linmod.solver.double_double import DoubleDouble, Precision, Reals, product_
 
 _RUN = 256  # rows added one after another, before such subtotals are added
 _STACKED_RUN = 512  # the same, in a stack of matrix products
-_LONG = 2048  # with fewer rows than this, the plainest way is the fastest
+LONG = 2048  # with fewer rows than this, the plainest way is the fastest
 _NARROW = 22  # the most columns whose cross-products are too few for NumPy to release the interpreter's lock
 _MOST_SUBTOTALS = 4096  # so that the subtotals by cell stay in the processor's cache
-
-np.empty(2**21)
-
-
-def workspace(width: int, rows: int, double_double: bool) -> Reals:
-    """Room for `width` variables, followed by as many rows of zeros as make `gram` fastest."""
-    if double_double:
-        return DoubleDouble(np.zeros((width, rows)))
-    if rows < _LONG:
-        return np.empty((width, rows))
-    # BLAS works in tiles of four, and rows a power of two apart would fall in the same cache sets.
-    padding = -width % 4 if width % 4 > 1 else 0
-    room = np.empty((width + padding, rows + 8))[:, :rows]
-    room[width:] = 0.0
-    return room
 
 
 def gram(columns: Precision) -> Precision:
@@ -39,7 +24,7 @@ def gram(columns: Precision) -> Precision:
         slices = columns.slices(product_bits(rows), axis=1)
         blocks = gram(slices.reshape(len(slices) * width, rows)).reshape(len(slices), width, len(slices), width)
         return sum_slice_products(lambda i, j: blocks[i, :, j])
-    if width > _NARROW or rows < _LONG:
+    if width > _NARROW or rows < LONG:
         return columns @ columns.T
     # NumPy keeps the interpreter's lock for a product with so small a result, but not for a stack of them.
     whole = rows - rows % _STACKED_RUN

@@ -49,7 +49,7 @@ class Block:
         by_cell = []
         for factors, pairs in self.cell_sums.by_cell.items():
             # Without weights the first dense column is all ones, and need not be multiplied.
-            columns = [dense[b] if a == 0 and weights is None else dense[a] * dense[b] for a, b in pairs]
+            columns = (dense[b] if a == 0 and weights is None else dense[a] * dense[b] for a, b in pairs)
             by_cell.append(totals_by_cell(self.cells(factors), self.cell_sums.cell_count(factors), columns))
         return gram(dense if self.padded is None else self.padded)[: len(dense), : len(dense)], by_cell
 

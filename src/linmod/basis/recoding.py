@@ -8,14 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linmod.arrays import Floats, Integers
+from linmod.arrays import ROUNDOFF, Floats, Integers
 from linmod.basis.subterms import Crossing, Subterm, is_response
 from linmod.basis.working_basis import Basis, plan_of
 from linmod.design.contrasts import Coding, kronecker
 from linmod.design.schema import Schema
 from linmod.design.variables import BaseColumn, Monomial
 from linmod.solver.double_double import DoubleDouble, Reals, combine, like, rounded
-from linmod.solver.error_estimate import ROUNDOFF
 from linmod.solver.problem import Problem
 
 _ROUNDINGS_IF_ZERO = 1000  # a sum of squares within this many rounding errors of zero is taken to be zero

@@ -96,6 +96,7 @@ def _binary_step(values: Floats) -> float:
     return float(np.quantile(np.ldexp(digits & -digits, exponents - 53) * (values != 0), 0.5, method="lower"))
 
 
+@np.errstate(over="ignore")
 def _fit_float32(values: Floats) -> Mask:
     return np.equal(values.astype(np.float32), values)
 

@@ -10,9 +10,8 @@ import numpy as np
 
 from linmod.arrays import Floats, Integers
 from linmod.data import Factor
+from linmod.errors import shortened
 from linmod.options import Contrast
-
-_MOST_LEVELS_SHOWN = 12
 
 
 @dataclass(frozen=True)
@@ -72,8 +71,7 @@ class Coding:
 
     def listing(self) -> str:
         """The levels, for a message."""
-        more = ", ..." if len(self.levels) > _MOST_LEVELS_SHOWN else ""
-        return ", ".join(self.levels[:_MOST_LEVELS_SHOWN]) + more
+        return shortened(self.levels)
 
 
 def kronecker(matrices: list[Floats]) -> Floats:

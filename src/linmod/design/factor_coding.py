@@ -9,13 +9,13 @@ from functools import partial
 from linmod.data import LOGICAL_LEVELS, Batch, Source
 from linmod.data.labels import category_name
 from linmod.design.contrasts import Coding
-from linmod.design.levels_in_use import LevelsInUse
 from linmod.design.model_frame import FrameBuilder
 from linmod.design.no_rows import no_rows_error
 from linmod.design.specification import columns_in, names_variable, refers_to
 from linmod.design.variables import Categorical
 from linmod.errors import DataError, LinmodError, warn
 from linmod.formula import Variable, names_in
+from linmod.functions.levels_in_use import LevelsInUse
 from linmod.options import Contrast, NamedContrasts
 
 MOST_COLUMNS = 10_000  # the cross-products of so many take 800 MB

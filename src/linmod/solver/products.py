@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterable
 from typing import overload
 
 import numpy as np
@@ -34,13 +35,19 @@ def gram(columns: Precision) -> Precision:
 
 
 @overload
-def totals_by_cell(cells: Integers, size: int, columns: Sequence[Floats]) -> Floats: ...
+def totals_by_cell(cells: Integers, size: int, columns: Iterable[Floats]) -> Floats: ...
 @overload
-def totals_by_cell(cells: Integers, size: int, columns: Sequence[Reals]) -> Reals: ...
-def totals_by_cell(cells: Integers, size: int, columns: Sequence[Reals]) -> Reals:
-    """For each column, its sum over the rows of each of `size` cells. The columns are all in one precision."""
-    if not isinstance(columns[0], DoubleDouble):
-        return _float_totals(cells, size, list(map(rounded, columns)))
+def totals_by_cell(cells: Integers, size: int, columns: Iterable[Reals]) -> Reals: ...
+def totals_by_cell(cells: Integers, size: int, columns: Iterable[Reals]) -> Reals:
+    """For each column, its sum over the rows of each of `size` cells. The columns are all in one precision.
+
+    In float64 they are taken one at a time, so that each can be made when needed and summed while it is in the cache.
+    """
+    remaining = iter(columns)
+    head = next(remaining)
+    if not isinstance(head, DoubleDouble):
+        return _float_totals(cells, size, map(rounded, itertools.chain([head], remaining)))
+    columns = [head, *remaining]
     totals = DoubleDouble(np.empty((len(columns), size)))
     for index, column in enumerate(columns):
         assert isinstance(column, DoubleDouble)
@@ -50,11 +57,11 @@ def totals_by_cell(cells: Integers, size: int, columns: Sequence[Reals]) -> Real
     return totals
 
 
-def _float_totals(cells: Integers, size: int, columns: Sequence[Floats]) -> Floats:
+def _float_totals(cells: Integers, size: int, columns: Iterable[Floats]) -> Floats:
     # bincount adds in sequence. Dealing the rows out to lanes keeps its sums short, and so accurate.
     lanes = min(len(cells) // _RUN, _MOST_SUBTOTALS // size)
     if lanes < 2:
         return np.array([np.bincount(cells, column, size) for column in columns], np.float64)
     dealt = cells + np.tile(np.arange(0, lanes * size, size), len(cells) // lanes + 1)[: len(cells)]
     subtotals: Floats = np.array([np.bincount(dealt, column, lanes * size) for column in columns])
-    return subtotals.reshape(len(columns), lanes, size).sum(axis=1)
+    return subtotals.reshape(-1, lanes, size).sum(axis=1)

@@ -10,8 +10,8 @@ import numpy as np
 from linmod.data.batch import Factor
 from linmod.data.passes import Plan
 from linmod.formula.syntax import Node
+from linmod.functions.column_statistics import plan_range
 from linmod.functions.evaluation import FUNCTIONS, Arguments, Scope, literals
-from linmod.functions.summaries import plan_range
 from linmod.functions.values import Value, as_numbers, relabel
 
 _MOST_INTERVALS = 100_000

@@ -18,9 +18,9 @@ from linmod.arrays import Floats
 from linmod.data.batch import Batch
 from linmod.data.passes import Pass, Plan, together
 from linmod.formula.syntax import Constant, Node, names_in
+from linmod.functions.column_statistics import binary_unit, finite
 from linmod.functions.evaluation import FUNCTIONS, Arguments, literals, shown
 from linmod.functions.quantiles import Reader
-from linmod.functions.summaries import binary_unit, finite
 from linmod.functions.values import Matrix, Value, columns
 
 _HIGHEST_DEGREE = 100

@@ -15,10 +15,10 @@ from linmod.data import Batch, Source
 from linmod.data.passes import Plan
 from linmod.errors import warn
 from linmod.formula.syntax import Call, Constant, Node
+from linmod.functions.column_statistics import no_values, plan_range, read_between
 from linmod.functions.evaluation import FUNCTIONS, Arguments, Scope, literals, shown
 from linmod.functions.poly import keep_infinite
 from linmod.functions.quantiles import plan_quantiles
-from linmod.functions.summaries import no_values, plan_range, read_between
 from linmod.functions.values import Value, columns
 
 _HIGHEST_DEGREE = 20

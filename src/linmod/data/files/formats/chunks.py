@@ -18,28 +18,42 @@ def cut_rows(file: IO[Any], size: int) -> Iterator[tuple[bytes, bool]]:
 
     A short remainder joins the block before it, so that the last block holds all the notes below the table.
     """
-    block = _whole_rows(file, size)
+    if isinstance(file, io.BufferedReader) and file.seekable():
+        return _cut_by_seeking(file, size)
+    return _cut_by_reading_ahead(file, size)
+
+
+def _cut_by_seeking(file: IO[bytes], size: int) -> Iterator[tuple[bytes, bool]]:
+    """Each block's end is found before the block is read, which saves copying it."""
+    start = file.tell()
+    end = file.seek(0, io.SEEK_END)
+    while start < end:
+        file.seek(start + size)
+        stop = start + size + len(file.readline())
+        file.seek(start)
+        block = _to_end_of_row(file, file.read(stop - start if end - stop >= size // 2 else end - start))
+        if end - file.tell() < size // 2:
+            block += file.read()
+        start = file.tell() if block else end
+        yield block, start >= end
+
+
+def _cut_by_reading_ahead(file: IO[Any], size: int) -> Iterator[tuple[bytes, bool]]:
+    def next_block() -> bytes:
+        return _to_end_of_row(file, _as_bytes(file.read(size) + file.readline()))
+
+    block = next_block()
     while block:
-        following = _whole_rows(file, size)
+        following = next_block()
         if len(following) < size // 2:
             block, following = block + following, b""
         yield block, not following
         block = following
 
 
-def _whole_rows(file: IO[Any], size: int) -> bytes:
-    block = _whole_lines(file, size)
-    return block + _rest_of_quote(file) if b'"' in block and count(block, '"') % 2 else block
-
-
-def _whole_lines(file: IO[Any], size: int) -> bytes:
-    if not isinstance(file, io.BufferedReader) or not file.seekable():
-        return _as_bytes(file.read(size) + file.readline())
-    start = file.tell()  # finding the end first saves copying the block
-    file.seek(start + size)
-    size += len(file.readline())
-    file.seek(start)
-    return file.read(size)
+def _to_end_of_row(file: IO[Any], lines: bytes) -> bytes:
+    """The lines just read, with as many more as close a quoted cell that they leave open."""
+    return lines + _rest_of_quote(file) if b'"' in lines and count(lines, '"') % 2 else lines
 
 
 def _rest_of_quote(file: IO[Any]) -> bytes:

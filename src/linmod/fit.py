@@ -53,7 +53,7 @@ class Fit:
     data_name: str | None
     dataset: Dataset | None  # None, like `source`, in a model that was loaded from a file
     source: Source | None
-    cache: dict[Any, object] = field(default_factory=dict)  # OLD
+    cache: dict[OncePerFit[Any], object] = field(default_factory=dict)  # a changed copy of a fit needs an empty one
 
     @classmethod
     def of(cls, result: Estimation, options: Options, dataset: Dataset, source: Source) -> Fit:
@@ -246,12 +246,6 @@ class Fit:
         """The fitted data's pandas index, or None."""
         return None if self.dataset is None else self.dataset.row_labels()
 
-    scanner = rows  # OLD
-
-    @property
-    def evaluator(self) -> Projection:  # OLD
-        return self.projection
-
 
 class OncePerFit(Generic[T]):
     """Decorates a function of a fit whose result is dear, and keeps the result with the fit, which never changes."""
@@ -263,8 +257,6 @@ class OncePerFit(Generic[T]):
         update_wrapper(self, function)
 
     def __call__(self, fit: Fit) -> T:
-        if self._function.__name__ in fit.cache:  # OLD
-            return cast(T, fit.cache[self._function.__name__])  # OLD
         if self not in fit.cache:
             fit.cache[self] = self._function(fit)
         return cast(T, fit.cache[self])

@@ -171,14 +171,14 @@ class Rows:
         self._residuals: Floats | None = None
 
     @property
-    def evaluator(self) -> Projection:  # OLD
-        return self.projection
-
-    @property
     def residuals(self) -> Floats:
         if self._residuals is None:
             self._residuals = self.block.times(self.projection.residual)
         return self._residuals
+
+    def keep_residuals(self) -> None:
+        """Work out the residuals now, so that they outlast the block's memory."""
+        self._residuals = self.residuals
 
     def weighted(self, values: Floats) -> Floats:
         return values if self.frame.weights is None else values * self.frame.used_weights()
@@ -246,7 +246,6 @@ class FittedRows:
         self.projection, self.source, self.rows = projection, source, rows
         self.schema, self.in_memory = projection.schema, source.in_memory
         self._screened = rows > projection.solution.rows_summed  # else the fit found every row usable
-        self.evaluator = projection  # OLD
 
     def map(self, function: Callable[[Rows], T]) -> Iterator[T]:
         """The result for each block, in row order."""
@@ -282,6 +281,3 @@ def _reduce_batch(
 ) -> T:
     with np.errstate(all="ignore"):
         return reduce(merge, map(function, projection.rows(batch, screened)))
-
-
-Evaluator, Scanner = Projection, FittedRows  # OLD

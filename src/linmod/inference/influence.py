@@ -30,7 +30,7 @@ class Influence:
     """
 
     def __init__(self, rows: Rows) -> None:
-        self.rows, self.projection, self.residuals = rows, rows.projection, rows.residuals
+        self.rows, self.projection = rows, rows.projection
         df = self.projection.df_residual
         self.sigma = math.sqrt(self.projection.rss / df) if df else math.nan
         self.leverage = rows.leverage()
@@ -46,7 +46,7 @@ class Influence:
 
     def deleted_residuals(self) -> Floats:
         """The error in predicting each row from the others."""
-        return self.residuals / self.slack
+        return self.rows.residuals / self.slack
 
     def deleted_sigma(self) -> Floats:
         """Sigma as estimated without each row."""
@@ -82,7 +82,12 @@ def _measure(fit: Fit, name: str) -> Floats:
 @OncePerFit
 def _kept_influence(fit: Fit) -> list[Influence]:
     """People ask for several measures in a row, and on few rows a pass is all overhead."""
-    return list(fit.rows("Influence").map(Influence))
+    return list(fit.rows("Influence").map(_lasting_influence))
+
+
+def _lasting_influence(rows: Rows) -> Influence:
+    rows.keep_residuals()
+    return Influence(rows)
 
 
 def hatvalues(fit: Fit) -> Floats:

@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linmod.arrays import ROUNDOFF as ROUNDOFF
-from linmod.arrays import Floats
+from linmod.arrays import ROUNDOFF, Floats
 from linmod.solver.double_double import DoubleDouble
 from linmod.solver.problem import Problem
 from linmod.solver.stacks import PerProblem, at_most, for_each_entry, largest, own_part

@@ -26,7 +26,7 @@ from linmod.arrays import Floats, Integers, Mask
 from linmod.basis.centring import Centring
 from linmod.basis.subterms import Crossing
 from linmod.design.contrasts import Coding, kronecker
-from linmod.solver.double_double import Precision, Reals, combine, like, transform
+from linmod.solver.double_double import Precision, Reals, assign, combine, like, transform
 
 # The numeric part of a working column: the base columns that are multiplied, each as its position in
 # `Centring.base_columns` and whether it is centred. A square names its base column twice.
@@ -142,11 +142,12 @@ class CellSums:
         if self._is_identity:
             return dense
         gram = like(dense, np.zeros((self.width, self.width)))
-        gram[: len(dense), : len(dense)] = dense
+        assign(gram, np.s_[: len(dense), : len(dense)], dense)
         for entries, rows, columns in self._scatter:
             assert by_cell is not None
             margin = by_cell[entries[:, 0]] if entries.shape[1] == 1 else by_cell[entries] @ np.ones(entries.shape[1])
-            gram[rows, columns] = gram[columns, rows] = margin
+            assign(gram, (rows, columns), margin)
+            assign(gram, (columns, rows), margin)
         return transform(gram, self._contrasts) if self._selection is None else gram[self._selection].T[self._selection]
 
     def _select(self) -> Integers:
@@ -179,8 +180,10 @@ class CellSums:
             return combine(self._contrasts, coefficient_vectors)
         expanded = like(coefficient_vectors, np.zeros((self.width, *coefficient_vectors.shape[1:])))
         for column in np.flatnonzero(self._repeats):
-            expanded[self._selection[column]] += coefficient_vectors[column]
-        expanded[self._selection[~self._repeats]] += coefficient_vectors[~self._repeats]
+            place = self._selection[column]
+            assign(expanded, place, expanded[place] + coefficient_vectors[column])
+        places = self._selection[~self._repeats]
+        assign(expanded, places, expanded[places] + coefficient_vectors[~self._repeats])
         return expanded
 
     @cached_property

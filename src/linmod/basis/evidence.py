@@ -9,15 +9,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from linmod.arrays import Floats
 from linmod.basis.centring import Centring
 from linmod.basis.subterms import Subterm, is_response
-from linmod.basis.value_grids import ValueGrid as ValueGrid
-from linmod.basis.value_grids import stored_kind
+from linmod.basis.value_grids import ValueGrid, stored_kind
 from linmod.design.model_frame import FrameBuilder
 from linmod.design.variables import BaseColumn
 from linmod.formula import names_in
@@ -25,16 +23,6 @@ from linmod.solver.double_double import rounded
 from linmod.solver.problem import Evidence, Problem
 
 _NEARLY_CONSTANT = 1e-4  # the range of the values, over their size
-
-
-def find_grids(basis: Any, source: Any) -> Any:
-    return basis.with_grids(source).grids
-
-
-def with_evidence(problem: Problem, basis: Any) -> Any:
-    from dataclasses import replace
-
-    return replace(problem, evidence=basis._evidence(problem))
 
 
 def evidence_from_grids(

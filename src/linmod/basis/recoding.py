@@ -14,7 +14,7 @@ from linmod.basis.working_basis import Basis, plan_of
 from linmod.design.contrasts import Coding, kronecker
 from linmod.design.schema import Schema
 from linmod.design.variables import BaseColumn, Monomial
-from linmod.solver.double_double import DoubleDouble, Reals, combine, like, rounded
+from linmod.solver.double_double import DoubleDouble, Reals, assign, combine, like, rounded
 from linmod.solver.problem import Problem
 
 _ROUNDINGS_IF_ZERO = 1000  # a sum of squares within this many rounding errors of zero is taken to be zero
@@ -35,7 +35,7 @@ def recast(basis: Basis, problem: Problem, schema: Schema) -> Recast | None:
     for subterm, centred in zip(centring.subterms, centring.centred, strict=True):
         if (block := translator.working_columns(subterm, centred)) is None:
             return None
-        transformation[:, translator.in_old_order(subterm)] = block
+        assign(transformation, np.s_[:, translator.in_old_order(subterm)], block)
 
     gram = combine(transformation.T, combine(transformation.T, problem.gram).T)
     double_double = isinstance(gram, DoubleDouble)

@@ -23,7 +23,7 @@ from linmod.design.points import Points
 from linmod.design.schema import Schema
 from linmod.design.specification import Specification
 from linmod.design.variables import BaseColumn
-from linmod.solver.double_double import DoubleDouble, Reals, concatenate, two_sum
+from linmod.solver.double_double import DoubleDouble, Reals, assign, concatenate, two_sum
 from linmod.solver.problem import Evidence, Observations, Problem
 from linmod.solver.responses import share_last_row
 from linmod.solver.workspace import workspace
@@ -191,10 +191,6 @@ class Basis:
         block = Block(self.cell_sums, ModelFrame(Batch({}, points.rows), []), dense, codes)
         return block.totals_by_group(weights, groups, size).T
 
-    def parts(self, batch: Batch) -> Iterator[Batch]:
-        """The batch in parts of a block's size."""
-        return split(batch, self.plan.block_rows)
-
     def blocks(
         self,
         batch: Batch,
@@ -224,13 +220,13 @@ class Basis:
         for row, product in enumerate(products[1:], 1):
             position, centred = product[0]
             if len(product) > 1:
-                dense[row] = self._product(frame, product, known, double_double)
+                assign(dense, row, self._product(frame, product, known, double_double))
             elif isinstance(dense, np.ndarray) and (has_plain_responses or position >= plan.responses):
                 # The usual case is written straight into the block. A Python float would leave float32 as float32.
                 centre = np.float64(self.centres[position] if centred else 0)
                 np.subtract(self._scaled(frame, position), centre, dense[row])
             else:
-                dense[row] = self._base_column(frame, position, centred, double_double)
+                assign(dense, row, self._base_column(frame, position, centred, double_double))
             if plan.has_products:
                 known[product] = dense[row]
         if frame.used is not None:

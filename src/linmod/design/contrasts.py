@@ -93,12 +93,3 @@ def _orthonormal_polynomials(size: int) -> Floats:
         column = (column + (-1) ** degree * column[::-1]) / 2  # exactly odd or even
         basis[:, degree] = column / np.linalg.norm(column)
     return basis[:, 1:]
-
-
-def __getattr__(name: str) -> object:
-    from linmod.design import factor_coding, no_rows, specification
-
-    for module in (factor_coding, no_rows, specification):
-        if name in ("learn_codings", "no_rows_error", "refers_to") and hasattr(module, name):
-            return getattr(module, name)
-    raise AttributeError(name)

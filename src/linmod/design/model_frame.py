@@ -16,7 +16,6 @@ from linmod.data.memory import MemorySource, cut
 from linmod.design.labelled_columns import warn_of_labelled_codes, with_codes
 from linmod.design.specification import Specification
 from linmod.design.variables import BaseColumn, Categorical, Inputs, check_numeric, inputs_of
-from linmod.design.variables import Numeric as Numeric
 from linmod.errors import DataError
 from linmod.formula import Name, Node, Variable, names_in
 from linmod.functions import (

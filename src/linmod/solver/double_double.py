@@ -103,9 +103,13 @@ class DoubleDouble:
         self[...] = self * other
         return self
 
-    def __truediv__(self, other: DoubleDouble) -> DoubleDouble:
+    def __truediv__(self, other: Reals) -> DoubleDouble:
+        other = other if isinstance(other, DoubleDouble) else DoubleDouble(other)
         quotient = self.high / other.high
         return self._normalised(quotient, (self - other * quotient).high / other.high)
+
+    def __rtruediv__(self, other: Floats) -> DoubleDouble:
+        return DoubleDouble(other) / self
 
     def __matmul__(self, other: Any) -> DoubleDouble:
         return _matmul(self, other if isinstance(other, DoubleDouble) else DoubleDouble(other))
@@ -145,7 +149,6 @@ class DoubleDouble:
 
 Reals: TypeAlias = Floats | DoubleDouble  # an array in either precision
 Precision = TypeVar("Precision", Floats, DoubleDouble, Reals)  # for a result in the precision of an argument
-Real: TypeAlias = Any
 
 
 def _parts(value: Any) -> tuple[Any, Any]:
@@ -192,7 +195,8 @@ def combine(matrix: Reals, rows: Reals, sizes: Floats | None = None) -> Reals:
     sizes = np.abs(rows.high).max(axis=1, initial=0) if sizes is None else sizes
     unit = _power_of_two_above(sizes[:, None], axis=1)
     # A row of zeros has no unit, and its multiplier must not crowd out the digits of the others.
-    return (matrix * (unit[:, 0] * (sizes != 0))) @ DoubleDouble(rows.high / unit, rows.low / unit)
+    multipliers: Reals = matrix * (unit[:, 0] * (sizes != 0))
+    return multipliers @ DoubleDouble(rows.high / unit, rows.low / unit)
 
 
 @overload
@@ -218,6 +222,15 @@ def concatenate(parts: Sequence[Reals]) -> Reals:
 def rounded(values: Reals) -> Floats:
     """The nearest float64s."""
     return values.high if isinstance(values, DoubleDouble) else values
+
+
+def assign(target: Reals, index: Any, values: Reals) -> None:
+    """`target[index] = values`, where the target is at least as precise as the values."""
+    if isinstance(target, DoubleDouble):
+        target[index] = values
+    else:
+        assert not isinstance(values, DoubleDouble)
+        target[index] = values
 
 
 def like(model: Precision, values: Floats) -> Precision:

@@ -63,5 +63,6 @@ def _float_totals(cells: Integers, size: int, columns: Iterable[Floats]) -> Floa
     if lanes < 2:
         return np.array([np.bincount(cells, column, size) for column in columns], np.float64)
     dealt = cells + np.tile(np.arange(0, lanes * size, size), len(cells) // lanes + 1)[: len(cells)]
-    subtotals: Floats = np.array([np.bincount(dealt, column, lanes * size) for column in columns])
-    return subtotals.reshape(-1, lanes, size).sum(axis=1)
+    subtotals = np.array([np.bincount(dealt, column, lanes * size) for column in columns])
+    totals: Floats = subtotals.reshape(-1, lanes, size).sum(axis=1)
+    return totals

@@ -2,7 +2,7 @@ import datetime
 
 import pytest
 
-from linmod import read
+from linmod import lm, read
 from linmod.errors import DataError
 
 pytestmark = pytest.mark.usefixtures("_both_ways")
@@ -188,3 +188,12 @@ def test_codes_with_a_short_word_in_brackets_are_levels(write, seen):
 def test_pandas_durations_are_no_factor(write, seen):
     with pytest.raises(DataError, match='durations such as "0 days 01:00:00" in row 1'):
         seen(write("d,y\n0 days 01:00:00,1\n1 days 01:00:00,2\n2 days 02:00:00,4\n"))
+
+
+def test_measurements_with_a_unit_in_a_short_file(write):
+    rows = [f"{dose} mg,{dose % 7}\n" for dose in (1, 2, 5, 10, 20, 50)]
+    once = write("dose,y\n" + "".join(rows), "once.csv")
+    with pytest.raises(DataError, match='units or marks such as "1 mg"'):
+        lm("y ~ dose", once)
+    model = lm("y ~ dose", write("dose,y\n" + "".join(rows) * 2))
+    assert list(model.predict(once)) == pytest.approx([1, 2, 5, 3, 6, 1])

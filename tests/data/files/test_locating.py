@@ -114,6 +114,8 @@ def test_faulty_rows_do_not_pass_for_remarks(text, message, write, seen):
         body(),
         "# Station record of the year\n#\n" + body(XY, " "),
         "1.5 2 plotB\n2.5 3 plotA\n3.5 7 plotB\n",
+        "0,1,2\n1,5,3\n2,4,4\n",
+        "Title,,,\n1,2,3,4\n5,7,6,8\n",
         "2024-01-01,a\n2024-01-02,b\n",
         "Ann,1990\nBob,1985\nCy,2001\n",
         "p,x,s\ne,x,y\np,b,s\n",
@@ -127,7 +129,6 @@ def test_a_file_without_names(text, write, seen):
 @pytest.mark.parametrize(
     "names",
     [
-        "0,1,2,3",
         "id,2019,2020,2021",
         "2000,2010,2020,2030",
         "id,400,405,410",
@@ -207,5 +208,14 @@ def test_a_total_above_other_statistics(write, seen):
     assert seen(path, rows=10) == CLEAN
 
 
-def test_a_pandas_series_without_a_name(write, seen):
+def test_pandas_columns_without_names(write, seen):
+    assert seen(write("0,1,2\n1.5,2,3\n2.5,4,1\n")) == {"0": [1.5, 2.5], "1": [2, 4], "2": [3, 1]}
     assert seen(write(",0\n0,1.5\n1,2.5\n2,0.5\n")) == {"0": [1.5, 2.5, 0.5]}
+
+
+def test_names_for_only_half_of_the_columns(write, seen):
+    assert seen(write("a,,b,\n1,2,3,4\n5,7,6,8\n")) == {"a": [1, 5], "X": [2, 7], "b": [3, 6], "X.1": [4, 8]}
+
+
+def test_two_names_show_that_a_comma_separates_whole_numbers(write, seen):
+    assert seen(write("1,2\n3,4\n5,7\n"), names=["x", "y"]) == {"x": [1, 3, 5], "y": [2, 4, 7]}

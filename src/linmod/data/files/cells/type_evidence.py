@@ -31,6 +31,7 @@ from linmod.data.text_cells import Cell, or_as_factor, quoted
 from linmod.errors import DataError
 
 _MOST_LEVELS = 100_000  # levels that are remembered to find look-alikes; no model has nearly so many
+_FEW_LEVELS = 6  # from here on, a new level in most rows is a sign of measurements
 _PEEK = 32  # cells that are looked at to choose the fast path for plain numbers
 _OTHER_MARK = {".": ",", ",": "."}
 _ZONE = "(?i):[0-9]{2}[^:]*(?:z|utc|gmt|[-+][0-9]{2}(?::?[0-9]{2})?)$"
@@ -281,7 +282,9 @@ class TypeEvidence:
                 raise DataError(rules.stray_cell(self.name, f"{family}s", place(row), text, in_file=True))
         for things, (row, text) in self.unread.items():
             _, family, remedy, levels = _UNREAD[things]
-            if 2 * (self.fits[things] + self.fits[family]) > self.values and len(self.levels) > levels:
+            seldom_repeated = len(self.levels) >= _FEW_LEVELS and 2 * len(self.levels) > self.values
+            may_be_labels = len(self.levels) <= levels and not seldom_repeated
+            if 2 * (self.fits[things] + self.fits[family]) > self.values and not may_be_labels:
                 raise DataError(
                     f'Column "{self.name}" holds {things} such as {quoted(text)} {place(row)}. '
                     f"{remedy} {or_as_factor(self.name)}"

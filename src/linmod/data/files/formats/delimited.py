@@ -73,7 +73,8 @@ class DelimitedTable(RawTable):
                 f"{content.label} is not text, or is damaged: it has zero bytes. Export it again as CSV, or, if it is "
                 'UTF-16 without a byte order mark, set the option `encoding` to "utf-16-le".'
             )
-        self._separator = separator or (dialect.find_separator(text) if text.strip() else ",")
+        several_columns = len(options.names or ()) > 1
+        self._separator = separator or (dialect.find_separator(text, several_columns) if text.strip() else ",")
         self._has_quotes = '"' in text  # a file that escapes quotes has some quotes in its first lines
         self._padded_quotes = f'{self._separator} "' in text
 

@@ -23,8 +23,8 @@ _QUOTED = re.compile(r'"[^"]*"')
 _DECIMAL_COMMA = re.compile(r"(?<![^\s])([-+]?[0-9]+),(?=[0-9]+(?![^\s]))")
 
 
-def find_separator(text: str) -> str:
-    """A space stands for any run of white space."""
+def find_separator(text: str, several_columns: bool) -> str:
+    """A space stands for any run of white space. Unless there must be `several_columns`, "1,2" is one number."""
     lines = [line for line in _QUOTED.sub("q", text).splitlines() if line.strip()]
     lines = ([line for line in lines if line[0] != "#"] or lines)[:TOP_ROWS]
     presence = {separator: sum(separator in line for line in lines) for separator in _SEPARATORS}
@@ -36,7 +36,7 @@ def find_separator(text: str) -> str:
         # Words under a single name, such as "New York" under "city", are one column.
         one_column = len(lines[0].split()) == 1 and not any(is_number(word) for words in spaced for word in words)
         if one_column or 2 * len(spaced) <= len(lines):
-            return ";"  # not the comma, since a single column may have decimal commas
+            return "," if several_columns else ";"  # a single column may have decimal commas
         return " "
 
     candidates = [separator for separator in _SEPARATORS if 2 * presence[separator] > most]

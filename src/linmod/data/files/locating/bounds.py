@@ -62,6 +62,8 @@ class TableBounds:
             self._check_names()
         elif above and (commented := self._commented_names(above[-1], rows[first])):
             self.names, above = commented, above[:-1]
+        elif above and self._is_data(rows[first]) and self._names_some_columns(rows[first - 1]):
+            self.names, above = list(above[-1]), above[:-1]
         elif self._is_data(rows[first]):
             self._refuse_nameless(rows[first])
         else:
@@ -133,8 +135,10 @@ class TableBounds:
         values = self._values(row)
         if not all(value.isdecimal() and len(value) < 10 for value in values):
             return False
-        if _span(row) == len(row) and _filled(row) == [str(position) for position in range(len(values))]:
-            return len(values) > 2 or not row[0].strip()
+        if len(values) > 2 and list(row) == [str(position) for position in range(len(row))]:
+            return any("." in cell for other in self._sample for cell in other)  # among whole numbers it may be data
+        if list(row) == ["", *map(str, range(len(row) - 1))]:
+            return True
         steps = {int(after) - int(one) for one, after in itertools.pairwise(values)}
         if values and all(1800 <= int(value) <= 2100 for value in values):
             return all(0 < abs(step) <= 25 for step in steps)
@@ -176,6 +180,11 @@ class TableBounds:
             if self._values(row)
             else bool(self._misplaced_words(row)) and not self._recurring_words(row)
         )
+
+    def _names_some_columns(self, row: Row) -> bool:
+        """Whether a row with many blank cells is a row of names all the same. A title fills only one cell."""
+        has_shape = len(row) == self._usual_cells and len(_filled(row)) > 1
+        return has_shape and not row[0].startswith("#") and self._may_be_names(row)
 
     def _commented_names(self, comment: Row, following: Row) -> list[str]:
         """A last comment names the columns if no other row does, and it has a cell for each."""

@@ -21,7 +21,7 @@ from linmod.inference.submodels import with_columns
 from linmod.options import array_column
 from linmod.plots.axes import predictor_names
 from linmod.plots.lettering import shortened
-from linmod.plots.points import PlottedRows
+from linmod.plots.plotted_rows import PlottedRows
 from linmod.printing.phrases import listed
 
 Column = NumericSummary | FactorSummary

@@ -20,7 +20,7 @@ from linmod.plots.axes import mark_levels, predictor_names, response_name
 from linmod.plots.canvas import BLUE, FAINT, GREY, Canvas, name_axes, zero_line
 from linmod.plots.lettering import SMALL, shortened
 from linmod.plots.marks import label_extremes, scatter, trend
-from linmod.plots.points import PlottedRows, points
+from linmod.plots.plotted_rows import PlottedRows, points
 from linmod.printing.phrases import listed
 
 _STANDARDISED = "Standardized residuals"

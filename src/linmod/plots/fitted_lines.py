@@ -18,7 +18,7 @@ from linmod.plots.canvas import BLUE, COLOURS, GREY, SHAPES, Canvas, name_axes
 from linmod.plots.curves import Bands, Column, Group, choose_axes, groups_of, holding
 from linmod.plots.lettering import SMALL, fitted, literal, percent, shortened
 from linmod.plots.marks import scatter
-from linmod.plots.points import PlottedRows, points
+from linmod.plots.plotted_rows import PlottedRows, points
 
 _STEPS = 100
 _LAYER_ROWS = 1_000

@@ -17,7 +17,7 @@ from linmod.plots.canvas import BLUE, GREY, Canvas, name_axes
 from linmod.plots.histograms import bars, bin_edges
 from linmod.plots.lettering import LABEL, SMALL, shortened
 from linmod.plots.marks import scatter
-from linmod.plots.points import points
+from linmod.plots.plotted_rows import points
 from linmod.printing.phrases import listed
 
 _MOST_PREDICTORS = 6

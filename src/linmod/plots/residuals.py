@@ -19,7 +19,7 @@ from linmod.plots.diagnostics import residual_points
 from linmod.plots.histograms import bars, bin_edges
 from linmod.plots.lettering import shortened
 from linmod.plots.marks import scatter, trend
-from linmod.plots.points import PlottedRows
+from linmod.plots.plotted_rows import PlottedRows
 from linmod.printing.phrases import listed
 
 _MOST_PREDICTORS = 18

@@ -10,7 +10,7 @@ import numpy as np
 
 from linmod.arrays import Mask, Numbers
 from linmod.data import Factor
-from linmod.design.levels_in_use import LevelsInUse
+from linmod.functions.levels_in_use import LevelsInUse
 
 
 @dataclass(slots=True)

@@ -7,7 +7,7 @@ from support.plot_reading import DATA, drawn, points_in
 
 from linmod import LinmodError, lm, load
 from linmod.data import memory
-from linmod.plots.points import points
+from linmod.plots.plotted_rows import points
 
 ROWS = 150_000
 

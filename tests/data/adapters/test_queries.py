@@ -106,3 +106,12 @@ def test_arrow_types_that_polars_lacks_matter_only_if_used():
 def test_a_late_stray_cell_can_be_found():
     with pytest.raises(DataError, match="in row 100"):
         contents(select(pl.LazyFrame({"x": [*map(str, range(99)), "12 kg"]})))
+
+
+def test_a_copied_query_that_polars_gives_up_on_is_not_taken_for_empty(tmp_path):
+    pa = pytest.importorskip("pyarrow")
+    table = pa.table({"d": pa.array([1, 2, 3], pa.decimal256(10, 2))})
+    with pa.ipc.new_file(tmp_path / "data.arrow", table.schema) as writer:
+        writer.write(table)
+    with pytest.raises(DataError, match="stopped before the last row"):
+        open_data(pl.scan_ipc(tmp_path / "data.arrow").unique())

@@ -162,7 +162,7 @@ def open_lazy(query: pl.LazyFrame) -> Dataset:
     """Passes must line up row by row, so a query that does not promise that is run once and kept."""
     with _reported():
         schema = query.collect_schema()
-        return LazyDataset(query) if repeats_its_rows(query) else SpooledDataset(query.collect_batches(), schema)
+        return LazyDataset(query) if repeats_its_rows(query) else SpooledDataset(_batches_to_the_end(query), schema)
 
 
 def open_arrow_stream(stream: Any) -> Dataset:
@@ -231,7 +231,7 @@ def open_relation(relation: Any) -> Dataset:
             name: pl.Duration("us") if dtype.id == "interval" else delivered
             for name, dtype, delivered in zip(names, types, query.collect_schema().dtypes(), strict=True)
         }
-        return SpooledDataset(query.collect_batches(), schema, levels, refusals=refusals)
+        return SpooledDataset(_batches_to_the_end(query), schema, levels, refusals=refusals)
 
 
 def _gathered(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:

@@ -100,11 +100,14 @@ class Centring:
         if double_double:
             return self._exact_from_model(centres)
         rows, columns, values, product_ids = self._entries
+        assert isinstance(values, np.ndarray)
         products = np.array([math.prod([(-centres[i]) ** n for i, n in product]) for product in self._centre_products])
         matrix = np.eye(self._size)
         if isinstance(centres[0], np.ndarray):
             matrix = np.tile(matrix, (len(centres[0]), 1, 1))
-        matrix[..., rows, columns] = products[product_ids].T * rounded(values)
+            matrix[:, rows, columns] = products[product_ids].T * values
+        else:
+            matrix[rows, columns] = products[product_ids] * values
         return matrix
 
     def _exact_from_model(self, centres: Sequence[float]) -> DoubleDouble:

@@ -23,7 +23,7 @@ from linmod.design.points import Points
 from linmod.design.schema import Schema
 from linmod.design.specification import Specification
 from linmod.design.variables import BaseColumn
-from linmod.solver.double_double import DoubleDouble, Reals, assign, concatenate, two_sum
+from linmod.solver.double_double import DoubleDouble, Reals, assign, concatenate, rounded, two_sum
 from linmod.solver.problem import Evidence, Observations, Problem
 from linmod.solver.responses import share_last_row
 from linmod.solver.workspace import workspace
@@ -202,7 +202,8 @@ class Basis:
         """The batch as blocks, in row order; there is at least one. Every pass over working columns loops over these.
 
         A block's model frame is that of rows to fit (see `Schema.frame` for `screened`), unless `frame_of` makes
-        another, as `Schema.new_frame` does for rows to predict.
+        another, as `Schema.new_frame` does for rows to predict. A block that is dropped before the next is asked for
+        leaves its memory to that one.
         """
         for part in split(batch, self.plan.block_rows):
             frame = self.schema.frame(part, screened) if frame_of is None else frame_of(part)
@@ -215,16 +216,18 @@ class Basis:
         padded = workspace(len(products), frame.batch.rows, double_double)
         dense = padded[: len(products)]
         dense[0] = 1.0
+        floats = rounded(dense)
         known: dict[Product, Reals] = {}
-        has_plain_responses = frame.offset is None and len(frame.responses) > 0
+        # Base columns from this position on need only be centred: the responses too, unless absent or offset.
+        first_plain = 0 if frame.responses and frame.offset is None else plan.responses
         for row, product in enumerate(products[1:], 1):
             position, centred = product[0]
             if len(product) > 1:
                 assign(dense, row, self._product(frame, product, known, double_double))
-            elif isinstance(dense, np.ndarray) and (has_plain_responses or position >= plan.responses):
+            elif position >= first_plain and not double_double:
                 # The usual case is written straight into the block. A Python float would leave float32 as float32.
                 centre = np.float64(self.centres[position] if centred else 0)
-                np.subtract(self._scaled(frame, position), centre, dense[row])
+                np.subtract(self._scaled(frame, position), centre, floats[row])
             else:
                 assign(dense, row, self._base_column(frame, position, centred, double_double))
             if plan.has_products:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from linmod.data import Dataset, Source, attach, match_column
 from linmod.data.names import unknown_column
@@ -35,7 +35,7 @@ class Specification:
     learns: bool  # whether some function, such as `poly`, must first read the rows
     further_responses: tuple[Variable, ...] = ()  # fitted beside the first, to the rows in which none is missing
 
-    @property
+    @cached_property
     def responses(self) -> tuple[Variable, ...]:
         return (self.response, *self.further_responses)
 

@@ -1,1 +1,0 @@
-from linmod.functions.levels_in_use import LevelsInUse as LevelsInUse

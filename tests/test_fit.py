@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from linmod import lm
-from linmod.design.points import Points
+from linmod.design.predictor_values import Points
 from linmod.fit import OncePerFit
 from linmod.fitting.rows import Rows
 

@@ -19,7 +19,7 @@ import numpy as np
 from linmod.arrays import Floats, Integers, Mask
 from linmod.basis.working_basis import Basis
 from linmod.data import Dataset, Source
-from linmod.design.points import Points
+from linmod.design.predictor_values import Points
 from linmod.design.schema import Schema
 from linmod.design.specification import Specification, specify
 from linmod.design.variables import BaseColumn

@@ -7,7 +7,7 @@ import pytest
 import linmod.basis
 from linmod.basis.working_basis import Basis
 from linmod.data import open_data
-from linmod.design.points import Points
+from linmod.design.predictor_values import Points
 from linmod.design.specification import specify
 from linmod.fitting.cross_products import accumulate
 from linmod.formula import Name, Variable

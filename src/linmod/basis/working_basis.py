@@ -19,7 +19,7 @@ from linmod.basis.subterms import subterms_of
 from linmod.basis.value_grids import ValueGrid, read_grids
 from linmod.data import Batch, Source
 from linmod.design.model_frame import ModelFrame, split
-from linmod.design.points import Points
+from linmod.design.predictor_values import Points
 from linmod.design.schema import Schema
 from linmod.design.specification import Specification
 from linmod.design.variables import BaseColumn

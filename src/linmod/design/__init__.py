@@ -15,7 +15,7 @@ The modules, in the order to read them:
     contrasts         a factor's `Coding`, and the matrices of R's four schemes
     factor_coding     the choice of each coding, from the rows and the options
     schema            stage 3
-    points            chosen values of the variables, without any data
+    predictor_values  chosen values of the variables, without any data
     labelled_columns  columns with value labels whose codes are used as numbers
     no_rows           the error that says why no rows are left to fit
 """

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from linmod.design.points import Points
+from linmod.design.predictor_values import Points
 from linmod.explain.anatomy import Anatomy, factor_name, name_of
 from linmod.explain.document import Block, Equation, Equations, Paragraph, Product, Text, text_of
 from linmod.fit import Fit

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from linmod.design.contrasts import Coding
-from linmod.design.points import Points
+from linmod.design.predictor_values import Points
 from linmod.explain.anatomy import Predictor
 from linmod.explain.document import Bullet
 from linmod.explain.numerics import INSEPARABLE, MOST_DETAILS, extremes

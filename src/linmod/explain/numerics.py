@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from linmod.design.points import Points
+from linmod.design.predictor_values import Points
 from linmod.design.variables import Numeric
 from linmod.explain.anatomy import Predictor, name_of
 from linmod.explain.document import Bullet, Equation, Product

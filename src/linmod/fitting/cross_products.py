@@ -97,5 +97,6 @@ def batch_cross_products(basis: Basis, double_double: bool, batch: Batch) -> Cro
             frame = frame_of(block.frame.batch)
             sums = CrossProducts.of(basis.block(frame), frame.weights)
         total = sums if total is None else total + sums
+        del block  # so that the next block takes the same memory, which is still in the cache
     assert total is not None
     return total

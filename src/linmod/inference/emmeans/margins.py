@@ -9,7 +9,7 @@ import numpy as np
 
 from linmod.arrays import Floats, Mask
 from linmod.data import Factor, match_column, suggest_column
-from linmod.design.points import Points
+from linmod.design.predictor_values import Points
 from linmod.design.specification import names_variable
 from linmod.design.variables import BaseColumn, Numeric
 from linmod.errors import LinmodError

@@ -124,3 +124,14 @@ def test_a_far_date_is_described_and_written(save):
     path = save(pa.array([0, 1, None, 2_932_897], pa.date32()))
     assert describe_columns(open_files(path))["values"][2] == "1970-01-01 to 10000-01-01"
     assert [row["u"] for row in lm("y ~ x", path).augment().rows()] == ["1970-01-01", "1970-01-02", None, "10000-01-01"]
+
+
+def test_a_stream_that_polars_gives_up_on_is_not_taken_for_empty():
+    table = pa.table({"y": [1.0, 2.0, 4.0], "d": pa.array([1, 2, 3], pa.decimal256(10, 2))})
+
+    class Stream:
+        def __arrow_c_stream__(self, requested_schema=None):
+            return table.__arrow_c_stream__()
+
+    with pytest.raises(DataError, match="decimal256"):
+        lm("y ~ 1", Stream())

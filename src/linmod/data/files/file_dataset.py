@@ -9,6 +9,7 @@ import polars as pl
 
 from linmod.data.adapters.from_polars import to_column
 from linmod.data.batch import Factor
+from linmod.data.cell_rules import is_missing, level_of
 from linmod.data.files.cells.parsers import CellParser, blank_out, tidy_factor
 from linmod.data.files.cells.typed_columns import TypedColumns
 from linmod.data.files.raw_table import RawTable
@@ -17,7 +18,6 @@ from linmod.data.files.streamed import FileSource, no_rows
 from linmod.data.memory import MemorySource
 from linmod.data.row_labels import mark_row_labels
 from linmod.data.source import Dataset, Source
-from linmod.data.text_cells import is_missing, level_of
 from linmod.data.value_labels import showing_codes
 from linmod.errors import DataError, warn
 

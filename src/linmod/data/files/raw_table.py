@@ -11,6 +11,7 @@ from types import MappingProxyType
 import polars as pl
 
 from linmod.data.batch import ValueLabels
+from linmod.unique_names import unique_names
 
 HEAD_ROWS = 4096  # the rows from which a streamed table's types are first guessed
 SMALL_CELLS = 1 << 22  # the most cells that are held, since a small file may unpack to a large table
@@ -34,7 +35,7 @@ class RawTable(ABC):
         """Without `dtypes`, every column is text whose type is yet to be found."""
         self.label = label
         written = [unicodedata.normalize("NFC", " ".join(name.strip().splitlines())) for name in header]
-        names = _distinct(written)
+        names = unique_names(written, unnamed="X")  # as R names them
         counts = Counter(written)
         self.schema = dict(zip(names, dtypes or [pl.String()] * len(names), strict=True))
         self.untyped = frozenset(() if dtypes else names)
@@ -116,17 +117,3 @@ def _first_rows(blocks: Iterator[pl.DataFrame], rows: int) -> Iterator[pl.DataFr
         yield block.head(rows)
         if (rows := rows - block.height) <= 0:
             return
-
-
-def _distinct(written: Sequence[str]) -> list[str]:
-    """Unnamed columns are X, X.1 and so on, as in R, and repeats are numbered likewise."""
-    reserved = set(written)
-    names: dict[str, None] = {}
-    numbers: Counter[str] = Counter()
-    for text in written:
-        name = stem = text or "X"
-        while name in names or (name != text and name in reserved):
-            numbers[stem] += 1
-            name = f"{stem}.{numbers[stem]}"
-        names[name] = None
-    return list(names)

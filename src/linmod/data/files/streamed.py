@@ -15,11 +15,11 @@ from typing import TypeVar
 import polars as pl
 
 from linmod.data.batch import Batch, Factor
+from linmod.data.cell_rules import or_as_factor, quoted
 from linmod.data.files.cells.parsers import AmountParser, CellParser, tidy_factor
 from linmod.data.files.cells.typed_columns import TypedColumns
 from linmod.data.source import Source
 from linmod.data.stream import StreamSource
-from linmod.data.text_cells import or_as_factor, quoted
 from linmod.errors import DataError
 
 T = TypeVar("T")

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from linmod.data.adapters.from_text import recode
 from linmod.data.batch import Factor
+from linmod.data.cell_rules import MISSING, level_of
+from linmod.data.codes import recode
 from linmod.data.files.cells.spellings import SPELLINGS, Family, without_signs
-from linmod.data.text_cells import MISSING, level_of
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,7 +14,7 @@ from typing import Literal, TypeAlias
 
 import polars as pl
 
-from linmod.data.text_cells import AMOUNT, GROUPING, NUMBERS
+from linmod.data.cell_rules import AMOUNT, GROUPING, NUMBERS
 
 Family: TypeAlias = Literal["logical", "number", "date"]
 

@@ -13,9 +13,10 @@ import numpy as np
 import polars as pl
 
 from linmod.arrays import Integers
-from linmod.data import text_cells as rules
-from linmod.data.adapters.from_text import encode_series
+from linmod.data import cell_rules as rules
 from linmod.data.batch import Factor
+from linmod.data.cell_rules import Cell, or_as_factor, quoted
+from linmod.data.codes import encode_series
 from linmod.data.files.cells.parsers import AmountParser, CellParser, blank_out, cast_all, plain_numbers, tidy_factor
 from linmod.data.files.cells.spellings import (
     POSSIBLE_DATE,
@@ -27,7 +28,6 @@ from linmod.data.files.cells.spellings import (
     usual_mark,
     without_signs,
 )
-from linmod.data.text_cells import Cell, or_as_factor, quoted
 from linmod.errors import DataError
 
 _MOST_LEVELS = 100_000  # levels that are remembered to find look-alikes; no model has nearly so many

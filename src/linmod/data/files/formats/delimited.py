@@ -18,6 +18,7 @@ from typing import IO, Any, NamedTuple
 
 import polars as pl
 
+from linmod.data.cell_rules import is_number, quoted
 from linmod.data.files.content import TOP_BYTES, Content, encoding_of, undecodable
 from linmod.data.files.formats import dialect
 from linmod.data.files.formats.chunks import count, cut_rows, is_even
@@ -26,7 +27,6 @@ from linmod.data.files.locating.totals import refuse_total
 from linmod.data.files.raw_table import HEAD_ROWS, RawTable
 from linmod.data.files.read_options import ReadOptions
 from linmod.data.parallel import map_ordered
-from linmod.data.text_cells import is_number, quoted
 from linmod.errors import DataError
 
 BLOCK_BYTES = 4 << 20

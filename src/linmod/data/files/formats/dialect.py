@@ -11,8 +11,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from linmod.data.cell_rules import is_number
 from linmod.data.files.locating.bounds import TOP_ROWS
-from linmod.data.text_cells import is_number
 
 if TYPE_CHECKING:
     from _csv import Reader

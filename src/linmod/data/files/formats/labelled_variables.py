@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from linmod.data.adapters.from_text import as_level
 from linmod.data.batch import ValueLabels
+from linmod.data.labels import as_level
 from linmod.data.value_labels import spells
 
 DAY = 86_400  # seconds

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from decimal import Decimal
 
-from linmod.data.text_cells import AMOUNT, NUMBERS
+from linmod.data.cell_rules import AMOUNT, NUMBERS
 
 _is_figure = re.compile("|".join([*NUMBERS.values(), AMOUNT])).fullmatch
 

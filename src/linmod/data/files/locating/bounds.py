@@ -12,8 +12,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TypeAlias
 
+from linmod.data.cell_rules import AMOUNT, MISSING, NUMBERS, quoted
 from linmod.data.files.read_options import ReadOptions
-from linmod.data.text_cells import AMOUNT, MISSING, NUMBERS, quoted
 from linmod.errors import DataError
 
 Row: TypeAlias = Sequence[str]

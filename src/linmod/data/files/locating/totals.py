@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from linmod.data.cell_rules import NUMBERS, quoted
 from linmod.data.files.cells.spellings import SPELLINGS, without_signs
 from linmod.data.files.locating.bounds import Row
-from linmod.data.text_cells import NUMBERS, quoted
 from linmod.errors import DataError
 
 _SAYS_TOTAL = re.compile(r"(?i)\b(?:tota[al]\w*|sum|summe|suma|somme|(?:ins)?gesamt|all|overall|итого|合計|合计)\b")

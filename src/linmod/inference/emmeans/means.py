@@ -19,7 +19,7 @@ from linmod.functions import label_of
 from linmod.inference.coefficients import t_columns
 from linmod.inference.emmeans.margins import Direction, Margins
 from linmod.inference.emmeans.pairwise import pairwise
-from linmod.inference.emmeans.tukey import tukey_multiplier, tukey_p_value
+from linmod.inference.largest_t.tukey import tukey_multiplier, tukey_p_value
 from linmod.inference.predictors.summaries import NumericSummary, columns_in
 from linmod.printing import Table
 from linmod.printing.phrases import listed

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 from support.means_cases import RECORDED
 
-from linmod.inference.emmeans.tukey import tukey_multiplier, tukey_p_value
+from linmod.inference.largest_t.tukey import tukey_multiplier, tukey_p_value
 
 
 def test_agrees_with_r():

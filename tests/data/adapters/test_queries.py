@@ -1,10 +1,12 @@
 import pickle
 import tempfile
 
+import numpy as np
 import polars as pl
 import pytest
 from support.source_reading import contents, select
 
+from linmod import lm
 from linmod.data import memory, open_data, spool
 from linmod.data.adapters.queries import LazyDataset, SpooledDataset
 from linmod.errors import DataError
@@ -115,3 +117,15 @@ def test_a_copied_query_that_polars_gives_up_on_is_not_taken_for_empty(tmp_path)
         writer.write(table)
     with pytest.raises(DataError, match="stopped before the last row"):
         open_data(pl.scan_ipc(tmp_path / "data.arrow").unique())
+
+
+def test_a_query_that_polars_abandons_is_not_fitted_in_part(tmp_path, monkeypatch):
+    monkeypatch.setattr(memory, "BATCH_ROWS", 2**16)
+    days = np.zeros(400_000, np.int32)
+    days[-1] = 2**31 - 5  # Polars panics when it spells this date
+    x, y = np.random.default_rng(0).normal(size=(2, len(days)))
+    frame = pl.DataFrame({"x": x, "y": y, "day": pl.Series(days).cast(pl.Date)})
+    frame.write_parquet(tmp_path / "d.parquet", row_group_size=50_000)
+    query = pl.scan_parquet(tmp_path / "d.parquet").with_columns(length=pl.col("day").cast(pl.String).str.len_bytes())
+    with pytest.raises(DataError, match=r"Polars failed|could not be read"):
+        lm("y ~ x + length", query)

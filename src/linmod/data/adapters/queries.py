@@ -23,7 +23,7 @@ from linmod.data.row_labels import index_columns
 from linmod.data.source import Dataset, Source
 from linmod.data.spool import Spool
 from linmod.data.stream import StreamSource, batch_height
-from linmod.errors import DataError
+from linmod.errors import DataError, data_changed
 
 
 class _StreamDataset(Dataset):
@@ -94,6 +94,7 @@ class LazyDataset(_StreamDataset):
         self._schema = dict(query.collect_schema())
         self.columns = tuple(self._schema)
         self._used: dict[int, dict[str, Checksums]] = {}  # by the height of the batches, which depends on the selection
+        self._counted: int | None = None
 
     def frames(self) -> Iterator[pl.DataFrame]:
         self._check_used(self._used)
@@ -115,8 +116,19 @@ class LazyDataset(_StreamDataset):
     def _read(self, columns: Mapping[str, str]) -> Iterator[pl.DataFrame]:
         # By position, because Polars would read a name such as "^x$" as a pattern.
         chosen = [pl.nth(self.columns.index(column)).alias(name) for name, column in columns.items()]
-        with _reported():
-            yield from self._query.select(chosen or pl.nth(0, strict=False)).collect_batches()
+        with _reported(pl.exceptions.PanicException):
+            rows = 0
+            for frame in self._query.select(chosen or pl.nth(0, strict=False)).collect_batches():
+                rows += frame.height
+                yield frame
+            # After a panic, Polars ends the batches without an error, so the rows are also counted apart.
+            if self._counted is None:
+                self._counted = self._query.select(pl.len()).collect(engine="streaming").item()
+                if rows < self._counted:
+                    self._counted = None
+                    raise DataError(f"Polars failed after {rows:,} rows. Call collect() on the query to see the cause.")
+            if rows != self._counted:
+                raise data_changed()
 
 
 class SpooledDataset(_StreamDataset):

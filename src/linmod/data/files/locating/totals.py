@@ -52,7 +52,7 @@ def refuse_total(label: str, last_rows: Sequence[Row], read: Callable[[Sequence[
     for block in read(suspects):
         sums += _sums(np.stack([_numbers(cells) for cells in block.get_columns()], axis=1))
         rows += block.height
-        if not labelled and ((totals == 0) | (sums[1] > 2 * np.abs(totals))).all():
+        if not labelled and ((totals == 0) | (sums[1] / 2 > np.abs(totals))).all():
             return  # the rows so far already exceed the last, which is just a large value
     signed, sizes, parts = sums
     adds_up = (totals != 0) & (np.abs(signed - totals) <= _ROUNDING * sizes)

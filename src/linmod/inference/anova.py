@@ -100,14 +100,14 @@ def _type_2(fit: Fit) -> list[_Row]:
     for term, own in zip(terms, columns, strict=True):
         if relatives := [each for variables, each in interactions if variables > set(term.variables)]:
             tested, ignored = added_in_turn(fit, own, np.concatenate(relatives))
-            rows.append(_row(term.label, tested, _conjugate_statistic(fit.covariance, tested, ignored)))
+            rows.append(_row(term.label, tested, conjugate_statistic(fit.covariance, tested, ignored)))
         else:
             tested = added_by(fit, own)
             rows.append(_row(term.label, tested, tested.statistic(fit.covariance)))
     return rows
 
 
-def _conjugate_statistic(covariance: Covariance, tested: ExtraSumOfSquares, ignored: ExtraSumOfSquares) -> float:
+def conjugate_statistic(covariance: Covariance, tested: ExtraSumOfSquares, ignored: ExtraSumOfSquares) -> float:
     """F for the part of `tested` that is uncorrelated with `ignored`. With classical errors, that is all of it.
 
     All of it is tested, too, if the robust covariance is too poor in rank to tell that part.

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import copy
 import inspect
-from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, fields
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias, TypedDict, TypeVar, get_args
 
 import numpy as np
@@ -20,10 +20,11 @@ from linmod.data.adapters.libraries import origin
 from linmod.errors import LinmodError
 from linmod.functions import label_of
 
-ROW_OPTIONS = ("weights", "offset", "subset")
-_EXAMPLES = {"weights": "1 / variance", "offset": "log(area)", "subset": "x > 0"}
-StandardErrors: TypeAlias = Literal["classical", "HC0", "HC1", "HC2", "HC3"]
+ROW_OPTIONS = ("weights", "offset", "subset", "frequency")
+_EXAMPLES = {"weights": "1 / variance", "offset": "log(area)", "subset": "x > 0", "frequency": "count"}
+StandardErrors: TypeAlias = Literal["classical", "HC0", "HC1", "HC2", "HC3", "HAC"]
 STANDARD_ERRORS: tuple[str, ...] = get_args(StandardErrors)
+_MOST_CLUSTERINGS = 4  # each further one doubles the work
 CONTRASTS = ("treatment", "sum", "helmert", "poly")
 
 Levels: TypeAlias = tuple[tuple[str, tuple[str, ...]], ...]
@@ -36,6 +37,7 @@ class FitOptions(TypedDict, total=False):
     """The options as `lm`, `update`, `lm_by` and `lm_many` take them. `lm` documents them."""
 
     weights: str | ArrayLike | None
+    frequency: str | ArrayLike | None
     subset: str | ArrayLike | None
     offset: str | ArrayLike | None
     levels: Mapping[str, Iterable[Any]] | None
@@ -43,7 +45,9 @@ class FitOptions(TypedDict, total=False):
     baseline: Mapping[str, Any] | None
     contrasts: Mapping[str, str | ArrayLike | Mapping[str, Any]] | None
     se: StandardErrors | None
-    cluster: str | None
+    cluster: str | Sequence[str] | None
+    time: str | None
+    lags: int | None
     tol: float | None
 
 
@@ -166,10 +170,28 @@ def _se(name: str, value: Any) -> str:
     raise LinmodError(f"se must be one of {', '.join(STANDARD_ERRORS)}, not {value!r}. For clusters, use cluster=.")
 
 
-def _cluster(name: str, value: Any) -> str:
+def _cluster(name: str, value: Any) -> str | tuple[str, ...]:
+    columns = tuple(value) if isinstance(value, list | tuple) else (value,)
+    if not 0 < len(columns) <= _MOST_CLUSTERINGS or not all(isinstance(each, str) and each for each in columns):
+        raise LinmodError(
+            f"cluster takes the name of one column, or a list of up to {_MOST_CLUSTERINGS}: "
+            "cluster='site', or cluster=['worker', 'year']."
+        )
+    if len(set(columns)) < len(columns):
+        raise LinmodError("cluster lists a column twice. Give each once.")
+    return columns if len(columns) > 1 else str(columns[0])
+
+
+def _time(name: str, value: Any) -> str:
     if not isinstance(value, str) or not value:
-        raise LinmodError("cluster takes the name of one column, such as cluster='site'.")
+        raise LinmodError("time takes the name of one column, such as time='date'.")
     return value
+
+
+def _lags(name: str, value: Any) -> int:
+    if not isinstance(value, Integral) or isinstance(value, bool) or value < 0:
+        raise LinmodError(f"lags must be a whole number from 0 up, not {value!r}.")
+    return int(value)
 
 
 def _tol(name: str, value: Any) -> float:
@@ -188,14 +210,22 @@ class Options:
     weights: str | None = None
     offset: str | None = None
     subset: str | None = None
+    frequency: str | None = None
     levels: Levels = field(default=(), metadata={"check": _levels})
     ordered: Levels = field(default=(), metadata={"check": _levels})
     baseline: tuple[tuple[str, str], ...] = field(default=(), metadata={"check": _baseline})
     contrasts: tuple[tuple[str, Contrast | NamedContrasts], ...] = field(default=(), metadata={"check": _contrasts})
     se: str = field(default="classical", metadata={"check": _se})
-    cluster: str | None = field(default=None, metadata={"check": _cluster})
+    cluster: str | tuple[str, ...] | None = field(default=None, metadata={"check": _cluster})
+    time: str | None = field(default=None, metadata={"check": _time})
+    lags: int | None = field(default=None, metadata={"check": _lags})
     tol: float = field(default=1e-7, metadata={"check": _tol})
     arrays: Mapping[str, Any] = field(default_factory=dict, compare=False)
+
+    @property
+    def clusters(self) -> tuple[str, ...]:
+        """The columns that the errors are clustered by."""
+        return (self.cluster,) if isinstance(self.cluster, str) else self.cluster or ()
 
     def with_changes(self, changes: Mapping[str, Any]) -> Options:
         """These options with some given anew, as `lm` takes them. None restores a default."""
@@ -221,7 +251,11 @@ class Options:
         for name, other in (("levels", "ordered"), ("ordered", "levels")):
             if values[other] and other not in changes:  # A column newly in `levels` leaves `ordered`, and the reverse.
                 values[other] = tuple(pair for pair in values[other] if pair[0] not in dict(values[name]))
+        if self.se == "HAC" and values["se"] != "HAC":  # Its settings go with it.
+            values |= {name: None for name in ("time", "lags") if name not in changes}
         options = Options(**values)
+        if options.se != "HAC" and (options.time or options.lags is not None):
+            raise LinmodError("time and lags are settings of Newey-West errors. Add se='HAC', or drop them.")
         if options.cluster and options.se not in ("classical", "HC1"):
             raise LinmodError(
                 f"Clustered errors are always CR1, so se='{options.se}' cannot go with cluster. Drop one."

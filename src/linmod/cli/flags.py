@@ -60,14 +60,24 @@ def _by_column(name: str, metavar: str, parse: Callable[[str], Any], help: str) 
 
 MODEL = (
     Flag("weights", "Model", "Precision weights: a column, or an expression such as '1 / disp'.", metavar="EXPRESSION"),
+    Flag("frequency", "Model", "A column of counts: each row stands for that many.", metavar="EXPRESSION"),
     Flag("subset", "Model", "The rows to use, such as 'year >= 2020'.", metavar="CONDITION"),
     Flag("offset", "Model", "A term whose coefficient is fixed at 1.", metavar="EXPRESSION"),
     _by_column("levels", "A,B,...", split_list, "A factor with its levels in this order. Repeat for more columns."),
     _by_column("ordered", "A,B,...", split_list, "The same for an ordered factor."),
     _by_column("baseline", "LEVEL", str, "The level that the others are compared with."),
     _by_column("contrasts", "CODING", _contrast, "treatment, sum, helmert, poly, or a matrix: [[1,0],[0,1],[-1,-1]]."),
-    Flag("se", "Model", "Standard errors: classical, or HC0 to HC3 for unequal variances.", metavar="KIND"),
-    Flag("cluster", "Model", "Cluster the standard errors by this column.", metavar="COLUMN"),
+    Flag("se", "Model", "Standard errors: classical, HC0 to HC3 for unequal variances, or HAC.", metavar="KIND"),
+    Flag(
+        "cluster",
+        "Model",
+        "Cluster the standard errors by this column. Repeat to cluster in several ways.",
+        metavar="COLUMN",
+        multiple=True,
+        callback=lambda _context, _flag, given: given or None,
+    ),
+    Flag("time", "Model", "For --se HAC (Newey-West): the column that puts the rows in order.", metavar="COLUMN"),
+    Flag("lags", "Model", "For --se HAC: how many periods apart errors may be correlated.", type=int, metavar="N"),
     Flag("tol", "Model", "The tolerance for aliased columns.  [default: 1e-7]", type=float, metavar="NUMBER"),
 )
 

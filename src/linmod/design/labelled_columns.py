@@ -21,7 +21,7 @@ from linmod.functions.labelled_values import as_codes, measured_columns
 
 def with_codes(specification: Specification, kinds: Mapping[str, Kind]) -> Specification:
     """A labelled response, weight or offset is its stored codes."""
-    numeric = (*specification.responses, specification.weights, *specification.offsets)
+    numeric = (*specification.responses, specification.weights, specification.frequency, *specification.offsets)
     return specification.with_nodes(
         as_codes(variable.node, kinds) if any(variable is role for role in numeric) else variable.node
         for variable in specification.expressions()

@@ -6,13 +6,16 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import cast
 
 import numpy as np
 
-from linmod.arrays import Floats, Mask, Numbers
+from linmod.arrays import Floats, Integers, Mask, Numbers
 from linmod.data import FACTOR_KINDS, LOGICAL_LEVELS, Batch, Column, Factor, Kind, Source
 from linmod.data.batch import AnnotatedKind
 from linmod.data.memory import MemorySource, cut
+from linmod.data.repeated import ORIGIN
+from linmod.design.frequencies import every_copy, frequencies, is_count
 from linmod.design.labelled_columns import warn_of_labelled_codes, with_codes
 from linmod.design.specification import Specification
 from linmod.design.variables import BaseColumn, Categorical, Inputs, check_numeric, inputs_of
@@ -27,6 +30,7 @@ from linmod.functions import (
     domain_errors,
     evaluate,
     freeze,
+    needs_learning,
 )
 from linmod.options import array_column
 
@@ -41,10 +45,13 @@ class ModelFrame:
     inputs: list[Value]  # in step with `FrameBuilder.inputs`
     responses: Sequence[Numbers] = ()  # none in rows to predict
     offset: Floats | None = None
-    weights: Floats | None = None
-    cluster: Value | None = None
+    weights: Floats | None = None  # times the frequencies, if there are any
+    frequency: Floats | None = None
+    clusters: Sequence[Column] = ()
+    time: Numbers | None = None  # for an ordered factor, the positions of its levels
     used: Mask | None = None  # None if all rows are
     missing: int = 0  # rows dropped for a missing value, rather than by the subset
+    missing_repeats: int = 0  # their copies beyond the first
 
     @property
     def response(self) -> Numbers | None:
@@ -55,6 +62,17 @@ class ModelFrame:
         """A weight for each row, which is zero if the row is not used."""
         weights = np.ones(self.batch.rows) if self.weights is None else self.weights
         return weights if self.used is None else np.where(self.used, weights, 0.0)
+
+    def copies(self) -> Floats:
+        """How many observations each row stands for: none if it is not used or has a weight of zero."""
+        return np.where(self.used_weights() > 0, 1.0 if self.frequency is None else self.frequency, 0.0)
+
+    def positions(self) -> Integers | None:
+        """Where each row is in the data, counted from 0, if that is known. A row's copies share its position."""
+        batch = self.batch
+        if batch.start is None:
+            return cast("Integers | None", batch.columns.get(ORIGIN))
+        return np.arange(batch.start, batch.start + batch.rows)
 
     def factor(self, variable: Categorical) -> Factor:
         value = self.inputs[variable.input]
@@ -84,7 +102,11 @@ class FrameBuilder:
         self.factors = {i: v for i, v in enumerate(self.variables) if i in in_terms and isinstance(v, Categorical)}
         # Whether any unusable value would show in the cross-products, so that no scan for one is needed first.
         self.transparent = len(in_terms) == len(self.variables) and not (
-            self.factors or specification.subset or specification.cluster
+            self.factors
+            or specification.subset
+            or specification.clusters
+            or specification.frequency
+            or specification.time
         )
 
     @classmethod
@@ -110,6 +132,17 @@ class FrameBuilder:
             check_numeric("response", response, empty)
         if specification.weights:
             check_numeric("weights", specification.weights, empty)
+        if specification.frequency:
+            check_numeric("frequency", specification.frequency, empty)
+        if (
+            (time := specification.time)
+            and isinstance(value := evaluate(time.node, empty), Factor)
+            and not value.ordered
+        ):
+            raise DataError(
+                f"time needs numbers, dates or an ordered factor, but the values of {time.label} have no order. "
+                f"Convert them, or list them from first to last in ordered={{{specification.options.time!r}: [...]}}."
+            )
         for offset in specification.offsets:
             check_numeric("offset", offset, empty)
         if subset := specification.subset:
@@ -138,21 +171,32 @@ class FrameBuilder:
             responses.append(response if isinstance(response, np.ndarray) else as_numbers(response))
         if specification.weights:
             frame.weights = as_numbers(evaluate(specification.weights.node, batch))
-        if specification.cluster:
-            frame.cluster = evaluate(specification.cluster.node, batch)
+        if specification.clusters:
+            frame.clusters = [_column(variable, batch) for variable in specification.clusters]
+        if specification.time:
+            time = _column(specification.time, batch)
+            frame.time = np.where(time.codes < 0, np.nan, time.codes) if isinstance(time, Factor) else time
+            values.append((specification.time, frame.time))
+        if specification.frequency:
+            frame.frequency = frequencies(specification.frequency, batch)
+            values.append((specification.frequency, frame.frequency))
         if not screened:
-            return frame
+            return _weighted_by_frequency(frame)
         values += zip(specification.responses, responses, strict=True)
         values += zip(self.inputs, frame.inputs, strict=True)
-        if specification.cluster and frame.cluster is not None:
-            values.append((specification.cluster, frame.cluster))
+        values += zip(specification.clusters, frame.clusters, strict=True)
         if specification.weights and frame.weights is not None:
             values.append((specification.weights, frame.weights))
         subset = as_numbers(evaluate(specification.subset.node, batch)) if specification.subset else None
+        if frame.frequency is not None:
+            subset = np.where(frame.frequency == 0, 0.0, 1.0 if subset is None else subset)  # as if the row were absent
         _screen(frame, values, subset)
+        if frame.frequency is not None:
+            remedy = "Frequencies count rows. For weights that measure precision, use weights=."
+            _refuse(frame, ~is_count(frame.frequency), "The frequency is not a whole number from 0 up", remedy)
         if frame.weights is not None:
             _refuse(frame, frame.weights < 0, "The weight is negative", "Weights must be zero or more.")
-        return frame
+        return _weighted_by_frequency(frame)
 
     def _with_offsets(self, batch: Batch, inputs: list[Value]) -> tuple[ModelFrame, list[tuple[Variable, Value]]]:
         frame = ModelFrame(batch, inputs)
@@ -175,6 +219,18 @@ class FrameBuilder:
         return self.specification.factors | {name for name, kind in self.kinds.items() if kind in FACTOR_KINDS}
 
 
+def _column(variable: Variable, batch: Batch) -> Column:
+    value = evaluate(variable.node, batch)
+    assert not isinstance(value, Matrix)
+    return value
+
+
+def _weighted_by_frequency(frame: ModelFrame) -> ModelFrame:
+    if frame.frequency is not None:
+        frame.weights = frame.frequency if frame.weights is None else frame.weights * frame.frequency
+    return frame
+
+
 def _with_ranks(specification: Specification, source: Source) -> Specification | None:
     """Write in the levels of ordered columns that `<` or `>` may compare, for new data may give them as plain text."""
     variables = specification.expressions()
@@ -193,7 +249,12 @@ def _frozen(specification: Specification, source: Source) -> tuple[Node, ...]:
     nodes = [variable.node for variable in specification.expressions()]
     for node in nodes:
         check(node, source.kinds)
-    return freeze(nodes, source)
+    if (frequency := specification.frequency) is None or not any(map(needs_learning, nodes)):
+        return freeze(nodes, source)
+    frequency = Variable(frequency.label, *freeze([frequency.node], source))
+    check_numeric("frequency", frequency, empty_batch(source.kinds))
+    nodes = [frequency.node if each is specification.frequency else each.node for each in specification.expressions()]
+    return freeze(nodes, every_copy(frequency, source))
 
 
 @lru_cache(maxsize=256)
@@ -240,6 +301,9 @@ def _screen(frame: ModelFrame, values: list[tuple[Variable, Value]], subset: Flo
     if dropped is not None and (count := np.count_nonzero(dropped)):
         frame.used = ~dropped
         frame.missing = int(count - (0 if subset is None else np.count_nonzero(subset == 0)))
+        if frame.frequency is not None:
+            missing = dropped & is_count(frame.frequency) & (subset != 0)
+            frame.missing_repeats = int((frame.frequency[missing] - 1).sum())
     for variable, rows, fault in faults:
         _refuse(frame, rows, f"{variable.label} {fault}", "Correct the data, change the term or leave such rows out.")
 

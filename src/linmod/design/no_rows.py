@@ -33,6 +33,8 @@ def no_rows_error(builder: FrameBuilder, source: Source) -> DataError:
         causes.append("is outside the subset")
     if specification.weights:
         causes.append("has a weight of zero")
+    if specification.frequency:
+        causes.append("has a frequency of zero")
     return DataError(f"No rows are left to fit: each one {' or '.join(causes)}.")
 
 

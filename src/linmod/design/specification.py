@@ -31,16 +31,18 @@ class Specification:
     offsets: tuple[Variable, ...]
     weights: Variable | None
     subset: Variable | None
-    cluster: Variable | None
+    clusters: tuple[Variable, ...]
     learns: bool  # whether some function, such as `poly`, must first read the rows
     further_responses: tuple[Variable, ...] = ()  # fitted beside the first, to the rows in which none is missing
+    frequency: Variable | None = None
+    time: Variable | None = None
 
     @cached_property
     def responses(self) -> tuple[Variable, ...]:
         return (self.response, *self.further_responses)
 
     def expressions(self) -> list[Variable]:
-        optional = (self.weights, self.subset, self.cluster)
+        optional = (self.weights, self.subset, *self.clusters, self.frequency, self.time)
         return [*self.responses, *self.variables, *self.offsets, *(variable for variable in optional if variable)]
 
     def with_nodes(self, nodes: Iterable[Node]) -> Specification:
@@ -58,7 +60,9 @@ class Specification:
             offsets=tuple(map(renewed, self.offsets)),
             weights=self.weights and renewed(self.weights),
             subset=self.subset and renewed(self.subset),
-            cluster=self.cluster and renewed(self.cluster),
+            clusters=tuple(map(renewed, self.clusters)),
+            frequency=self.frequency and renewed(self.frequency),
+            time=self.time and renewed(self.time),
         )
 
 
@@ -102,8 +106,7 @@ def read_specification(
         return name if name in known else match_column(name, available)
 
     terms = expand(tree, dot)
-    weights, offset, subset = (_expression(getattr(options, name)) for name in ROW_OPTIONS)
-    cluster = Variable(quote_name(options.cluster), Name(options.cluster)) if options.cluster else None
+    weights, offset, subset, frequency = (_expression(getattr(options, name)) for name in ROW_OPTIONS)
     offsets = (*terms.offsets, offset) if offset else terms.offsets
     draft = Specification(
         formula,
@@ -116,8 +119,10 @@ def read_specification(
         offsets,
         weights,
         subset,
-        cluster,
+        tuple(map(_column, options.clusters)),
         False,
+        frequency=frequency,
+        time=_column(options.time) if options.time else None,
     )
 
     nodes = [variable.node for variable in draft.expressions()]
@@ -130,7 +135,7 @@ def read_specification(
                 raise name.span.error(unknown_column(name.name, available) + hint)
             columns[name.name] = column
 
-    factors = {name for node in nodes for name in declared_factors(node)} | ({options.cluster or ""} & columns.keys())
+    factors = {name for node in nodes for name in declared_factors(node)} | ({*options.clusters} & columns.keys())
     for declarations, ordered in ((options.levels, False), (options.ordered, True)):
         for given, levels in declarations:
             if (column := find(given)) is None:
@@ -149,6 +154,10 @@ def read_specification(
 
 def _expression(text: str | None) -> Variable | None:
     return None if text is None else Variable(text, parse(text))
+
+
+def _column(name: str) -> Variable:
+    return Variable(quote_name(name), Name(name))
 
 
 def columns_in(given: str) -> list[str]:

@@ -26,19 +26,48 @@ class Counts(NamedTuple):
     rows: int  # in the data
     observations: int  # used, and with a weight above zero
     missing: int  # dropped for a missing value
-    weightless: int  # used, but with a weight of zero
-    log_weights: float  # summed over the observations
+    weightless: int  # with a weight or a frequency of zero
+    log_weights: float  # summed over the observations and their repeats
+    repeats: int = 0  # with frequencies, the observations' copies beyond the first
+    missing_repeats: int = 0  # the same for the rows with a missing value
+
+    @classmethod
+    def of(cls, frame: ModelFrame, weights: Floats | None) -> Counts:
+        """Those of one frame. `weights` are zero in the rows that are not used."""
+        rows = frame.batch.rows
+        present = rows if frame.used is None else int(np.count_nonzero(frame.used))
+        if weights is None:
+            return cls(rows, present, frame.missing, 0, 0.0)
+        observations = int(np.count_nonzero(weights))
+        observed = slice(None) if observations == rows else weights > 0
+        if frame.frequency is None:
+            log_weights = float(np.log(weights[observed]).sum())
+            return cls(rows, observations, frame.missing, present - observations, log_weights)
+        copies = frame.frequency[observed]
+        weightless = present - observations + int(np.count_nonzero(frame.frequency == 0))
+        log_weights, repeats = float(copies @ np.log(weights[observed] / copies)), int(copies.sum()) - observations
+        return cls(rows, observations, frame.missing, weightless, log_weights, repeats, frame.missing_repeats)
+
+    @property
+    def nobs(self) -> int:
+        """The sample size."""
+        return self.observations + self.repeats
+
+    @property
+    def deleted(self) -> int:
+        """How much smaller the sample is for missing values."""
+        return self.missing + self.missing_repeats
 
     @property
     def typical_weight(self) -> float:
-        """The geometric mean of the weights, held within float64's range."""
-        if not self.log_weights:
+        """The geometric mean of the weights, held within float64's range, times the mean frequency."""
+        if not self.log_weights and not self.repeats:
             return 1.0
-        return math.exp(min(max(self.log_weights / self.observations, -700), 700))
+        return math.exp(min(max(self.log_weights / self.nobs, -670), 670)) * (self.nobs / self.observations)
 
     def for_solver(self) -> Observations:
-        """The counts that the solver takes, where each row is one observation and nothing is absorbed."""
-        return Observations(self.observations, self.observations, 0, self.typical_weight)
+        """The counts that the solver takes, where nothing is absorbed."""
+        return Observations(self.observations, self.nobs, 0, self.typical_weight)
 
 
 @dataclass(slots=True)
@@ -52,14 +81,9 @@ class CrossProducts:
     @classmethod
     def of(cls, block: Block, weights: Floats | None) -> CrossProducts:
         """The sums over one block. The weights are applied in place, so the block is of no further use."""
-        used, rows = block.frame.used, block.frame.batch.rows
-        observations = present = rows if used is None else int(np.count_nonzero(used))
-        log_weights = 0.0
-        if weights is not None:
-            weights = weights if used is None else np.where(used, weights, 0.0)
-            observations = int(np.count_nonzero(weights))
-            log_weights = float(np.log(weights if observations == rows else weights[weights > 0]).sum())
-        counts = Counts(rows, observations, block.frame.missing, present - observations, log_weights)
+        if weights is not None and block.frame.used is not None:
+            weights = np.where(block.frame.used, weights, 0.0)
+        counts = Counts.of(block.frame, weights)
         return cls(*block.cross_products(weights), counts)
 
     def __add__(self, other: CrossProducts) -> CrossProducts:

@@ -17,6 +17,7 @@ from linmod.arrays import ROUNDOFF, Floats, Integers, Mask
 from linmod.basis.block import Block
 from linmod.basis.working_basis import Basis
 from linmod.data import Batch, Source
+from linmod.design.frequencies import every_copy, one_copy
 from linmod.design.model_frame import ModelFrame
 from linmod.errors import data_changed
 from linmod.fitting.estimability import is_estimable, tolerances_for_means, tolerances_for_rows
@@ -240,16 +241,27 @@ class FittedRows:
     """Applies functions to the fitted rows, block by block. The source raises if they are no longer the same rows.
 
     For a source on a cluster the functions are pickled, so they should not hold the fit or its source.
+
+    With frequency weights, `map` and `reduce` visit every copy of a row, and `map_once` and `collect` visit one.
     """
 
     def __init__(self, projection: Projection, source: Source, rows: int) -> None:
-        self.projection, self.source, self.rows = projection, source, rows
-        self.schema, self.in_memory = projection.schema, source.in_memory
+        frequency = projection.schema.specification.frequency
+        self.source, self._once = every_copy(frequency, source), one_copy(frequency, source)
+        self.projection, self.rows = projection, rows
+        self.schema, self.in_memory = projection.schema, self.source.in_memory
         self._screened = rows > projection.solution.rows_summed  # else the fit found every row usable
 
     def map(self, function: Callable[[Rows], T]) -> Iterator[T]:
         """The result for each block, in row order."""
-        for results in self.source.map(partial(_map_batch, self.projection, self._screened, function)):
+        return self._map(self.source, function)
+
+    def map_once(self, function: Callable[[Rows], T]) -> Iterator[T]:
+        """`map`, with blocks that line up with the data's rows."""
+        return self._map(self._once, function)
+
+    def _map(self, source: Source, function: Callable[[Rows], T]) -> Iterator[T]:
+        for results in source.map(partial(_map_batch, self.projection, self._screened, function)):
             yield from results
 
     def reduce(self, function: Callable[[Rows], T], merge: Callable[[T, T], T] = operator.add) -> T:
@@ -259,7 +271,7 @@ class FittedRows:
     def collect(self, function: Callable[[Rows], Floats]) -> Floats:
         """Per-row values for all the input's rows, along the last axis, with NaN where a row is not used."""
         result, start = np.empty(0), 0
-        for values in self.map(lambda rows: rows.aligned(function(rows))):
+        for values in self.map_once(lambda rows: rows.aligned(function(rows))):
             if not start:
                 result = np.empty((*values.shape[:-1], self.rows))
             if start + values.shape[-1] > self.rows:  # a cluster checks its rows only at the end of a pass

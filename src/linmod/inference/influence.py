@@ -82,7 +82,7 @@ def _measure(fit: Fit, name: str) -> Floats:
 @OncePerFit
 def _kept_influence(fit: Fit) -> list[Influence]:
     """People ask for several measures in a row, and on few rows a pass is all overhead."""
-    return list(fit.rows("Influence").map(_lasting_influence))
+    return list(fit.rows("Influence").map_once(_lasting_influence))
 
 
 def _lasting_influence(rows: Rows) -> Influence:

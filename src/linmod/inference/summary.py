@@ -107,7 +107,7 @@ def _weighted_residuals(rows: Rows) -> Floats:
 
 def _weights_differ(fitted_rows: FittedRows) -> bool:
     seen: set[float] = set()
-    for extremes in fitted_rows.map(_extreme_weights):
+    for extremes in fitted_rows.map_once(_extreme_weights):
         seen.update(extremes)
         if len(seen) > 1:
             return True
@@ -144,7 +144,7 @@ def call_text(fit: Fit) -> str:
     arguments = {"formula": deparse(parse(fit.specification.formula))}
     if (label := data_label(fit)) is not None:
         arguments["data"] = deparse(Constant(label))
-    for name in ("subset", "weights", "offset"):
+    for name in ("subset", "weights", "frequency", "offset"):
         if (text := getattr(fit.options, name)) is not None:
             arguments[name] = "<array>" if parse(text) == Name(array_column(name)) else deparse(parse(text))
     return f"lm({', '.join(f'{name} = {text}' for name, text in arguments.items())})"
@@ -168,6 +168,6 @@ def summary(fit: Fit) -> Summary:
         residuals=residuals.values.copy(),
         residual_rows=residuals.rows,
         weighted=residuals.weighted,
-        deleted=fit.counts.missing,
+        deleted=fit.counts.deleted,
         notes=tuple(dict.fromkeys(coefficients.notes + wald + _untested_notes(fit, test))),
     )

@@ -22,6 +22,7 @@ def lm(formula: str, data: Any, **options: Unpack[FitOptions]) -> Model:
 
     Keyword Args:
         weights: Precision weights: an expression such as `"1 / disp"`, or an array.
+        frequency: Counts, as a column, an expression or an array. Every result is that of each row repeated so often.
         subset: The rows to use: a condition such as `'Species != "setosa"'`, or an array of booleans.
         offset: A term whose coefficient is fixed at 1: an expression or an array.
         levels: Columns to treat as factors, each with its levels in order: `{"Shrub": ["None", "Few", "Many"]}`.
@@ -29,8 +30,13 @@ def lm(formula: str, data: Any, **options: Unpack[FitOptions]) -> Model:
         baseline: The level that the others are compared with: `{"Topo": "Hummock"}`.
         contrasts: For each factor, `"treatment"`, `"sum"`, `"helmert"`, `"poly"` or a matrix with a row per level.
             A dict of name to weights, or a frame, also names the coefficients.
-        se: `"classical"` (the default), or `"HC0"` to `"HC3"` for errors that are robust to unequal variances.
-        cluster: A column whose groups may be correlated within. Gives CR1 errors, with t on clusters - 1 DF.
+        se: `"classical"` (the default), `"HC0"` to `"HC3"` for errors that are robust to unequal variances, or `"HAC"`
+            for Newey-West errors, which also allow for correlation over time.
+        cluster: A column whose groups may be correlated within, or a list of such. Gives CR1 errors, with t on one
+            DF less than the fewest clusters.
+        time: For `"HAC"`, the column that orders the rows. Rows at one time are summed, which gives Driscoll and
+            Kraay's errors for a panel. The default is the order of the data.
+        lags: For `"HAC"`, how many periods apart errors may be correlated. The default grows with the periods.
         tol: A column is aliased if the earlier ones leave less than this share of it. The default is 1e-7.
 
     Returns:

@@ -13,6 +13,8 @@ from linmod.fit import Fit
 from linmod.inference.summary import data_label, file_name
 from linmod.options import DEFAULTS, NamedContrasts, array_column
 
+_BY_COLUMN = ("levels", "ordered", "baseline", "contrasts")
+
 
 def reproduction(fit: Fit, output: str) -> str:
     formula, options = fit.specification.formula, _changed_options(fit)
@@ -49,7 +51,7 @@ def _changed_options(fit: Fit) -> dict[str, Any]:
     given = {each.name: getattr(fit.options, each.name) for each in fields(fit.options) if each.compare}
     changed = {name: value for name, value in given.items() if value != getattr(DEFAULTS, name)}
     return {
-        name: {column: _as_lists(setting) for column, setting in value} if isinstance(value, tuple) else value
+        name: {column: _as_lists(setting) for column, setting in value} if name in _BY_COLUMN else _as_lists(value)
         for name, value in changed.items()
     }
 
@@ -74,7 +76,7 @@ def _suits_flags(value: Any) -> bool:
 def _flag_values(value: Any) -> list[str]:
     if isinstance(value, dict):
         return [f"{column}={_setting_text(setting)}" for column, setting in value.items()]
-    return [str(value)]
+    return value if isinstance(value, list) else [str(value)]
 
 
 def _setting_text(setting: str | list[Any]) -> str:

@@ -64,8 +64,11 @@ class SavedOptions(SavedPart):
     baseline: dict[str, str]
     contrasts: dict[str, str | ContrastMatrix | SavedNamedContrasts]
     se: str
-    cluster: str | None
+    cluster: str | tuple[str, ...] | None
     tol: Number
+    frequency: str | None = None
+    time: str | None = None
+    lags: Count | None = None
 
 
 class SavedColumn(SavedPart):
@@ -107,6 +110,9 @@ class SavedTerms(SavedPart):
     response_was_term: bool
     factors: list[SavedFactor]
     coefficient_names: tuple[str, ...]
+    frequency: SavedVariable | None = None
+    time: SavedVariable | None = None
+    further_clusters: tuple[SavedVariable, ...] = ()
 
 
 class SavedCounts(SavedPart):
@@ -115,6 +121,8 @@ class SavedCounts(SavedPart):
     missing: Count
     zero_weight: Count
     sum_log_weights: Number
+    repeats: Count = 0
+    missing_repeats: Count = 0
 
 
 class SavedResiduals(SavedPart):

@@ -84,13 +84,16 @@ def _describe_counts(counts: Counts) -> SavedCounts:
         missing=int(counts.missing),
         zero_weight=int(counts.weightless),
         sum_log_weights=counts.log_weights,
+        repeats=counts.repeats,
+        missing_repeats=counts.missing_repeats,
     )
 
 
 def _restore_counts(saved: SavedCounts) -> Counts:
     if saved.rows < saved.observations + saved.missing + saved.zero_weight:
         raise damage("counts.rows", "are fewer than those used and dropped")
-    return Counts(saved.rows, saved.observations, saved.missing, saved.zero_weight, saved.sum_log_weights)
+    rows = saved.rows, saved.observations, saved.missing, saved.zero_weight
+    return Counts(*rows, saved.sum_log_weights, saved.repeats, saved.missing_repeats)
 
 
 def _describe_solution(solution: Solution) -> SavedSolution:

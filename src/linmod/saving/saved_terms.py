@@ -27,7 +27,10 @@ def describe_terms(schema: Schema) -> SavedTerms:
         offset=_describe_option(offset),
         weights=_describe_option(specification.weights),
         subset=_describe_option(specification.subset),
-        cluster=_describe_option(specification.cluster),
+        cluster=_describe_option(next(iter(specification.clusters), None)),
+        further_clusters=tuple(_describe_variable(each, each) for each in specification.clusters[1:]),
+        frequency=_describe_option(specification.frequency),
+        time=_describe_option(specification.time),
         intercept=terms.intercept,
         terms=[term.variables for term in terms.terms],
         response_was_term=terms.dropped_response,
@@ -96,6 +99,9 @@ def _restore_specification(saved: SavedTerms, formula: str, options: Options, ki
             raise damage(f"model.{name}", "does not go with the options")
         return None if variable is None else frozen(variable)
 
+    clusters = (first, *map(frozen, saved.further_clusters)) if (first := option("cluster")) else ()
+    if len(clusters) != len(options.clusters):
+        raise damage("model.further_clusters", "do not go with the options")
     offsets = tuple(map(frozen, saved.offsets))
     if offset := option("offset"):
         offsets += (offset,)
@@ -110,8 +116,10 @@ def _restore_specification(saved: SavedTerms, formula: str, options: Options, ki
         offsets=offsets,
         weights=option("weights"),
         subset=option("subset"),
-        cluster=option("cluster"),
+        clusters=clusters,
         learns=False,
+        frequency=option("frequency"),
+        time=option("time"),
     )
 
 

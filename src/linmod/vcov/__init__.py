@@ -11,6 +11,7 @@ from linmod.options import Options
 from linmod.vcov.classical import Classical
 from linmod.vcov.cluster import Clustered
 from linmod.vcov.covariance import ZERO_VARIANCE, Covariance, unless_rounding
+from linmod.vcov.hac import NeweyWest
 from linmod.vcov.hc import HeteroscedasticityConsistent
 from linmod.vcov.kind import CovarianceKind
 from linmod.vcov.sandwich import Sandwich
@@ -29,7 +30,9 @@ __all__ = [
 def kind_of(options: Options) -> CovarianceKind:
     """The kind of standard errors that the options ask for."""
     if options.cluster:
-        return Clustered(options.cluster)
+        return Clustered(options.clusters)
+    if options.se == "HAC":
+        return NeweyWest(options.time, options.lags)
     return Classical() if options.se == "classical" else HeteroscedasticityConsistent(options.se)
 
 

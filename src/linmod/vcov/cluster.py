@@ -1,25 +1,32 @@
-"""Clustered standard errors (CR1), from each cluster's sum of the residuals times the working columns."""
+"""Clustered standard errors (CR1), in one way or several (Cameron, Gelbach and Miller, 2011).
+
+The meat M(a) of one clustering is the sum of squares of its clusters' scores. Two rows may be correlated if they share
+any cluster, and inclusion and exclusion counts each such pair once: M(a) + M(b) - M(a and b).
+"""
 
 from __future__ import annotations
 
+import operator
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import reduce
+from itertools import combinations
 
 import numpy as np
 
-from linmod.arrays import Floats, Numbers
-from linmod.data import Factor
-from linmod.data.codes import encode_numbers
+from linmod.arrays import Integers
+from linmod.data import Column
+from linmod.data.hashing import keys_of, mixed
 from linmod.errors import DataError
 from linmod.fitting.rows import FittedRows, Rows
-from linmod.printing.phrases import counted
+from linmod.printing.phrases import counted, listed
 from linmod.vcov.kind import CovarianceKind
 from linmod.vcov.sandwich import Sandwich, require_residuals
+from linmod.vcov.score_sums import ScoreSums, observed_in
 
 
 @dataclass(frozen=True)
 class Clustered(CovarianceKind):
-    column: str
+    columns: tuple[str, ...]
 
     @property
     def name(self) -> str:
@@ -27,75 +34,59 @@ class Clustered(CovarianceKind):
 
     @property
     def cluster(self) -> str:
-        return self.column
+        return listed(self.columns)
 
     def cluster_count(self, df: int) -> int:
         return df + 1
 
     def assurance(self, df: int) -> str:
-        return f"allow for correlation within each {self.column} ({counted(self.cluster_count(df), 'cluster')})"
+        count = counted(self.cluster_count(df), "cluster")
+        fewest = count if len(self.columns) == 1 else f"the fewest are {count}"
+        return f"allow for correlation within {listed([f'each {column}' for column in self.columns])} ({fewest})"
 
     def sandwich(self, fitted_rows: FittedRows) -> Sandwich:
         solution = fitted_rows.projection.solution
         require_residuals(solution)
-        sums = fitted_rows.reduce(ClusterSums.of).totals()
-        if (count := sums.shape[1]) < 2:
-            raise DataError(f"Clustered errors need at least two clusters, and '{self.column}' has one.")
-        scores = solution.working_root.T @ sums
-        correction = count / (count - 1) * (solution.nobs - 1) / solution.df_residual
-        note = f"Standard errors: clustered by {self.column} (CR1), {count} clusters; t on {count - 1} DF"
-        return Sandwich.from_meat(solution, scores @ scores.T * correction, count - 1, note)
+        meat, counts = np.zeros((solution.rank, solution.rank)), []
+        crossings = _crossings(len(self.columns))
+        for crossing, sums in zip(crossings, fitted_rows.reduce(_sums_by_crossing, _add_each), strict=True):
+            scores = solution.working_root.T @ sums.totals().sums
+            meat += (-1) ** (len(crossing) + 1) * (scores @ scores.T)
+            if len(crossing) == 1:
+                counts.append(scores.shape[1])
+        if (fewest := min(counts)) < 2:
+            column = self.columns[counts.index(fewest)]
+            raise DataError(f"Clustered errors need at least two clusters, and '{column}' has one.")
+        correction = fewest / (fewest - 1) * (solution.nobs - 1) / solution.df_residual
+        sizes = listed(list(map(str, counts)))
+        note = f"Standard errors: clustered by {self.cluster} (CR1), {sizes} clusters; t on {fewest - 1} DF"
+        return Sandwich.from_meat(solution, meat * correction, fewest - 1, note)
 
 
-class _Part(NamedTuple):
-    keys: Numbers  # the cluster column's numbers, or for a factor the positions in `labels`
-    labels: tuple[str, ...] | None
-    sums: Floats  # a column for each key
+def _crossings(ways: int) -> list[tuple[int, ...]]:
+    """Each choice of one or more of the clusterings, beginning with the single ones."""
+    return [crossing for size in range(1, ways + 1) for crossing in combinations(range(ways), size)]
 
 
-@dataclass
-class ClusterSums:
-    """The sums by cluster over some blocks of rows, in which clusters may lie scattered.
-
-    Later parts are pooled with the first only once they hold twice its keys, so the cost of merging stays in proportion
-    to the rows however many clusters there are.
-    """
-
-    parts: list[_Part]
-
-    @classmethod
-    def of(cls, rows: Rows) -> ClusterSums:
-        cluster, used = rows.frame.cluster, rows.frame.used_weights() > 0
-        values, labels = (cluster.codes, cluster.levels) if isinstance(cluster, Factor) else (cluster, None)
-        assert isinstance(values, np.ndarray)
-        # Unused rows have no residual to add, so they can join any cluster.
-        groups = np.zeros(len(values), np.intp)
-        keys, groups[used] = encode_numbers(values[used])
-        sums = rows.block.totals_by_group(rows.weighted(rows.residuals), groups, max(len(keys), 1))
-        return cls([_Part(keys, labels, sums[:, : len(keys)])])
-
-    def __add__(self, other: ClusterSums) -> ClusterSums:
-        first, *rest = parts = self.parts + other.parts
-        return ClusterSums([_pool(parts)] if sum(len(part.keys) for part in rest) > 2 * len(first.keys) else parts)
-
-    def totals(self) -> Floats:
-        """A column for each cluster."""
-        return _pool(self.parts).sums
+def _sums_by_crossing(rows: Rows) -> list[ScoreSums]:
+    keys, observed = list(map(_cluster_keys, rows.frame.clusters)), observed_in(rows)
+    crossed = (reduce(_crossed, (keys[way] for way in crossing)) for crossing in _crossings(len(keys)))
+    return [ScoreSums.of(rows, each, observed) for each in crossed]
 
 
-def _pool(parts: list[_Part]) -> _Part:
-    """One part, in which each cluster appears once."""
-    if len(parts) == 1:
-        return parts[0]
-    labels, keys = parts[0].labels, [part.keys for part in parts]
-    if any(part.labels is not labels for part in parts):
-        # Batches number their levels differently, so the clusters are matched by label.
-        positions: dict[str, int] = {}
-        for index, part in enumerate(parts):
-            own_labels = part.labels or ()
-            names = [own_labels[key] for key in part.keys.tolist()]
-            keys[index] = np.array([positions.setdefault(name, len(positions)) for name in names], np.intp)
-        labels = tuple(positions)
-    distinct, groups = encode_numbers(np.concatenate(keys))
-    sums = np.concatenate([part.sums for part in parts], axis=1)
-    return _Part(distinct, labels, np.array([np.bincount(groups, row, len(distinct)) for row in sums], np.float64))
+def _cluster_keys(column: Column) -> Integers:
+    """A key that is the same in every batch. Whole numbers are their own keys, so a narrow range needs no sort."""
+    if not isinstance(column, np.ndarray):
+        return keys_of(column).view(np.int64)
+    whole = column.astype(np.int64, copy=False)
+    return whole if column.dtype.kind != "f" else np.where(whole == column, whole, keys_of(column).view(np.int64))
+
+
+def _crossed(first: Integers, second: Integers) -> Integers:
+    """A 64-bit hash of each pair. Among a million pairs, the chance that any two share one is 3e-8."""
+    offset = np.uint64(0x9E3779B97F4A7C15)  # since `mixed` leaves zero as it is
+    return (mixed(first.view(np.uint64) + offset) + second.view(np.uint64)).view(np.int64)
+
+
+def _add_each(left: list[ScoreSums], right: list[ScoreSums]) -> list[ScoreSums]:
+    return list(map(operator.add, left, right))

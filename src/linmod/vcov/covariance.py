@@ -55,7 +55,7 @@ class Covariance:
 
     @property
     def cluster(self) -> str | None:
-        """The column that the errors are clustered by."""
+        """What the errors are clustered by, in words: "site", or "worker and year"."""
         return self.kind.cluster
 
     @property

@@ -20,7 +20,7 @@ class CovarianceKind(ABC):
 
     @property
     def cluster(self) -> str | None:
-        """The column within whose values rows may be correlated."""
+        """The columns within whose values rows may be correlated, in words."""
         return None
 
     def cluster_count(self, df: int) -> int | None:

@@ -85,8 +85,8 @@ def _plainly_alike(first: Fit, second: Fit) -> bool:
         and first.dataset is second.dataset
         and not (first.counts.missing or second.counts.missing)
         and first.specification.response == second.specification.response
-        and (one.weights, one.subset, one.levels, one.ordered)
-        == (other.weights, other.subset, other.levels, other.ordered)
+        and (one.weights, one.frequency, one.subset, one.levels, one.ordered)
+        == (other.weights, other.frequency, other.subset, other.levels, other.ordered)
         and all(other.arrays.get(name) is values for name, values in one.arrays.items())
     )
 

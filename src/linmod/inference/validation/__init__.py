@@ -7,7 +7,7 @@ from functools import partial, reduce
 from numbers import Integral
 from typing import Any
 
-from linmod.data import Batch, open_newdata
+from linmod.data import Batch, match_column, open_newdata
 from linmod.design.model_frame import FrameBuilder
 from linmod.errors import DataError, LinmodError, warn
 from linmod.fit import Fit
@@ -27,7 +27,12 @@ __all__ = ["cv", "evaluate"]
 
 def evaluate(fit: Fit, data: Any) -> Table:
     """As in `predict`, the fit's subset does not apply: it may be what set the training rows apart."""
-    specification, kinds = replace(fit.specification, subset=None, cluster=None), fit.schema.kinds
+    specification, kinds = replace(fit.specification, subset=None, clusters=(), time=None), fit.schema.kinds
+    dataset = open_newdata(data)
+    if (frequency := specification.frequency) and not all(
+        match_column(name.name, dataset.columns) for name in names_in(frequency.node) if name.name in kinds
+    ):
+        specification = replace(specification, frequency=None)  # rows that come without counts count once
     named = (name.name for variable in specification.expressions() for name in names_in(variable.node))
     columns = [name for name in dict.fromkeys(named) if name in kinds]
     for option in ("weights", "offset"):
@@ -37,7 +42,7 @@ def evaluate(fit: Fit, data: Any) -> Table:
                 f"Put the values in a column, and fit with {option}='that column'."
             )
     scorer = Scorer.of(fit.projection, FrameBuilder(specification, kinds))
-    score = select_like_fit(fit, open_newdata(data), columns).reduce(scorer, Score.merge)
+    score = select_like_fit(fit, dataset, columns).reduce(scorer, Score.merge)
     if not score.rows and not score.unpredictable:
         raise DataError("No rows are left to evaluate: each needs the response, every predictor and a weight above 0.")
     return _table(score, "the model is rank-deficient, and lacks a coefficient that is needed")
@@ -54,9 +59,14 @@ def cv(fit: Fit, folds: int | str = 10, seed: int = 0) -> Table:
         return _table(score, explain_unpredictable(fit, None) if score.unpredictable else "")
 
     source, notes = fit.data("cv()")[1], []
-    if cluster := fit.covariance.cluster:
+    if clusters := fit.options.clusters:
         dealt: Folds = ClusterFolds(fit, None if leave_one_out else int(folds), int(seed))
-        notes.append(f"The {dealt.count} folds keep the rows of each {cluster} together.")
+        notes.append(f"The {dealt.count} folds keep the rows of each {clusters[0]} together.")
+    elif fit.specification.frequency:
+        raise LinmodError(
+            "With frequency weights, the copies of a row cannot be dealt to different folds. "
+            "Use folds='loo', which leaves out one copy at a time."
+        )
     else:
         dealt = RowFolds(fit, int(folds), int(seed))
     score = source.reduce(partial(_score_folds, dealt, train(fit, dealt)), Score.merge)

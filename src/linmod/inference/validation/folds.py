@@ -10,7 +10,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from linmod.arrays import Integers, Mask
-from linmod.data import Batch, Factor
+from linmod.data import Batch
 from linmod.data.codes import encode_numbers
 from linmod.data.hashing import Keys, keys_of, mixed
 from linmod.data.memory import take
@@ -110,7 +110,7 @@ class ClusterFolds(Folds):
     """
 
     def __init__(self, fit: Fit, count: int | None, seed: int) -> None:
-        self._builder, name = fit.schema.builder, fit.covariance.cluster
+        self._builder, name = fit.schema.builder, fit.options.clusters[0]
         self._keys, sizes = _pooled(fit.data("cv()")[1].reduce(partial(_cluster_sizes, self._builder), _merge_sizes))
         self.count = count or len(sizes)
         if self.count > len(sizes):
@@ -140,7 +140,8 @@ _Sizes = list[tuple[Integers, Integers]]  # parts, each with distinct keys and t
 
 def _cluster_sizes(builder: FrameBuilder, batch: Batch) -> _Sizes:
     frame = builder.frame(batch)
-    return [np.unique(_cluster_keys(frame)[_observed(frame)], return_counts=True)]
+    observed = _observed(frame)
+    return [_pooled([(_cluster_keys(frame)[observed], frame.copies()[observed].astype(np.intp))])]
 
 
 def _merge_sizes(left: _Sizes, right: _Sizes) -> _Sizes:
@@ -156,8 +157,7 @@ def _pooled(parts: _Sizes) -> tuple[Integers, Integers]:
 
 
 def _cluster_keys(frame: ModelFrame) -> Integers:
-    assert isinstance(frame.cluster, Factor | np.ndarray)
-    return keys_of(frame.cluster)
+    return keys_of(frame.clusters[0])
 
 
 def _observed(frame: ModelFrame) -> Mask:

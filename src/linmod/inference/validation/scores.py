@@ -30,10 +30,12 @@ class Score(NamedTuple):
     @classmethod
     def of(cls, frame: ModelFrame, errors: Floats, unpredictable: Mask | None) -> Score:
         weights, response, lost = frame.used_weights(), frame.response, 0
+        copies = frame.copies()
         assert response is not None
         if unpredictable is not None and unpredictable.any():
-            lost, weights = int(np.count_nonzero(weights[unpredictable])), np.where(unpredictable, 0.0, weights)
-        if (rows := int(np.count_nonzero(weights))) < len(weights):
+            lost, weights = int(copies[unpredictable].sum()), np.where(unpredictable, 0.0, weights)
+        rows = int(copies.sum()) - lost
+        if np.count_nonzero(weights) < len(weights):
             counted = weights > 0
             weights, response, errors = weights[counted], response[counted], errors[counted]
         if not rows:
@@ -89,7 +91,8 @@ class Scorer:
         if not self.skips_new_levels or frame.used is None:
             return score
         # A fold holds only rows that the whole fit used, so any that are unused here have an unknown level or value.
-        return score._replace(unpredictable=score.unpredictable + int(np.count_nonzero(~frame.used)))
+        lost = np.count_nonzero(~frame.used) if frame.frequency is None else frame.frequency[~frame.used].sum()
+        return score._replace(unpredictable=score.unpredictable + int(lost))
 
     def _frame_of_known_levels(self, batch: Batch) -> ModelFrame:
         """The model frame, in which a row with a level that the fit has not seen is not used."""

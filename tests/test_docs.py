@@ -44,6 +44,8 @@ def folder(tmp_path, monkeypatch):
 
 
 def can_run(code):
+    if ".docx" in code and not importlib.util.find_spec("docx"):
+        return False
     return not CLUSTER.search(code) and all(map(importlib.util.find_spec, OPTIONAL.intersection(IMPORT.findall(code))))
 
 

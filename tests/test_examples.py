@@ -85,6 +85,8 @@ def test_it_is_documented(name):
 def test_its_example_runs(name, tmp_path, monkeypatch):
     if name.endswith("to_pandas"):
         pytest.importorskip("pandas")
+    if name.endswith("to_docx"):
+        pytest.importorskip("docx")
     monkeypatch.chdir(tmp_path)
     shutil.copy(Path(linmod.datasets.__file__).with_name("mites.csv"), tmp_path)
     names = {

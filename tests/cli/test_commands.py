@@ -80,7 +80,7 @@ def test_a_note_that_has_no_place_in_the_output_is_a_message(form, run):
     assert "HC3" in run("fit", *MODEL, "--se", "HC3", "--format", form).err
 
 
-@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize("form", [form for form in FORMATS if form != "docx"])
 def test_every_format_of_every_table(form, run):
     def spelt(table):
         return (str(table) if form == "text" else getattr(table, f"to_{form}")()).strip()

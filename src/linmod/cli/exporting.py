@@ -12,10 +12,13 @@ from typing import BinaryIO, TypeAlias
 
 import polars as pl
 
+from linmod.cli.destination import word_file
 from linmod.cli.output import table_text
 from linmod.errors import LinmodError
 from linmod.far_times import far_times_as_text
 from linmod.printing import Table, escape_spreadsheet_frame
+from linmod.printing.typesetting import typeset
+from linmod.printing.word import write_document
 from linmod.writing import replacing
 
 Frames: TypeAlias = Iterator[pl.DataFrame]
@@ -23,29 +26,13 @@ Frames: TypeAlias = Iterator[pl.DataFrame]
 TYPED = ("parquet", "json", "jsonl")
 """The forms that tell numbers from text."""
 
-_FORMS = {
-    ".csv": "csv",
-    ".tsv": "tsv",
-    ".parquet": "parquet",
-    ".json": "json",
-    ".jsonl": "jsonl",
-    ".txt": "text",
-    ".md": "markdown",
-    ".tex": "latex",
-}
 _PAGE_ROWS = 10_000
 
 
-def form_of(output: str | None) -> str:
-    if output in (None, "-"):
-        return "csv"
-    if form := _FORMS.get(Path(output).suffix.lower()):
-        return form
-    raise LinmodError(f"The name {output} does not say what to write. End it in {', '.join(_FORMS)}, or give --format.")
-
-
 def export(frames: Frames, form: str, output: str | None, inputs: Iterable[str | Path]) -> None:
-    if output is not None and output != "-":
+    if form == "docx":
+        _write_word(frames, word_file(output), inputs)
+    elif output is not None and output != "-":
         with replacing(output, inputs) as temporary:
             if form == "parquet":
                 _write_parquet(frames, temporary)
@@ -75,6 +62,22 @@ def _write_parquet(frames: Frames, path: Path) -> None:
             pl.scan_parquet(parts, glob=False, hive_partitioning=False).sink_parquet(path)
         except pl.exceptions.PolarsError as error:
             raise LinmodError(f"Cannot write Parquet: {error}") from error
+
+
+def _write_word(frames: Frames, path: str, inputs: Iterable[str | Path]) -> None:
+    held: list[pl.DataFrame] = []
+    for frame in frames:
+        held.append(_spellable("docx", frame))
+        if sum(map(len, held)) > _PAGE_ROWS:
+            raise LinmodError(f"More than {_PAGE_ROWS:,} rows are too many for a Word table. Write CSV or Parquet.")
+    write_document([typeset(_as_table(pl.concat(held, how="vertical_relaxed")))] if held else [], path, inputs)
+
+
+def _as_table(frame: pl.DataFrame, first_number: int | None = None) -> Table:
+    """The columns are the user's own, so they keep their names in a document."""
+    columns = {column.name: column.to_list() for column in frame.get_columns()}
+    numbers = {} if first_number is None else {"": list(range(first_number, first_number + frame.height))}
+    return Table(numbers | columns, labels="" if numbers else None, titles={name: name for name in columns})
 
 
 def _write_text(frames: Frames, form: str, file: BinaryIO) -> None:
@@ -112,11 +115,9 @@ def _pages(form: str, frames: Frames) -> Iterator[str]:
     """Columns can be aligned only among rows that are in memory together, so long output is a table per page."""
     start = 0
     for page in (page for frame in frames for page in frame.iter_slices(_PAGE_ROWS)):
-        columns = {column.name: column.to_list() for column in page.get_columns()}
-        numbers = {"": list(range(start + 1, start + page.height + 1))} if form == "text" else {}
         if start:
             yield "\n"
-        yield table_text(Table(numbers | columns, labels="" if numbers else None), form)
+        yield table_text(_as_table(page, start + 1 if form == "text" else None), form)
         start += page.height
 
 
@@ -125,5 +126,5 @@ _TEXTS: dict[str, Callable[[Frames], Iterator[str]]] = {
     "tsv": partial(_delimited, "\t"),
     "json": _json,
     "jsonl": _json_lines,
-    **{form: partial(_pages, form) for form in ("text", "markdown", "latex")},
+    **{form: partial(_pages, form) for form in ("text", "markdown", "latex", "html")},
 }

@@ -1,7 +1,8 @@
-"""Results on standard output, in each format."""
+"""Results in each format, on standard output or in the file that `-o` names."""
 
 from __future__ import annotations
 
+import html
 import json
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from linmod.cli.destination import current_output
 from linmod.errors import escape_controls
 
 if TYPE_CHECKING:
@@ -21,18 +23,26 @@ _LEVEL = 0.95
 
 
 def table_text(table: Table, form: str) -> str:
+    digits = current_output().digits
     writers: dict[str, Callable[[], str]] = {
         "text": table.__str__,
         "json": partial(table.to_json, indent=2),
         "csv": table.to_csv,
-        "markdown": table.to_markdown,
-        "latex": table.to_latex,
+        "markdown": partial(table.to_markdown, digits=digits),
+        "latex": partial(table.to_latex, digits=digits),
+        "html": partial(table.to_html, digits=digits),
     }
     return writers[form]().removesuffix("\n") + "\n"
 
 
 def show_table(table: Table, form: str) -> None:
-    _write(table_text(table, form), form, table.notes)
+    if form == "docx":
+        from linmod.printing.typesetting import typeset
+
+        output = current_output()
+        output.parts.append(typeset(table, output.digits))
+    else:
+        _write(table_text(table, form), form, table.notes)
 
 
 def show_fit(model: Model, form: str, level: float | None, explain: bool) -> None:
@@ -49,7 +59,7 @@ def show_groups(groups: Models, by: Sequence[str], form: str, level: float | Non
     def title(key: Any) -> str:
         values = zip(by, key if len(by) > 1 else [key], strict=True)
         text = ", ".join(f"{name} = {'NA' if value is None else value}" for name, value in values)
-        return {"markdown": escape_markdown, "latex": escape_latex}.get(form, printable)(text)
+        return {"markdown": escape_markdown, "latex": escape_latex, "html": html.escape}.get(form, printable)(text)
 
     if form == "text":
         for key, model in groups.items():
@@ -68,9 +78,11 @@ def _summary_blocks(model: Model, level: float | None, explain: bool) -> Iterato
 
 
 def _explanation(model: Model, form: str) -> str:
-    from linmod.printing import escape_latex
+    from linmod.printing import escape_latex, preformatted_html
 
     text = model.explain()
+    if form == "html":
+        return preformatted_html(str(text)) + "\n"
     if form == "latex":
         lines = (line.strip("- ") if line.lstrip().startswith(("- ", "--")) else line for line in text.splitlines())
         return "\n\n".join(map(escape_latex, filter(None, lines))) + "\n"  # paragraphs, without rules and bullets
@@ -92,7 +104,12 @@ def _show_tables(fitted: Model | Models, form: str, level: float | None, explana
         _write(json.dumps(result, indent=2, ensure_ascii=False, default=str) + "\n", form, tidy.notes)
     else:
         glance.notes = ()  # the table of coefficients has shown the same notes
-        _write("\n".join([table_text(tidy, form), table_text(glance, form), *explanations]), form)
+        if form == "docx":
+            show_table(tidy, form)
+            show_table(glance, form)
+            current_output().parts.extend(explanations)
+        else:
+            _write("\n".join([table_text(tidy, form), table_text(glance, form), *explanations]), form)
 
 
 def listing_layout(table: Table) -> str:
@@ -108,7 +125,9 @@ def listing_layout(table: Table) -> str:
 
 def _write(text: str, form: str, notes: Sequence[str] = ()) -> None:
     """Text for a person is in the console's encoding. The rest is UTF-8, so that no character is lost."""
-    if form == "text":
+    if (output := current_output()).path is not None:
+        output.parts.append(text)
+    elif form == "text":
         sys.stdout.write(text)
     else:
         text = escape_controls(text) if sys.stdout.isatty() else text

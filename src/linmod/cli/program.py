@@ -10,7 +10,18 @@ from typing import Any
 
 import click
 
-from linmod.cli.flags import Flag
+from linmod.cli.destination import output_of
+from linmod.cli.flags import FORMATS, Destination, Flag
+
+_OUTPUT = (
+    click.Option(
+        ["-o", "--output"],
+        metavar="FILE",
+        type=Destination(allow_dash=True),
+        help="Write to this file, in the form that its name ends in, such as .docx, .tex or .csv.",
+    ),
+    click.Option(["--digits"], type=click.IntRange(1, 17), metavar="N", help="The significant digits in a document."),
+)
 
 
 class _WithExamples(click.Command):
@@ -24,15 +35,24 @@ class _WithExamples(click.Command):
 
 
 class Subcommand(_WithExamples):
-    """A command that also takes `flags`."""
+    """A command that also takes `flags`. If it prints tables, it can write them to a file instead."""
 
     def __init__(self, *arguments: Any, flags: Sequence[Flag], **settings: Any) -> None:
         super().__init__(*arguments, **settings)
+        named = {parameter.name: parameter for parameter in self.params}
+        forms = getattr(named["form"].type, "choices", ()) if "form" in named else ()
+        self._prints_tables = tuple(forms) == FORMATS and "output" not in named
+        if self._prints_tables:
+            self.params.extend(option for option in _OUTPUT if option.name not in named)
         self.params.extend(flags)
 
     def invoke(self, ctx: click.Context) -> Any:
         _import_library()
-        return super().invoke(ctx)
+        if not self._prints_tables:
+            return super().invoke(ctx)
+        values = {option.name: ctx.params.pop(str(option.name)) for option in _OUTPUT if option in self.params}
+        with output_of(ctx, values["output"], values.get("digits")):
+            return super().invoke(ctx)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {"Options": []}

@@ -4,9 +4,9 @@
 and delegates the work, and imports what an ordinary fit does not need only when it is called.
 """
 
-from linmod.model.comparing import anova, compare
+from linmod.model.comparing import anova, compare, regression_table
 from linmod.model.fitted_model import Model, load
 from linmod.model.lm_function import lm
 from linmod.model.prediction_methods import Interval
 
-__all__ = ["Interval", "Model", "anova", "compare", "lm", "load"]
+__all__ = ["Interval", "Model", "anova", "compare", "lm", "load", "regression_table"]

@@ -14,6 +14,7 @@ from linmod.printing.named_estimates import Coefficients, model_text
 from linmod.printing.numbers import format_number, format_numbers, format_p_values
 from linmod.printing.significance import stars
 from linmod.printing.table import Table
+from linmod.printing.titles import interval_titles
 
 __all__ = [
     "Coefficients",
@@ -30,6 +31,7 @@ __all__ = [
     "format_p_values",
     "frame_layout",
     "framed",
+    "interval_titles",
     "json_rows",
     "matrix_layout",
     "model_text",

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import html
 import re
+import unicodedata
 from typing import TYPE_CHECKING
+
+from linmod.errors import CONTROL_ESCAPES
 
 if TYPE_CHECKING:
     import polars as pl
@@ -12,15 +15,36 @@ if TYPE_CHECKING:
 NO_MATH = "tex2jax_ignore mathjax_ignore"
 """The HTML classes that keep MathJax 2 and 3 from reading `$x$` as mathematics."""
 
+# pdfLaTeX stops at these characters, unless they are written as mathematics.
+_SYMBOLS = {
+    **{letter: "\\" + unicodedata.name(letter).split()[-1].lower() for letter in "αβγδζηθικμνξπρστυχψω"},
+    **{letter: "\\" + unicodedata.name(letter).split()[-1].title() for letter in "ΓΔΘΞΠΣΥΦΨΩ"},
+    "ε": r"\varepsilon",
+    "λ": r"\lambda",
+    "Λ": r"\Lambda",
+    "φ": r"\varphi",
+    "≤": r"\leq",
+    "≥": r"\geq",
+    "≠": r"\neq",
+    "≈": r"\approx",
+    "∞": r"\infty",
+    **{chr(ord("₀") + digit): f"_{digit}" for digit in range(10)},
+    **{raised: f"^{digit}" for digit, raised in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")},
+    "⁻": "^-",
+    "−": "-",
+}
+
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "#$%&_{}"}
     # After a line break, a bare bracket or star would be read as the break's argument.
     | {character: "{" + character + "}" for character in "[]*"}
+    | {symbol: rf"\ensuremath{{{{}}{command}}}" for symbol, command in _SYMBOLS.items()}
+    | {chr(code): spelt.replace("\\", r"\textbackslash{}") for code, spelt in CONTROL_ESCAPES.items()}
     | dict.fromkeys("\t\n\r", " ")
     | {
         "\\": r"\textbackslash{}",
         "^": r"\textasciicircum{}",
-        "~": r"\textasciitilde{}",
+        "~": r"\ensuremath{\sim}",
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",

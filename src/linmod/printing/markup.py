@@ -1,189 +1,90 @@
-"""A table for a reader: Markdown, LaTeX and HTML."""
+"""A typeset table as Markdown, LaTeX or HTML."""
 
 from __future__ import annotations
 
 import html
 import re
-from typing import NamedTuple, Self
-
-import numpy as np
+import textwrap
 
 from linmod.printing.alignment import justify
-from linmod.printing.cells import is_numeric, python_values, spell
 from linmod.printing.escaping import NO_MATH, escape_latex, escape_markdown
-from linmod.printing.layouts import AnovaLayout
-from linmod.printing.numbers import format_numbers, format_p_values
-from linmod.printing.table_data import TableData
-from linmod.unique_names import unused_name
+from linmod.printing.typesetting import Alignment, Cell, Row, Typeset
 
-LONG_TABLE_ROWS = 60
-"""A prompt or a notebook shows only the ends of a table with more rows than this."""
-ROWS_AT_EACH_END = 10
+_MARKDOWN_RULE_ENDS = {"left": ":-", "center": "::", "right": "-:"}
+_LATEX_RULE = r"\hline\noalign{\smallskip}"
+_LATEX_LINE = (55, 75)  # the least and most characters in a line of a heading, at the size of the table's own text
+_NOTES_FIT = 1.2  # the characters of a note that take the room of one in the table
 
 
-class ExportsForReaders(TableData):
-    """The methods of `Table` that round its values and set them for a document."""
-
-    __slots__ = ()
-
-    def to_markdown(self, *, digits: int = 4) -> str:
-        """Write the table as Markdown.
-
-        Args:
-            digits: The least number of significant digits.
-
-        Returns:
-            The text of the heading, the table and its notes.
-
-        Examples:
-            >>> table = linmod.Table({"term": ["a", "b"], "estimate": [1.5, -2.25]}, labels="term")
-            >>> print(table.to_markdown())
-            | term | estimate |
-            | :--- | -------: |
-            | a    |     1.50 |
-            | b    |    -2.25 |
-        """
-        return _markdown_table(self, digits)
-
-    def to_latex(self, *, digits: int = 4) -> str:
-        r"""Write the table as LaTeX.
-
-        Args:
-            digits: The least number of significant digits.
-
-        Returns:
-            The text of a `tabular` that needs no package.
-
-        Examples:
-            >>> print(model.confint().to_latex())
-            \begin{tabular}{lrr}
-            ...
-            \end{tabular}
-        """
-        return _latex_table(self, digits)
-
-    def to_html(self, *, digits: int = 4, elide: bool = False) -> str:
-        """Write the table as HTML.
-
-        Args:
-            digits: The least number of significant digits.
-            elide: Whether to leave out the middle of a long table.
-
-        Returns:
-            The text of a `table` element.
-
-        Examples:
-            >>> "50 rows not shown" in model.augment().to_html(elide=True)
-            True
-        """
-        shown = self._ends() if elide and len(self) > LONG_TABLE_ROWS else self
-        return _html_table(shown, digits, omitted=len(self) - len(shown))
-
-    def _repr_html_(self) -> str:
-        return self.to_html(elide=True)
-
-    def _ends(self) -> Self:
-        """The first and last rows, under the names or numbers that they have here."""
-        rows = np.r_[:ROWS_AT_EACH_END, len(self) - ROWS_AT_EACH_END : len(self)]
-        columns = {name: self[name][rows] for name in self}
-        labels = unused_name("", columns) if self.labels is None else self.labels
-        columns.setdefault(labels, rows + 1)
-        return type(self)(columns, labels=labels, layout=self.layout, heading=self.heading, notes=self.notes)
-
-
-class _ShownColumn(NamedTuple):
-    """A column as text, not yet escaped."""
-
-    header: str
-    cells: list[str]
-    numeric: bool
-
-
-def _markdown_table(table: TableData, digits: int) -> str:
+def markdown_table(table: Typeset) -> str:
+    """Markdown has one header row and no rules, so any other header rows begin the body."""
     blocks = []
-    for header, cells, numeric in _shown_columns(table, digits):
-        escaped = cells if numeric else map(escape_markdown, cells)
-        top, rule, *body = justify([escape_markdown(header), "---", *escaped], left=not numeric)
-        dashes = "-" * (len(rule) - 1)
-        blocks.append([top, dashes + ":" if numeric else ":" + dashes, *body])
+    for column, alignment in zip(zip(*table.rows(), strict=True), table.alignments, strict=True):
+        texts = [
+            (cell.text if cell.is_number else escape_markdown(cell.text)) + r"\*" * len(cell.stars) for cell in column
+        ]
+        rule, top, *body = justify(["---", *texts], left=alignment != "right")
+        left, right = _MARKDOWN_RULE_ENDS[alignment]
+        blocks.append([top, left + "-" * (len(rule) - 2) + right, *body])
     rows = "\n".join("| " + " | ".join(row) + " |" for row in zip(*blocks, strict=True))
-    return "\n\n".join([*map(escape_markdown, _heading_lines(table)), rows, *map(escape_markdown, table.notes)])
+    return "\n\n".join([*map(escape_markdown, table.heading), rows, *map(escape_markdown, table.notes)])
 
 
-def _latex_table(table: TableData, digits: int) -> str:
-    columns = _shown_columns(table, digits)
-    blocks = [
-        justify([escape_latex(header), *map(_latex_number if numeric else escape_latex, cells)], left=not numeric)
-        for header, cells, numeric in columns
-    ]
-    rows = [" & ".join(row) + r" \\" for row in zip(*blocks, strict=True)]
+def latex_table(table: Typeset) -> str:
+    columns = zip(zip(*table.rows(), strict=True), table.alignments, strict=True)
+    blocks = [justify(map(_latex_cell, column), left=alignment != "right") for column, alignment in columns]
+    rows = (" & ".join(row) + r" \\" for row in zip(*blocks, strict=True))
+    # A `tabular` never breaks a line, so a long note would stretch the last column off the page.
+    width = min(max(sum(table.widths()) + 2 * len(blocks), _LATEX_LINE[0]), _LATEX_LINE[1])
 
-    def across(text: str) -> str:
-        return rf"\multicolumn{{{len(columns)}}}{{l}}{{{escape_latex(text)}}} \\"
+    def across(text: str, width: float, size: str = "") -> list[str]:
+        lines = textwrap.wrap(text, int(width), break_long_words=False, break_on_hyphens=False)
+        return [rf"\multicolumn{{{len(blocks)}}}{{l}}{{{size}{escape_latex(line)}}} \\" for line in lines]
 
-    alignment = "".join("r" if column.numeric else "l" for column in columns)
-    ruled = [r"\hline", *rows[:1], r"\hline", *rows[1:], r"\hline"]
-    lines = [*map(across, _heading_lines(table)), *ruled, *map(across, table.notes)]
-    return "\n".join([rf"\begin{{tabular}}{{{alignment}}}", *lines, r"\end{tabular}"])
+    lines = [line for text in table.heading for line in across(text, width)]
+    for section in filter(None, (table.header, *table.sections)):
+        lines += [_LATEX_RULE, *(next(rows) for _ in section)]
+    lines.append(_LATEX_RULE)
+    lines += (line for note in table.notes for line in across(note, width * _NOTES_FIT, r"\footnotesize "))
+    specification = "".join(alignment[0] for alignment in table.alignments)
+    return "\n".join([rf"\begin{{tabular}}{{{specification}}}", *lines, r"\end{tabular}"])
 
 
-def _html_table(table: TableData, digits: int, omitted: int = 0) -> str:
-    """`omitted` counts the rows that were taken out of the middle of `table`."""
-    columns = _shown_columns(table, digits)
+def _latex_cell(cell: Cell) -> str:
+    if not cell.is_number:
+        return escape_latex(cell.text)
+    number = re.sub(r"e([+-]\d+)", lambda match: rf" \times 10^{{{int(match[1])}}}", cell.text)
+    # In mathematics, a bare comma is followed by a space.
+    number = re.sub(r",(?=\d)", "{,}", number).replace("Inf", r"\infty").replace("NA", r"\mathrm{NA}")
+    return f"${number}{{}}^{{{cell.stars}}}$" if cell.stars else f"${number}$"
 
-    def cell(tag: str, text: str, numeric: bool, scope: str = "") -> str:
-        attributes = f' scope="{scope}"' if scope else ""
-        return f'<{tag}{attributes} style="text-align: {"right" if numeric else "left"}">{html.escape(text)}</{tag}>'
 
-    def across(text: str, side: str) -> str:
-        return f'<tr><td colspan="{len(columns)}" style="text-align: {side}">{html.escape(text)}</td></tr>'
+def html_table(table: Typeset, omission: str = "") -> str:
+    """`omission` stands in for rows that were taken out of the middle of `table`."""
 
-    blocks = [[cell("td", text, numeric) for text in cells] for _, cells, numeric in columns]
-    if table.labels is not None:
-        blocks[0] = [cell("th", text, numeric=False, scope="row") for text in columns[0].cells]
-    rows = ["<tr>" + "".join(row) + "</tr>" for row in zip(*blocks, strict=True)]
-    if omitted:
-        rows.insert(len(rows) // 2, across(omission(omitted), "center"))
-    lines = [f'<table class="linmod {NO_MATH}">']
-    if heading := "<br>".join(map(html.escape, _heading_lines(table))):
+    def row_of(row: Row, scopes: list[str], style: str = "") -> str:
+        return f"<tr{style}>" + "".join(map(_html_cell, row, table.alignments, scopes)) + "</tr>"
+
+    def across(text: str, side: Alignment) -> str:
+        return f'<tr><td colspan="{size}" style="text-align: {side}">{html.escape(text)}</td></tr>'
+
+    size, rule = len(table.alignments), ' style="border-top: 1px solid"'
+    lines = [f'<table class="linmod {NO_MATH}" style="border-collapse: collapse">']
+    if heading := "<br>".join(map(html.escape, table.heading)):
         lines.append(f'<caption style="caption-side: top; text-align: left">{heading}</caption>')
-    headers = "".join(cell("th", header, numeric, "col") for header, _, numeric in columns)
-    lines += [f"<thead><tr>{headers}</tr></thead>", "<tbody>", *rows, "</tbody>"]
+    lines.append("<thead>" + "".join(row_of(row, ["col"] * size) for row in table.header) + "</thead>")
+    scopes = ["row" if table.has_row_names else "", *[""] * (size - 1)]
+    for section in table.sections:
+        rows = [row_of(row, scopes) for row in section]
+        if omission:
+            rows.insert(len(rows) // 2, across(omission, "center"))
+        lines += [f"<tbody{rule}>", *rows, "</tbody>"]
     if table.notes:
-        lines += ["<tfoot>", *(across(note, "left") for note in table.notes), "</tfoot>"]
+        lines += [f"<tfoot{rule}>", *(across(note, "left") for note in table.notes), "</tfoot>"]
     return "\n".join([*lines, "</table>"])
 
 
-def omission(rows: int) -> str:
-    """What stands in place of the middle of a long table."""
-    return f"... {rows:,} rows not shown ..."
-
-
-def _shown_columns(table: TableData, digits: int) -> list[_ShownColumn]:
-    missing = "" if isinstance(table.layout, AnovaLayout) else "NA"
-    shown = [] if table.labels is None else [_ShownColumn(table.labels, table.row_names(), numeric=False)]
-    for name in table.value_columns:
-        column = table[name]
-        values = python_values(column)
-        if column.dtype.kind != "f":
-            cells = [spell(value, missing) for value in values]
-        elif name == "p_value" and not ((column < 0) | (column > 1)).any():
-            cells = [cell.strip() for cell in format_p_values(values, digits, missing=missing)]
-        elif all(abs(x) < 1e15 and x.is_integer() for x in values if x == x):
-            # Counts, such as degrees of freedom, are shown in full.
-            cells = [str(int(x)) if x == x else missing for x in values]
-        else:
-            cells = [cell.strip() for cell in format_numbers(values, digits, missing=missing)]
-        shown.append(_ShownColumn(name, cells, is_numeric(column)))
-    return shown
-
-
-def _heading_lines(table: TableData) -> list[str]:
-    return [line for line in table.heading.splitlines() if line.strip()]
-
-
-def _latex_number(cell: str) -> str:
-    if cell in ("", "NA"):
-        return cell
-    powers = re.sub(r"e([+-]\d+)", lambda match: rf" \times 10^{{{int(match[1])}}}", cell)
-    return "$" + powers.replace("Inf", r"\infty") + "$"
+def _html_cell(cell: Cell, alignment: Alignment, scope: str) -> str:
+    tag, attribute = ("th", f' scope="{scope}"') if scope else ("td", "")
+    content = html.escape(cell.text) + (f"<sup>{cell.stars}</sup>" if cell.stars else "")
+    return f'<{tag}{attribute} style="text-align: {alignment}; padding: 0.2em 0.6em">{content}</{tag}>'

@@ -1,14 +1,32 @@
 """A model's estimates by name, and the short printout made of them."""
 
-from collections.abc import ItemsView, Iterable, Iterator, Mapping, ValuesView
+from __future__ import annotations
+
+from collections.abc import Callable, ItemsView, Iterable, Iterator, Mapping, ValuesView
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from linmod.arrays import Numbers
+from linmod.errors import LinmodError, shortened
 from linmod.printing.alignment import named_vector
 from linmod.printing.numbers import format_numbers
 from linmod.printing.table_data import UnknownNameError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Operand: TypeAlias = Mapping[str, float] | ArrayLike
+
+
+def _operator(function: np.ufunc, *, reflected: bool = False) -> Callable[[Coefficients, Operand], Coefficients]:
+    def apply(self: Coefficients, other: Operand) -> Coefficients:
+        operands = self._values, self._aligned(other)
+        with np.errstate(all="ignore"):
+            return Coefficients(self._names, function(*(operands[::-1] if reflected else operands)))
+
+    return apply
 
 
 class _Items(ItemsView[str, float]):
@@ -23,6 +41,9 @@ class _Items(ItemsView[str, float]):
 class Coefficients(Mapping[str, float]):
     """Estimates by name, in the model's order. An aliased coefficient is NaN; `np.asarray` gives the vector.
 
+    Arithmetic keeps the names. The other operand is a number, a number for each coefficient, or the same coefficients
+    in a mapping or a pandas Series, which are matched by name.
+
     Args:
         names: The coefficients' names.
         values: Their estimates, in the same order.
@@ -30,6 +51,8 @@ class Coefficients(Mapping[str, float]):
     Examples:
         >>> round(model.coef()["TopoHummock"], 3)
         -12.429
+        >>> round(100 * model.coef(), 1)["TopoHummock"]
+        -1242.9
     """
 
     __slots__ = ("_by_name", "_names", "_values")
@@ -74,6 +97,56 @@ class Coefficients(Mapping[str, float]):
             [('a', 1.5), ('b', -2.25)]
         """
         return _Items(self)
+
+    def to_pandas(self) -> pd.Series[float]:
+        """Copy the estimates to pandas.
+
+        Returns:
+            A Series named `estimate`, whose index is the coefficients' names.
+
+        Examples:
+            >>> model.coef().to_pandas().idxmin()
+            'TopoHummock'
+        """
+        import pandas as pd
+
+        return pd.Series(self._values, pd.Index(self._names, name="term"), dtype=float, name="estimate")
+
+    __add__, __radd__ = _operator(np.add), _operator(np.add, reflected=True)
+    __sub__, __rsub__ = _operator(np.subtract), _operator(np.subtract, reflected=True)
+    __mul__, __rmul__ = _operator(np.multiply), _operator(np.multiply, reflected=True)
+    __truediv__, __rtruediv__ = _operator(np.divide), _operator(np.divide, reflected=True)
+    __pow__, __rpow__ = _operator(np.power), _operator(np.power, reflected=True)
+    __pandas_priority__ = 3500  # above a Series, which would pair the values by position, and below a frame
+
+    def __neg__(self) -> Coefficients:
+        return Coefficients(self._names, np.negative(self._values))
+
+    def __abs__(self) -> Coefficients:
+        return Coefficients(self._names, np.abs(self._values))
+
+    def __round__(self, decimals: int = 0) -> Coefficients:
+        return Coefficients(self._names, [round(value, decimals) for value in self._values])
+
+    def _aligned(self, other: Any) -> Numbers:
+        """The other operand of some arithmetic, in the order of these coefficients."""
+        if hasattr(other, "items"):
+            names, values = [name for name, _ in other.items()], [value for _, value in other.items()]
+            if tuple(names) != self._names:
+                if odd := [
+                    str(name) for name in dict.fromkeys([*self, *names]) if name not in self or name not in names
+                ]:
+                    raise LinmodError(
+                        f"Only one side has {shortened(odd)}. Arithmetic needs the same coefficients on both."
+                    )
+                if not len(names) == len(self) == len(self._by_name):
+                    raise LinmodError("Some coefficients share a name, so both sides must have them in the same order.")
+                values = [other[name] for name in self]
+            other = values
+        numbers = np.asarray(other)
+        if numbers.dtype.kind not in "fiub" or numbers.shape not in ((), (len(self),)):
+            raise LinmodError(f"Arithmetic on these coefficients needs a number, or {len(self)} numbers.")
+        return numbers
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, Coefficients):

@@ -9,9 +9,9 @@ import numpy as np
 
 from linmod.arrays import Numbers
 from linmod.errors import LinmodError
+from linmod.printing.documents import LONG_TABLE_ROWS, ROWS_AT_EACH_END, ExportsForReaders, omission
 from linmod.printing.exchange import ExportsForPrograms
 from linmod.printing.layouts import frame_layout, matrix_layout
-from linmod.printing.markup import LONG_TABLE_ROWS, ROWS_AT_EACH_END, ExportsForReaders, omission
 from linmod.printing.table_data import TableData
 from linmod.unique_names import unused_name
 
@@ -23,7 +23,8 @@ class Table(ExportsForPrograms, ExportsForReaders, TableData):
     """Named columns of equal length, which print as R would print them.
 
     `table["estimate"]` is a read-only NumPy array, and `np.asarray(table)` a matrix of the numeric columns.
-    `print(table)` shows every row, while a prompt or a notebook shows the ends of a long one.
+    `table[row, "estimate"]` is one value. The row is a position from 0, a name, or a tuple of the values in the first
+    columns. `print(table)` shows every row, while a prompt or a notebook shows the ends of a long one.
 
     Args:
         columns: The values of each column, by name.
@@ -32,6 +33,7 @@ class Table(ExportsForPrograms, ExportsForReaders, TableData):
         heading: Text to print above the table.
         notes: Lines to print below it.
         index: The index of pandas data, in a table with a row for each of its rows. `to_pandas` gives it back.
+        titles: What documents call the columns, by name. The usual ones, such as `p_value`, have titles already.
 
     Examples:
         >>> table = linmod.Table({"term": ["a", "b"], "estimate": [1.5, -2.25]}, labels="term")
@@ -41,6 +43,8 @@ class Table(ExportsForPrograms, ExportsForReaders, TableData):
         b    -2.25
         >>> table["estimate"]
         array([ 1.5 , -2.25])
+        >>> table["b", "estimate"]
+        -2.25
     """
 
     __slots__ = ()
@@ -109,7 +113,19 @@ class Table(ExportsForPrograms, ExportsForReaders, TableData):
         notes = tuple(dict.fromkeys(note for part in parts for note in part.notes))
         indexes = [part.index for part in filled if part.index is not None]
         index = indexes[0].append(indexes[1:]) if len(indexes) == len(filled) else None
-        return cls(columns, labels=first.labels, layout=first.layout, heading=first.heading, notes=notes, index=index)
+        # Titles that the parts do not share, such as the coverage of their intervals, would be wrong for some rows.
+        titles = {
+            name: title for name, title in first.titles.items() if all(p.titles.get(name) == title for p in parts)
+        }
+        return cls(
+            columns,
+            labels=first.labels,
+            layout=first.layout,
+            heading=first.heading,
+            notes=notes,
+            index=index,
+            titles=titles,
+        )
 
     def __str__(self) -> str:
         return (self.layout or frame_layout)(self)

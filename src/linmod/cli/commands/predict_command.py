@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from linmod.cli.destination import form_of
 from linmod.cli.flags import (
     FORMATS,
     READING,
@@ -59,7 +60,7 @@ def predict(
 
     if weights is not None and interval != "prediction":
         raise click.UsageError("--weights matters only with --interval prediction.")
-    form = form or exporting.form_of(output)
+    form = form or ("csv" if output in (None, "-") else form_of(output))
     loaded, dataset = saving.load(model), open_with_flags(newdata, flags)
     predictor, source = prepare(loaded, dataset, interval, level, se_fit, weights)
     frames = with_predictions(dataset, predictor, source, typed=form in exporting.TYPED)

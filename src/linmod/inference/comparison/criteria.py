@@ -13,6 +13,9 @@ from linmod.inference.comparison.comparability import require_comparable
 from linmod.inference.summary import formula_text, glance
 from linmod.printing import Table, format_numbers, framed
 from linmod.printing.alignment import grid, printable
+from linmod.printing.table_data import TableData
+from linmod.printing.titles import TITLES
+from linmod.printing.typesetting import Cell, ModelsAcross, Typeset, heading_lines, number_cell, with_decimals
 
 # Each measure's column, with its printed name and decimals.
 _MEASURES = {
@@ -29,7 +32,9 @@ _DIGITS = 4
 def side_by_side(fits: Sequence[Fit], names: Sequence[str] | None = None) -> Table:
     """A row for each model: its measures, then a column for each coefficient. It prints with the models across."""
     require_comparable(fits)
-    labels = _labels(names, len(fits))
+    labels = (
+        [f"Model {number}" for number in range(1, len(fits) + 1)] if names is None else model_names(names, len(fits))
+    )
     glances = [glance(fit) for fit in fits]
     measures = {name: np.concatenate([each[name] for each in glances]) for name in _MEASURES if name in glances[0]}
     aic = measures["aic"]
@@ -42,7 +47,7 @@ def side_by_side(fits: Sequence[Fit], names: Sequence[str] | None = None) -> Tab
         [*measures.values(), *([each.get(term, math.nan) for each in estimates] for term in terms)]
     )
     table = Table.from_matrix(values, [*measures, *terms], labels, labels="model")
-    table.layout = _layout
+    table.layout = _Layout()
     table.heading = "".join(f"{printable(label)}: {formula_text(f)}\n" for label, f in zip(labels, fits, strict=True))
     if len({fit.terms.intercept for fit in fits}) > 1:
         table.notes += ("Without an intercept, R-squared is measured from zero: do not compare it with the others.",)
@@ -51,24 +56,42 @@ def side_by_side(fits: Sequence[Fit], names: Sequence[str] | None = None) -> Tab
     return table
 
 
-def _labels(names: Sequence[str] | None, count: int) -> list[str]:
-    if names is None:
-        return [f"Model {number}" for number in range(1, count + 1)]
+def model_names(names: Sequence[str], count: int) -> list[str]:
+    """The user's names for `count` models, checked."""
     labels = list(names) if isinstance(names, list | tuple) else []
     if not all(isinstance(label, str) for label in labels) or not len(labels) == len(set(labels)) == count:
         raise LinmodError(f"names takes a list of {count} different names, one for each model.")
     return labels
 
 
-def _layout(table: Table) -> str:
-    rows: list[tuple[str, list[str]]] = [
-        (term, [cell.strip() for cell in format_numbers(table[term], _DIGITS, missing="")])
+class _Layout(ModelsAcross):
+    """The coefficients, and below a rule the measures."""
+
+    def __call__(self, table: TableData) -> str:
+        measures = [(_MEASURES[name][0], cells) for name, cells in _measure_rows(table)]
+        titles, cells = zip(*_coefficient_rows(table, _DIGITS), *measures, strict=True)
+        lines = grid(titles, zip(table.row_names(), zip(*cells, strict=True), strict=True))
+        lines.insert(len(lines) - len(_MEASURES), "---")
+        return framed(table, [line.rstrip() for line in lines])
+
+    def typeset(self, table: TableData, digits: int | None) -> Typeset:
+        measures = [(TITLES[name], cells) for name, cells in _measure_rows(table)]
+        sections = [
+            [[Cell(title), *map(number_cell, cells)] for title, cells in rows]
+            for rows in (_coefficient_rows(table, digits or _DIGITS), measures)
+        ]
+        header = [Cell(name) for name in ("", *table.row_names())]
+        return Typeset(heading_lines(table), [header], sections, ["left", *["right"] * len(table)], table.notes, True)
+
+
+def _coefficient_rows(table: TableData, digits: int) -> list[tuple[str, list[str]]]:
+    return [
+        (term, [cell.strip() for cell in format_numbers(table[term], digits, missing="")])
         for term in table.value_columns[len(_MEASURES) :]
     ]
-    for name, (title, decimals) in _MEASURES.items():
-        values = table[name].tolist()
-        rows.append((title, [f"{x:.{decimals}f}" if math.isfinite(x) else format_numbers([x])[0] for x in values]))
-    titles, cells = zip(*rows, strict=True)
-    lines = grid(titles, zip(table.row_names(), zip(*cells, strict=True), strict=True))
-    lines.insert(len(lines) - len(_MEASURES), "---")
-    return framed(table, [line.rstrip() for line in lines])
+
+
+def _measure_rows(table: TableData) -> list[tuple[str, list[str]]]:
+    return [
+        (name, [with_decimals(x, decimals) for x in table[name].tolist()]) for name, (_, decimals) in _MEASURES.items()
+    ]

@@ -25,11 +25,12 @@ __all__ = [
     "lm_many",
     "load",
     "read",
+    "regression_table",
 ]
 
 # Each name is imported on first use, so that `linmod --help` does not wait for NumPy, nor a dict's fit for Polars.
 _HOMES = {
-    **dict.fromkeys(("Model", "anova", "compare", "lm", "load"), "linmod.model"),
+    **dict.fromkeys(("Model", "anova", "compare", "lm", "load", "regression_table"), "linmod.model"),
     **dict.fromkeys(("Coefficients", "Summary", "Table"), "linmod.printing"),
     **dict.fromkeys(("Models", "lm_by", "lm_many"), "linmod.groups"),
     "read": "linmod.data.files",
@@ -39,7 +40,7 @@ if TYPE_CHECKING:
     from linmod import datasets
     from linmod.data.files import read
     from linmod.groups import Models, lm_by, lm_many
-    from linmod.model import Model, anova, compare, lm, load
+    from linmod.model import Model, anova, compare, lm, load, regression_table
     from linmod.printing import Coefficients, Summary, Table
 else:
 

@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 import linmod
+from linmod.cli.destination import current_output
 
 if TYPE_CHECKING:
     from linmod.data.files.file_dataset import FileDataset
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
-FORMATS = ("text", "json", "csv", "markdown", "latex")
+FORMATS = ("text", "json", "csv", "markdown", "latex", "html", "docx")
 
 
 class Flag(click.Option):
@@ -115,12 +116,23 @@ def open_with_flags(data: str, values: dict[str, Any]) -> FileDataset:
     """Open the data as the `READING` flags say."""
     from linmod.data.files import open_files
 
-    return open_files(data, **given(READING, values))
+    dataset = open_files(data, **given(READING, values))
+    current_output().inputs.extend(dataset.files)
+    return dataset
 
 
 def fit_with_flags(formula: str, dataset: FileDataset, values: dict[str, Any]) -> linmod.Model:
     """Fit the model as the `MODEL` flags say."""
     return linmod.lm(formula, dataset, **given(MODEL, values))
+
+
+def fit_in_turn(formulas: Sequence[str], dataset: FileDataset, values: dict[str, Any]) -> list[linmod.Model]:
+    """Fit each formula likewise. One that begins with ". ~" changes the one before it."""
+    models: list[linmod.Model] = []
+    for formula in formulas:
+        is_change = models and formula.partition("~")[0].strip() in (".", "")
+        models.append(models[-1].update(formula) if is_change else fit_with_flags(formula, dataset, values))
+    return models
 
 
 def format_flag(

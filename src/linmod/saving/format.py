@@ -112,7 +112,7 @@ class SavedTerms(SavedPart):
     coefficient_names: tuple[str, ...]
     frequency: SavedVariable | None = None
     time: SavedVariable | None = None
-    further_clusters: tuple[SavedVariable, ...] = ()
+    further_clusters: list[SavedVariable] = []
 
 
 class SavedCounts(SavedPart):

@@ -28,7 +28,7 @@ def describe_terms(schema: Schema) -> SavedTerms:
         weights=_describe_option(specification.weights),
         subset=_describe_option(specification.subset),
         cluster=_describe_option(next(iter(specification.clusters), None)),
-        further_clusters=tuple(_describe_variable(each, each) for each in specification.clusters[1:]),
+        further_clusters=[_describe_variable(each, each) for each in specification.clusters[1:]],
         frequency=_describe_option(specification.frequency),
         time=_describe_option(specification.time),
         intercept=terms.intercept,

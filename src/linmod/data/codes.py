@@ -13,6 +13,7 @@ from numpy.typing import DTypeLike
 from linmod.arrays import Integers, Numbers
 from linmod.data.batch import Column, Factor
 from linmod.data.labels import as_level
+from linmod.data.text_levels import MOST_PLAIN_LEVELS, TextLevels
 
 if TYPE_CHECKING:
     import polars as pl
@@ -147,11 +148,21 @@ def _encode_exactly(series: pl.Series) -> Factor:
 def _encode_categorical(series: pl.Series) -> Factor:
     """The categories may be shared with other columns, so only those that occur become levels."""
     present = series.unique(maintain_order=True).drop_nulls()
-    names = encode_list(present.to_list())
+    names = encode_list(present.to_list()) if len(present) <= MOST_PLAIN_LEVELS else _encode_distinct(present)
     ids = present.to_physical().to_numpy()
     table = np.full(int(ids.max(initial=0)) + 2, -1, np.int32)
     table[ids] = names.codes
     return Factor(table[physical_codes(series)], names.levels)
+
+
+def _encode_distinct(categories: pl.Series) -> Factor:
+    """`encode_list` for values that all differ."""
+    import polars as pl
+
+    labels = categories.cast(pl.String)
+    is_level = labels.ne_missing(pl.Series([""]))
+    kept = is_level.to_numpy()
+    return Factor(np.where(kept, kept.cumsum(dtype=np.int32) - 1, -1), TextLevels.of(labels.filter(is_level)))
 
 
 def physical_codes(series: pl.Series) -> Integers:

@@ -59,6 +59,7 @@ class Factor:
 
     With the order "text" or "number", `levels` is a dictionary for this batch alone: unsorted, and perhaps with
     unused entries. With "declared" or "logical" it is in its final order, and the same in every batch.
+    A long dictionary may be `TextLevels`, which are slow to iterate over.
     """
 
     codes: Integers

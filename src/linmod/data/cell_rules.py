@@ -20,6 +20,7 @@ MISSING = (
     r"(?i:|na|n/a|n\.a\.|<na>|nan|nat|null|\\N|\?|\.|-|–|—"
     r"|#(?:n/a|div/0!|value!|ref!|name\?|num!|null!|spill!|calc!|nv|wert!|zahl!|bezug!|valeur!)|err:[0-9]{3})"
 )
+MAY_BE_UNTIDY = "^ | $|[^ -~]"  # any other text is its own level
 GROUPING = "[ '’\u00a0\u202f\u2009]"  # between thousands, whatever the decimal mark
 
 

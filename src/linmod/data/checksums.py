@@ -8,7 +8,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from linmod.data.batch import Batch, Column, Factor, Kind
-from linmod.data.hashing import keys_of, mixed
+from linmod.data.hashing import keys_of, lasting_keys_of, mixed
 from linmod.errors import data_changed
 
 _NOISY_BITS = 28  # of a float's 52
@@ -28,7 +28,10 @@ class Checksums:
     def check(self, start: int, stop: int, column: Column) -> None:
         """Record these rows if they are new, and otherwise raise unless they are as recorded."""
         # A factor's codes depend on how its reader cut the data, so the labels are hashed.
-        values = keys_of(column) if isinstance(column, Factor) else np.ascontiguousarray(column)
+        if isinstance(column, Factor):  # Only text needs the quick keys, for which Polars would be imported.
+            values = keys_of(column) if column.order == "text" else lasting_keys_of(column)
+        else:
+            values = np.ascontiguousarray(column)
         found = xxh3_64_intdigest(values.data)
         if self._hashes.setdefault((start, stop), found) != found:
             raise data_changed()

@@ -44,8 +44,8 @@ def one_copy(frequency: Variable | None, source: Source) -> Source:
 
 
 def _copies(frequency: Variable, batch: Batch) -> Integers:
-    values = frequencies(frequency, batch)
-    return np.where(is_count(values), values, 0).astype(np.int64)  # the fit refuses any other value that it would use
+    values = np.ceil(frequencies(frequency, batch))  # the fit refuses what is not a count, and says where it is
+    return np.where(is_count(values), values, 0).astype(np.int64)
 
 
 def _counted_once(batch: Batch) -> Batch:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import operator
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from itertools import combinations
 
 import numpy as np
@@ -16,6 +16,7 @@ import numpy as np
 from linmod.arrays import Integers
 from linmod.data import Column
 from linmod.data.hashing import keys_of, mixed
+from linmod.data.memory import MemorySource
 from linmod.errors import DataError
 from linmod.fitting.rows import FittedRows, Rows
 from linmod.printing.phrases import counted, listed
@@ -49,7 +50,8 @@ class Clustered(CovarianceKind):
         require_residuals(solution)
         meat, counts = np.zeros((solution.rank, solution.rank)), []
         crossings = _crossings(len(self.columns))
-        for crossing, sums in zip(crossings, fitted_rows.reduce(_sums_by_crossing, _add_each), strict=True):
+        of_block = partial(_sums_by_crossing, isinstance(fitted_rows.source, MemorySource))
+        for crossing, sums in zip(crossings, fitted_rows.reduce(of_block, _add_each), strict=True):
             scores = solution.working_root.T @ sums.totals().sums
             meat += (-1) ** (len(crossing) + 1) * (scores @ scores.T)
             if len(crossing) == 1:
@@ -68,16 +70,16 @@ def _crossings(ways: int) -> list[tuple[int, ...]]:
     return [crossing for size in range(1, ways + 1) for crossing in combinations(range(ways), size)]
 
 
-def _sums_by_crossing(rows: Rows) -> list[ScoreSums]:
-    keys, observed = list(map(_cluster_keys, rows.frame.clusters)), observed_in(rows)
+def _sums_by_crossing(one_dictionary: bool, rows: Rows) -> list[ScoreSums]:
+    keys, observed = [_cluster_keys(column, one_dictionary) for column in rows.frame.clusters], observed_in(rows)
     crossed = (reduce(_crossed, (keys[way] for way in crossing)) for crossing in _crossings(len(keys)))
     return [ScoreSums.of(rows, each, observed) for each in crossed]
 
 
-def _cluster_keys(column: Column) -> Integers:
+def _cluster_keys(column: Column, one_dictionary: bool) -> Integers:
     """A key that is the same in every batch. Whole numbers are their own keys, so a narrow range needs no sort."""
     if not isinstance(column, np.ndarray):
-        return keys_of(column).view(np.int64)
+        return column.codes.astype(np.int64) if one_dictionary else keys_of(column).view(np.int64)
     whole = column.astype(np.int64, copy=False)
     return whole if column.dtype.kind != "f" else np.where(whole == column, whole, keys_of(column).view(np.int64))
 

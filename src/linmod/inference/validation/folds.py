@@ -12,7 +12,7 @@ import numpy as np
 from linmod.arrays import Integers, Mask
 from linmod.data import Batch
 from linmod.data.codes import encode_numbers
-from linmod.data.hashing import Keys, keys_of, mixed
+from linmod.data.hashing import Keys, lasting_keys_of, mixed
 from linmod.data.memory import take
 from linmod.design.model_frame import FrameBuilder, ModelFrame
 from linmod.errors import LinmodError
@@ -95,7 +95,7 @@ class RowFolds(Folds):
         """On a cluster rows have no number, and may not even come in the same order twice."""
         keys: Keys = np.full(batch.rows, np.random.SeedSequence(self._seed).generate_state(1, np.uint64)[0])
         for name in sorted(batch.columns):
-            keys = mixed(keys ^ keys_of(batch.columns[name]))
+            keys = mixed(keys ^ lasting_keys_of(batch.columns[name]))
         # Equal rows are dealt out in turn. Otherwise data with few distinct rows would have few distinct folds.
         order = keys.argsort()
         repeats, ordered = np.empty(batch.rows, np.intp), keys[order]
@@ -157,7 +157,7 @@ def _pooled(parts: _Sizes) -> tuple[Integers, Integers]:
 
 
 def _cluster_keys(frame: ModelFrame) -> Integers:
-    return keys_of(frame.clusters[0])
+    return lasting_keys_of(frame.clusters[0])
 
 
 def _observed(frame: ModelFrame) -> Mask:

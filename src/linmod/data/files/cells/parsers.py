@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import polars as pl
 
 from linmod.data.batch import Factor
-from linmod.data.cell_rules import MISSING, level_of
+from linmod.data.cell_rules import MAY_BE_UNTIDY, MISSING, level_of
 from linmod.data.codes import recode
 from linmod.data.files.cells.spellings import SPELLINGS, Family, without_signs
+from linmod.data.text_levels import TextLevels
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +88,10 @@ def blank_out(cells: pl.Series, na: Collection[str]) -> pl.Series:
 
 def tidy_factor(factor: Factor, na: Collection[str]) -> Factor:
     """Levels without padding or stray accents, and without those that mean missing."""
+    if isinstance(factor.levels, TextLevels):
+        labels = factor.levels.series
+        if not labels.str.contains(MAY_BE_UNTIDY).any() and not labels.is_in(list(na)).any():
+            return factor
     tidied = [level_of(cell, na) for cell in factor.levels]
     if tuple(tidied) == factor.levels:
         return factor

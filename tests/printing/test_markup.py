@@ -2,6 +2,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from support.table_reading import html_cells
 
 from linmod.printing import Table, anova_layout
 
@@ -13,10 +14,6 @@ def anova():
     columns = {"term": ("x", "Residuals"), "df": [1.0, 1e6], "sumsq": [-1.23456e-9, 2], "p_value": [1e-20, np.nan]}
     layout = anova_layout({"df": "Df", "sumsq": "Sum Sq", "p_value": "Pr(>F)"})
     return Table(columns, labels="term", layout=layout, heading="Title\n\nResponse: y", notes=["5% note"])
-
-
-def cells_of(html):
-    return [["".join(cell.itertext()) for cell in row] for row in ElementTree.fromstring(html).iter("tr")]
 
 
 def test_markdown(anova):
@@ -52,7 +49,7 @@ def test_latex(anova):
 
 def test_names_appear_as_typed_in_html():
     html = Table({"<b>": NAMES}, heading="<i>", notes=["<u>"]).to_html()
-    assert cells_of(html) == [[name] for name in ("<b>", *NAMES, "<u>")]
+    assert html_cells(html) == [[name] for name in ("<b>", *NAMES, "<u>")]
     assert ElementTree.fromstring(html).findtext("caption") == "<i>"
     assert {"tex2jax_ignore", "mathjax_ignore"} <= set(ElementTree.fromstring(html).get("class").split())
 
@@ -60,10 +57,10 @@ def test_names_appear_as_typed_in_html():
 def test_names_appear_as_typed_in_markdown():
     renderer = pytest.importorskip("markdown_it").MarkdownIt().enable("table")
     html = renderer.render(Table({"a|b": NAMES}).to_markdown())
-    assert cells_of(html) == [[name] for name in ("a|b", *NAMES)]
+    assert html_cells(html) == [[name] for name in ("a|b", *NAMES)]
 
 
 def test_infinity_and_missing_values():
     table = Table({"t": [-np.inf, np.nan, 1.0]})
-    assert cells_of(table.to_html()) == [["t"], ["-Inf"], ["NA"], ["1"]]
+    assert html_cells(table.to_html()) == [["t"], ["-Inf"], ["NA"], ["1"]]
     assert r"$-\infty$" in table.to_latex()

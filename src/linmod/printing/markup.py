@@ -70,7 +70,7 @@ def html_table(table: Typeset, omission: str = "") -> str:
 
     size, rule = len(table.alignments), ' style="border-top: 1px solid"'
     lines = [f'<table class="linmod {NO_MATH}" style="border-collapse: collapse">']
-    if heading := "<br>".join(map(html.escape, table.heading)):
+    if heading := "<br/>".join(map(html.escape, table.heading)):
         lines.append(f'<caption style="caption-side: top; text-align: left">{heading}</caption>')
     lines.append("<thead>" + "".join(row_of(row, ["col"] * size) for row in table.header) + "</thead>")
     scopes = ["row" if table.has_row_names else "", *[""] * (size - 1)]

@@ -141,7 +141,7 @@ def _facts(fits: Sequence[Fit], rename: Mapping[str, str]) -> tuple[list[Record]
     for effect in dict.fromkeys(effect for fit in fits for effect in _absorbed(fit)):
         present = [effect in _absorbed(fit) for fit in fits]
         columns[f"absorbed_{effect}"] = f"Fixed effects: {rename.get(effect, effect)}", present
-    for option in ("weights", "offset"):
+    for option in ("weights", "frequency", "offset"):
         texts = [getattr(fit.options, option) for fit in fits]
         if any(texts):
             columns[option] = (
@@ -149,6 +149,8 @@ def _facts(fits: Sequence[Fit], rename: Mapping[str, str]) -> tuple[list[Record]
                 ["Yes" if text and array_column(option) in text else text for text in texts],
             )
     columns["se"] = "Standard errors", [fit.covariance.name for fit in fits]
+    if any(clusters := [fit.covariance.cluster for fit in fits]):
+        columns["cluster"] = "Clustered by", clusters
     records = [{name: values[index] for name, (_, values) in columns.items()} for index in range(len(fits))]
     return records, {name: title for name, (title, _) in columns.items()}
 

@@ -7,6 +7,7 @@ from work import Case
 FAMILIES = (
     "fits",
     "analyses",
+    "tables",
 )
 
 CASES: dict[str, Case] = {name: case for family in FAMILIES for name, case in import_module(family).CASES.items()}

@@ -13,11 +13,16 @@ DOCS = Path(__file__).parent
 def draw_pictures() -> None:
     mites = datasets.mites()
     curved = lm("log1p(abundance) ~ poly(WatrCont, 2) + SubsDens + Topo", mites)
+    additive = lm("abundance ~ WatrCont + SubsDens + Topo", mites)
+    power = lm("log(body_mass_g) ~ log(flipper_length_mm) * species + sex", datasets.penguins())
     figures = {
         "line": lm("y ~ x", datasets.fertilizer()).plot_fit(residuals=True),
         "two-lines": lm("abundance ~ WatrCont + Topo", mites).plot_fit(by="Topo"),
         "interaction": lm("abundance ~ SubsDens * Topo", mites).plot_fit(),
-        "diagnostics": lm("abundance ~ WatrCont + SubsDens + Topo", mites).plot(),
+        "diagnostics": additive.plot(),
+        "terms": additive.plot_terms(),
+        "added": additive.plot_added(),
+        "facets": power.plot_fit(facet="sex"),
         "curve": curved.plot_fit(x="WatrCont", by="Topo"),
     }
     for name, figure in figures.items():

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
-from support.plot_reading import DATA, R, drawn, fit_case, points_in
+from support.plot_reading import DATA, R, drawn, fit_case, points_in, rendered_texts
 
 from linmod import LinmodError, lm
 
@@ -77,3 +77,10 @@ def test_an_unknown_panel_lists_the_known(which):
 def test_a_saturated_model_has_nothing_to_diagnose():
     with pytest.raises(LinmodError, match="no residuals"):
         lm("y ~ x", {"x": [1, 2], "y": [3, 7]}).plot()
+
+
+def test_rows_are_labelled_by_the_names_in_the_data():
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame({"x": range(8), "y": [0, None, 2, 3, 4, 5, 60, 7]}, index=[*"abcdef", r"$\odd$", "h"])
+    for figure in (lm("y ~ x", frame).plot(1), lm("y ~ x", frame).plot("qq"), lm("y ~ x", frame).plot_added()):
+        assert r"$\odd$" in {text.get_text() for text in rendered_texts(figure)}

@@ -22,6 +22,7 @@ def model_with(response, number, factor, levels):
         ("plot_fit", (), ["$y$", "$z$", "$g$", *AWKWARD]),
         ("plot_fit", ("$g$",), ["$y$", "$z$", "$g$", *AWKWARD]),
         ("plot_pairs", (), ["$y$", "$z$", "$g$", *AWKWARD]),
+        ("plot_terms", (), ["$z$", "$g$", *AWKWARD]),
         ("plot_residuals", (), ["$z$", "$g$", *AWKWARD]),
         ("plot_coefficients", (), ["`$z$`", "`$g$`a_b & c"]),
     ],
@@ -32,7 +33,9 @@ def test_names_appear_as_typed(method, arguments, expected):
     assert not any(text.get_parse_math() for text in texts if "$" in text.get_text())
 
 
-@pytest.mark.parametrize("method", ["plot", "plot_fit", "plot_residuals", "plot_coefficients", "plot_pairs"])
+@pytest.mark.parametrize(
+    "method", ["plot", "plot_fit", "plot_residuals", "plot_coefficients", "plot_pairs", "plot_terms", "plot_added"]
+)
 @pytest.mark.parametrize("levels", [[f"{LONG} {end}" for end in "ABC"], [f"SITE {n}" for n in range(60)]], ids=len)
 def test_long_names_and_many_levels_neither_overlap_nor_leave_the_page(method, levels):
     model = model_with(f"{LONG} after", f"{LONG} before", f"{LONG} class", levels)

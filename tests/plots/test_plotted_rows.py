@@ -65,7 +65,7 @@ def test_the_histogram_counts_every_row(model):
     np.testing.assert_array_equal(counts, np.histogram(model.residuals(), edges)[0])
 
 
-@pytest.mark.parametrize("method", ["plot", "plot_fit", "plot_residuals", "plot_pairs"])
+@pytest.mark.parametrize("method", ["plot", "plot_fit", "plot_residuals", "plot_pairs", "plot_terms", "plot_added"])
 def test_a_sample_is_labelled_as_one(model, method):
     assert "of the 135,000 rows" in getattr(model, method)().get_supxlabel().replace("\n", " ")
 
@@ -88,3 +88,27 @@ def test_a_loaded_model_can_plot_only_its_coefficients(tmp_path):
     assert len(drawn(loaded.plot_coefficients().axes[0], "estimates")) == 1
     with pytest.raises(LinmodError, match="needs the rows"):
         loaded.plot_fit()
+
+
+@pytest.mark.parametrize("method", ["plot", "plot_fit", "plot_residuals", "plot_terms", "plot_added"])
+def test_frequencies_draw_what_the_repeated_rows_do(method):
+    counts, data = np.arange(32) % 4, {name: np.array(DATA["cars"][name]) for name in ("mpg", "wt", "disp")}
+    repeated = {name: values.repeat(counts) for name, values in data.items()}
+    models = lm("mpg ~ wt + disp", data, frequency=counts), lm("mpg ~ wt + disp", repeated)
+    for ax, other in zip(*(getattr(each, method)().axes for each in models), strict=True):
+        for dots, expected in zip(drawn(ax, "points"), drawn(other, "points"), strict=True):
+            np.testing.assert_allclose(dots.get_offsets(), expected.get_offsets(), atol=1e-9)
+            np.testing.assert_allclose(dots.get_sizes(), expected.get_sizes())
+        np.testing.assert_allclose(ax.viewLim.bounds, other.viewLim.bounds)
+
+
+def test_huge_frequencies_are_sampled_in_proportion():
+    counts = np.array([4, 3, 2, 1, 0]) * 10**11 + 1
+    model = lm("y ~ x", {"x": [1, 2, 3, 4, 5], "y": [1, 3, 2, 5, 40]}, frequency=counts)
+    kept = points(model._fit, influence=True)
+    np.testing.assert_allclose(
+        np.bincount(kept.measures.row[kept.random].astype(int))[1:], [2000, 1500, 1000, 500], atol=1
+    )
+    assert kept.measures.row[~kept.random].tolist() == [5]
+    assert np.count_nonzero(kept.tails > 10) == 1
+    assert "5" in {label.get_text() for label in drawn(model.plot("qq").axes[0], "row")}

@@ -1,12 +1,15 @@
-# Records what R draws: the coordinates in plot.lm's panels, lowess curves, and the predictions behind fit plots.
+# Records what R draws: the coordinates in plot.lm's panels, lowess curves, predictions and marginal means,
+# partial residuals, and car's added-variable plots.
 library(jsonlite)
+library(emmeans)
 
 mites <- read.csv("src/linmod/datasets/mites.csv")
 fertilizer <- read.csv("src/linmod/datasets/fertilizer.csv")
 cars <- data.frame(mtcars[c("mpg", "wt", "hp", "disp", "cyl", "gear", "am")], row.names = NULL)
 cars$hp[c(4, 9)] <- NA
 looms <- data.frame(breaks = warpbreaks$breaks, lapply(warpbreaks[-1], as.character))
-data <- list(mites = mites, fertilizer = fertilizer, cars = cars, looms = looms)
+oats <- data.frame(Y = MASS::oats$Y, lapply(MASS::oats[1:3], as.character))
+data <- list(oats = oats, mites = mites, fertilizer = fertilizer, cars = cars, looms = looms)
 
 fit <- function(case) {
   options <- lapply(case$options, str2lang)
@@ -74,14 +77,16 @@ line <- function(model, x, values, held = list(), weight = 1) {
 with_lines <- function(each, lines) c(each, list(lines = lines(fit(each))))
 
 fits <- list(
-  with_lines(case("mites", "abundance ~ WatrCont + SubsDens + Topo"), function(m) {
-    list(line(m, "WatrCont", mites$WatrCont, list(SubsDens = mean(mites$SubsDens), Topo = "Blanket")))
+  with_lines(case("mites", "abundance ~ WatrCont + SubsDens"), function(m) {
+    list(line(m, "WatrCont", mites$WatrCont, list(SubsDens = mean(mites$SubsDens))))
   }),
   with_lines(case("mites", "abundance ~ SubsDens * Topo"), function(m) {
     lapply(c("Blanket", "Hummock"), function(t) line(m, "SubsDens", mites$SubsDens[mites$Topo == t], list(Topo = t)))
   }),
   with_lines(case("mites", "abundance ~ SubsDens * WatrCont"), function(m) {
-    lapply(sort(mites$WatrCont)[c(8, 35, 63)], function(w) line(m, "SubsDens", mites$SubsDens, list(WatrCont = w)))
+    held <- sort(mites$WatrCont)[c(8, 35, 63)]
+    nearest <- held[apply(abs(outer(mites$WatrCont, held, "-")), 1, which.min)]
+    lapply(held, function(w) line(m, "SubsDens", mites$SubsDens[nearest == w], list(WatrCont = w)))
   }),
   with_lines(case("cars", "log(mpg) ~ poly(wt, 2) + offset(log(disp))"), function(m) {
     list(line(m, "wt", cars$wt, list(disp = mean(cars$disp))))
@@ -100,11 +105,48 @@ means <- list(
   })
 )
 
+# Each row's marginal mean at its own values of the shown columns, with its interval, and its residual.
+marginal <- lapply(list(
+  case("oats", "Y ~ B + V * N", shown = list("N", "V")),
+  case("oats", "Y ~ B + V + N", list(subset = "Y > 70", weights = "1 / Y"), shown = list("V")),
+  case("mites", "abundance ~ poly(WatrCont, 2) + SubsDens + Topo + Substrate", shown = list("WatrCont")),
+  case("mites", "abundance ~ WatrCont * Topo + Shrub", shown = list("WatrCont", "Topo"), se = "HC3"),
+  case("cars", "mpg ~ wt + hp + am + offset(disp / 100)", shown = list("wt")),
+  case("cars", "mpg ~ wt * factor(am) + wt * factor(cyl) + disp", shown = list("wt", "am", "cyl"))
+), function(each) {
+  m <- fit(each)
+  shown <- unlist(each$shown)
+  rows <- data[[each$data]][names(resid(m)), ]
+  covariance <- if (is.null(each$se)) vcov(m) else sandwich::vcovHC(m, each$se)
+  grid <- ref_grid(m, data = rows, at = lapply(rows[shown], unique), vcov. = covariance, nesting = NULL)
+  table <- suppressMessages(confint(emmeans(grid, shown), level = 0.9))
+  own <- table[match(do.call(paste, rows[shown]), do.call(paste, table[shown])), ]
+  c(each, list(rows = rows[shown], mean = own$emmean, low = own$lower.CL, high = own$upper.CL, residual = unname(resid(m))))
+})
+
+partial <- lapply(list(
+  case("mites", "abundance ~ poly(WatrCont, 2) + log(SubsDens) + Topo"),
+  case("cars", "mpg ~ wt + hp + factor(cyl)", list(weights = "1 / disp")),
+  case("cars", "log(mpg) ~ wt + hp + offset(disp / 1000)")
+), function(each) {
+  m <- fit(each)
+  terms <- predict(m, type = "terms", interval = "confidence", level = 0.9)
+  by_term <- function(values) unname(t(values))
+  c(each, list(residuals = by_term(resid(m, "partial")), fit = by_term(terms$fit), high = by_term(terms$upr)))
+})
+
+pdf(NULL)
+added <- lapply(list(
+  case("mites", "abundance ~ WatrCont * Topo + SubsDens"),
+  case("cars", "mpg ~ wt + hp + factor(cyl)", list(weights = "1 / disp"))
+), function(each) c(each, list(panels = unname(lapply(car::avPlots(fit(each), ask = FALSE), unname)))))
+
 model <- lm(abundance ~ SubsDens * Topo, mites)
 coefficients <- list(estimate = unname(coef(model)), interval = unname(confint(model, level = 0.9)))
 
 write_json(
-  list(data = data[c("cars", "looms")], diagnostics = diagnostics, smooths = smooths, fits = fits, means = means,
+  list(data = data[c("cars", "looms", "oats")], diagnostics = diagnostics, smooths = smooths, fits = fits, means = means,
+       marginal = marginal, partial = partial, added = added,
        coefficients = coefficients, correlation = cor(mites$WatrCont, mites$abundance)),
   "tests/references/plots.json", digits = I(11), dataframe = "columns", auto_unbox = TRUE, na = "null"
 )

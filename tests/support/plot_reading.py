@@ -15,7 +15,7 @@ DATA = R["data"] | {"mites": datasets.mites(), "fertilizer": datasets.fertilizer
 
 
 def fit_case(case):
-    return lm(case["formula"], DATA[case["data"]], **case["options"])
+    return lm(case["formula"], DATA[case["data"]], se=case.get("se", "classical"), **case["options"])
 
 
 def drawn(ax, gid):
@@ -26,6 +26,12 @@ def points_in(ax, gid="points"):
     """A row of x and y for each point that is visible."""
     xy = np.vstack([np.ma.filled(artist.get_offsets(), np.nan) for artist in drawn(ax, gid)])
     return xy[~np.isnan(xy).any(axis=1)]
+
+
+def band_at(band, x):
+    vertices = band.get_paths()[0].vertices
+    heights = [vertices[np.isclose(vertices[:, 0], each, 1e-9), 1] for each in x]
+    return [list(map(min, heights)), list(map(max, heights))]
 
 
 def rendered_texts(figure):

@@ -21,6 +21,7 @@ from linmod.plots.lettering import LABEL, SMALL, TITLE, fitted, literal, width_o
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 SHAPES = ("o", "^", "s", "D", "v", "P", "X", "*")
 BLUE, RED, GREY, FAINT = COLOURS[0], COLOURS[1], "#595959", "#a6a6a6"
+MERGED = "_merged"  # the label of points that stand for several rows; the underscore keeps it out of legends
 
 _MARGIN = 0.6  # inches that ticks and a label take from a panel
 _LEGEND_KEYS = 0.6  # and that a legend takes besides its words
@@ -61,6 +62,9 @@ class Canvas:
 
     def finish(self, description: str, notes: Iterable[str] = ()) -> Figure:
         """Put below the plot what a reader must know to read it rightly."""
+        panels = self.figure.axes if self._borrowed is None else [self._borrowed]
+        if any(points.get_label() == MERGED for ax in panels for points in ax.collections):
+            notes = [*notes, "Where rows coincide, a point's area shows how many."]
         caption = " ".join(dict.fromkeys(filter(None, notes)))
         style = {"color": GREY, "ha": "left", "gid": "caption", **literal(SMALL)}
         if isinstance(self.figure, Plot):

@@ -3,28 +3,43 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from linmod.arrays import Floats, Integers
 from linmod.errors import LinmodError
 from linmod.fit import Fit
 from linmod.inference.coefficients import tidy
 from linmod.plots.canvas import BLUE, FAINT, GREY, Canvas, name_axes
+from linmod.plots.choosing import chosen_columns, clearest
+from linmod.plots.event_study import periods_of, plot_periods
 from linmod.plots.lettering import SMALL, fitted, literal, percent, shortened, width_of
 
 _MOST_SHOWN = 40
 _NAME_WIDTH = 2.2  # inches
 
 
-def plot_coefficients(fit: Fit, level: float = 0.95, intercept: bool = False, ax: Axes | None = None) -> Figure:
-    table, terms = tidy(fit, level), fit.schema.column_terms
+def plot_coefficients(
+    fit: Fit,
+    level: float = 0.95,
+    intercept: bool = False,
+    ax: Axes | None = None,
+    terms: str | Sequence[str] | None = None,
+) -> Figure:
+    table, owners = tidy(fit, level), fit.schema.column_terms
     if not len(table):
         raise LinmodError("This model has no coefficients to plot.")
-    wanted = np.flatnonzero((terms > 0) | intercept | (not terms.any()))
-    shown = wanted[_clearest(terms[wanted], table["statistic"][wanted])]
+    if terms is None:
+        wanted = np.flatnonzero((owners > 0) | intercept | (not owners.any()))
+    else:
+        wanted = chosen_columns(fit, terms)
+        if intercept and fit.terms.intercept and 0 not in wanted:
+            wanted = np.append(0, wanted)
+        if periods := periods_of(fit, wanted):
+            return plot_periods(fit, periods, level, ax)
+    shown = clearest(fit, wanted, _MOST_SHOWN)
     estimates, low, high = (table[column][shown] for column in ("estimate", "conf_low", "conf_high"))
     names = [_name(fit.names[column]) for column in shown]
     pitch = 0.26 + 0.13 * max(name.count("\n") for name in names)
@@ -56,15 +71,6 @@ def plot_coefficients(fit: Fit, level: float = 0.95, intercept: bool = False, ax
         f"intervals, of which {clear} of {len(shown)} exclude zero."
     )
     return canvas.finish(description, notes)
-
-
-def _clearest(terms: Integers, statistics: Floats) -> Integers:
-    """Positions of as many as fit, taken from the terms in turn so that a large factor crowds out nothing else."""
-    by_size = np.argsort(-np.abs(statistics), kind="stable")
-    turns = np.empty(len(terms), np.intp)
-    for term in np.unique(terms):
-        turns[terms[by_size] == term] = np.arange(np.count_nonzero(terms == term))
-    return np.sort(by_size[np.argsort(turns, kind="stable")[:_MOST_SHOWN]])
 
 
 def _name(name: str) -> str:

@@ -18,7 +18,8 @@ from linmod.fit import Fit
 from linmod.inference.predictors.summaries import FactorSummary, summarise_predictors
 from linmod.plots.axes import mark_levels, predictor_names, response_name
 from linmod.plots.canvas import BLUE, FAINT, GREY, Canvas, name_axes, zero_line
-from linmod.plots.lettering import SMALL, shortened
+from linmod.plots.envelope import COVERAGE, envelope, plotting_positions
+from linmod.plots.lettering import SMALL, percent, shortened
 from linmod.plots.marks import label_extremes, scatter, trend
 from linmod.plots.plotted_rows import PlottedRows, points
 from linmod.printing.phrases import listed
@@ -37,7 +38,12 @@ def plot_diagnostics(fit: Fit, which: int | str | Sequence[int | str] | None = N
     notes = [panel.draw(canvas.panel(position), fit, rows) for position, panel in enumerate(panels)]
     if rows.alone and any(panel.name != "residuals" for panel in panels):
         subject = "one row" if rows.alone == 1 else f"{rows.alone:,} rows"
-        notes.append(f"Standardized residuals are undefined for {subject} of leverage 1.")
+        alone = np.unique(rows.measures.row[(rows.measures.leverage == 1) & ~np.isnan(rows.measures.row)])
+        named = f" ({listed([shortened(rows.name_of(row)) for row in alone])})" if len(alone) == rows.alone <= 5 else ""
+        notes.append(
+            f"The fit must pass through {subject} of leverage 1{named}, "
+            "for which standardized residuals are undefined and not shown."
+        )
     shown = listed([panel.description for panel in panels])
     return canvas.finish(f"Diagnostics for {shortened(response_name(fit))}: {shown}.", [rows.note, *notes])
 
@@ -52,7 +58,7 @@ def _against(ax: Axes, rows: PlottedRows, x: Floats, y: Floats, sizes: Floats) -
     scatter(ax, x, y, rows.random)
     trend(ax, x, y, rows.random)
     ax.margins(0.06, 0.08)
-    label_extremes(ax, x, y, sizes, rows.measures.row)
+    label_extremes(ax, x, y, sizes, rows.measures.row, rows.name_of)
 
 
 def _residuals(ax: Axes, fit: Fit, rows: PlottedRows) -> str:
@@ -74,15 +80,16 @@ def _normal_quantiles(ax: Axes, fit: Fit, rows: PlottedRows) -> str:
         between = len(low) + 0.5 + (np.arange(len(middle)) + 0.5) * (count - len(rows.tails)) / max(len(middle), 1)
         values = np.concatenate([low, middle, high])
         ranks = np.concatenate([np.arange(len(low)) + 1, between, count - np.arange(len(high))[::-1]])
-    shift = 3 / 8 if count <= 10 else 1 / 2
-    quantiles = ndtri((ranks - shift) / (count + 1 - 2 * shift))
+    quantiles = plotting_positions(ranks, count)
+    ax.fill_between(*envelope(fit, rows), color=FAINT, alpha=0.3, linewidth=0, gid="envelope", zorder=0.5)
     scatter(ax, quantiles, values, np.ones(len(values), bool), crowd=min(len(values), 1_000))
     first, third = zip(ndtri([0.25, 0.75]), np.quantile(sample, [0.25, 0.75]), strict=True)
     ax.axline(first, third, color=GREY, linewidth=0.9, linestyle="--", gid="quartiles", zorder=1)
     ax.margins(0.06, 0.08)
-    label_extremes(ax, quantiles, values, np.abs(values), _rows_at_ends(rows, len(values)))
+    label_extremes(ax, quantiles, values, np.abs(values), _rows_at_ends(rows, len(values)), rows.name_of)
     name_axes(ax, "Theoretical quantiles", _STANDARDISED, "Normal Q-Q")
-    return "The tails of the Q-Q plot show every row." if rows.sampled else ""
+    note = f"Shaded: with normal errors, {percent(COVERAGE)} of simulated Q-Q plots lie wholly inside."
+    return f"{note} The plot's tails show every row; the sample between them may stray." if rows.sampled else note
 
 
 def _rows_at_ends(rows: PlottedRows, count: int) -> Floats:
@@ -108,7 +115,7 @@ def _cooks_distance(ax: Axes, fit: Fit, rows: PlottedRows) -> str:
     ax.vlines(places, 0, each.cook, color=BLUE, linewidth=1, gid="spikes", rasterized=rows.sampled)
     ax.set_ylim(0, 1.12 * np.fmax.reduce(each.cook, initial=0) or 1)
     ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True))
-    label_extremes(ax, places, each.cook, each.cook, each.row)
+    label_extremes(ax, places, each.cook, each.cook, each.row, rows.name_of)
     name_axes(ax, "Row" if numbered else "Rows, in no set order", _COOK, _COOK)
     return ""
 

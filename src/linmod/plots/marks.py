@@ -1,36 +1,62 @@
-"""Points, their smooth trend, and the numbers of the rows that stand out."""
+"""Points, their smooth trend, and the names of the rows that stand out."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import AxLine, Line2D
 
-from linmod.arrays import Floats, Mask
-from linmod.plots.canvas import BLUE, GREY, RED, room
-from linmod.plots.lettering import SMALL, width_of
+from linmod.arrays import Floats, Integers, Mask
+from linmod.plots.canvas import BLUE, GREY, MERGED, RED, room
+from linmod.plots.lettering import SMALL, fitted, literal, width_of
 from linmod.plots.smoothing import lowess
 
 _MOST_VECTOR_POINTS = 2_000
 _LABELLED = 3
+_MOST_HIDDEN = 0.1  # the share of points that may lie exactly under others before they are merged
+_LARGEST_AREA = 400  # square points
 _SIZE = SMALL - 0.5
+_LONGEST_NAME = 1.4  # inches
 _GAP = 3.0  # points between a marker and its label
 
 
 def scatter(ax: Axes, x: Floats, y: Floats, random: Mask, crowd: int = 0, scale: Any = 1.0, **style: Any) -> None:
     """Points get smaller and fainter as the `crowd` in the panel grows, so that their density shows.
 
-    Rows that are not of the `random` sample get crosses, since their density means nothing.
+    Rows that are not of the `random` sample get crosses, since their density means nothing. If many points
+    coincide, each place gets one, whose area is in proportion to their number.
     """
     crowding = np.log10(max(crowd or len(x), 1))
     area, alpha = np.interp(crowding, (1.5, 4), (22, 4)), np.interp(crowding, (1.5, 4), (0.75, 0.22))
     style = {"color": BLUE, "alpha": alpha, "linewidths": 0, "gid": "points", "zorder": 2, **style}
-    areas = area * (scale[random] if np.ndim(scale) else scale)
-    ax.scatter(x[random], y[random], areas, rasterized=max(crowd, len(x)) > _MOST_VECTOR_POINTS, **style)
+    xy, areas = np.array([x[random], y[random]]), area * np.broadcast_to(scale, len(x))[random]
+    first, place = _coinciding(xy)
+    if len(first) < (1 - _MOST_HIDDEN) * len(areas) - 1:
+        xy, areas = xy[:, first], np.bincount(place, areas)
+        areas = np.maximum(areas * min(_LARGEST_AREA / areas.max(), 1), 2)
+        style |= {"alpha": max(alpha, 0.5), "label": MERGED}
+    ax.scatter(
+        *xy,
+        areas if len(np.unique(areas)) > 1 else areas[:1],
+        rasterized=max(crowd, len(x)) > _MOST_VECTOR_POINTS,
+        **style,
+    )
     if not random.all():
         ax.scatter(x[~random], y[~random], 9, color=style["color"], marker="x", linewidths=0.6, gid="extremes")
+
+
+def _coinciding(xy: Floats) -> tuple[Integers, Integers]:
+    """A point at each distinct place, and which of those places each point is at. Rounding errors are ignored."""
+    shown = np.isfinite(xy).all(axis=0)
+    keys = np.arange(xy.shape[1]) + 2j  # a missing point coincides with none
+    if shown.any():
+        lows, spans = xy[:, shown].min(axis=1, keepdims=True), np.ptp(xy[:, shown], axis=1, keepdims=True)
+        across, up = ((xy[:, shown] - lows) / np.where(spans, spans, 1)).round(11)
+        keys[shown] = across + 1j * up
+    return np.unique(keys, return_index=True, return_inverse=True)[1:]
 
 
 def trend(ax: Axes, x: Floats, y: Floats, among: Mask) -> None:
@@ -38,17 +64,21 @@ def trend(ax: Axes, x: Floats, y: Floats, among: Mask) -> None:
     ax.plot(*lowess(x[among], y[among]), color=RED, linewidth=1.4, gid="smooth", zorder=3)
 
 
-def label_extremes(ax: Axes, x: Floats, y: Floats, sizes: Floats, rows: Floats) -> None:
-    """Number the rows of largest size, each where it covers the least. Call this once the limits are set."""
+def label_extremes(
+    ax: Axes, x: Floats, y: Floats, sizes: Floats, rows: Floats, name_of: Callable[[float], str]
+) -> None:
+    """Label the rows of largest size, each where it covers the least. Call this once the limits are set."""
     limits = np.array([ax.get_xlim(), ax.get_ylim()])
     extent = np.array(room(ax)) * 72
     obstacles = np.vstack([np.column_stack([x, y]), *map(_along, ax.get_lines())])
     places = (obstacles - limits[:, 0]) / (limits[:, 1] - limits[:, 0]) * extent
     taken: list[tuple[Floats, Floats]] = []
-    for index in np.argsort(-sizes, kind="stable")[:_LABELLED]:
+    by_size = np.argsort(-sizes, kind="stable")
+    once_each = np.sort(np.unique(rows[by_size], return_index=True)[1])  # a row with a frequency is repeated
+    for index in by_size[once_each[:_LABELLED]]:
         if np.isnan(rows[index] + sizes[index] + y[index]):
             continue
-        text = f"{rows[index]:.0f}"
+        text = fitted(name_of(rows[index]), min(_LONGEST_NAME, extent[0] / 72 / 2), _SIZE, 1)
         half = np.array([width_of(text, _SIZE) * 72 + 2, _SIZE + 1]) / 2
         inward = 1 if places[index, 0] < extent[0] / 2 else -1
         sides = [(inward, 0), (-inward, 0), (0, 1), (0, -1), (inward, 1), (inward, -1), (-inward, 1), (-inward, -1)]
@@ -61,9 +91,9 @@ def label_extremes(ax: Axes, x: Floats, y: Floats, sizes: Floats, rows: Floats) 
         style: dict[str, Any] = {
             "ha": "center",
             "va": "center_baseline",
-            "size": _SIZE,
             "color": GREY,
             "in_layout": False,
+            **literal(_SIZE),
         }
         ax.annotate(text, (x[index], y[index]), tuple(offset), textcoords="offset points", gid="row", **style)
         if (np.abs(offset) > 1.5 * (half + _GAP)).any():  # too far away to tell whose label it is

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +12,12 @@ from linmod.arrays import Floats, Integers, Mask
 from linmod.data import Batch, Factor
 from linmod.data.memory import gather
 from linmod.fit import Fit, OncePerFit
-from linmod.fitting.rows import Rows
-from linmod.functions import as_numbers
+from linmod.fitting.rows import ImplicitColumns, Rows
+from linmod.functions import as_numbers, evaluate
 from linmod.functions.factors import as_factor
 from linmod.inference.influence import Influence
 from linmod.inference.predictors.summaries import NumericSummary, PredictorSummaries, summarise_predictors
+from linmod.inference.row_names import row_names
 
 MOST_POINTS = 10_000
 _SAMPLE = 5_000  # the expected size of the sample, when there are more
@@ -38,20 +39,47 @@ class Measures(NamedTuple):
 _MEASURES = len(Measures._fields)
 
 
+@dataclass(eq=False)
+class RowNames:
+    """Names any of `rows`, which are counted from 1. The names are read once, when the first is wanted."""
+
+    fit: Fit
+    rows: Floats
+
+    def __call__(self, row: float) -> str:
+        return self._names[int(row) - 1]
+
+    @cached_property
+    def _names(self) -> dict[int, str]:
+        positions = [int(row) - 1 for row in np.unique(self.rows[~np.isnan(self.rows)])]
+        return dict(zip(positions, row_names(self.fit, positions), strict=True))
+
+
 @dataclass(frozen=True)
 class PlottedRows:
-    """Rows of weight zero are left out, as in R's plots."""
+    """Rows of weight zero are left out, as in R's plots. A row with a frequency is repeated."""
 
     measures: Measures
     predictors: dict[str, Floats]  # numbers, or positions among a factor's levels
+    columns: Floats  # a row for each of the further columns that were asked for
     random: Mask  # the rows that stand for the data as a whole; the rest are here because they are extreme
     tails: Floats  # the lowest and highest standardised residuals in all the data, sorted
     total: int
     alone: int  # rows of leverage 1, which have no standardised residual
+    name_of: RowNames
 
     @property
     def sampled(self) -> bool:
         return self.total > MOST_POINTS
+
+    @property
+    def sizes(self) -> Floats:
+        """The points' relative areas."""
+        return np.asarray(np.clip(self.measures.weight / np.median(self.measures.weight), 0.2, 5))
+
+    @property
+    def weight_note(self) -> str:
+        return "Larger points weigh more." if np.ptp(self.measures.weight) else ""
 
     @property
     def note(self) -> str:
@@ -65,7 +93,7 @@ class PlottedRows:
 
 
 class _Kept(NamedTuple):
-    """The tables have the measures, then the predictors, with a column for each row of the data."""
+    """The tables have the measures, the predictors and any further columns, with a column for each row of the data."""
 
     random: Floats
     extreme: Floats
@@ -88,52 +116,93 @@ def _points_without_influence(fit: Fit) -> PlottedRows:
     return _gather(fit, influence=False)
 
 
-def _gather(fit: Fit, influence: bool) -> PlottedRows:
+def points_with_columns(fit: Fit, further: ImplicitColumns) -> PlottedRows:
+    """With these columns' values, and the rows at their ends in place of those at the predictors' ends."""
+    return _gather(fit, influence=False, further=further)
+
+
+def _gather(fit: Fit, influence: bool, further: ImplicitColumns | None = None) -> PlottedRows:
     fitted_rows, total = fit.rows("A plot"), fit.nobs
-    columns = summarise_predictors(fit)
+    columns = summarise_predictors(fit) if further is None else PredictorSummaries({})
     numeric = [_MEASURES + index for index, name in enumerate(columns) if isinstance(columns[name], NumericSummary)]
+    ends = numeric if further is None else slice(_MEASURES, None)
     share = _SAMPLE / total if total > MOST_POINTS else 1.0
-    kept = fitted_rows.reduce(partial(_keep, columns, influence, share), partial(_merge, numeric))
+    keep, merge = partial(_keep, columns, further, influence, share), partial(_merge, ends)
+    # Copies are sampled from their counts, since a pass over the copies may take a doubled part for the whole.
+    kept = reduce(merge, fitted_rows.map_once(keep)) if fit.specification.frequency else fitted_rows.reduce(keep, merge)
     table = np.hstack([kept.random, kept.extreme])
     random = np.arange(table.shape[1]) < kept.random.shape[1]
-    predictors = dict(zip(columns, table[_MEASURES:], strict=True))
     table.flags.writeable = False
-    return PlottedRows(Measures(*table[:_MEASURES]), predictors, random, np.sort(kept.tails), total, kept.alone)
+    measures, values, rest = np.split(table, [_MEASURES, _MEASURES + len(columns.columns)])
+    predictors = dict(zip(columns, values, strict=True))
+    return PlottedRows(
+        Measures(*measures),
+        predictors,
+        rest,
+        random,
+        np.sort(kept.tails),
+        total,
+        kept.alone,
+        RowNames(fit, measures[0]),
+    )
 
 
-def _keep(columns: PredictorSummaries, with_influence: bool, share: float, rows: Rows) -> _Kept:
+def _keep(
+    columns: PredictorSummaries, further: ImplicitColumns | None, with_influence: bool, share: float, rows: Rows
+) -> _Kept:
     frame = rows.frame
     assert frame.response is not None
     start = frame.batch.start
     numbers = np.arange(1.0, frame.batch.rows + 1) + (np.nan if start is None else start)
     weights = frame.used_weights()
     used, alone, sizes = weights > 0, 0, (np.full(len(weights), np.nan),) * 3
+    copies = _copies(rows, used)
     if with_influence:
         influence = Influence(rows)
         sizes = (influence.leverage, influence.rstandard(), influence.cooks_distance())
-        alone = int(np.count_nonzero(influence.alone & used))
+        alone = int(copies[influence.alone].sum())
     measures = Measures(numbers, as_numbers(frame.response), rows.fitted(), rows.residuals, weights, *sizes)
+    extra = [] if further is None else list(further.at(rows))
 
     def table(chosen: Integers) -> Floats:
         predictors = (_positions(columns, name, frame.batch, chosen) for name in columns)
-        return np.array([*(values[chosen] for values in measures), *predictors])
+        return np.array([*(values[chosen] for values in measures), *predictors, *(values[chosen] for values in extra)])
 
     if share >= 1:
-        whole = table(np.flatnonzero(used))
+        whole = table(np.arange(len(used)).repeat(copies.astype(np.intp)))
         return _Kept(whole, whole[:, :0], np.empty(0), alone)
     # Where rows have no numbers, their own values tell them apart.
-    lucky = _uniform(numbers if start is not None else np.arange(len(used)) + rows.residuals) < share
+    draws = _uniform(numbers if start is not None else np.arange(len(used)) + rows.residuals)
+    random = np.flatnonzero(lucky := draws < share * copies)
+    random = random.repeat(np.ceil(share * copies[random] - draws[random]).astype(np.intp))
     numeric = [as_numbers(frame.batch.columns[name]) for name in columns if isinstance(columns[name], NumericSummary)]
-    extreme = _extreme(measures, numeric, used)
+    extreme = _extreme(measures, numeric + extra, used)
+    ends = measures.standardised
+    if rows.schema.specification.frequency and with_influence:
+        ends = _repeated_ends(ends, copies)
     # An extreme row that is in the sample anyway stays with the sample.
-    random, others = np.flatnonzero(used & lucky), extreme[~lucky[extreme]]
-    return _Kept(table(random), table(others), _tails(measures.standardised), alone)
+    return _Kept(table(random), table(extreme[~lucky[extreme]]), _tails(ends), alone)
 
 
-def _merge(numeric: list[int], left: _Kept, right: _Kept) -> _Kept:
+def _copies(rows: Rows, used: Mask) -> Floats:
+    """How many observations each row stands for."""
+    frequency = rows.schema.specification.frequency
+    return np.where(used, as_numbers(evaluate(frequency.node, rows.frame.batch)) if frequency else 1.0, 0.0)
+
+
+def _repeated_ends(values: Floats, copies: Floats) -> Floats:
+    """The `_tails` of the repeated values, without making every copy."""
+    order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
+    counts = copies[order].cumsum()
+    total = counts.max(initial=0)
+    ranks = np.union1d(np.arange(min(_TAIL, total)), np.arange(max(total - _TAIL, 0), total))
+    return values[order[counts.searchsorted(ranks, side="right")]]
+
+
+def _merge(ends: list[int] | slice, left: _Kept, right: _Kept) -> _Kept:
     candidates = np.hstack([left.extreme, right.extreme])
     everyone = np.ones(candidates.shape[1], bool)
-    extreme = candidates[:, _extreme(Measures(*candidates[:_MEASURES]), list(candidates[numeric]), everyone)]
+    extreme = candidates[:, _extreme(Measures(*candidates[:_MEASURES]), list(candidates[ends]), everyone)]
     tails = _tails(np.concatenate([left.tails, right.tails]))
     return _Kept(np.hstack([left.random, right.random]), extreme, tails, left.alone + right.alone)
 

@@ -13,8 +13,8 @@ _ROBUST_ROUNDS = 3
 _SPACING = 0.01  # of the range of x; points closer than this are interpolated
 
 
-def lowess(x: Floats, y: Floats) -> tuple[Floats, Floats]:
-    """The sorted `x`, and the smooth of `y` there."""
+def lowess(x: Floats, y: Floats, robust: bool = True) -> tuple[Floats, Floats]:
+    """The sorted `x`, and the smooth of `y` there. If `robust`, it follows skewed data's bulk, not its mean."""
     order = np.argsort(x, kind="stable")
     x, y = x[order], y[order]
     if len(x) < 2:
@@ -22,7 +22,7 @@ def lowess(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     anchors, neighbours = _anchors(x), max(int(_SPAN * len(x) + 1e-7), 2)
     windows = [_window(x, anchor, neighbours) for anchor in anchors]
     trust = np.ones(len(x))
-    for _ in range(_ROBUST_ROUNDS + 1):
+    for _ in range(robust * _ROBUST_ROUNDS + 1):
         local = [
             _local_line(x[near] - x[anchor], y[near], weights * trust[near], x[-1] - x[0], y[anchor])
             for anchor, (near, weights) in zip(anchors, windows, strict=True)

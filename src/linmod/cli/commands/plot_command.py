@@ -28,9 +28,11 @@ if TYPE_CHECKING:
 # The model's method, and those of its arguments that are flags.
 KINDS: dict[str, tuple[str, set[str]]] = {
     "diagnostics": ("plot", {"which"}),
-    "fit": ("plot_fit", {"x", "by", "level", "residuals"}),
+    "fit": ("plot_fit", {"x", "by", "facet", "raw", "level", "residuals"}),
     "residuals": ("plot_residuals", set()),
-    "coefficients": ("plot_coefficients", {"level", "intercept"}),
+    "coefficients": ("plot_coefficients", {"terms", "level", "intercept"}),
+    "terms": ("plot_terms", {"terms", "level"}),
+    "added": ("plot_added", {"terms"}),
     "pairs": ("plot_pairs", set()),
 }
 
@@ -39,12 +41,19 @@ def _panels(_context: click.Context, _flag: click.Parameter, text: str | None) -
     return None if text is None else [int(panel) if panel.isdecimal() else panel for panel in split_list(text)]
 
 
+def _terms(_context: click.Context, _flag: click.Parameter, text: str | None) -> list[str] | None:
+    return None if text is None else split_list(text)
+
+
 FLAGS = (
     Flag("which", "Plot", "diagnostics: the panels, by R's numbers or by name.", metavar="1,2,...", callback=_panels),
     Flag("x", "Plot", "fit: the predictor along the bottom.", metavar="COLUMN"),
     Flag("by", "Plot", "fit: a line for each value of this predictor.", metavar="COLUMN"),
+    Flag("facet", "Plot", "fit: a panel for each value of this predictor.", metavar="COLUMN"),
+    Flag("raw", "Plot", "fit: the points as observed, not adjusted.", is_flag=True, default=None),
     Flag("residuals", "Plot", "fit: draw each residual as a segment.", is_flag=True, default=None),
-    Flag("level", "Plot", "fit, coefficients: the intervals' coverage.  [default: 0.95]", type=float, metavar="P"),
+    Flag("terms", "Plot", "coefficients, terms, added: only these terms.", metavar="A,B,...", callback=_terms),
+    Flag("level", "Plot", "fit, coefficients, terms: the coverage.  [default: 0.95]", type=float, metavar="P"),
     Flag("intercept", "Plot", "coefficients: include the intercept.", is_flag=True, default=None),
 )
 
@@ -73,7 +82,7 @@ def _drawer(kind: str | None, options: dict[str, Any]) -> Callable[[Model], Figu
 @click.option("-o", "--output", metavar="FILE", required=True, type=Destination(), help="A .png, .svg or .pdf file.")
 @click.option("--kind", type=click.Choice(list(KINDS)), help="What to draw.  [default: diagnostics]")
 def plot(data: str, formula: str, output: str, kind: str | None, **flags: Any) -> None:
-    """Draw the diagnostics, the fit or the coefficients."""
+    """Draw the diagnostics, the fit, each term or the coefficients."""
     draw = _drawer(kind, given(FLAGS, flags))
 
     from linmod.plots import save_figure

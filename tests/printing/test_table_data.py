@@ -52,6 +52,8 @@ def test_arithmetic_keeps_the_names():
     results = [c + 1, 1 - c, 2 * c, c / [3, 4], 3 / c, c**2, 4**c, -c, abs(c), round(c / 7, 1), c - {"b": 1, "a": 0}]
     expected = [(2.5, -1), (-0.5, 3), (3, -4), (0.5, -0.5), (2, -1.5), (2.25, 4), (8, 1 / 16), (-1.5, 2), (1.5, 2)]
     assert results == [Coefficients("ab", each) for each in [*expected, (0.2, -0.3), (1.5, -3)]]
+    assert (np.float64(2) * c)["b"] == -4
+    assert (c * np.eye(2)).tolist() == (np.eye(2) * c).tolist() == [[1.5, 0], [0, -2]]
     assert np.eye(2) @ c == pytest.approx([1.5, -2])
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, ItemsView, Iterable, Iterator, Mapping, ValuesView
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -22,6 +22,8 @@ Operand: TypeAlias = Mapping[str, float] | ArrayLike
 
 def _operator(function: np.ufunc, *, reflected: bool = False) -> Callable[[Coefficients, Operand], Coefficients]:
     def apply(self: Coefficients, other: Operand) -> Coefficients:
+        if getattr(other, "ndim", 0) > 1:  # a matrix broadcasts the estimates along its rows
+            return cast(Coefficients, NotImplemented)
         operands = self._values, self._aligned(other)
         with np.errstate(all="ignore"):
             return Coefficients(self._names, function(*(operands[::-1] if reflected else operands)))
@@ -117,6 +119,7 @@ class Coefficients(Mapping[str, float]):
     __mul__, __rmul__ = _operator(np.multiply), _operator(np.multiply, reflected=True)
     __truediv__, __rtruediv__ = _operator(np.divide), _operator(np.divide, reflected=True)
     __pow__, __rpow__ = _operator(np.power), _operator(np.power, reflected=True)
+    __array_priority__ = -1  # above NumPy's scalars, which would drop the names, and below its arrays
     __pandas_priority__ = 3500  # above a Series, which would pair the values by position, and below a frame
 
     def __neg__(self) -> Coefficients:

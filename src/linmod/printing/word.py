@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _FONT = "Times New Roman"
 _MOST_COLUMNS = 63  # Word's own limit
-_MOST_CELLS = 100_000  # some hundred pages, which take about a minute to write
+_MOST_CELLS = 100_000  # hundreds of pages
 _MOST_ROWS_KEPT_TOGETHER = 40
 
 # In points.

@@ -97,9 +97,11 @@ def mark_levels(ax: Axes, axis: Axis, levels: Sequence[str]) -> None:
 
 def _logged_column(node: Node) -> tuple[str, float] | None:
     """The column and the base, if this is the logarithm of a plain column."""
-    if not isinstance(node, Call) or node.function not in _LOG_BASES or not isinstance(node.arguments[0], Name):
+    if not isinstance(node, Call) or node.function not in _LOG_BASES:
         return None
     column, *rest = node.arguments
+    if not isinstance(column, Name):
+        return None
     base = _LOG_BASES[node.function] if not rest else rest[0].value if isinstance(rest[0], Constant) else None
     return (column.name, float(base)) if isinstance(base, int | float) and base > 1 else None
 

@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from linmod.arrays import Integers
 from linmod.errors import LinmodError
 from linmod.fit import Fit
 from linmod.inference.coefficients import tidy
@@ -31,6 +32,7 @@ def plot_coefficients(
     table, owners = tidy(fit, level), fit.schema.column_terms
     if not len(table):
         raise LinmodError("This model has no coefficients to plot.")
+    wanted: Integers
     if terms is None:
         wanted = np.flatnonzero((owners > 0) | intercept | (not owners.any()))
     else:

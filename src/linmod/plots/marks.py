@@ -39,7 +39,8 @@ def scatter(ax: Axes, x: Floats, y: Floats, random: Mask, crowd: int = 0, scale:
         areas = np.maximum(areas * min(_LARGEST_AREA / areas.max(), 1), 2)
         style |= {"alpha": max(alpha, 0.5), "label": MERGED}
     ax.scatter(
-        *xy,
+        xy[0],
+        xy[1],
         areas if len(np.unique(areas)) > 1 else areas[:1],
         rasterized=max(crowd, len(x)) > _MOST_VECTOR_POINTS,
         **style,

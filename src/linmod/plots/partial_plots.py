@@ -71,7 +71,8 @@ def _draw_term(ax: Axes, fit: Fit, rows: PlottedRows, name: str, level: float) -
             notes.append(note)
             break
     else:
-        notes.append(f"Where the data cannot separate {shortened(name)} from the other predictors, nothing is drawn.")
+        notes.append("An effect cannot be estimated where cells are empty or columns are aliased.")
+        ax.set_title("Not estimable", loc="right", pad=2, fontsize=SMALL, color=GREY)
     grid = horizontal.grid(np.ones(len(values), bool))
     x, (mean, low, high, _) = horizontal.place(grid), profile.band(grid, level)
     zero_line(ax)
@@ -86,7 +87,7 @@ def _draw_term(ax: Axes, fit: Fit, rows: PlottedRows, name: str, level: float) -
         ax.fill_between(x, low, high, color=BLUE, alpha=0.2, linewidth=0, gid="confidence", zorder=1)
         if len(np.unique(values)) >= _FEWEST_TO_SMOOTH:
             _smooth(ax, rows, horizontal, profile)
-            notes.append("Orange adds their smooth: where it strays far, the shape may be wrong.")
+            notes.append("Orange adds a smooth of the residuals: where it strays far, the shape may be wrong.")
     horizontal.mark([ax])
     return notes
 
@@ -146,7 +147,8 @@ def plot_added(fit: Fit, terms: str | Sequence[str] | None = None, ax: Axes | No
 def _standing_out(x: Floats, weighted_residuals: Floats) -> Floats:
     """A row that lies far enough to the side draws the line through itself, and so shows no pull."""
     pulls = np.abs(x * weighted_residuals)
-    pulls[np.abs(x).argmax()] = np.inf
+    farthest = np.flatnonzero(np.abs(x) >= (1 - 1e-9) * np.abs(x).max())
+    pulls[farthest[pulls[farthest].argmax()]] = np.inf
     return pulls
 
 

@@ -75,7 +75,7 @@ class PlottedRows:
     @property
     def sizes(self) -> Floats:
         """The points' relative areas."""
-        return np.asarray(np.clip(self.measures.weight / np.median(self.measures.weight), 0.2, 5))
+        return np.asarray(np.clip(self.measures.weight / np.median(self.measures.weight), 0.35, 5))
 
     @property
     def weight_note(self) -> str:

@@ -42,7 +42,7 @@ class Profile:
     origin: LinearFunctions | None = None  # if given, means are measured from it and have no offset
 
     def means(self, values: Floats) -> Floats:
-        return self._estimated(values, with_errors=False)[0]
+        return np.asarray(self._estimated(values, with_errors=False)[0])
 
     def band(self, values: Floats, level: float) -> Floats:
         """Rows of the mean, the ends of its confidence interval, and its standard error."""

@@ -56,10 +56,12 @@ def show_groups(groups: Models, by: Sequence[str], form: str, level: float | Non
     from linmod.printing import escape_latex, escape_markdown
     from linmod.printing.alignment import printable
 
+    escapes: dict[str, Callable[[str], str]] = {"markdown": escape_markdown, "latex": escape_latex, "html": html.escape}
+
     def title(key: Any) -> str:
         values = zip(by, key if len(by) > 1 else [key], strict=True)
         text = ", ".join(f"{name} = {'NA' if value is None else value}" for name, value in values)
-        return {"markdown": escape_markdown, "latex": escape_latex, "html": html.escape}.get(form, printable)(text)
+        return escapes.get(form, printable)(text)
 
     if form == "text":
         for key, model in groups.items():

@@ -10,7 +10,7 @@ from linmod.printing.alignment import justify
 from linmod.printing.escaping import NO_MATH, escape_latex, escape_markdown
 from linmod.printing.typesetting import Alignment, Cell, Row, Typeset
 
-_MARKDOWN_RULE_ENDS = {"left": ":-", "center": "::", "right": "-:"}
+_MARKDOWN_RULE_ENDS = {"left": (":", "-"), "center": (":", ":"), "right": ("-", ":")}
 _LATEX_RULE = r"\hline\noalign{\smallskip}"
 _LATEX_LINE = (55, 75)  # the least and most characters in a line of a heading, at the size of the table's own text
 _NOTES_FIT = 1.2  # the characters of a note that take the room of one in the table

@@ -15,6 +15,7 @@ from linmod.printing.alignment import display_width, justify, printable
 from linmod.printing.layouts import framed
 from linmod.printing.table_data import TableData
 from linmod.printing.typesetting import (
+    Alignment,
     Cell,
     ModelsAcross,
     Row,
@@ -73,7 +74,8 @@ class RegressionLayout(ModelsAcross):
             [Cell(title), *(Cell(_fact_text(each[name])) for each in firsts)] for name, title in self.facts.items()
         ]
         sections = [self._coefficient_rows(models, digits), statistics, facts]
-        return Typeset(heading_lines(table), header, sections, ["left", *["center"] * len(models)], table.notes, True)
+        alignments: list[Alignment] = ["center"] * len(models)
+        return Typeset(heading_lines(table), header, sections, ["left", *alignments], table.notes, has_row_names=True)
 
     def _coefficient_rows(self, models: Sequence[Sequence[Record]], digits: int | None) -> list[Row]:
         columns = []

@@ -15,7 +15,15 @@ from linmod.printing import Table, format_numbers, framed
 from linmod.printing.alignment import grid, printable
 from linmod.printing.table_data import TableData
 from linmod.printing.titles import TITLES
-from linmod.printing.typesetting import Cell, ModelsAcross, Typeset, heading_lines, number_cell, with_decimals
+from linmod.printing.typesetting import (
+    Alignment,
+    Cell,
+    ModelsAcross,
+    Typeset,
+    heading_lines,
+    number_cell,
+    with_decimals,
+)
 
 # Each measure's column, with its printed name and decimals.
 _MEASURES = {
@@ -81,7 +89,8 @@ class _Layout(ModelsAcross):
             for rows in (_coefficient_rows(table, digits or _DIGITS), measures)
         ]
         header = [Cell(name) for name in ("", *table.row_names())]
-        return Typeset(heading_lines(table), [header], sections, ["left", *["right"] * len(table)], table.notes, True)
+        alignments: list[Alignment] = ["right"] * len(table)
+        return Typeset(heading_lines(table), [header], sections, ["left", *alignments], table.notes, has_row_names=True)
 
 
 def _coefficient_rows(table: TableData, digits: int) -> list[tuple[str, list[str]]]:

@@ -95,7 +95,7 @@ def _coverage(intervals: object) -> float:
 def _star_limits(stars: object) -> tuple[float, ...]:
     if isinstance(stars, bool):
         return _STARS if stars else ()
-    limits = list(stars) if isinstance(stars, list | tuple | np.ndarray) else [stars]
+    limits: list[Any] = list(stars) if isinstance(stars, list | tuple | np.ndarray) else [stars]
     if not all(isinstance(limit, Real) and 0 < float(limit) < 1 for limit in limits):
         raise LinmodError(f"stars must be True, False or p-values such as [0.1, 0.05, 0.01], not {stars!r}.")
     return tuple(sorted(set(map(float, limits)), reverse=True))

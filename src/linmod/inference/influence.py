@@ -6,6 +6,7 @@ As in R, all measures use the classical sigma, whatever the model's standard err
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from functools import partial
 from operator import methodcaller
 
@@ -13,12 +14,16 @@ import numpy as np
 
 from linmod.arrays import Floats, row_norms
 from linmod.data import open_data
+from linmod.errors import LinmodError, shortened
 from linmod.fit import Fit, OncePerFit
 from linmod.fitting.rows import FittedRows, ImplicitColumns, Rows
+from linmod.inference.comparison.chosen_coefficients import coefficient_terms
 from linmod.inference.prediction import select_like_fit
 from linmod.printing import Table
 
 _MOST_CELLS_KEPT = 50_000
+# The table of all dfbetas is refused if it has more cells than this, and so many times more columns than the data.
+_MOST_DFBETAS, _MOST_WIDENING = 2**25, 20
 _AUGMENTED = ("fitted", "resid", "hat", "sigma", "cooksd", "std_resid", "stud_resid", "dffits")
 
 
@@ -110,13 +115,30 @@ def dffits(fit: Fit) -> Floats:
     return _measure(fit, "dffits")
 
 
-def dfbetas(fit: Fit) -> Table:
+def dfbetas(fit: Fit, terms: str | Sequence[str] | None = None) -> Table:
     """As in R, an aliased coefficient has no column."""
-    root = fit.coefficient_loadings[fit.kept]
+    columns = fit.kept.tolist() if terms is None else _estimated_columns(fit, terms)
+    cells, widening = fit.counts.rows * len(columns), len(columns) / max(len(fit.specification.columns), 1)
+    if terms is None and cells > _MOST_DFBETAS and widening > _MOST_WIDENING:
+        raise LinmodError(
+            f"dfbetas for {len(columns):,} coefficients and {fit.counts.rows:,} rows would take {8e-9 * cells:.1f} GB. "
+            "Name the terms that you want, as in dfbetas('x'), or use cooks_distance(), which sums up all of them."
+        )
+    root = fit.coefficient_loadings[columns]
     # Row x of X moves the coefficients along (X'X)⁻¹x = root @ q, where q is its row of Q.
     directions = fit.projection.q @ (root.T / row_norms(root))
     values = fit.rows("dfbetas()").collect(partial(_block_dfbetas, directions))
-    return Table.from_matrix(values.T, [fit.names[column] for column in fit.kept], index=fit.row_labels())
+    return Table.from_matrix(values.T, [fit.names[column] for column in columns], index=fit.row_labels())
+
+
+def _estimated_columns(fit: Fit, terms: str | Sequence[str]) -> list[int]:
+    wanted = [terms] if isinstance(terms, str) else list(terms)
+    owners = coefficient_terms(fit)
+    for name in wanted:
+        if not any(name in owner for owner in owners):
+            labels = shortened(list(dict.fromkeys(term for _, term in owners)))
+            raise LinmodError(f"The model has no term or coefficient {name!r}. Its terms are {labels}.")
+    return [column for column in fit.kept.tolist() if any(name in owners[column] for name in wanted)]
 
 
 def _block_dfbetas(directions: ImplicitColumns, rows: Rows) -> Floats:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from linmod.arrays import Floats
@@ -101,8 +102,11 @@ class DiagnosticMethods(ModelBase):
 
         return influence.dffits(self._fit)
 
-    def dfbetas(self) -> Table:
+    def dfbetas(self, terms: str | Sequence[str] | None = None) -> Table:
         """Measure how far each coefficient would move without each row, in standard errors.
+
+        Args:
+            terms: The terms or coefficients to measure. By default all, unless a large factor makes them too many.
 
         Returns:
             A column per coefficient, and a row for each row of the data.
@@ -113,7 +117,7 @@ class DiagnosticMethods(ModelBase):
         """
         from linmod.inference import influence
 
-        return influence.dfbetas(self._fit)
+        return influence.dfbetas(self._fit, terms)
 
     def augment(self) -> Table:
         """Put each row's fitted value, residual and influence measures beside the data.

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from linmod import __version__
-from linmod.errors import LinmodError
+from linmod.errors import LinmodError, warn
 from linmod.fit import Fit
 from linmod.saving.damage import check_shapes, convert, damage
 from linmod.saving.encoding import as_document, checksum, json_chunks, parse_document
@@ -20,11 +20,14 @@ from linmod.writing import replacing
 
 _MARK = re.compile(rb'"format"\s*:\s*"' + FORMAT.encode())
 _MARK_WITHIN = 1 << 24  # bytes, so that a large data file is turned away unread
+_MOST_LEVELS_UNREMARKED = 2000
+_BYTES_PER_ENTRY = 33  # of X'X, for all the matrices of its size
 
 
 def save(fit: Fit, path: str | os.PathLike[str]) -> None:
     """Write the whole file, or nothing."""
     with replacing(_checked(path), data_files(fit)) as temporary:
+        _warn_if_huge(fit)
         document = as_document(describe_fit(fit))
         document["sha256"] = checksum(document)
         # A lone surrogate, as in the name of a file, comes out as JSON's own escape for it.
@@ -34,6 +37,17 @@ def save(fit: Fit, path: str | os.PathLike[str]) -> None:
             except ValueError:
                 raise LinmodError("Some of the model's numbers overflowed. Rescale the data and fit again.") from None
             file.write("\n")
+
+
+def _warn_if_huge(fit: Fit) -> None:
+    """The file holds several square matrices, so one factor with thousands of levels can make it most of a gigabyte."""
+    largest = max(fit.schema.codings.values(), key=lambda coding: len(coding.levels), default=None)
+    if largest and len(largest.levels) > _MOST_LEVELS_UNREMARKED:
+        warn(
+            f"With {len(largest.levels):,} levels of {largest.label} as columns, this file takes about "
+            f"{_BYTES_PER_ENTRY * len(fit.names) ** 2 / 1e9:.1f} GB, and several times that to load. For a small one, "
+            f"absorb the factor: {fit.terms.response.label} ~ ... | {largest.label}."
+        )
 
 
 def data_files(fit: Fit) -> Sequence[Path]:

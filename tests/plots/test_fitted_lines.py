@@ -199,3 +199,8 @@ def test_an_intercept_alone_is_the_mean():
 def test_bad_arguments(arguments, message):
     with pytest.raises(LinmodError, match=message):
         lm("abundance ~ WatrCont + Topo", MITES).plot_fit(**arguments)
+
+
+def test_jitter_draws_no_trend_in_simulated_data():
+    (ax,) = lm("y ~ 1", {"y": np.random.default_rng(0).uniform(size=200)}).plot_fit().axes
+    assert abs(np.corrcoef(points_in(ax).T)[0, 1]) < 0.25

@@ -14,3 +14,9 @@ def test_each_pair_is_drawn_once_on_shared_scales():
     assert water.get_xlim() == both.get_xlim() == first.get_xlim()
     assert density.get_xlim() == second.get_xlim() == both.get_ylim()
     assert abundance.get_xlim() == first.get_ylim() == second.get_ylim()
+
+
+def test_a_logged_predictor_is_drawn_as_the_model_sees_it():
+    cars = DATA["cars"]
+    _, both, _ = lm("log(mpg) ~ log(wt)", cars).plot_pairs().axes
+    np.testing.assert_allclose(points_in(both), np.log(np.c_[cars["wt"], cars["mpg"]]))

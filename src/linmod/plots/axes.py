@@ -29,6 +29,8 @@ _LONGEST_LABEL = 1.1  # inches
 _PADDING = 0.12  # inches between labels
 _LONGEST_CODE = 3  # letters in labels that are thinned out rather than slanted
 _END = 0.5  # of the space between levels, left beyond the first and the last
+_JITTER_STREAM = 7_919  # a plain seed would repeat the numbers of data simulated with it, and so draw a false trend
+_LEVEL_SPREAD = 0.4  # of the space between levels, over which a level's points are jittered
 _STEPS = 100  # along a curve
 _MOST_DISCRETE, _FEWEST_PILED = 15, 8  # distinct values, and mean rows at each, for which numbers are jittered
 _LOG_BASES = {"log": math.e, "log2": 2.0, "log10": 10.0}
@@ -60,7 +62,7 @@ def coordinates(column: NumericSummary | FactorSummary, values: Floats, spread: 
 
 def jittered(places: Floats, spread: float, seed: int = 0) -> Floats:
     """The jitter is seeded, so a plot is the same each time."""
-    return places + np.random.default_rng(seed).uniform(-spread / 2, spread / 2, len(places))
+    return places + np.random.default_rng([_JITTER_STREAM, seed]).uniform(-spread / 2, spread / 2, len(places))
 
 
 def mark(ax: Axes, axis: Axis, column: NumericSummary | FactorSummary) -> None:
@@ -193,7 +195,10 @@ class Horizontal:
     @property
     def note(self) -> str:
         name = shortened(self.column.name) if self.column else ""
-        notes = {f"The axis of {name} is logarithmic.": self.logged, "Points are jittered sideways.": self.spread}
+        notes = {
+            f"The axis of {name} is logarithmic.": self.logged,
+            "Points are jittered sideways where values are few.": self.spread,
+        }
         return " ".join(note for note, applies in notes.items() if applies)
 
     def place(self, values: Floats) -> Floats:
@@ -201,7 +206,7 @@ class Horizontal:
 
     def places(self) -> Floats:
         """Those of the plotted rows, with any jitter."""
-        jitter = jittered(np.zeros(len(self.values)), self.spread)
+        jitter = jittered(np.zeros(len(self.values)), _LEVEL_SPREAD if self.levels else self.spread)
         return self.values * np.exp(jitter) if self.logged else self.place(self.values) + jitter
 
     def grid(self, among: Mask) -> Floats:

@@ -226,7 +226,8 @@ class _Painter:
         self._draw_intervals(ax, x, mean, low, high, style)
 
     def _band(self, profile: Profile, grid: Floats) -> Floats:
-        band = profile.band(grid, self.level)
+        # Errors are most of the cost, and many lines are drawn without them.
+        band = profile.band(grid, self.level) if self.distinct else np.tile(profile.means(grid), (4, 1))
         if np.isnan(band[0]).any():
             self.notes.append("The fit is left out where the model cannot predict.")
         if self.fit.covariance.robust and (np.isnan(band[1]) & ~np.isnan(band[0])).any():

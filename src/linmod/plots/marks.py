@@ -60,9 +60,10 @@ def _coinciding(xy: Floats) -> tuple[Integers, Integers]:
     return np.unique(keys, return_index=True, return_inverse=True)[1:]
 
 
-def trend(ax: Axes, x: Floats, y: Floats, among: Mask) -> None:
+def trend(ax: Axes, x: Floats, y: Floats, among: Mask, logged: bool = False) -> None:
     among = among & np.isfinite(x) & np.isfinite(y)
-    ax.plot(*lowess(x[among], y[among]), color=RED, linewidth=1.4, gid="smooth", zorder=3)
+    along, smooth = lowess(np.log(x[among]) if logged else x[among], y[among])
+    ax.plot(np.exp(along) if logged else along, smooth, color=RED, linewidth=1.4, gid="smooth", zorder=3)
 
 
 def label_extremes(

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from linmod.arrays import Floats
 from linmod.fit import Fit
 from linmod.inference.predictors.summaries import FactorSummary, NumericSummary, summarise_predictors
-from linmod.plots.axes import coordinates, mark, predictor_names, response_name
+from linmod.plots.axes import Horizontal, coordinates, mark, predictor_names, response_name
 from linmod.plots.canvas import BLUE, GREY, Canvas, name_axes
 from linmod.plots.histograms import bars, bin_edges
 from linmod.plots.lettering import LABEL, SMALL, shortened
@@ -35,6 +35,9 @@ def plot_pairs(fit: Fit) -> Figure:
     variables = []
     for turn, name in enumerate(names[:_MOST_PREDICTORS]):
         column = summarise_predictors(fit)[name]
+        if Horizontal.of(fit, column, rows).logged:  # as the model sees it, or the correlations would not be its own
+            variables.append(_PlottedVariable(f"log({name})", np.log(rows.predictors[name])))
+            continue
         values = coordinates(column, rows.predictors[name], spread=0.5, seed=turn)
         variables.append(_PlottedVariable(name, values, column))
     variables.append(_PlottedVariable(response_name(fit), rows.measures.response))

@@ -13,7 +13,7 @@ from linmod.arrays import Floats, row_norms
 from linmod.errors import LinmodError
 from linmod.fit import Fit
 from linmod.inference.predictors.summaries import summarise_predictors
-from linmod.plots.axes import Horizontal, jittered, predictor_names, response_name, share_limits
+from linmod.plots.axes import Horizontal, predictor_names, response_name, share_limits
 from linmod.plots.canvas import BLUE, GREY, RED, Canvas, name_axes, zero_line
 from linmod.plots.choosing import as_list, chosen_columns, clearest
 from linmod.plots.curves import is_aliased, partners, predictor_named
@@ -77,7 +77,7 @@ def _draw_term(ax: Axes, fit: Fit, rows: PlottedRows, name: str, level: float) -
     x, (mean, low, high, _) = horizontal.place(grid), profile.band(grid, level)
     zero_line(ax)
     if horizontal.levels:
-        scatter(ax, jittered(horizontal.place(values), 0.4), partial, rows.random, 4 * len(values), rows.sizes)
+        scatter(ax, horizontal.places(), partial, rows.random, 4 * len(values), rows.sizes)
         size = float(np.interp(len(x), (8, 50), (5.5, 2)))
         ax.vlines(x, low, high, color="black", linewidth=size / 4, gid="confidence", zorder=4)
         ax.plot(x, mean, "o", color="black", markersize=size, gid="fit", zorder=5)

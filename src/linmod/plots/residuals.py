@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from linmod.arrays import Floats
 from linmod.fit import Fit
 from linmod.fitting.rows import Rows
-from linmod.inference.predictors.summaries import FactorSummary, summarise_predictors
-from linmod.plots.axes import coordinates, mark, predictor_names
+from linmod.inference.predictors.summaries import summarise_predictors
+from linmod.plots.axes import Horizontal, predictor_names
 from linmod.plots.canvas import GREY, RED, Canvas, name_axes, zero_line
 from linmod.plots.diagnostics import residual_points
 from linmod.plots.histograms import bars, bin_edges
@@ -42,15 +42,17 @@ def plot_residuals(fit: Fit) -> Figure:
     zero_line(ax)
     name_axes(ax, "Fitted values", label)
     for position, name in enumerate(names, 2):
-        ax, column, values = canvas.panel(position), summarise_predictors(fit)[name], rows.predictors[name]
-        scatter(ax, x := coordinates(column, values, spread=0.4), residuals, rows.random)
-        if isinstance(column, FactorSummary):
-            _medians(ax, values[rows.random], residuals[rows.random])
+        ax, horizontal = canvas.panel(position), Horizontal.of(fit, summarise_predictors(fit)[name], rows)
+        x = horizontal.place(horizontal.values)
+        scatter(ax, horizontal.places(), residuals, rows.random)
+        notes.append(horizontal.note)
+        if horizontal.levels:
+            _medians(ax, x[rows.random], residuals[rows.random])
             notes.append("Bars mark each level's median.")
         else:
-            trend(ax, x, residuals, rows.random)
+            trend(ax, x, residuals, rows.random, horizontal.logged)
         zero_line(ax)
-        mark(ax, ax.xaxis, column)
+        horizontal.mark([ax])
         name_axes(ax, name, "" if position % columns else label)
     if len(names) < len(everything):
         notes.append(f"Showing the first {len(names)} of {len(everything):,} predictors.")

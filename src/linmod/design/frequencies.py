@@ -28,7 +28,8 @@ def frequencies(frequency: Variable, batch: Batch) -> Floats:
 
 
 def is_count(values: Floats) -> Mask:
-    return (values >= 0) & (values < _LARGEST) & (values == np.floor(values))
+    counts: Mask = (values >= 0) & (values < _LARGEST) & (values == np.floor(values))
+    return counts
 
 
 def every_copy(frequency: Variable | None, source: Source) -> Source:

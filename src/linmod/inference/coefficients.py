@@ -9,7 +9,7 @@ import numpy as np
 from linmod.arrays import Floats
 from linmod.fit import Fit
 from linmod.inference.distributions import t_multiplier, t_p_value
-from linmod.printing import Table
+from linmod.printing import Table, interval_titles
 
 
 def standard_errors(fit: Fit) -> Floats:
@@ -35,7 +35,7 @@ def t_columns(estimates: Floats, errors: Floats, df: float, level: float) -> dic
 def tidy(fit: Fit, level: float = 0.95) -> Table:
     columns = t_columns(fit.coefficients.copy(), standard_errors(fit), fit.covariance.df, level)
     notes = fit.notes + fit.covariance.untested_notes(columns["estimate"], columns["std_error"])
-    return Table({"term": fit.names, **columns}, labels="term", notes=notes)
+    return Table({"term": fit.names, **columns}, labels="term", notes=notes, titles=interval_titles(level))
 
 
 def confint(fit: Fit, level: float = 0.95) -> Table:
@@ -46,7 +46,9 @@ def confint(fit: Fit, level: float = 0.95) -> Table:
     decimals = max(len(text.partition(".")[2].rstrip("0")) for text in spelt)
     headers = {"conf_low": f"{low:.{decimals}f} %", "conf_high": f"{high:.{decimals}f} %"}
     columns = {name: table[name] for name in ("term", *headers)}
-    return Table(columns, labels="term", layout=partial(_renamed_matrix, headers), notes=table.notes)
+    return Table(
+        columns, labels="term", layout=partial(_renamed_matrix, headers), notes=table.notes, titles=table.titles
+    )
 
 
 def _renamed_matrix(headers: dict[str, str], table: Table) -> str:

@@ -19,6 +19,7 @@ from linmod.basis.working_basis import Basis
 from linmod.data import Batch, Source
 from linmod.design.frequencies import every_copy, one_copy
 from linmod.design.model_frame import ModelFrame
+from linmod.design.predictor_values import Points
 from linmod.errors import data_changed
 from linmod.fitting.estimability import is_estimable, tolerances_for_means, tolerances_for_rows
 from linmod.fitting.linear_functions import LinearFunctions
@@ -71,6 +72,10 @@ class Projection:
         estimate = self.solution.error_estimate
         in_square = accuracy.float64_variance_error(self.solution)
         return 16 * max(estimate.variance_error(), ROUNDOFF * math.sqrt(estimate.conditioning), in_square)
+
+    def functions_over(self, points: Points, weights: Floats, groups: Integers, size: int) -> LinearFunctions:
+        """`Fit.functions_over`, for use during a pass."""
+        return LinearFunctions(self.basis.weighted_totals(points, weights, groups, size))
 
     def prediction_errors(self) -> PredictionErrors:
         return PredictionErrors(self.basis, self.residual, self.null_space_for_rows)
@@ -207,6 +212,12 @@ class Rows:
     def model_matrix(self) -> Floats:
         """The columns of X as R would build them, with the rows along the last axis."""
         return self.projection.basis.model_matrix(self.frame)
+
+    def model_matrix_times(self, coefficients: Floats) -> Floats:
+        """`X @ coefficients`, for a matrix with a row for each coefficient, with the rows along the last axis."""
+        basis = self.projection.basis
+        expanded = basis.cell_sums.expand(np.pad(coefficients, ((0, basis.responses), (0, 0))))
+        return basis.uncentred().block(self.frame).times(expanded)
 
     def totals(self, multipliers: Floats) -> LinearFunctions:
         """`multipliers @ X`, for a few rows of multipliers: weighted sums of these rows' predictions."""

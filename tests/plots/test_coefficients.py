@@ -34,3 +34,9 @@ def test_a_large_factor_crowds_out_no_other_term():
     figure = lm("y ~ factor(site) + x", data).plot_coefficients()
     assert names_in(figure.axes[0])[-1] == "x"
     assert "40 of 200" in figure.caption
+
+
+def test_only_estimates_whose_intervals_include_zero_are_hollow():
+    (ax,) = lm("mpg ~ wt + I(1000 * hp) + gear", DATA["cars"]).plot_coefficients().axes
+    intervals = np.array(drawn(ax, "intervals")[0].get_segments())[:, :, 0]
+    assert drawn(ax, "hollow")[0].get_ydata().tolist() == np.flatnonzero(intervals.prod(axis=1) < 0).tolist() == [2]

@@ -197,7 +197,7 @@ class Horizontal:
         name = shortened(self.column.name) if self.column else ""
         notes = {
             f"The axis of {name} is logarithmic.": self.logged,
-            "Points are jittered sideways where values are few.": self.spread,
+            "Piled points are jittered.": self.spread,
         }
         return " ".join(note for note, applies in notes.items() if applies)
 

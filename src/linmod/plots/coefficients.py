@@ -51,6 +51,9 @@ def plot_coefficients(
     ax.axvline(0, color=FAINT, linewidth=0.8, zorder=1)
     ax.hlines(places, low, high, color=BLUE, linewidth=1.6, gid="intervals")
     ax.plot(estimates, places, "o", color=BLUE, markersize=5, gid="estimates")
+    # A clear effect in small units lies on the zero line as surely as no effect does.
+    unclear = (low <= 0) & (high >= 0)
+    ax.plot(estimates[unclear], places[unclear], "o", color="white", markersize=3, markeredgewidth=0, gid="hollow")
     ax.set_yticks(places, names, **literal(SMALL))
     ax.set_ylim(len(shown) - 0.4, -0.6)
     # Estimates in different units can dwarf each other, so each is also written out.
@@ -63,6 +66,10 @@ def plot_coefficients(
     name_axes(ax, f"Estimate, with {percent(level)} confidence interval")
 
     notes = [f"{note.removesuffix('.')}." for note in fit.notes]
+    if unclear.any():
+        notes.append("Hollow: the interval includes zero.")
+    if np.count_nonzero(owners[shown] != owners[shown[0]]) and len(fit.schema.codings) < len(fit.terms.variables):
+        notes.append("Each estimate is per unit of its own predictor, so size is no measure of importance.")
     if fit.covariance.untested_notes(estimates, low):
         notes.append("An estimate has no interval where its robust variance is zero.")
     if len(shown) < len(wanted):

@@ -92,6 +92,9 @@ def _distribution(ax: Axes, variable: _PlottedVariable, values: Floats) -> None:
     if isinstance(variable.column, FactorSummary):
         counts = variable.column.counts
         ax.bar(range(len(counts)), counts, 0.7, color=BLUE, alpha=0.45, linewidth=0)
+    elif len(distinct := np.unique(values)) == 2:  # adjoining bins would look like a continuous spread
+        counts = tuple(int(np.count_nonzero(values == each)) for each in distinct)
+        ax.bar(distinct, counts, 0.15 * np.ptp(distinct), color=BLUE, alpha=0.45, linewidth=0)
     elif values.size:
         edges = bin_edges(values, min(len(values), 2_000))
         bars(ax, np.histogram(values, edges)[0].astype(np.float64), edges.clip(*_limits(variable)))

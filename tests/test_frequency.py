@@ -121,6 +121,13 @@ def test_other_sources_and_saved_and_grouped_models_count_the_copies(tmp_path):
         )
 
 
+def test_nesting_that_only_the_rows_show_is_tested_on_the_copies():
+    def table(data, **options):
+        return anova(lm("y ~ z", data, **options), lm("y ~ poly(z, 3)", data, **options))
+
+    assert_same(table(tallied(5), frequency="count"), table(repeated(tallied(5))))
+
+
 def test_counts_in_the_billions_are_not_expanded():
     data = {"y": [1.0, 2, 4, 8], "x": [0.0, 0, 1, 1], "count": [3 * 10**9, 10**9, 2 * 10**9, 2 * 10**9]}
     model = lm("y ~ scale(x)", data, frequency="count", se="HC0")

@@ -5,14 +5,16 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from linmod.arrays import Floats
+from linmod.data import Batch
 from linmod.errors import LinmodError
 from linmod.fit import Fit
-from linmod.fitting.rows import Rows
+from linmod.fitting.rows import Projection
 from linmod.inference.comparison.comparability import require_comparable, same_offsets
 from linmod.inference.distributions import f_p_value
 from linmod.inference.submodels import ExtraSumOfSquares, added_beyond, residual_rounding
@@ -112,8 +114,11 @@ def _gain(small: Fit, large: Fit) -> ExtraSumOfSquares | float | None:
 
 
 def _residuals(fit: Fit) -> Floats:
-    return np.concatenate(list(fit.rows("anova()").map(_observed_residuals)))
+    """Straight from the source, where a frequency is part of a row's weight, so that no copies are held."""
+    return np.concatenate(list(fit.data("anova()")[1].map(partial(_observed_residuals, fit.projection))))
 
 
-def _observed_residuals(rows: Rows) -> Floats:
-    return rows.weighted_residuals()[rows.frame.used_weights() > 0]
+@np.errstate(all="ignore")
+def _observed_residuals(projection: Projection, batch: Batch) -> Floats:
+    parts = [rows.weighted_residuals()[rows.frame.used_weights() > 0] for rows in projection.rows(batch)]
+    return np.concatenate(parts)

@@ -36,6 +36,7 @@ class Specification:
     further_responses: tuple[Variable, ...] = ()  # fitted beside the first, to the rows in which none is missing
     frequency: Variable | None = None
     time: Variable | None = None
+    absorbed: tuple[Variable, ...] = ()  # in step with `terms.absorbed_variables`
 
     @cached_property
     def responses(self) -> tuple[Variable, ...]:
@@ -43,7 +44,7 @@ class Specification:
 
     def expressions(self) -> list[Variable]:
         optional = (self.weights, self.subset, *self.clusters, self.frequency, self.time)
-        return [*self.responses, *self.variables, *self.offsets, *(variable for variable in optional if variable)]
+        return [*self.responses, *self.variables, *self.offsets, *self.absorbed, *filter(None, optional)]
 
     def with_nodes(self, nodes: Iterable[Node]) -> Specification:
         """The same, with a new tree for each of `expressions()`."""
@@ -58,6 +59,7 @@ class Specification:
             further_responses=tuple(map(renewed, self.further_responses)),
             variables=tuple(map(renewed, self.variables)),
             offsets=tuple(map(renewed, self.offsets)),
+            absorbed=tuple(map(renewed, self.absorbed)),
             weights=self.weights and renewed(self.weights),
             subset=self.subset and renewed(self.subset),
             clusters=tuple(map(renewed, self.clusters)),
@@ -123,6 +125,7 @@ def read_specification(
         False,
         frequency=frequency,
         time=_column(options.time) if options.time else None,
+        absorbed=terms.absorbed_variables,
     )
 
     nodes = [variable.node for variable in draft.expressions()]
@@ -136,6 +139,7 @@ def read_specification(
             columns[name.name] = column
 
     factors = {name for node in nodes for name in declared_factors(node)} | ({*options.clusters} & columns.keys())
+    factors |= {each.node.name for each in draft.absorbed if isinstance(each.node, Name)} & columns.keys()
     for declarations, ordered in ((options.levels, False), (options.ordered, True)):
         for given, levels in declarations:
             if (column := find(given)) is None:

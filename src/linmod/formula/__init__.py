@@ -5,10 +5,11 @@ from linmod.formula.expansion import expand
 from linmod.formula.json_trees import from_json, to_json
 from linmod.formula.parser import parse
 from linmod.formula.syntax import Call, Constant, Name, Node, Span, names_in
-from linmod.formula.terms import Term, Terms, Variable
+from linmod.formula.terms import AbsorbedTerm, Term, Terms, Variable
 from linmod.formula.updating import update
 
 __all__ = [
+    "AbsorbedTerm",
     "Call",
     "Constant",
     "Name",

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from linmod.formula.absorbed_terms import absorbed_terms, refuse_instruments, split_at_bar
 from linmod.formula.algebra import TermAlgebra, VariableSet
 from linmod.formula.grammar import composed
 from linmod.formula.syntax import Call, Name, Node, Span, names_in
@@ -13,15 +14,20 @@ from linmod.formula.terms import Terms, Variable
 
 
 def expand(formula: Node, columns: Sequence[str]) -> Terms:
-    """The terms of a formula, in R's order. `.` stands for the `columns` that the response does not name."""
+    """The terms of a formula, in R's order. `.` stands for the `columns` that are neither response nor absorbed."""
     if not (isinstance(formula, Call) and formula.function == "~"):
         raise formula.span.error("This is not a formula: it needs a ~ between the response and the predictors: y ~ x.")
     if len(formula.arguments) == 1:
         raise formula.span.error("The formula has no response. Name it before the ~, as in y ~ x.")
     response, right = formula.arguments
+    refuse_instruments(formula)
     check_response(response)
+    right, after_bar = split_at_bar(right)
+    absorbed = [] if after_bar is None else absorbed_terms(after_bar)
     has_dot = any(name.name == "." for name in names_in(right))
-    return _without_response(_Expansion(response, columns if has_dot else ()).terms(right))
+    taken = [response, *(term.variables[0].node for term in absorbed if len(term.variables) == 1)]
+    terms = _Expansion(response, columns if has_dot else (), taken).terms(right)
+    return _without_response(terms).absorbing(absorbed)
 
 
 def check_response(response: Node) -> None:
@@ -46,16 +52,16 @@ def _without_response(terms: Terms) -> Terms:
 class _Expansion(TermAlgebra):
     """A formula in which `.` is the other columns of the data."""
 
-    def __init__(self, response: Node, columns: Sequence[str]) -> None:
+    def __init__(self, response: Node, columns: Sequence[str], taken: Iterable[Node]) -> None:
         self._columns = {composed(column): column for column in columns}
         folded = Counter(column.casefold() for column in self._columns)
         self._only_match = {column.casefold(): column for column in self._columns if folded[column.casefold()] == 1}
-        self._in_response = {self._column(name.name) for name in names_in(response)}
+        self._taken = {self._column(name.name) for node in taken for name in names_in(node)}
         super().__init__(response)
 
     def dot(self, span: Span) -> Iterable[VariableSet]:
         for spelling, column in self._columns.items():
-            if spelling not in self._in_response:
+            if spelling not in self._taken:
                 if spelling in ("", "."):
                     raise span.error(f"A formula cannot name the column {spelling!r}. Rename it, or leave it out.")
                 yield frozenset((self.number(Name(column, span)),))

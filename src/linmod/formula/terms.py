@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from linmod.errors import FormulaError
 from linmod.formula.grammar import INFIX, precedence
@@ -33,6 +33,17 @@ class Term:
 
 
 @dataclass(frozen=True, slots=True)
+class AbsorbedTerm:
+    """A factor after the `|`: one variable, or several that are crossed, as in `region^year`."""
+
+    variables: tuple[Variable, ...]
+
+    @property
+    def label(self) -> str:
+        return "^".join(_operand(variable, INFIX["^"]) for variable in self.variables)
+
+
+@dataclass(frozen=True, slots=True)
 class Terms:
     """A formula with its operators worked out.
 
@@ -48,12 +59,28 @@ class Terms:
     offsets: tuple[Variable, ...]
     # The response was also a term. R drops that term, but codes the factors as if it were there.
     dropped_response: bool = False
+    absorbed: tuple[AbsorbedTerm, ...] = ()  # they span the constant, so with any there is no intercept
+
+    @property
+    def has_constant(self) -> bool:
+        """Whether an intercept or absorbed effects span the constant."""
+        return self.intercept or bool(self.absorbed)
+
+    @property
+    def absorbed_variables(self) -> tuple[Variable, ...]:
+        """The distinct variables of the absorbed terms."""
+        return tuple({each.label: each for term in self.absorbed for each in term.variables}.values())
+
+    def absorbing(self, absorbed: Sequence[AbsorbedTerm]) -> Terms:
+        """The same terms with these after the `|`."""
+        return replace(self, intercept=False, absorbed=tuple(absorbed)) if absorbed else self
 
     @property
     def text(self) -> str:
         """The simplified formula, as R's `update` writes it: `y ~ a + b + a:b + offset(w) - 1`."""
         parts = [self._written(term) for term in self.terms] + [offset.label for offset in self.offsets]
-        return f"{self.response.label} ~ {' + '.join(parts) or '1'}{'' if self.intercept else ' - 1'}"
+        text = f"{self.response.label} ~ {' + '.join(parts) or '1'}{'' if self.has_constant else ' - 1'}"
+        return f"{text} | {' + '.join(term.label for term in self.absorbed)}" if self.absorbed else text
 
     def with_terms(self, terms: Iterable[Term]) -> Terms:
         """The model with only these `terms`, whose indexes refer to `self.variables`.
@@ -66,7 +93,7 @@ class Terms:
         variables = tuple(self.variables[index] for index in order)
         renumbered = {old: new for new, old in enumerate(order)}
         simplified = tuple(Term.of((renumbered[index] for index in indexes), variables) for indexes in kept)
-        return Terms(self.response, variables, simplified, self.intercept, self.offsets)
+        return Terms(self.response, variables, simplified, self.intercept, self.offsets, absorbed=self.absorbed)
 
     def contrast_coded(self, is_factor: Sequence[bool]) -> tuple[tuple[bool, ...], ...]:
         """For each variable of each term, whether it is a factor that gets contrasts, not a dummy per level.
@@ -77,7 +104,7 @@ class Terms:
         earlier = _Containment()
         if self.dropped_response:
             earlier.add((0,))
-        has_constant = self.intercept
+        has_constant = self.has_constant
         coding = []
         for term in self.terms:
             flags = []
@@ -117,8 +144,11 @@ class Terms:
     def _written(self, term: Term) -> str:
         """The label, with the parentheses that a variable such as `x > 0` needs to be read back."""
         beside = INFIX[":" if len(term.variables) > 1 else "+"]
-        variables = (self.variables[index] for index in term.variables)
-        return ":".join(f"({each.label})" if precedence(each.node) < beside else each.label for each in variables)
+        return ":".join(_operand(self.variables[index], beside) for index in term.variables)
+
+
+def _operand(variable: Variable, beside: float) -> str:
+    return f"({variable.label})" if precedence(variable.node) < beside else variable.label
 
 
 class _Containment:

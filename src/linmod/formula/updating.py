@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import replace
 
+from linmod.formula.absorbed_terms import absorbed_terms, refuse_instruments, split_at_bar
 from linmod.formula.algebra import TermAlgebra, VariableSet
 from linmod.formula.expansion import check_response
 from linmod.formula.grammar import precedence
@@ -15,14 +16,21 @@ from linmod.formula.terms import Terms, Variable
 
 
 def update(old: Terms, new: str) -> str:
-    """The simplified text of `new`, in which `.` is the same side of `old`: `log(.) ~ . + x`, `~ . - a:b`."""
+    """The simplified text of `new`, in which `.` is the same side of `old`: `log(.) ~ . + x`, `~ . - a:b`.
+
+    The absorbed effects stay unless `new` has a `|`: `. ~ . | . + year` adds one, and `. ~ . | 0` leaves none.
+    """
     formula = parse(new)
     if not (isinstance(formula, Call) and formula.function == "~"):
         raise formula.span.error("This is not a formula: it needs a ~. To add x to the model, write . ~ . + x.")
+    refuse_instruments(formula)
     *left, right = formula.arguments
     response = _substitute(left[0], old.response.node) if left else old.response.node
     check_response(response)
-    return _Update(response, old).terms(right).text
+    right, after_bar = split_at_bar(right)
+    absorbed = old.absorbed if after_bar is None else absorbed_terms(after_bar, old.absorbed)
+    regressors = replace(old, intercept=old.has_constant, absorbed=())
+    return _Update(response, regressors).terms(right).absorbing(absorbed).text
 
 
 class _Update(TermAlgebra):

@@ -9,7 +9,7 @@ turns loadings into standard errors and tests. `inference.submodels` makes relat
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, update_wrapper
 from typing import Any, Generic, TypeVar, cast
@@ -17,6 +17,7 @@ from typing import Any, Generic, TypeVar, cast
 import numpy as np
 
 from linmod.arrays import Floats, Integers, Mask
+from linmod.basis.within import Absorbed, WithinBasis
 from linmod.basis.working_basis import Basis
 from linmod.data import Dataset, Source
 from linmod.design.predictor_values import Points
@@ -25,6 +26,8 @@ from linmod.design.specification import Specification, specify
 from linmod.design.variables import BaseColumn
 from linmod.errors import DataError, LinmodError, warn
 from linmod.fitting import estimability
+from linmod.fitting.absorbed import limits
+from linmod.fitting.absorbed.within_fit import estimate_within
 from linmod.fitting.cross_products import Counts
 from linmod.fitting.estimation import Estimation, estimate
 from linmod.fitting.linear_functions import LinearFunctions
@@ -33,6 +36,7 @@ from linmod.fitting.rows import FittedRows, Projection
 from linmod.formula import Terms
 from linmod.functions.splines import warn_beyond_boundary
 from linmod.options import Options
+from linmod.printing.phrases import counted, listed
 from linmod.solver import accuracy
 from linmod.solver.double_double import rounded
 from linmod.solver.solution import Solution
@@ -90,6 +94,19 @@ class Fit:
         return self.basis.schema.terms
 
     @property
+    def absorbed(self) -> Absorbed | None:
+        """The absorbed effects, if any. The coefficients, effects and sums of squares are then those within them."""
+        return self.basis.absorbed if isinstance(self.basis, WithinBasis) else None
+
+    def can(self, need: limits.Need) -> bool:
+        """Whether this is to be had, which it always is without absorbed effects."""
+        return limits.can(self.basis, need)
+
+    def require(self, need: limits.Need, purpose: str) -> None:
+        """Unless it `can`, raise an error that gives the reason why `purpose` is refused."""
+        limits.require(self.basis, need, purpose)
+
+    @property
     def nobs(self) -> int:
         """The sample size."""
         return self.solution.nobs
@@ -126,10 +143,25 @@ class Fit:
     @property
     def notes(self) -> tuple[str, ...]:
         """What a printout of estimates should add."""
+        notes = (
+            self.covariance.notes
+            if self.absorbed is None
+            else (*self._absorbed_notes(self.absorbed), *self.covariance.notes)
+        )
         if not accuracy.is_doubtful(self.solution):
-            return self.covariance.notes
+            return notes
         caution = f"The columns are very nearly dependent: trust about {self.digits} digits of the results."
-        return (caution, *self.covariance.notes)
+        return (caution, *notes)
+
+    def _absorbed_notes(self, absorbed: Absorbed) -> Iterator[str]:
+        factors = zip(absorbed.labels, absorbed.level_counts, strict=True)
+        yield "Absorbed effects: " + ", ".join(f"{label} ({counted(count, 'level')})" for label, count in factors)
+        if absorbed.singletons:
+            yield f"Dropped for being alone in a level: {counted(absorbed.singletons, 'row')}"
+        if explained := [self.names[column] for column in np.flatnonzero(self.is_explained_by_effects)]:
+            yield f"No variation within the absorbed effects, so no estimate: {listed(explained)}"
+        if not absorbed.rank_is_exact:
+            yield "The effects' degrees of freedom are an upper bound, so the errors may be slightly too large."
 
     # The coefficients
 
@@ -147,6 +179,14 @@ class Fit:
     def is_aliased(self) -> Mask:
         """For each column, whether the earlier ones already span it."""
         return np.isnan(self.solution.coefficients)
+
+    @property
+    def is_explained_by_effects(self) -> Mask:
+        """For each column, whether it is aliased by the absorbed effects alone."""
+        problem = self.solution.problem
+        if problem.full_norms is None:
+            return np.zeros(len(self.names), bool)
+        return self.is_aliased & (problem.norms <= problem.tolerance * problem.full_norms)[:-1]
 
     @property
     def effects(self) -> Floats:
@@ -173,7 +213,10 @@ class Fit:
     # Linear functions of the coefficients
 
     def functions_at(self, points: Points) -> LinearFunctions:
-        """For each point, the prediction less any offset, or its rate of change."""
+        """For each point, the prediction less any offset, or its rate of change.
+
+        Absorbed effects are at their average, and a standard error is that of the difference from the average row.
+        """
         return LinearFunctions(self.basis.linear_functions(points))
 
     def functions_over(self, points: Points, weights: Floats, groups: Integers, size: int) -> LinearFunctions:
@@ -190,7 +233,10 @@ class Fit:
 
     def estimates(self, functions: LinearFunctions) -> Floats:
         """With any aliased coefficient taken to be zero; see `can_estimate`."""
-        return functions.multipliers @ rounded(self.solution.prediction_vector)
+        estimates = functions.multipliers @ rounded(self.solution.prediction_vector)
+        if isinstance(self.basis, WithinBasis):
+            estimates += functions.multipliers[:, -1] * self.basis.response_mean
+        return estimates
 
     def loadings(self, functions: LinearFunctions) -> Floats:
         """A row for each function."""
@@ -269,10 +315,15 @@ class OncePerFit(Generic[T]):
         return self.__qualname__  # pickled by name, like the function, so that a copy of the fit finds its results
 
 
+def estimate_model(basis: Basis, source: Source) -> Estimation:
+    """The passes that make a fit, with or without absorbed effects."""
+    return estimate_within(basis, source) if basis.schema.terms.absorbed else estimate(basis, source)
+
+
 def fit_model(formula: str, dataset: Dataset, options: Options) -> Fit:
     specification, source = specify(formula, dataset, options)
     basis = Basis.learn(specification, source)
     # Only a boundary that the user chose can leave fitted rows outside.
     variables = basis.schema.specification.variables
     warn_beyond_boundary((each.node for each in variables if "Boundary" in each.label), source)
-    return Fit.of(estimate(basis, source), options, dataset, source)
+    return Fit.of(estimate_model(basis, source), options, dataset, source)

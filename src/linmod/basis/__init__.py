@@ -68,6 +68,7 @@ The modules, in the order to read them:
     cell_sums         which sums by level are needed, and Z'Z from them
     block             some rows, and the products and sums that can be taken over them
     working_basis     `Basis`, which holds all that with the centres, and turns rows into blocks
+    within            the basis of a model with absorbed effects
     recoding          one model's cross-products from another's
     value_grids       whether a variable's variation is real or only rounding
     evidence          what that implies for each working column, for the rule that decides the rank

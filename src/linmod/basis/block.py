@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +26,13 @@ class Block:
     dense: Reals  # an array row for each dense column, in step with `cell_sums.products`
     codes: dict[int, Integers]  # for each factor, by its index among the variables
     padded: Reals | None = None  # `dense`, then rows of zeros that speed up its product
+    effect_codes: Sequence[Integers] = ()  # for each absorbed factor; any valid code where the row is not used
+    absorbed_response: Floats | None = None  # what the absorbed effects and centring took off the response
+
+    def all_dense(self) -> Block:
+        """The same rows with every working column formed. It may share this block's memory."""
+        dense = self.cell_sums.working_columns(self.dense, self.codes)
+        return Block(self.cell_sums.all_dense, self.frame, dense, self.codes)
 
     def cells(self, factors: Factors) -> Integers:
         """The cell of these crossed factors that each row is in."""

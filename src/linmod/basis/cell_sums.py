@@ -14,6 +14,7 @@ of the expanded columns. Each working column is a combination of expanded ones, 
 
 from __future__ import annotations
 
+import copy
 import itertools
 import math
 from collections.abc import Mapping
@@ -26,7 +27,7 @@ from linmod.arrays import Floats, Integers, Mask
 from linmod.basis.centring import Centring
 from linmod.basis.subterms import Crossing
 from linmod.design.contrasts import Coding, kronecker
-from linmod.solver.double_double import Precision, Reals, assign, combine, like, transform
+from linmod.solver.double_double import Precision, Reals, assign, combine, like, rounded, transform
 
 # The numeric part of a working column: the base columns that are multiplied, each as its position in
 # `Centring.base_columns` and whether it is centred. A square names its base column twice.
@@ -77,6 +78,29 @@ class CellSums:
         self.by_cell = self._plan_sums()
         self._selection = self._select() if all(c.contrast == "treatment" for c in codings.values()) else None
         self._is_identity = self._selection is not None and self._selection.tolist() == list(range(self.width))
+
+    @cached_property
+    def all_dense(self) -> CellSums:
+        """The plan of blocks that hold every working column as a dense one, and so have no cells to sum by."""
+        plan = copy.copy(self)
+        plan.products, plan.width, plan.indicators, plan.by_cell = [()] * self.size, self.size, [], {}
+        plan._selection, plan._is_identity, plan._repeats = np.arange(self.size), True, np.zeros(self.size, bool)
+        return plan
+
+    def working_columns(self, dense: Reals, codes: Mapping[int, Integers]) -> Reals:
+        """The working columns of some rows, from their dense columns and their factors' codes."""
+        if self._selection is not None and self._selection.tolist() == list(range(1, len(dense))):
+            return dense[1:]
+        columns = like(dense, np.empty((self.size, dense.shape[1])))
+        multiplicands = {indicator.start: indicator for indicator in self.indicators}
+        for (crossing, own, start), contrasts in zip(self._placements, self._contrast_blocks, strict=True):
+            if not crossing:
+                assign(columns, own[0], dense[start])
+                continue
+            factors, row = multiplicands[start][:2]
+            values = contrasts.T.take(self.cells(factors, codes), axis=1)
+            assign(columns, own, dense[row : row + 1] * values if row else values * rounded(dense[:1]))
+        return columns
 
     def shape(self, factors: Factors) -> list[int]:
         return [len(self.codings[factor].levels) for factor in factors]
@@ -164,11 +188,19 @@ class CellSums:
     def _contrasts(self) -> Floats:
         """The working columns are the expanded ones times this matrix."""
         matrix = np.zeros((self.width, self.size))
-        for crossing, columns, start in self._placements:
-            parts = [self.codings[f].matrix if coded else np.eye(len(self.codings[f].levels)) for f, coded in crossing]
-            block = kronecker(parts)
+        for (_, columns, start), block in zip(self._placements, self._contrast_blocks, strict=True):
             matrix[start : start + len(block), columns] = block
         return matrix
+
+    @cached_property
+    def _contrast_blocks(self) -> list[Floats]:
+        """For each subterm, its columns' values in each cell of its factors."""
+        return [
+            kronecker(
+                [self.codings[f].matrix if coded else np.eye(len(self.codings[f].levels)) for f, coded in crossing]
+            )
+            for crossing, _, _ in self._placements
+        ]
 
     def contract(self, sums: Precision) -> Precision:
         """From sums over expanded columns, along the first axis, to sums over working columns."""

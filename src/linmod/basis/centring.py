@@ -48,11 +48,13 @@ class _OffDiagonal(NamedTuple):
 class Centring:
     """What is centred in each subterm. The centres themselves depend on the data, and enter only in `from_model`."""
 
-    def __init__(self, subterms: Sequence[Subterm], codings: Mapping[int, Coding]) -> None:
+    def __init__(self, subterms: Sequence[Subterm], codings: Mapping[int, Coding], absorbs: bool = False) -> None:
+        """A model that `absorbs` effects spans the constant without a column, and `from_model` leaves it out."""
         self.subterms, self._codings = subterms, codings
         self._size = sum(len(subterm.columns) for subterm in subterms)
         self._subterms_with: dict[Monomial, list[Subterm]] = defaultdict(list)
-        for subterm in subterms:
+        self._absorbs = absorbs
+        for subterm in (Subterm((), (), np.array([self._size])), *subterms) if absorbs else subterms:
             self._subterms_with[subterm.monomial].append(subterm)
         self.centred = [self._centrable(subterm) for subterm in subterms]  # each subterm's centred base columns
         self.base_columns = sorted({base_column for subterm in subterms for base_column, _ in subterm.monomial})
@@ -130,6 +132,12 @@ class Centring:
 
     def express(self, crossing: Crossing, monomial: Monomial, double_double: bool = False) -> list[Entries] | None:
         """The columns of `crossing` times `monomial` as sums of columns of [X y], if those span them."""
+        found = self._express(crossing, monomial, double_double)
+        if not (found and self._absorbs):
+            return found
+        return [Entries(*(part[each.rows < self._size] for part in each)) for each in found]  # type: ignore[index]
+
+    def _express(self, crossing: Crossing, monomial: Monomial, double_double: bool) -> list[Entries] | None:
         candidates = self._subterms_with.get(monomial, [])
         for subterm in candidates:
             if subterm.crossing == crossing:

@@ -40,9 +40,10 @@ class BasisPlan:
 
     def __init__(self, schema: Schema) -> None:
         self.schema, self.responses = schema, len(schema.specification.responses)
-        self.centring = Centring(subterms_of(schema), schema.codings)
+        self.centring = Centring(subterms_of(schema), schema.codings, bool(schema.terms.absorbed))
         self.cell_sums = CellSums(self.centring, schema.codings)
-        self.block_rows = min(max(_BLOCK_NUMBERS // len(self.cell_sums.products), _LEAST_BLOCK_ROWS), _MOST_BLOCK_ROWS)
+        formed = self.cell_sums.size if schema.terms.absorbed else len(self.cell_sums.products)
+        self.block_rows = min(max(_BLOCK_NUMBERS // formed, _LEAST_BLOCK_ROWS), _MOST_BLOCK_ROWS)
         self.has_products = any(len(product) > 1 for product in self.cell_sums.products)
         self.safe_exponent = _SAFE_EXPONENT // int(self.centring.degrees.max(initial=1))  # of a base column
 
@@ -170,7 +171,7 @@ class Basis:
 
     def model_matrix(self, frame: ModelFrame) -> Floats:
         """R's model matrix of these rows, transposed. A row that is not used is all zeros."""
-        predictors = self.cell_sums.expand(np.eye(self.cell_sums.size, len(self.schema.names)))
+        predictors = self.plan.cell_sums.expand(np.eye(self.cell_sums.size, len(self.schema.names)))
         return self.uncentred().block(frame).times(predictors) + 0.0  # adding zero turns -0.0 into 0.0
 
     def linear_functions(self, points: Points) -> Floats:
@@ -179,7 +180,7 @@ class Basis:
 
     def weighted_totals(self, points: Points, weights: Floats, groups: Integers, size: int) -> Floats:
         """The weighted sum of `linear_functions` over the points in each of `size` groups."""
-        base_columns, products = self.centring.base_columns, self.cell_sums.products
+        base_columns, products = self.centring.base_columns, self.plan.cell_sums.products
         dense = np.zeros((len(products), points.rows))
         for row, product in enumerate(products[: -self.responses]):
             dense[row] = points.product(
@@ -188,7 +189,7 @@ class Basis:
             )
         zeros = np.zeros(points.rows, np.intp)
         codes: dict[int, Integers] = {index: zeros + points.codes.get(index, 0) for index in self.schema.codings}
-        block = Block(self.cell_sums, ModelFrame(Batch({}, points.rows), []), dense, codes)
+        block = Block(self.plan.cell_sums, ModelFrame(Batch({}, points.rows), []), dense, codes)
         return block.totals_by_group(weights, groups, size).T
 
     def blocks(

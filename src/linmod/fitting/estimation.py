@@ -93,6 +93,13 @@ def _solve_with_evidence(basis: Basis, source: Source, cross_products: CrossProd
 
 def normal_equations(basis: Basis, cross_products: CrossProducts) -> Problem:
     """The least-squares problem that these sums define."""
+    check_range(basis, cross_products)
+    gram = basis.working_gram(cross_products.dense, cross_products.by_cell)
+    return basis.problem(gram, cross_products.counts.for_solver())
+
+
+def check_range(basis: Basis, cross_products: CrossProducts) -> None:
+    """Refuse sums that have overflowed, or whose residuals' squares would underflow."""
     if not cross_products.is_finite():
         raise DataError("Some values are too large to square in float64. Rescale the columns above 1e150.")
     counts, dense = cross_products.counts, rounded(cross_products.dense)
@@ -102,7 +109,6 @@ def normal_equations(basis: Basis, cross_products: CrossProducts) -> Problem:
         if 0 < max(spread, abs(basis.centres[index])) < _SMALLEST_RESPONSE:
             response = basis.schema.specification.responses[index]
             raise DataError(f"{response.label} is too small to square in float64. Rescale it.")
-    return basis.problem(basis.working_gram(cross_products.dense, cross_products.by_cell), counts.for_solver())
 
 
 def _confirmed_by_rows(

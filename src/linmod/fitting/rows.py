@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial, reduce
 from typing import NamedTuple, TypeVar
 
@@ -15,12 +15,14 @@ import numpy as np
 
 from linmod.arrays import ROUNDOFF, Floats, Integers, Mask
 from linmod.basis.block import Block
+from linmod.basis.within import WithinBasis
 from linmod.basis.working_basis import Basis
 from linmod.data import Batch, Source
 from linmod.design.frequencies import every_copy, one_copy
 from linmod.design.model_frame import ModelFrame
 from linmod.design.predictor_values import Points
 from linmod.errors import data_changed
+from linmod.fitting.absorbed.limits import require
 from linmod.fitting.estimability import is_estimable, tolerances_for_means, tolerances_for_rows
 from linmod.fitting.linear_functions import LinearFunctions
 from linmod.solver import accuracy
@@ -38,6 +40,11 @@ class Projection:
     def __init__(self, basis: Basis, solution: Solution) -> None:
         self.basis, self.solution, self.cell_sums, self.schema = basis, solution, basis.cell_sums, basis.schema
         self.double_double = accuracy.residuals_need_double_double(solution)
+        # For each absorbed factor: its levels in the fitted rows, and a bound on `Rows.effect_codes`.
+        self.effect_levels: Sequence[int] = ()
+        self.effect_sizes: Sequence[int] = ()
+        if isinstance(basis, WithinBasis) and basis.effects is not None:
+            self.effect_levels, self.effect_sizes = basis.absorbed.level_counts, basis.effects.levels.sizes
 
     @property
     def rank(self) -> int:
@@ -58,6 +65,7 @@ class Projection:
 
     def new_rows(self, batch: Batch) -> Iterator[Rows]:
         """The blocks of a batch to predict, which have no residuals."""
+        require(self.basis, "effects", "A prediction")
         blocks = self.basis.blocks(batch, double_double=self.double_double, frame_of=self.schema.new_frame)
         return (Rows(self, block) for block in blocks)
 
@@ -194,7 +202,8 @@ class Rows:
         return self.residuals if self.frame.weights is None else self.residuals * np.sqrt(self.frame.used_weights())
 
     def fitted_without_offset(self) -> Floats:
-        return self.block.times(self.projection.prediction)
+        fitted = self.block.times(self.projection.prediction)
+        return fitted if self.block.absorbed_response is None else fitted + self.block.absorbed_response
 
     def fitted(self) -> Floats:
         fitted = self.fitted_without_offset()
@@ -203,7 +212,19 @@ class Rows:
         return fitted
 
     def leverage(self) -> Floats:
-        return self.weighted(self.projection.q.squared_norms(self))
+        squares, basis = self.projection.q.squared_norms(self), self.projection.basis
+        if isinstance(basis, WithinBasis):
+            require(basis, "leverage", "This result")
+            assert basis.effects is not None
+            squares += np.where(
+                self.frame.used_weights() > 0, 1 / basis.effects.weights[0].take(*self.effect_codes), 0.0
+            )
+        return self.weighted(squares)
+
+    @property
+    def effect_codes(self) -> Sequence[Integers]:
+        """For each absorbed factor, the code of each row's level: the same in every block, and any if it is unused."""
+        return self.block.effect_codes
 
     def inestimable(self) -> Mask | None:
         """The rows whose prediction depends on which of the dependent columns were dropped; None at full rank."""

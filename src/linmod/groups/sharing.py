@@ -15,8 +15,7 @@ from linmod.data import Batch, Dataset, Source
 from linmod.data.passes import Pass, Plan, in_step, replayed, run
 from linmod.design.specification import Specification
 from linmod.errors import LinmodError
-from linmod.fit import Fit
-from linmod.fitting.estimation import estimate
+from linmod.fit import Fit, estimate_model
 from linmod.options import Options
 
 K = TypeVar("K")
@@ -35,7 +34,7 @@ class Member(NamedTuple):
 
     def fit_alone(self) -> Outcome:
         try:
-            result = estimate(Basis.learn(self.specification, self.source), self.source)
+            result = estimate_model(Basis.learn(self.specification, self.source), self.source)
             return Fit.of(result, self.options, self.dataset, self.source)
         except LinmodError as error:
             return error
@@ -44,7 +43,7 @@ class Member(NamedTuple):
         """`fit_alone` as a plan. Each stage is replayed by itself, so that a finished stage is not computed again."""
         try:
             basis = yield from replayed(partial(Basis.learn, self.specification), self.source)
-            result = yield from replayed(partial(estimate, basis), self.source)
+            result = yield from replayed(partial(estimate_model, basis), self.source)
             fit = yield from replayed(partial(Fit.of, result, self.options, self.dataset), self.source)
         except LinmodError as error:
             return error

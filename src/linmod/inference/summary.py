@@ -33,14 +33,22 @@ class Goodness(NamedTuple):
 def goodness(fit: Fit) -> Goodness:
     intercept = int(fit.terms.intercept)
     effects = fit.effects[intercept:]
-    if not effects.size:
+    if not effects.size and not fit.absorbed:
         return Goodness(0.0, 0.0, None)
-    explained = float(effects @ effects)
+    explained = max(fit.absorbed.total_squares - fit.rss, 0.0) if fit.absorbed else float(effects @ effects)
     total = explained + fit.rss or math.nan
-    adjusted = 1 - fit.rss / total * (fit.nobs - intercept) / (fit.df_residual or math.nan)
+    adjusted = 1 - fit.rss / total * (fit.nobs - fit.terms.has_constant) / (fit.df_residual or math.nan)
+    if not effects.size:
+        return Goodness(explained / total, adjusted, None)
     statistic, df = fit.covariance.wald_statistic(slice(intercept, None), effects), fit.covariance.df
     test = FStatistic(statistic, len(effects), df, float(f_p_value(statistic, len(effects), df)))
     return Goodness(explained / total, adjusted, test)
+
+
+def within_r_squared(fit: Fit) -> float:
+    """The share that the regressors explain of what the absorbed effects leave."""
+    explained = float(fit.effects @ fit.effects)
+    return explained / (explained + fit.rss or math.nan)
 
 
 def log_likelihood(fit: Fit) -> float:
@@ -51,11 +59,12 @@ def log_likelihood(fit: Fit) -> float:
 def glance(fit: Fit) -> Table:
     r_squared, adjusted, test = goodness(fit)
     rows = fit.nobs
-    log_lik, parameters = log_likelihood(fit), fit.rank + 1
+    log_lik, parameters = log_likelihood(fit), fit.nobs - fit.df_residual + 1
     aic, spare = 2 * parameters - 2 * log_lik, rows - parameters - 1
     values = {
         "r_squared": r_squared,
         "adj_r_squared": adjusted,
+        **({"within_r_squared": within_r_squared(fit)} if fit.absorbed else {}),
         "sigma": fit.covariance.sigma,
         "statistic": test.value if test else math.nan,
         "p_value": test.p_value if test else math.nan,
@@ -163,6 +172,7 @@ def summary(fit: Fit) -> Summary:
         sigma=fit.covariance.sigma,
         r_squared=r_squared,
         adj_r_squared=adjusted,
+        within_r_squared=within_r_squared(fit) if fit.absorbed else None,
         f_statistic=test,
         df_residual=fit.df_residual,
         residuals=residuals.values.copy(),

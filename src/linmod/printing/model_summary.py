@@ -61,6 +61,8 @@ class Summary:
     deleted: int = 0
     """The number of rows dropped for missing values."""
     notes: tuple[str, ...] = ()
+    within_r_squared: float | None = None
+    """With absorbed effects: the share that the terms explain of what the effects leave. F tests the terms alone."""
 
     def __repr__(self) -> str:
         blocks = (
@@ -123,11 +125,14 @@ def _fit_lines(summary: Summary) -> list[str]:
     if summary.deleted:
         observations = "observation" if summary.deleted == 1 else "observations"
         lines.append(f"  ({summary.deleted} {observations} deleted due to missingness)")
-    if test := summary.f_statistic:
-        plain, adjusted, f = (
-            format_general(x, _DIGITS) for x in (summary.r_squared, summary.adj_r_squared, test.value)
-        )
-        df = f"{format_number(test.df_model)} and {format_number(test.df_residual)}"
+    test, within = summary.f_statistic, summary.within_r_squared
+    if test or within is not None:
+        plain, adjusted = (format_general(x, _DIGITS) for x in (summary.r_squared, summary.adj_r_squared))
         lines.append(f"Multiple R-squared:  {plain},\tAdjusted R-squared:  {adjusted} ")
+    if test:
+        if within is not None:
+            lines.append(f"Within R-squared:  {format_general(within, _DIGITS)}")
+        f = format_general(test.value, _DIGITS)
+        df = f"{format_number(test.df_model)} and {format_number(test.df_residual)}"
         lines.append(f"F-statistic: {f} on {df} DF,  p-value: {format_p_values([test.p_value], _DIGITS)[0]}")
     return [*lines, *map(escape_controls, summary.notes)]

@@ -218,7 +218,9 @@ def float64_variance_error(solution: Solution) -> float:
 
 def is_perfect(solution: Solution) -> bool:
     """Whether the residuals are no more than rounding, so that any test divides by noise."""
-    return math.sqrt(solution.rss) <= _ROUNDINGS_IN_PERFECT_FIT * ROUNDOFF * math.hypot(*solution.effects.tolist())
+    full_norms = solution.problem.full_norms
+    fitted = math.hypot(*solution.effects.tolist(), 0.0 if full_norms is None else full_norms[-1])
+    return math.sqrt(solution.rss) <= _ROUNDINGS_IN_PERFECT_FIT * ROUNDOFF * fitted
 
 
 def trusted_digits(solution: Solution) -> int:

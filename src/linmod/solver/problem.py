@@ -85,6 +85,9 @@ class Problem:
     observations: Observations
     tolerance: float  # R's `tol`
     evidence: Evidence | None = None  # without it, R's rule alone decides the rank
+    full_norms: Floats | None = (
+        None  # with absorbed effects: of the columns before absorbing, which `tol` then multiplies
+    )
     responses: int = field(init=False)
     norms: Floats = field(init=False)  # of the working columns
     norm_bounds: Floats = field(init=False)  # cheap upper bounds on `model_norms`
@@ -93,7 +96,9 @@ class Problem:
         height, width = self.gram.shape[-2:]
         self.responses, self.norms = width - height + 1, column_norms(self.gram)
         multipliers = np.abs(rounded(self.from_model))
-        if self.norms.ndim > 1 or self.responses > 1:
+        if self.full_norms is not None:
+            self.norm_bounds = self.full_norms
+        elif self.norms.ndim > 1 or self.responses > 1:
             self.norm_bounds = rounded(compose(self.norms[..., None, :], multipliers, self.responses))[..., 0, :]
         else:
             self.norm_bounds = self.norms.dot(multipliers)
@@ -134,6 +139,8 @@ class Problem:
     @cached_property
     def model_norms(self) -> Floats:
         """The norms of the columns of [X y], roughly, for a single problem."""
+        if self.full_norms is not None:
+            return self.full_norms
         to_model, norms = rounded(self.to_model), self.norms.copy()
         centred = np.count_nonzero(to_model, axis=0) > 1
         coefficient_vectors = to_model.T[centred]

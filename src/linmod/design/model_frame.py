@@ -48,10 +48,12 @@ class ModelFrame:
     weights: Floats | None = None  # times the frequencies, if there are any
     frequency: Floats | None = None
     clusters: Sequence[Column] = ()
+    absorbed: Sequence[Column] = ()  # in step with `Specification.absorbed`
     time: Numbers | None = None  # for an ordered factor, the positions of its levels
     used: Mask | None = None  # None if all rows are
     missing: int = 0  # rows dropped for a missing value, rather than by the subset
     missing_repeats: int = 0  # their copies beyond the first
+    unknown_effects: Mask | None = None  # rows that lack no value, yet are unused because their absorbed levels are
 
     @property
     def response(self) -> Numbers | None:
@@ -107,6 +109,7 @@ class FrameBuilder:
             or specification.clusters
             or specification.frequency
             or specification.time
+            or specification.absorbed
         )
 
     @classmethod
@@ -132,6 +135,9 @@ class FrameBuilder:
             check_numeric("response", response, empty)
         if specification.weights:
             check_numeric("weights", specification.weights, empty)
+        for variable in specification.absorbed:
+            if isinstance(evaluate(variable.node, empty), Matrix):
+                raise variable.node.span.error(f"{variable.label} has several columns, so it is no factor to absorb.")
         if specification.frequency:
             check_numeric("frequency", specification.frequency, empty)
         if (
@@ -157,14 +163,16 @@ class FrameBuilder:
         inputs: list[Value] = [_NOTHING] * len(self.inputs)
         for position in self._needed:
             inputs[position] = evaluate(self.inputs[position].node, batch)
-        frame, offsets = self._with_offsets(batch, inputs)
-        _screen(frame, [*zip(self.inputs, inputs, strict=True), *offsets], None)
+        frame, values = self._with_offsets_and_effects(batch, inputs)
+        _screen(frame, [*zip(self.inputs, inputs, strict=True), *values], None)
         return frame
 
     def frame(self, batch: Batch, screened: bool = True) -> ModelFrame:
         """The frame of rows to fit. Unless `screened`, it counts every row as used."""
         specification = self.specification
-        frame, values = self._with_offsets(batch, [evaluate(variable.node, batch) for variable in self.inputs])
+        frame, values = self._with_offsets_and_effects(
+            batch, [evaluate(variable.node, batch) for variable in self.inputs]
+        )
         frame.responses = responses = []
         for variable in specification.responses:
             response = evaluate(variable.node, batch)
@@ -198,19 +206,25 @@ class FrameBuilder:
             _refuse(frame, frame.weights < 0, "The weight is negative", "Weights must be zero or more.")
         return _weighted_by_frequency(frame)
 
-    def _with_offsets(self, batch: Batch, inputs: list[Value]) -> tuple[ModelFrame, list[tuple[Variable, Value]]]:
+    def _with_offsets_and_effects(
+        self, batch: Batch, inputs: list[Value]
+    ) -> tuple[ModelFrame, list[tuple[Variable, Value]]]:
         frame = ModelFrame(batch, inputs)
-        offsets: list[tuple[Variable, Value]] = []
+        values: list[tuple[Variable, Value]] = []
         for variable in self.specification.offsets:
             offset = as_numbers(evaluate(variable.node, batch))
             frame.offset = offset if frame.offset is None else frame.offset + offset
-            offsets.append((variable, offset))
-        return frame, offsets
+            values.append((variable, offset))
+        if absorbed := self.specification.absorbed:
+            frame.absorbed = [_column(variable, batch) for variable in absorbed]
+            values += zip(absorbed, frame.absorbed, strict=True)
+        return frame, values
 
     @cached_property
     def predictor_columns(self) -> list[str]:
         """The columns that a prediction needs."""
-        nodes = [variable.node for variable in (*(self.inputs[i] for i in self._needed), *self.specification.offsets)]
+        needed = (*(self.inputs[i] for i in self._needed), *self.specification.offsets, *self.specification.absorbed)
+        nodes = [variable.node for variable in needed]
         return list(dict.fromkeys(name.name for node in nodes for name in names_in(node) if name.name in self.kinds))
 
     @cached_property

@@ -64,7 +64,7 @@ def easy_estimates(specification: Specification, source: MemorySource, bounds: S
 def _common_schema(specification: Specification, source: MemorySource) -> Schema | None:
     """The schema of every group that has all the levels, if there is one such and it suits a stack."""
     options = specification.options
-    if specification.learns or specification.frequency or kind_of(options).robust:
+    if specification.learns or specification.frequency or specification.absorbed or kind_of(options).robust:
         return None
     try:
         builder = FrameBuilder.learn(specification, source)

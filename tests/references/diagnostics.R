@@ -49,15 +49,10 @@ parts <- function(m) {
 assumptions <- function(m) with(parts(m), {
   scaled <- unname(sqrt(w) * X)
   plain <- lm(unname(sqrt(w) * y) ~ 0 + scaled)
-  narrow <- lm(y ~ 0 + X, weights = w)
-  wide <- lm(y ~ 0 + X + I(f^2) + I(f^3), weights = w)
-  reset <- anova(narrow, wide)
-  bp <- bptest(plain, ~ scaled)
   dw <- dwtest(plain, alternative = "two.sided", exact = TRUE, iterations = 200)
-  sw <- shapiro.test(resid(plain))
+  sw <- shapiro.test(resid(plain)[hatvalues(plain) < 1 - 1e-7])
   outlier <- outlierTest(plain, cutoff = Inf, n.max = 1)
   list(
-    linearity = test(reset$F[2], reset$`Pr(>F)`[2]), equal_variance = test(bp$statistic, bp$p.value),
     normality = test(sw$statistic, sw$p.value), independence = test(dw$statistic, dw$p.value),
     outliers = test(abs(outlier$rstudent), min(outlier$bonf.p, 1, na.rm = TRUE)),
     influence = test(max(cooks.distance(m), na.rm = TRUE), NA)
@@ -97,13 +92,39 @@ record <- function(case) {
   )
 }
 
-m <- lm(y ~ x + z, d)
-wide <- lm(y ~ x + z + I(fitted(m)^2) + I(fitted(m)^3), d)
-wald <- function(covariance, df) {
-  statistic <- linearHypothesis(wide, diag(5)[4:5, ], vcov. = covariance)$F[2]
-  test(statistic, pf(statistic, 2, df, lower.tail = FALSE))
+# The strongest of some F tests, with Bonferroni's p-value.
+strongest <- function(tests) {
+  best <- tests[, which.min(tests[2, ])]
+  test(best[1], min(best[2] * ncol(tests), 1))
 }
-direct <- list(reset = resettest(m), bp = bptest(m))
+added <- function(case, terms) strongest(sapply(terms, function(term) {
+  comparison <- anova(fit(case), fit(replace(case, 1, paste(case[[1]], "+", term))))
+  test(comparison$F[2], comparison$`Pr(>F)`[2])
+}))
+spread <- function(case, terms) {
+  m <- fit(case)
+  size <- sqrt(abs(rstandard(m)))
+  rows <- cbind(d[names(size), ], size, fitted = fitted(m)[names(size)])
+  strongest(sapply(terms, function(term) {
+    s <- summary(lm(paste("size ~", term), rows))
+    df <- c(s$df[1] - 1, df.residual(m) - s$df[1])
+    statistic <- s$r.squared / (1 - s$r.squared) * df[2] / df[1]
+    test(statistic, pf(statistic, df[1], df[2], lower.tail = FALSE))
+  }))
+}
+patterns <- function(case, numbers, factors = NULL, more = NULL) list(
+  linearity = added(case, sprintf("I(%s^2) + I(%s^3)", numbers, numbers)),
+  additivity = added(case, combn(c(numbers, factors), 2, paste, collapse = ":")),
+  equal_variance = spread(case, c(sprintf("poly(%s, 2)", numbers), factors, "fitted", more))
+)
+searched <- list(
+  plain = patterns(cases$plain, c("x", "z")),
+  weighted = patterns(cases$weighted, c("x", "z"), "g", "log(w)"),
+  zero_weights = patterns(cases$zero_weights, c("x", "gappy"), NULL, "log(w0)"),
+  dropped = patterns(cases$dropped, c("x", "gappy"), "g"),
+  aliased = patterns(cases$aliased, c("x", "z"), "g", "log(w)"),
+  cell_means = patterns(cases$cell_means, "x", "g")
+)
 
 # Sorted small groups, whose dummies make neighbouring residuals opposite although the errors are independent.
 long <- data.frame(g = rep(1:150, each = 4), y = round(rnorm(600), 2))
@@ -114,8 +135,7 @@ wave_dw <- dwtest(lm(y ~ x, wave), alternative = "two.sided", iterations = 200)
 jsonlite::write_json(
   list(
     data = d, cases = lapply(cases, record),
-    direct = lapply(direct, function(result) test(result$statistic, result$p.value)),
-    robust_reset = list(HC3 = wald(vcovHC(wide, "HC3"), n - 5), cluster = wald(vcovCL(wide, d$site, "HC1"), 11)),
+    searched = searched,
     vif = max(vif(lm(y ~ x + z + g, d))[, 3]^2),
     long = list(data = long, test = test(long_dw$statistic, long_dw$p.value)),
     wave = list(data = wave, test = test(wave_dw$statistic, wave_dw$p.value))

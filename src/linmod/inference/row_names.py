@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from linmod.data.row_labels import without_row_labels
 from linmod.fit import Fit
 
 
@@ -15,7 +14,7 @@ def row_names(fit: Fit, positions: Sequence[int]) -> list[str]:
     dataset, names = fit.data("Naming rows")[0], {position: str(position + 1) for position in positions}
     if (index := fit.row_labels()) is not None and not np.array_equal(index, np.arange(len(index))):
         return [str(index[position]) for position in positions]
-    unlabelled = without_row_labels(dataset.columns)
+    unlabelled = set(dataset.predictors())
     if positions and (columns := [name for name in dataset.columns if name not in unlabelled]):
         start = 0
         for frame in dataset.frames():

@@ -11,7 +11,16 @@ from linmod import LinmodError, lm
 from linmod.data import memory, parallel
 from linmod.inference.checks.durbin_watson import _chance_of_negative
 
-NAMES = ["linearity", "equal_variance", "normality", "independence", "outliers", "influence", "collinearity"]
+NAMES = [
+    "linearity",
+    "additivity",
+    "equal_variance",
+    "normality",
+    "independence",
+    "outliers",
+    "influence",
+    "collinearity",
+]
 
 
 def assert_test(check, expected, rtol=1e-6):
@@ -41,16 +50,19 @@ def test_statistics_are_those_of_r(case):
         assert_test(checks[name], expected)
 
 
-def test_an_unweighted_model_agrees_with_lmtest_and_car_as_they_are():
-    checks = lm("y ~ x + z", DATA).check()
-    assert_test(checks["linearity"], R["direct"]["reset"])
-    assert_test(checks["equal_variance"], R["direct"]["bp"])
-    assert_close(lm("y ~ x + z + g", DATA).check()["collinearity"].statistic, R["vif"])
+@pytest.mark.parametrize("case", R["searched"])
+@pytest.mark.usefixtures("any_batches")
+def test_each_predictor_is_tested_as_anova_would_in_r(case):
+    checks = model_of(R["cases"][case]).check()
+    for name, expected in R["searched"][case].items():
+        assert_test(checks[name], expected)
 
 
-def test_reset_uses_the_model_s_standard_errors():
-    assert_test(lm("y ~ x + z", DATA, se="HC3").check()["linearity"], R["robust_reset"]["HC3"])
-    assert_test(lm("y ~ x + z", DATA, cluster="site").check()["linearity"], R["robust_reset"]["cluster"])
+def test_inflation_is_that_of_car_without_what_centring_removes():
+    for formula in "y ~ x + z + g", "y ~ I(x + 50) * g + z + I(z^2)", "y ~ 0 + g + x + poly(z, 2)":
+        check = lm(formula, DATA).check()["collinearity"]
+        assert_close(check.statistic, R["vif"])
+        assert check.passed
 
 
 def test_durbin_watson_in_the_far_tail():
@@ -93,16 +105,16 @@ def test_each_fault_is_found(name, response, rows):
 
 @pytest.mark.parametrize("rows", [300, 3000, 50_000])
 def test_a_true_model_passes(rows):
-    assert [check.passed for check in lm("y ~ x + z", simulated(rows, lambda x, noise: noise)).check()] == [True] * 7
+    assert [check.passed for check in lm("y ~ x + z", simulated(rows, lambda x, noise: noise)).check()] == [True] * 8
 
 
 def test_on_large_data_a_detectable_but_slight_fault_passes():
     def slightly_off(x, noise):
-        return 0.05 * x**2 + (1 + 0.02 * x) * with_outlier(9)(x, noise + 0.03 * noise**2 + 0.04 * np.roll(noise, 1))
+        return 0.05 * x**2 + (1 + 0.01 * x) * with_outlier(9)(x, noise + 0.03 * noise**2 + 0.04 * np.roll(noise, 1))
 
     checks = lm("y ~ x + z", simulated(200_000, slightly_off)).check()
     assert not checks.failed
-    assert all(checks[name].p_value < 1e-4 for name in ("linearity", "equal_variance", "independence", "outliers"))
+    assert all(checks[name].p_value < 1e-4 for name in ("linearity", "independence", "outliers"))
     assert checks["normality"].method == "skewness"
 
 
@@ -114,14 +126,83 @@ def test_rows_are_named_by_their_place_in_the_data():
     assert "Row 1 has leverage 1" in lm("y ~ x + lone", DATA).check()["influence"].verdict
 
 
-def test_advice_knows_which_errors_are_in_use():
+def test_rows_are_named_as_the_data_names_them():
+    data = simulated(40, with_outlier(20)) | {"rownames": [f"plot {row}" for row in range(100, 140)]}
+    assert lm("y ~ x + z", data).check()["outliers"].verdict.startswith("Row plot 106 lies")
+    frame = pytest.importorskip("pandas").DataFrame(data).set_index("rownames")
+    assert lm("y ~ x + z", frame).check()["outliers"].verdict.startswith("Row plot 106 lies")
+
+
+def test_standard_errors_clear_only_the_faults_that_they_allow_for():
     data = simulated(400, lambda x, noise: (noise + np.roll(noise, 1)) * np.exp(x / 2))
-    classical, robust, clustered = (lm("y ~ x", data, **o).check() for o in ({}, {"se": "HC3"}, {"cluster": "site"}))
-    assert 'se="HC3"' in classical["equal_variance"].advice
-    assert "se=" not in robust["equal_variance"].advice
-    assert "HC3 standard errors allow for" in robust["equal_variance"].verdict
-    assert "cluster=" in robust["independence"].advice
-    assert "clustered errors allow for" in clustered["independence"].advice
+    data["scattered"] = np.arange(400) % 20
+
+    def cautions(**options):
+        return {"equal_variance", "independence"}.intersection(failed(lm("y ~ x + z", data, **options)))
+
+    assert cautions() == {"equal_variance", "independence"}
+    assert cautions(se="HC3") == cautions(cluster="scattered") == {"independence"}
+    assert cautions(cluster="site") == cautions(se="HAC") == set()
+    assert 'cluster=["scattered", "site"]' in lm("y ~ x + z", data, cluster="scattered").check()["independence"].advice
+
+
+@pytest.mark.parametrize("within", [False, True])
+def test_rows_sorted_by_the_response_have_no_order_to_test(within):
+    data = pl.DataFrame(simulated(100, lambda x, noise: noise)).with_columns(g=pl.col("site") % 2 == 0)
+    assert lm("y ~ x + g", data.sort(["g", "y"] if within else "y")).check()["independence"].passed is None
+
+
+def test_a_series_that_always_rises_is_still_tested():
+    year = np.arange(60.0)
+    assert lm("y ~ year", {"year": year, "y": year + np.sin(year / 2)}).check()["independence"].passed is False
+
+
+def test_a_pass_on_few_rows_admits_it():
+    few, many = (lm("y ~ x + z", simulated(rows, lambda x, noise: noise)).check() for rows in (12, 300))
+    assert "only 12 rows" in few["linearity"].verdict
+    assert "only 12 rows" in few.notes[0]
+    assert not many.notes
+
+
+def test_fitted_probabilities_outside_zero_to_one_are_counted():
+    model = lm("I(y > 0) ~ x + z", simulated(200, lambda x, noise: noise))
+    outside = np.count_nonzero((model.fitted() < 0) | (model.fitted() > 1))
+    assert model.check().notes == (f"Of the 200 fitted probabilities, {outside} lie outside 0 to 1.",)
+    assert model.check().notes[0] in str(model.check()["normality"].verdict)
+
+
+def test_a_far_row_that_agrees_with_the_rest_is_no_caution():
+    data = simulated(50, lambda x, noise: noise)
+    data["x"][6], data["y"][6] = 40, 24
+    check = lm("y ~ x", data).check()["influence"]
+    assert check.statistic > 1
+    assert check.passed
+
+
+def test_influence_reports_the_estimate_without_the_row():
+    data = simulated(50, lambda x, noise: noise)
+    data["x"][6], data["y"][6] = 15, -15
+    verdict = lm("y ~ x + z", data).check()["influence"].verdict
+    assert verdict.startswith("Row 7 ")
+    assert f"to {lm('y ~ x + z', data, subset='x < 15').coef()['x']:#.3g}" in verdict
+
+
+def test_a_level_with_one_row_is_a_caution_only_with_robust_errors():
+    assert lm("y ~ x + lone", DATA).check()["influence"].passed
+    assert lm("y ~ x + lone", DATA, se="HC1").check()["influence"].passed is False
+    assert "level" not in lm("y ~ x", {"x": [8] * 5 + [19], "y": [1, 3, 2, 5, 4, 9]}).check()["influence"].advice
+
+
+@pytest.mark.parametrize("most", [3, 10**7])
+def test_frequencies_are_checked_as_the_repeated_rows(most):
+    data = pl.DataFrame(simulated(200, lambda x, noise: noise + x**2) | {"n": np.resize([0, 1, most], 200)})
+    checks = lm("y ~ x + z", data, frequency="n").check()
+    assert checks.failed[0].name == "linearity"
+    assert checks["independence"].passed is None
+    if most == 3:
+        repeated = lm("y ~ x + z", data[np.repeat(np.arange(200), data["n"])]).check()
+        for name in set(NAMES) - {"independence"}:
+            assert_close(checks[name].statistic, repeated[name].statistic, 1e-7)
 
 
 def test_the_right_weights_satisfy_the_variance_check():
@@ -131,22 +212,23 @@ def test_the_right_weights_satisfy_the_variance_check():
 
 
 def test_collinearity_names_the_terms():
-    twins = lm("y ~ x + twin + g", DATA.with_columns(twin=pl.col("x") + pl.col("z") / 100)).check()["collinearity"]
+    twins = lm("y ~ x + twin + g", DATA.with_columns(twin=pl.col("x") + pl.col("w") / 100)).check()["collinearity"]
     assert twins.passed is False
     assert "twin" in twins.verdict
-    assert "centring" in lm("y ~ I(x + 50) * z", DATA).check()["collinearity"].advice
+    clear = DATA.with_columns(twin=pl.col("x") + pl.col("z") / 100)
+    assert lm("I(y + 50 * z) ~ x + twin", clear).check()["collinearity"].passed
     assert "I(2 * x) cannot be estimated" in lm("y ~ x + I(2 * x)", DATA).check()["collinearity"].verdict
 
 
 @pytest.mark.parametrize(
     ("formula", "inapplicable"),
     [
-        ("y ~ 1", ["linearity", "equal_variance", "collinearity"]),
-        ("y ~ 0", ["linearity", "equal_variance", "influence", "collinearity"]),
-        ("y ~ g * I(x > 2)", ["linearity"]),
-        ("I(y > 3) ~ x + z", ["normality"]),
-        ("I(0.1 * x - z) ~ x + z", NAMES[:-1]),
-        ("I(0 * y) ~ x + z", NAMES[:-1]),
+        ("y ~ 1", ["linearity", "additivity", "equal_variance", "collinearity"]),
+        ("y ~ 0", ["linearity", "additivity", "equal_variance", "influence", "collinearity"]),
+        ("y ~ g * I(x > 2)", ["linearity", "additivity"]),
+        ("I(y > 3) ~ x + z", ["normality", "outliers"]),
+        ("I(0.1 * x - z) ~ x + z", NAMES),
+        ("I(0 * y) ~ x + z", NAMES),
     ],
 )
 def test_what_does_not_apply_says_so(formula, inapplicable):
@@ -179,14 +261,19 @@ def test_the_response_s_units_change_nothing(response):
 @pytest.mark.usefixtures("any_batches")
 def test_a_cluster_gives_the_same_statistics_without_row_numbers():
     model = lm("y ~ x + lone", DATA, weights="w0", se="HC1")
-    assert_close(remote(model).check().to_table()["statistic"], model.check().to_table()["statistic"])
+    distributed = remote(model)
+    distributed._fit.source.remote = True
+    checks = distributed.check()
+    for name in set(NAMES) - {"independence"}:
+        assert_close(checks[name].statistic, model.check()[name].statistic)
+    assert checks["independence"].passed is None
     assert "One row has leverage 1" in remote(model).check()["influence"].verdict
 
 
 def test_memory_does_not_grow_with_the_rows(monkeypatch):
     monkeypatch.setattr(memory, "BATCH_ROWS", 4096)
     monkeypatch.setattr(parallel, "thread_count", lambda: 2)
-    data = simulated(500_000, lambda x, noise: noise)
+    data = simulated(1_000_000, lambda x, noise: noise)
     lm("y ~ x + z", DATA).check()
     assert peak_memory(lm("y ~ x + z", data).check) < data["y"].nbytes
 
@@ -194,7 +281,7 @@ def test_memory_does_not_grow_with_the_rows(monkeypatch):
 def test_checks_can_be_listed_indexed_and_tabulated():
     checks = lm("y ~ x + z", DATA).check()
     assert [check.name for check in checks] == NAMES
-    assert (len(checks), checks[0], "outliers" in checks) == (7, checks["linearity"], True)
+    assert (len(checks), checks[0], "outliers" in checks) == (8, checks["linearity"], True)
     assert checks.to_table().to_polars()["passed"].to_list() == [check.passed for check in checks]
     assert all(check.title in str(checks) for check in checks)
     with pytest.raises(LinmodError, match="The checks are: linearity"):
@@ -206,14 +293,3 @@ def test_a_column_s_name_stays_text_in_a_notebook():
     page = lm("y ~ x + `<script>`", data).check()._repr_html_()
     assert "&lt;script&gt;" in page
     assert "<script>" not in page
-
-
-def test_advice_suggests_only_what_could_be_done():
-    generator = np.random.default_rng(0)
-    x, treated = generator.uniform(0, 3, 300), np.arange(300) % 2
-    data = {"x": x, "treated": treated, "y": np.exp(x**2 + treated + x * generator.exponential(size=300))}
-    checks = lm("log(y) ~ treated + x", data).check()
-    assert "poly(x, 2)" in checks["linearity"].advice
-    for name in ("equal_variance", "normality"):
-        assert checks[name].passed is False
-        assert "log" not in checks[name].advice

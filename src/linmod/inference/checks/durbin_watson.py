@@ -14,10 +14,13 @@ from linmod.fitting.rows import ImplicitColumns
 
 _MOST_ROWS_FOR_EXACT = 500
 _PROBES = 8
+_ROOT_ROWS_PER_COLUMN = 20  # beyond this, the columns shift the statistic by under a tenth of its standard error
 
 
-def probes_for(fit: Fit) -> ImplicitColumns:
+def probes_for(fit: Fit) -> ImplicitColumns | None:
     """Columns whose squared steps from row to row sum to those of Q: Q itself, or on average, random mixtures of it."""
+    if fit.nobs > _MOST_ROWS_FOR_EXACT and math.sqrt(fit.nobs) > _ROOT_ROWS_PER_COLUMN * fit.rank:
+        return None
     if fit.nobs <= _MOST_ROWS_FOR_EXACT or fit.rank <= _PROBES:
         return fit.projection.q
     signs = np.random.default_rng(0).choice((-1.0, 1.0), (fit.rank, _PROBES))
@@ -32,8 +35,8 @@ class Steps(NamedTuple):
     whole: bool
 
     @classmethod
-    def of(cls, residuals: Floats, probes: Floats, nobs: int) -> Steps:
-        series = np.vstack([residuals, probes])
+    def of(cls, residuals: Floats, probes: Floats | None, nobs: int) -> Steps:
+        series = residuals[None] if probes is None else np.vstack([residuals, probes])
         return cls._keeping(_squared_steps(series), series, nobs <= _MOST_ROWS_FOR_EXACT)
 
     def merge(self, other: Steps) -> Steps:

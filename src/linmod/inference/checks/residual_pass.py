@@ -5,58 +5,82 @@ A weighted fit is treated as the unweighted fit that it equals, with each row ti
 
 from __future__ import annotations
 
+import itertools
 import math
-import operator
-from functools import partial
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from linmod.arrays import Floats
+from linmod.arrays import Floats, Integers, Mask
 from linmod.fit import Fit
 from linmod.fitting.linear_functions import LinearFunctions
 from linmod.fitting.rows import ImplicitColumns, Rows
+from linmod.functions import as_numbers, evaluate
+from linmod.inference.checks.checked_predictors import CheckedPredictor
 from linmod.inference.checks.durbin_watson import Steps, probes_for
 from linmod.inference.checks.results import ALPHA
+from linmod.inference.checks.sample import HeldRows
 from linmod.inference.distributions import t_multiplier
 from linmod.inference.influence import Influence
 
-MOST_ROWS_HELD = 5000  # Shapiro and Wilk's test reaches no further
-LARGE_COOKS_DISTANCE = 0.5  # the first contour in the diagnostic plot
+LARGE_COOKS_DISTANCE = 1.0
+_MOST_ROWS_HELD = 10_000
+_MOST_COLUMNS_HELD, _MOST_COLUMNS_OF_A_SAMPLE = 400, 60  # those of a sample are formed for all rows, to keep a few
 _MOST_ROWS_NAMED = 3
+_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)  # its multiples spread evenly, and fall in step with no design
+
+
+class Extreme(NamedTuple):
+    size: float
+    position: int | None  # which a cluster does not tell
+    residual: float  # times the root of the weight
+    leverage: float
+    columns: LinearFunctions | None  # the row of the model matrix, times the root of the weight
 
 
 class Extremes(NamedTuple):
-    """The rows in which a measure is largest, and how many have it above a limit."""
+    """The largest value of a measure, how many rows have it above a limit, and the worst of those."""
 
-    worst: tuple[tuple[float, int | None], ...]  # the measure and the row's number, which a cluster does not tell
+    largest: float
     beyond: int
+    worst: tuple[Extreme, ...]
 
     @classmethod
-    def of(cls, values: Floats, limit: float, start: int | None) -> Extremes:
+    def of(cls, values: Floats, limit: float, influence: Influence, with_columns: bool = False) -> Extremes:
         """`values` are not negative, or else NaN."""
-        values, worst = np.fmax(values, -1.0), []
-        beyond = int(np.count_nonzero(values > limit))
-        for _ in range(min(max(beyond, 1), _MOST_ROWS_NAMED, len(values))):
-            if values[row := int(values.argmax())] >= 0:
-                worst.append((float(values[row]), None if start is None else start + row + 1))
-                values[row] = -1.0
-        return cls(tuple(worst), beyond)
+        if (largest := float(np.fmax.reduce(values, initial=0.0))) <= limit:
+            return cls(largest, 0, ())
+        rows, beyond, worst = influence.rows, np.flatnonzero(values > limit), []
+        positions, weights = rows.frame.positions(), rows.frame.used_weights()
+        for row in beyond[np.argsort(-values[beyond], kind="stable")[:_MOST_ROWS_NAMED]].tolist():
+            root = math.sqrt(weights[row])
+            columns = rows.totals(root * np.eye(1, len(values), row)) if with_columns else None
+            position = None if positions is None else int(positions[row])
+            worst.append(Extreme(values[row], position, root * rows.residuals[row], influence.leverage[row], columns))
+        return cls(largest, len(beyond), _worst(worst))
 
     def merge(self, other: Extremes) -> Extremes:
-        worst = sorted(self.worst + other.worst, key=operator.itemgetter(0), reverse=True)
-        return Extremes(tuple(worst[:_MOST_ROWS_NAMED]), self.beyond + other.beyond)
+        return Extremes(max(self.largest, other.largest), self.beyond + other.beyond, _worst(self.worst + other.worst))
+
+
+def _worst(rows: Iterable[Extreme]) -> tuple[Extreme, ...]:
+    """With frequency weights, a row's copies are named once."""
+    distinct = {(row.position, row.size if row.position is None else None): row for row in rows}
+    return tuple(sorted(distinct.values(), key=lambda row: -row.size)[:_MOST_ROWS_NAMED])
 
 
 class ResidualStatistics(NamedTuple):
     """Here z is a residual over the root mean square of them all."""
 
-    powers: Floats  # the sums of z, z², z³ and z⁴
-    weight: float  # the sum of the weights
-    totals: LinearFunctions  # their loadings are Q' times: the weights' roots, a constant, and z² - 1
+    squares: float  # the sum of z²
+    outlying: float  # the same over the outliers
+    low: float  # of the response
+    high: float
     binary: bool  # whether the response is always 0 or 1
-    outlying: float  # the sum of z² over the outliers
-    held: Floats  # every z, if there are few
+    improbable: int  # how many of a binary response's fitted values are outside 0 to 1
+    held: tuple[HeldRows, ...]
     steps: Steps
     studentised: Extremes
     cooks: Extremes
@@ -64,12 +88,13 @@ class ResidualStatistics(NamedTuple):
 
     def merge(self, other: ResidualStatistics) -> ResidualStatistics:
         return ResidualStatistics(
-            self.powers + other.powers,
-            self.weight + other.weight,
-            self.totals + other.totals,
-            self.binary and other.binary,
+            self.squares + other.squares,
             self.outlying + other.outlying,
-            np.concatenate([self.held, other.held]),
+            min(self.low, other.low),
+            max(self.high, other.high),
+            self.binary and other.binary,
+            self.improbable + other.improbable,
+            self.held + other.held,
             self.steps.merge(other.steps),
             self.studentised.merge(other.studentised),
             self.cooks.merge(other.cooks),
@@ -77,29 +102,90 @@ class ResidualStatistics(NamedTuple):
         )
 
 
-def residual_pass(fit: Fit) -> ResidualStatistics:
-    outlier_limit = t_multiplier(1 - ALPHA / fit.nobs, fit.df_residual - 1)
-    of_block = partial(_block_statistics, fit.nobs, probes_for(fit), outlier_limit)
-    return fit.rows("check()").reduce(of_block, ResidualStatistics.merge)
+def outlier_limit(fit: Fit) -> float:
+    """The studentised residual that chance alone rarely gives to any of the rows."""
+    return t_multiplier(1 - ALPHA / fit.nobs, fit.df_residual - 1)
 
 
-def _block_statistics(nobs: int, probes: ImplicitColumns, outlier_limit: float, rows: Rows) -> ResidualStatistics:
-    frame, influence = rows.frame, Influence(rows)
-    weights = frame.used_weights()
-    roots, counted = np.sqrt(weights), slice(None) if weights.all() else weights > 0
-    z = rows.weighted_residuals() / math.sqrt(rows.projection.rss / nobs)
-    squares, studentised = z * z, np.abs(influence.rstudent())
-    assert frame.response is not None
-    response = frame.response[counted]
-    return ResidualStatistics(
-        powers=np.array([z.sum(), squares.sum(), squares @ z, squares @ squares]),
-        weight=float(weights.sum()),
-        totals=rows.totals(np.array([weights, roots, roots * (squares - 1)])),
-        binary=bool(((response == 0) | (response == 1)).all()),
-        outlying=float(squares[studentised > outlier_limit].sum()),
-        held=z[counted] if nobs <= MOST_ROWS_HELD else np.empty(0),
-        steps=Steps.of(z[counted], (probes.at(rows) * roots)[:, counted], nobs),
-        studentised=Extremes.of(studentised, outlier_limit, frame.batch.start),
-        cooks=Extremes.of(influence.cooks_distance(), LARGE_COOKS_DISTANCE, frame.batch.start),
-        alone=Extremes.of(np.where(influence.alone, 1.0, np.nan), 0.0, frame.batch.start),
-    )
+def residual_pass(fit: Fit, predictors: list[CheckedPredictor]) -> ResidualStatistics:
+    most_columns = _MOST_COLUMNS_HELD if fit.nobs <= _MOST_ROWS_HELD else _MOST_COLUMNS_OF_A_SAMPLE
+    of_block = _BlockStatistics(fit.nobs, predictors, probes_for(fit), outlier_limit(fit), fit.rank <= most_columns)
+    rows = fit.rows("check()")
+    found = rows.reduce(of_block, ResidualStatistics.merge)
+    if fit.specification.frequency:  # `reduce` may visit one copy of a row for many, which cannot be sampled
+        return found._replace(held=tuple(itertools.chain.from_iterable(rows.map_once(of_block.held_copies))))
+    return found
+
+
+@dataclass(frozen=True)
+class _BlockStatistics:
+    nobs: int
+    predictors: list[CheckedPredictor]
+    probes: ImplicitColumns | None
+    outlier_limit: float
+    holds_q: bool
+
+    def __call__(self, rows: Rows) -> ResidualStatistics:
+        frame, influence = rows.frame, Influence(rows)
+        weights = frame.used_weights()
+        counted: Mask | slice = slice(None) if weights.all() else weights > 0
+        z = rows.weighted_residuals() / math.sqrt(rows.projection.rss / self.nobs)
+        studentised = np.abs(influence.rstudent())
+        outlying = studentised > self.outlier_limit
+        assert frame.response is not None
+        response = frame.response[counted]
+        low, high = (float(response.min()), float(response.max())) if response.size else (math.inf, -math.inf)
+        binary = low >= 0 and high <= 1 and bool(((response == 0) | (response == 1)).all())
+        probes = None if self.probes is None else (self.probes.at(rows) * np.sqrt(weights))[:, counted]
+        return ResidualStatistics(
+            squares=float(z @ z),
+            outlying=float(np.square(z[outlying]).sum()),
+            low=low,
+            high=high,
+            binary=binary,
+            improbable=int(np.sum(np.abs(rows.fitted()[counted] - 0.5) > 0.5 + 1e-9)) if binary else 0,
+            held=() if rows.schema.specification.frequency else self._held(influence, self._chosen(rows), outlying),
+            steps=Steps.of(z[counted], probes, self.nobs),
+            studentised=Extremes.of(studentised, self.outlier_limit, influence),
+            cooks=Extremes.of(influence.cooks_distance(), LARGE_COOKS_DISTANCE, influence, with_columns=True),
+            alone=Extremes.of(influence.alone.astype(float), 0.0, influence, with_columns=True),
+        )
+
+    def held_copies(self, rows: Rows) -> tuple[HeldRows, ...]:
+        """Each row as many times as its frequency earns it a place in the sample."""
+        influence, frequency = Influence(rows), rows.schema.specification.frequency
+        assert frequency is not None
+        counts = np.where(rows.frame.used_weights() > 0, as_numbers(evaluate(frequency.node, rows.frame.batch)), 0)
+        if self.nobs > _MOST_ROWS_HELD:
+            counts = counts * (_MOST_ROWS_HELD / self.nobs) + _lots(rows) / 2**64
+        chosen = np.repeat(np.arange(len(counts)), counts.astype(np.intp))
+        return self._held(influence, chosen, np.abs(influence.rstudent()) > self.outlier_limit)
+
+    def _chosen(self, rows: Rows) -> Integers:
+        if self.nobs <= _MOST_ROWS_HELD:
+            return np.arange(rows.frame.batch.rows)
+        return np.flatnonzero(_lots(rows) < np.uint64(2**64 * _MOST_ROWS_HELD // self.nobs))
+
+    def _held(self, influence: Influence, chosen: Integers, outlying: Mask) -> tuple[HeldRows, ...]:
+        rows, weights = influence.rows, influence.rows.frame.used_weights()
+        if not (chosen := chosen[weights[chosen] > 0]).size:
+            return ()
+        roots = np.sqrt(weights[chosen])
+        held = HeldRows(
+            residuals=rows.residuals[chosen] * roots / math.sqrt(rows.projection.rss / self.nobs),
+            roots=roots,
+            response=np.asarray(rows.frame.response)[chosen].astype(float),
+            fitted=rows.fitted_without_offset()[chosen],
+            leverage=influence.leverage[chosen],
+            outlying=outlying[chosen].astype(float),
+            values=np.array([each.values(rows)[chosen] for each in self.predictors], float).reshape(-1, len(chosen)),
+            q=rows.projection.q.at(rows)[:, chosen] if self.holds_q else np.empty((0, len(chosen))),
+        )
+        return (held,)
+
+
+def _lots(rows: Rows) -> np.ndarray:
+    """A number below 2**64 for each row, which depends on its place in the data and not on how that is cut up."""
+    if (start := rows.frame.batch.start) is None:  # a cluster tells no place, and any arbitrary number serves
+        start = hash(float(rows.residuals.sum())) % 2**32
+    return np.arange(start, start + rows.frame.batch.rows, dtype=np.uint64) * _GOLDEN_RATIO

@@ -5,23 +5,26 @@ from __future__ import annotations
 import html
 import math
 import textwrap
-from collections.abc import Iterable, Iterator
-from dataclasses import astuple, dataclass, fields
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
+from linmod.inference.checks.remedies import Remedy
 from linmod.printing import Table
 from linmod.printing.alignment import printable
 from linmod.printing.escaping import NO_MATH
 from linmod.printing.table_data import UnknownNameError
 
-ALPHA = 0.05
+ALPHA = 0.01  # for each of six families of tests, so that all together caution on under a tenth of sound data
+SIGNIFICANT = 0.05  # the level at which a reader draws conclusions from the model
 _NOTHING_TO_DO = "No action is needed."
 _STATUS = {True: "ok", False: "CAUTION", None: "n/a"}
 _WIDTH = 100
+_COLUMNS = ("name", "method", "statistic", "p_value", "passed", "verdict", "advice")
 
 
 class Finding(NamedTuple):
-    """A check without its name."""
+    """A check without its name, and before a remedy is chosen."""
 
     method: str
     statistic: float
@@ -29,6 +32,7 @@ class Finding(NamedTuple):
     passed: bool | None
     verdict: str
     advice: str = _NOTHING_TO_DO
+    remedies: Sequence[Sequence[Remedy]] = ()  # in ranks, of which a later is tried only if no earlier one cures
 
 
 def inapplicable(reason: str, advice: str = _NOTHING_TO_DO) -> Finding:
@@ -47,7 +51,7 @@ class Check:
 
     name: str
     method: str
-    """What `statistic` is, such as `"RESET F"`."""
+    """What `statistic` is, such as `"Shapiro-Wilk W"`."""
     statistic: float
     p_value: float
     """NaN where the verdict rests on no test."""
@@ -56,6 +60,8 @@ class Check:
     verdict: str
     advice: str
     """The next step."""
+    remedy: Remedy | None = None
+    """The call that `advice` names, if it names one."""
 
     @property
     def title(self) -> str:
@@ -93,37 +99,39 @@ class Checks:
     """The checks of one model. Print them, loop over them, or take one by name: `checks["normality"]`.
 
     Examples:
-        >>> [check.name for check in model.check()]
-        ['linearity', 'equal_variance', 'normality', 'independence', 'outliers', 'influence', 'collinearity']
+        >>> [check.name for check in model.check()][:4]
+        ['linearity', 'additivity', 'equal_variance', 'normality']
     """
 
-    __slots__ = ("_checks",)
+    __slots__ = ("_checks", "_failed", "notes")
 
-    def __init__(self, checks: Iterable[Check]) -> None:
+    def __init__(self, checks: Iterable[Check], causes: Iterable[str], notes: Iterable[str]) -> None:
         self._checks = {check.name: check for check in checks}
+        self._failed = tuple(self._checks[name] for name in causes)
+        self.notes = tuple(notes)
+        """What a summary that lists only the cautions should add, such as that few rows can show little."""
 
     @property
     def failed(self) -> tuple[Check, ...]:
-        """The checks that found a problem.
+        """The checks that found a problem, with the likeliest root cause first.
 
         Examples:
             >>> "normality" in [check.name for check in model.check().failed]
             True
         """
-        return tuple(check for check in self if check.passed is False)
+        return self._failed
 
     def to_table(self) -> Table:
         """The checks as a table, to export or to turn into a data frame.
 
         Returns:
-            A row per check, with a column for each field of `Check`.
+            A row per check, with a column for each field of `Check` but `remedy`.
 
         Examples:
             >>> list(model.check().to_table().columns)
             ['name', 'method', 'statistic', 'p_value', 'passed', 'verdict', 'advice']
         """
-        columns = zip(*map(astuple, self), strict=True)
-        return Table({field.name: column for field, column in zip(fields(Check), columns, strict=True)}, labels="name")
+        return Table({name: [getattr(check, name) for check in self] for name in _COLUMNS}, labels="name")
 
     def __getitem__(self, key: str | int) -> Check:
         if isinstance(key, int):
@@ -141,8 +149,11 @@ class Checks:
     def __contains__(self, key: object) -> bool:
         return key in self._checks or key in self._checks.values()
 
+    def _cautions_first(self) -> list[Check]:
+        return [*self._failed, *(check for check in self if check.passed is not False)]
+
     def __repr__(self) -> str:
-        return "\n".join(map(str, self))
+        return "\n".join(map(str, self._cautions_first()))
 
     def _repr_html_(self) -> str:
         def row(tag: str, *cells: str) -> str:
@@ -150,5 +161,6 @@ class Checks:
             return f"<tr>{''.join(written)}</tr>"
 
         head = row("th", "Check", "Result", "Evidence", "Verdict", "Next step")
-        body = (row("td", each.title, _STATUS[each.passed], each.evidence, each.verdict, each.advice) for each in self)
+        checks = self._cautions_first()
+        body = (row("td", c.title, _STATUS[c.passed], c.evidence, c.verdict, c.advice) for c in checks)
         return f'<table class="{NO_MATH}"><thead>{head}</thead><tbody>{"".join(body)}</tbody></table>'

@@ -1,0 +1,140 @@
+"""All the checks of a fit: their cautions in order of cause, each with the remedy that does best when it is tried."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from linmod.blas import serial_blas
+from linmod.fit import Fit, OncePerFit
+from linmod.inference.checks.assumptions import equal_variance, improbable_fits, normality
+from linmod.inference.checks.examination import Examination
+from linmod.inference.checks.fragility import influence, outliers
+from linmod.inference.checks.independence import independence
+from linmod.inference.checks.mean_shape import additivity, linearity
+from linmod.inference.checks.redundancy import aliasing, collinearity
+from linmod.inference.checks.remedies import Remedy, refitted
+from linmod.inference.checks.results import SIGNIFICANT, Check, Checks, Finding, inapplicable
+
+_JUDGES: dict[str, Callable[[Examination], Finding]] = {
+    "linearity": linearity,
+    "additivity": additivity,
+    "equal_variance": equal_variance,
+    "normality": normality,
+    "independence": independence,
+    "outliers": outliers,
+    "influence": influence,
+    "collinearity": collinearity,
+}
+# A wrong mean can feign any later fault, and an uneven spread feigns heavy tails and outliers.
+_CAUSES = (
+    *("linearity", "additivity", "equal_variance", "independence"),
+    *("normality", "outliers", "influence", "collinearity"),
+)
+_SHARED = "{} clears this caution too."
+_MOST_WILD_ROWS = 3  # more are a tail of the distribution
+
+
+@OncePerFit
+@np.errstate(all="ignore")
+def check(fit: Fit) -> Checks:
+    fit.data("check()")  # a saved model is refused even where no pass would be needed
+    if obstacle := _obstacle(fit):
+        findings = dict.fromkeys(_JUDGES, obstacle) | {"collinearity": aliasing(fit) or obstacle}
+        checks = [_advised(name, each, *_untried(each)) for name, each in findings.items()]
+        return Checks(checks, [each.name for each in checks if each.passed is False], ())
+    with serial_blas:
+        exam = Examination.of(fit)
+        findings = {name: judge(exam) for name, judge in _JUDGES.items()}
+        causes, echoes = _in_order_of_cause(exam, findings)
+        for name in echoes:
+            advice = "This goes if the outlying rows do, so look at those first."
+            findings[name] = findings[name]._replace(advice=advice, remedies=findings["outliers"].remedies)
+        trials = _Trials(fit, causes)
+        chosen = {name: trials.best(name, findings[name]) for name in causes if exam.tries_remedies}
+    checks = [_advised(name, each, *chosen.get(name) or _untried(each)) for name, each in findings.items()]
+    scarcity = [f"With {exam.scarcity}, the checks could detect little."] if exam.scarcity else []
+    return Checks(checks, causes, [*scarcity, *improbable_fits(exam)])
+
+
+def _obstacle(fit: Fit) -> Finding | None:
+    if fit.df_residual < 2:
+        return inapplicable("There are too few rows for so many coefficients.", "Add rows, or use fewer terms.")
+    if fit.is_perfect:
+        return inapplicable(
+            "The fit is perfect, so the residuals are nothing but rounding.",
+            "Make sure that no predictor was worked out from the response.",
+        )
+    return None
+
+
+def _in_order_of_cause(exam: Examination, findings: dict[str, Finding]) -> tuple[list[str], list[str]]:
+    """The names of the cautions, and of those among them that only echo a few wild rows."""
+    failed = [name for name in _CAUSES if findings[name].passed is False]
+    if failed[:2] == ["linearity", "additivity"] and findings["additivity"].p_value < findings["linearity"].p_value:
+        failed[:2] = failed[1::-1]
+    if "outliers" not in failed or exam.found.studentised.beyond > _MOST_WILD_ROWS:
+        return failed, []
+    # Cutting off a tail weakens the evidence for a skew, so less of it is asked for.
+    judges = {name: _JUDGES[name] for name in _CAUSES[:3]} | {"normality": lambda rest: normality(rest, SIGNIFICANT)}
+    rest = exam.without_outliers()
+    echoes = [name for name in failed if name in judges and judges[name](rest).passed is not False]
+    others = [name for name in failed if name not in echoes]
+    if "influence" in others and others[0] not in ("linearity", "additivity"):  # the row distorts the whole fit
+        others = list(dict.fromkeys(["outliers", "influence", *others]))
+    place = others.index("influence" if "influence" in others else "outliers") + 1
+    return [*others[:place], *echoes, *others[place:]], echoes
+
+
+class _Trials:
+    """Fits the model again with each remedy, and checks the result."""
+
+    def __init__(self, fit: Fit, causes: list[str]) -> None:
+        # The exact test of independence is dear, and seldom fails only after a remedy.
+        self._fit, self._names = fit, [name for name in _JUDGES if name != "independence" or name in causes]
+        self._cautions = cache(self._cautions_after)
+        self._chosen: list[Remedy] = []
+
+    def _cautions_after(self, remedy: Remedy) -> set[str] | None:
+        if (fit := refitted(self._fit, remedy)) is None or fit.df_residual < 2:
+            return None
+        if fit.is_perfect:
+            return set()
+        exam = Examination.of(fit)
+        return {name for name in self._names if _JUDGES[name](exam).passed is False}
+
+    def best(self, name: str, finding: Finding) -> tuple[Remedy | None, str]:
+        """The remedy that clears this caution and leaves the fewest others, or else the first that can be fitted.
+
+        Ask in order of cause, for a caution that goes with an earlier one needs no remedy of its own.
+        """
+        for remedy in self._chosen:
+            if name not in (self._cautions(remedy) or ()):
+                return remedy, _SHARED
+        workable = []
+        for rank in finding.remedies:
+            cures: dict[Remedy, int] = {}
+            for remedy in rank:
+                if (left := self._cautions(remedy)) is not None:
+                    workable.append(remedy)
+                    if name not in left:
+                        cures[remedy] = len(left)
+                    if not left:
+                        break
+            if cures:
+                self._chosen.append(min(cures, key=cures.__getitem__))
+                return self._chosen[-1], "{} clears this caution."
+        return next(iter(workable), None), "{} is worth a try, though it does not clear this caution."
+
+
+def _untried(finding: Finding) -> tuple[Remedy | None, str]:
+    return next((remedy for rank in finding.remedies for remedy in rank), None), "Try {}."
+
+
+def _advised(name: str, finding: Finding, remedy: Remedy | None, sentence: str) -> Check:
+    call = sentence.format(remedy) if remedy else ""
+    advice = call if sentence == _SHARED else f"{call} {finding.advice}".strip()
+    method, statistic, p_value, passed, verdict, *_ = finding
+    return Check(name, method, statistic, p_value, passed, verdict, advice or "See plot().", remedy)

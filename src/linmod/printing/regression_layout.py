@@ -73,7 +73,7 @@ class RegressionLayout(ModelsAcross):
         facts = [
             [Cell(title), *(Cell(_fact_text(each[name])) for each in firsts)] for name, title in self.facts.items()
         ]
-        sections = [self._coefficient_rows(models, digits), statistics, facts]
+        sections: list[Sequence[Row]] = [self._coefficient_rows(models, digits), statistics, facts]
         alignments: list[Alignment] = ["center"] * len(models)
         return Typeset(heading_lines(table), header, sections, ["left", *alignments], table.notes, has_row_names=True)
 

@@ -117,7 +117,7 @@ def _add_table(document: Document, table: Typeset, room: float) -> None:
             rules["bottom"] = _THICK_RULE if is_last else _THIN_RULE
         for box, cell, alignment in zip(added.cells, row, table.alignments, strict=True):
             paragraph = box.paragraphs[0]
-            paragraph.alignment = WD_ALIGN_PARAGRAPH[alignment.upper()]
+            paragraph.alignment = getattr(WD_ALIGN_PARAGRAPH, alignment.upper())
             paragraph.paragraph_format.keep_with_next = len(rows) <= _MOST_ROWS_KEPT_TOGETHER and not is_last
             _fill(paragraph, cell, size)
             if rules:

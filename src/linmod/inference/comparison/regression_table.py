@@ -162,9 +162,9 @@ def _remarks(fit: Fit, shown: set[str], rename: Mapping[str, str], statistics: I
     hidden = (name if term in visible else term for name, term in pairs if name not in shown and name != INTERCEPT)
     if names := [renamed(name, rename) for name in dict.fromkeys(hidden)]:
         yield f"Included but not shown: {listed(names, most=10)}."
-    if not fit.terms.intercept and not _absorbed(fit) and {"r_squared", "adj_r_squared"}.intersection(statistics):
+    if not fit.terms.has_constant and {"r_squared", "adj_r_squared"}.intersection(statistics):
         yield "Without an intercept, R² is measured from zero."
 
 
 def _absorbed(fit: Fit) -> tuple[str, ...]:
-    return ()
+    return () if fit.absorbed is None else tuple(fit.absorbed.labels)

@@ -121,6 +121,20 @@ def test_other_sources_and_saved_and_grouped_models_count_the_copies(tmp_path):
         )
 
 
+@pytest.mark.usefixtures("any_way")
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"se": "HC1", "weights": "w"}, {"cluster": "site"}, {"cluster": ["g", "year"]}, {"se": "HAC", "time": "year"}],
+)
+@pytest.mark.parametrize("formula", ["y ~ x + poly(z, 2) | site", "y ~ x + g | site + year", "y ~ x | site^g"])
+def test_absorbed_fits_are_those_of_the_repeated_rows(formula, options):
+    data = tallied(6, 70)
+    model, expected = lm(formula, data, frequency="count", **options), lm(formula, repeated(data), **options)
+    assert_same(model.tidy(), expected.tidy())
+    assert_same(model.glance(), expected.glance())
+    assert str(model.summary()).partition("Residuals:")[2] == str(expected.summary()).partition("Residuals:")[2]
+
+
 def test_nesting_that_only_the_rows_show_is_tested_on_the_copies():
     def table(data, **options):
         return anova(lm("y ~ z", data, **options), lm("y ~ poly(z, 3)", data, **options))

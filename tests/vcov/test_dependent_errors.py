@@ -94,6 +94,37 @@ def test_text_is_a_time_once_it_has_an_order():
     np.testing.assert_allclose(errors(ordered), errors(lm("y ~ x", data, se="HAC", time="year")))
 
 
+@pytest.mark.usefixtures("any_batches")
+@pytest.mark.parametrize("hold", [lambda frame: frame, pl.DataFrame.lazy], ids=["memory", "stream"])
+@pytest.mark.parametrize(
+    ("effects", "options", "nested"),
+    [
+        (["worker"], {"cluster": "worker"}, 11),
+        (["worker", "year"], {"cluster": "team", "weights": "w"}, 11),
+        (["worker", "year"], {"cluster": "nearly_team"}, 0),
+        (["worker", "year"], {"cluster": "firm"}, 0),
+        (["worker"], {"cluster": ["year", "team"]}, 11),
+        (["worker", "team"], {"cluster": "team"}, 11),
+        (["worker", "year"], {"se": "HAC", "time": "year"}, 0),
+        (["worker"], {"se": "HAC", "lags": 2}, 0),
+    ],
+)
+def test_absorbed_effects_count_as_dummies_unless_nested_in_a_clustering(effects, options, nested, hold):
+    team, strays = (
+        pl.format("team {}", pl.col("worker") % 5),
+        pl.int_range(pl.len()) == len(PANEL) - 2,
+    )  # the last complete row
+    data = PANEL.with_columns(team=team, nearly_team=pl.when(strays).then(pl.lit("another")).otherwise(team))
+    absorbed = lm(f"y ~ x | {' + '.join(effects)}", hold(data), **options)
+    dummies = lm(f"y ~ x + {' + '.join(f'factor({each})' for each in effects)}", data, **options)
+    df = dummies.glance()["df_residual"][0]
+    expected = errors(dummies)[1] * np.sqrt(df / (df + nested))
+    if isinstance(options.get("cluster"), list):  # the dummies' covariance is clipped, so x is taken within workers
+        within = data.drop_nulls().with_columns(pl.col("x", "y") - pl.col("x", "y").mean().over("worker"))
+        expected = errors(lm("y ~ x", within, **options))[1]
+    np.testing.assert_allclose(errors(absorbed), expected, 1e-8)
+
+
 def shuffled(batch):
     return replace(take(batch, np.random.default_rng().permutation(batch.rows)), start=None)
 

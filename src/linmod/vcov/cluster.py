@@ -21,6 +21,7 @@ from linmod.errors import DataError
 from linmod.fitting.rows import FittedRows, Rows
 from linmod.printing.phrases import counted, listed
 from linmod.vcov.kind import CovarianceKind
+from linmod.vcov.nested_effects import ClusterKeys, nested_parameters
 from linmod.vcov.sandwich import Sandwich, require_residuals
 from linmod.vcov.score_sums import ScoreSums, observed_in
 
@@ -50,7 +51,8 @@ class Clustered(CovarianceKind):
         require_residuals(solution)
         meat, counts = np.zeros((solution.rank, solution.rank)), []
         crossings = _crossings(len(self.columns))
-        of_block = partial(_sums_by_crossing, isinstance(fitted_rows.source, MemorySource))
+        keys_in = partial(_keys_in, isinstance(fitted_rows.source, MemorySource))
+        of_block = partial(_sums_by_crossing, keys_in)
         for crossing, sums in zip(crossings, fitted_rows.reduce(of_block, _add_each), strict=True):
             scores = solution.working_root.T @ sums.totals().sums
             meat += (-1) ** (len(crossing) + 1) * (scores @ scores.T)
@@ -59,7 +61,8 @@ class Clustered(CovarianceKind):
         if (fewest := min(counts)) < 2:
             column = self.columns[counts.index(fewest)]
             raise DataError(f"Clustered errors need at least two clusters, and '{column}' has one.")
-        correction = fewest / (fewest - 1) * (solution.nobs - 1) / solution.df_residual
+        df = solution.df_residual + nested_parameters(fitted_rows, keys_in, counts)
+        correction = fewest / (fewest - 1) * (solution.nobs - 1) / df
         sizes = listed(list(map(str, counts)))
         note = f"Standard errors: clustered by {self.cluster} (CR1), {sizes} clusters; t on {fewest - 1} DF"
         return Sandwich.from_meat(solution, meat * correction, fewest - 1, note)
@@ -70,10 +73,21 @@ def _crossings(ways: int) -> list[tuple[int, ...]]:
     return [crossing for size in range(1, ways + 1) for crossing in combinations(range(ways), size)]
 
 
-def _sums_by_crossing(one_dictionary: bool, rows: Rows) -> list[ScoreSums]:
-    keys, observed = [_cluster_keys(column, one_dictionary) for column in rows.frame.clusters], observed_in(rows)
+def _sums_by_crossing(keys_in: ClusterKeys, rows: Rows) -> list[ScoreSums]:
+    keys, observed = keys_in(rows), observed_in(rows)
     crossed = (reduce(_crossed, (keys[way] for way in crossing)) for crossing in _crossings(len(keys)))
     return [ScoreSums.of(rows, each, observed) for each in crossed]
+
+
+def _keys_in(one_dictionary: bool, rows: Rows) -> list[Integers]:
+    """Each clustering's keys. An absorbed column has codes already, which are dense and so quicker to sum by."""
+    specification = rows.schema.specification
+    terms = zip(specification.terms.absorbed, rows.effect_codes, strict=True)
+    coded = {term.variables[0].node: codes for term, codes in terms if len(term.variables) == 1}
+    return [
+        coded[variable.node].astype(np.int64) if variable.node in coded else _cluster_keys(column, one_dictionary)
+        for variable, column in zip(specification.clusters, rows.frame.clusters, strict=True)
+    ]
 
 
 def _cluster_keys(column: Column, one_dictionary: bool) -> Integers:

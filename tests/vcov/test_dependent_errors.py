@@ -110,10 +110,8 @@ def test_text_is_a_time_once_it_has_an_order():
     ],
 )
 def test_absorbed_effects_count_as_dummies_unless_nested_in_a_clustering(effects, options, nested, hold):
-    team, strays = (
-        pl.format("team {}", pl.col("worker") % 5),
-        pl.int_range(pl.len()) == len(PANEL) - 2,
-    )  # the last complete row
+    team = pl.format("team {}", pl.col("worker") % 5)
+    strays = pl.int_range(pl.len()) == len(PANEL) - 2  # the last complete row
     data = PANEL.with_columns(team=team, nearly_team=pl.when(strays).then(pl.lit("another")).otherwise(team))
     absorbed = lm(f"y ~ x | {' + '.join(effects)}", hold(data), **options)
     dummies = lm(f"y ~ x + {' + '.join(f'factor({each})' for each in effects)}", data, **options)

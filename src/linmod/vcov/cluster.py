@@ -54,7 +54,7 @@ class Clustered(CovarianceKind):
         keys_in = partial(_keys_in, isinstance(fitted_rows.source, MemorySource))
         of_block = partial(_sums_by_crossing, keys_in)
         for crossing, sums in zip(crossings, fitted_rows.reduce(of_block, _add_each), strict=True):
-            scores = solution.working_root.T @ sums.totals().sums
+            scores = sums.totals().on_effects(solution)
             meat += (-1) ** (len(crossing) + 1) * (scores @ scores.T)
             if len(crossing) == 1:
                 counts.append(scores.shape[1])

@@ -70,10 +70,10 @@ class NeweyWest(CovarianceKind):
     def _by_time(self, fitted_rows: FittedRows) -> _Series:
         if _looks_sorted(fitted_rows) and (series := self._as_read(fitted_rows)).times.shortest_step > 0:
             return series
-        times, sums = fitted_rows.reduce(_sums_by_time).totals()
-        if len(times) < 2:
+        totals = fitted_rows.reduce(_sums_by_time).totals()
+        if len(times := totals.keys) < 2:
             raise DataError(f"Newey-West errors need at least two periods, and '{self.time}' has one.")
-        scores = fitted_rows.projection.solution.working_root.T @ sums
+        scores = totals.on_effects(fitted_rows.projection.solution)
         return _Series.of(scores, self._lags_for(len(times)), _Times.of(times))
 
     def _as_read(self, fitted_rows: FittedRows) -> _Series:

@@ -11,6 +11,7 @@ from linmod.arrays import Floats, Mask, Numbers
 from linmod.data.codes import encode_numbers
 from linmod.fitting.rows import Rows
 from linmod.solver.double_double import rounded
+from linmod.solver.solution import Solution
 
 _LEAST_TO_POOL = 1 << 21  # numbers; pooling fewer would cost more time than their memory is worth
 _PROBED_ROWS = 512
@@ -19,7 +20,11 @@ _WIDEST_RANGE = 4  # times the number of keys; beyond it, sorting them is cheape
 
 class KeyedSums(NamedTuple):
     keys: Numbers
-    sums: Floats  # a column for each key
+    sums: Floats  # a row for each working column but the response, and a column for each key
+
+    def on_effects(self, solution: Solution) -> Floats:
+        """The sums in the orthonormal columns, to which the effects belong."""
+        return solution.working_root[:-1].T @ self.sums
 
 
 @dataclass
@@ -38,16 +43,16 @@ class ScoreSums:
         block, residuals = rows.block, rows.weighted(rows.residuals)
         if not block.cell_sums.indicators and _seldom_repeat(keys):  # so sums within the block would save nothing
             scores = block.cell_sums.contract(rounded(block.dense) * residuals)
-            return cls([KeyedSums(keys[observed], scores[:, observed])])
+            return cls([KeyedSums(keys[observed], scores[:-1, observed].copy())])
         # Other rows have no residual to add, so they can join any group.
         groups = np.zeros(len(keys), np.intp)
         distinct, groups[observed] = encode_numbers(keys[observed])
         sums = block.totals_by_group(residuals, groups, max(len(distinct), 1))
-        return cls([KeyedSums(distinct, sums[:, : len(distinct)])])
+        return cls([KeyedSums(distinct, sums[:-1, : len(distinct)])])
 
     def __add__(self, other: ScoreSums) -> ScoreSums:
         joined = ScoreSums(self.parts + other.parts)
-        first, *rest = (part.sums.size for part in joined.parts)
+        first, *rest = (part.sums.size + part.keys.size for part in joined.parts)
         is_due = sum(rest) > max(first, _LEAST_TO_POOL) or (len(rest) > 256 and sum(rest) > first)
         return ScoreSums([joined.totals()]) if is_due else joined
 

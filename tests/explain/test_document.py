@@ -46,7 +46,7 @@ def test_names_appear_as_typed_in_latex(name, in_a_document, in_a_notebook):
 
 def test_a_name_cannot_break_a_line():
     text = lm("y ~ g", {"y": DATA["y"], "g": [f"{level}\n# \x1b" for level in DATA["b"]]}).explain()
-    assert r"v\n# \033 against" in text
+    assert r"v\n# \033 rather" in text
     assert "\x1b" not in text + text.markdown + text.html
 
 

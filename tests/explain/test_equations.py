@@ -1,3 +1,4 @@
+import itertools
 import math
 import re
 
@@ -52,3 +53,17 @@ def test_latex_has_powers_of_ten_and_short_lines():
     latex = lm("y ~ x + u + e + w + z", data).equation().latex
     assert re.search(r"\\widehat\{\\text\{y\}\} &= [\d.]+ \+ [\d.]+ \\cdot 10\^\{-10\}\\,\\text\{x\}", latex)
     assert latex.count("\\\\\n") == 1
+
+
+@pytest.mark.parametrize(
+    "formula", ["y ~ poly(x, 3) + u", "y ~ poly(year, 3)", "y ~ a * poly(x, 2)", "y ~ 0 + poly(log(e), 2)"]
+)
+def test_an_orthogonal_polynomial_is_also_given_in_plain_powers(formula):
+    model = lm(formula, DATA | {"year": np.round(DATA["x"]) + 2010})
+    _, *plain = [line for block in model.equation().blocks if isinstance(block, Equations) for line in block.lines]
+    assert plain
+    for equation, x in itertools.product(plain, (1.0, 4.0, 7.0)):
+        row = {"a": equation.left if equation.for_level else "B", "b": "u", "x": x, "u": 1, "e": x, "year": 2010 + x}
+        bases = {"x": x, "year": 2010 + x, "log(e)": math.log(x)}
+        row |= {f"{name}^{power}": value**power for name, value in bases.items() for power in (2, 3)}
+        assert worked_out(equation, row) == pytest.approx(model.predict(row)[0], abs=0.05)

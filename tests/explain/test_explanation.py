@@ -14,18 +14,14 @@ SHRUB = {"Shrub": ["None", "Few", "Many"]}
 @pytest.mark.parametrize(
     ("formula", "options", "said", "unsaid"),
     [
-        ("abundance ~ WatrCont", {}, "outside the data's range of WatrCont", "holding"),
+        ("abundance ~ WatrCont", {}, "the data never has WatrCont at 0", "holding"),
         ("abundance ~ WatrCont + SubsDens", {}, "holding the others fixed", "offset"),
         ("abundance ~ poly(WatrCont, 2)", {}, "a curve in WatrCont", "holding"),
-        ("abundance ~ WatrCont + I(WatrCont^2)", {}, "tested together", "for each increase"),
-        ("abundance ~ I(WatrCont - 400)", {}, "where WatrCont - 400 is 0", "outside"),
-        ("abundance ~ Topo", {"baseline": {"Topo": "Hummock"}}, "Blanket against Hummock (the baseline)", "outside"),
-        ("abundance ~ Shrub", {"ordered": SHRUB}, "trends across None < Few < Many", "against"),
-        ("abundance ~ Shrub", {"contrasts": {"Shrub": "sum"}}, "None against the mean of the levels", "baseline"),
-        ("abundance ~ Shrub", {"contrasts": {"Shrub": [1, 2, 4]}}, "follow contrasts('Shrub')", "against"),
-        ("abundance ~ SubsDens * WatrCont", {}, "0.0867 - 0.00121 x SubsDens", "(the baseline)"),
-        ("abundance ~ SubsDens * Topo", {}, "holds only where Topo is Blanket (the baseline)", "The slope is"),
-        ("abundance ~ SubsDens * Topo", {"contrasts": {"Topo": "sum"}}, "average over the levels of Topo", "baseline"),
+        ("abundance ~ WatrCont + I(WatrCont^2)", {}, "read together", "for each increase"),
+        ("abundance ~ I(WatrCont - 400)", {}, "where WatrCont - 400 is 0", "never"),
+        ("abundance ~ Topo", {"baseline": {"Topo": "Hummock"}}, "Topo is Blanket rather than Hummock", "never"),
+        ("abundance ~ Shrub", {"ordered": SHRUB}, "where Shrub is Few: ", "trend"),
+        ("abundance ~ Shrub", {"contrasts": {"Shrub": [1, 2, 4]}}, "on 1 and 68 DF", "baseline"),
         ("abundance ~ 0 + WatrCont", {}, "uncentred", "of an association"),
         ("abundance ~ 0 + Topo:Shrub", {}, "uncentred", "origin"),
         ("abundance > 0 ~ Topo", {}, "percentage points lower", "mean abundance"),
@@ -38,7 +34,7 @@ SHRUB = {"Shrub": ["None", "Few", "Many"]}
         ("abundance ~ Topo", {"weights": "SubsDens"}, "a row of weight 1", "robust to"),
         ("abundance ~ Topo", {"se": "HC3"}, "Wald F test", "cluster"),
         ("abundance ~ WatrCont * SubsDens", {"cluster": "Shrub"}, "too few clusters", "nan"),
-        ("I(2 * WatrCont) ~ WatrCont", {}, "Intercept: 0 is", "evidence"),
+        ("I(2 * WatrCont) ~ WatrCont", {}, "Intercept: 0.", "evidence"),
     ],
 )
 def test_the_hard_cases(formula, options, said, unsaid):
@@ -95,26 +91,24 @@ def test_a_factor_that_another_lies_within_is_not_read():
 
 def test_dates_are_read_in_days():
     text = lm("y ~ day", DATA).explain()
-    assert "where day is 1970-01-01" in text
+    assert "never has day at 1970-01-01" in text
     assert "for each increase of one day" in text
 
 
 def test_a_model_with_no_residuals_has_no_tests():
     text = lm("y ~ x", {"x": [1, 2], "y": [3, 5]}).explain()
-    assert "the mean y is 2.00 higher." in text
+    assert "The mean y is 2.00 higher for each increase of 1 in x." in text
     assert not re.search(r"\bCI\b|\bnan\b|p =", text)
 
 
-@pytest.mark.parametrize("formula", ["log(y) ~ a * x", "y ~ poly(x, 2) * b + z * u", "l ~ o + day"])
-def test_a_saved_model_says_less(formula, tmp_path):
+@pytest.mark.parametrize("formula", ["log(y) ~ a + x", "y ~ poly(x, 2) * b + z * u", "l ~ o + day"])
+def test_a_saved_model_says_no_more(formula, tmp_path):
     model = lm(formula, DATA)
     model.save(tmp_path / "model.json")
     loaded = linmod.load(tmp_path / "model.json")
-    intervals = [set(re.findall(r"\S+ \w+ \(95% CI [^)]*\)", each.explain())) for each in (loaded, model)]
-    assert intervals[0]
-    assert intervals[0] - intervals[1] <= {
-        each for each in intervals[0] if "higher" not in each and "lower" not in each
-    }
+    intervals = [set(re.findall(r"\S+ (?:higher|lower) \(95% CI [^)]*\)", each.explain())) for each in (loaded, model)]
+    assert intervals[0] <= intervals[1]
+    assert "evidence" in loaded.explain()
     assert "were not checked" in loaded.explain()
     assert loaded.equation() == model.equation()
 

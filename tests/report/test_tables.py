@@ -1,5 +1,8 @@
+import re
+
 import numpy as np
 import pytest
+from support.explained import assert_rounds_to, bullets
 from support.plot_reading import DATA, R
 
 from linmod import lm
@@ -35,3 +38,13 @@ def test_few_rows_or_clusters_are_left_out_one_at_a_time():
 
 def test_the_headline_names_an_uncentred_r_squared():
     assert "Uncentred R²" in tables.headline(lm("mpg ~ 0 + wt", DATA["cars"])._fit)
+
+
+@pytest.mark.parametrize("options", [{}, {"se": "HC3"}])
+@pytest.mark.parametrize("formula", ["mpg ~ disp + wt + hp", "mpg ~ wt * factor(gear) + hp"])
+def test_the_words_and_the_table_give_each_term_the_same_p_value(formula, options):
+    model = lm(formula, DATA["cars"], **options)
+    read = list(bullets(model.explain(1e-9)).values())  # a level at which every main effect is read
+    rows = tables.anova(model._fit).rows[:-1]
+    for bullet, row in zip(read[: len(rows)], rows, strict=True):
+        assert_rounds_to(re.search(r"p = ([^)]+)\)", bullet.text)[1], float(row[-1]))

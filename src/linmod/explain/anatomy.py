@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from linmod.inference.submodels import dependences, with_columns
 _KEEPING_LEVELS = ("factor", "as.factor", "ordered", "as.ordered", "as.character", "relevel")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Predictor:
     """Variables that share a column of the data, as `x` and `I(x^2)` do, and so cannot change one at a time."""
 
@@ -34,6 +35,14 @@ class Predictor:
     @property
     def index(self) -> int:
         return self.variables[0]
+
+    @property
+    def subject(self) -> str:
+        """What a sentence calls it: the column behind it, if there is just one."""
+        return self.columns[0] if len(self.columns) == 1 else self.name
+
+
+Effect: TypeAlias = tuple[Predictor, ...]  # one predictor, or several that interact
 
 
 def name_of(variable: Variable | Node) -> str:
@@ -63,12 +72,13 @@ class Anatomy:
     def __init__(self, fit: Fit) -> None:
         self.fit, self.schema = fit, fit.schema
         self.aliased = fit.is_aliased
+        self.absorbed = tuple(term.label for term in fit.terms.absorbed)
         every = range(len(fit.terms.terms))
         self.terms = [term for term in every if not self.aliased[fit.schema.columns_of(term)].all()]
         self.coded = fit.schema.contrast_coded
         self.predictors = self._predictors()
         owner = {index: predictor for predictor in self.predictors for index in predictor.variables}
-        self.effects: dict[tuple[Predictor, ...], list[int]] = {}  # the terms of each set of predictors
+        self.effects: dict[Effect, list[int]] = {}  # the terms of each
         for term in self.terms:
             members = sorted({owner[index] for index in fit.terms.terms[term].variables}, key=lambda each: each.index)
             self.effects.setdefault(tuple(members), []).append(term)
@@ -101,8 +111,11 @@ class Anatomy:
     def columns(self, terms: Iterable[int]) -> Integers:
         return np.flatnonzero(np.isin(self.schema.column_terms - 1, list(terms)))
 
+    def terms_of(self, effects: Iterable[Effect]) -> list[int]:
+        return sorted(term for effect in effects for term in self.effects[effect])
+
     def terms_with(self, predictor: Predictor) -> list[int]:
-        return sorted(term for members, terms in self.effects.items() if predictor in members for term in terms)
+        return self.terms_of(effect for effect in self.effects if predictor in effect)
 
     def is_readable(self, terms: Iterable[int]) -> bool:
         return self.unreadable.isdisjoint(self.columns(terms).tolist())
@@ -122,8 +135,8 @@ class Anatomy:
 
     @cached_property
     def has_constant(self) -> bool:
-        """Whether there is an intercept, or a term of factors that stands in for one."""
-        return self.fit.terms.intercept or any(all(each.coding for each in members) for members in self.effects)
+        """Whether there is an intercept, or absorbed effects or a term of factors that stand in for one."""
+        return self.fit.terms.has_constant or any(all(each.coding for each in members) for members in self.effects)
 
     @cached_property
     def sizes(self) -> Floats:
@@ -148,7 +161,8 @@ class Anatomy:
     @cached_property
     def duplicates(self) -> dict[int, list[int]]:
         """For each aliased column, the fitted ones that it is a combination of."""
-        return dependences(self.fit)
+        explained = self.fit.is_explained_by_effects
+        return {column: [] if explained[column] else others for column, others in dependences(self.fit).items()}
 
     @cached_property
     def unreadable(self) -> frozenset[int]:

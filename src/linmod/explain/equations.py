@@ -12,6 +12,7 @@ import numpy as np
 from linmod.design.predictor_values import Points
 from linmod.explain.anatomy import Anatomy, factor_name, name_of
 from linmod.explain.document import Block, Equation, Equations, Paragraph, Product, Text, text_of
+from linmod.explain.powers import Powers, powers_of
 from linmod.fit import Fit
 from linmod.formula import Name
 from linmod.options import array_column
@@ -26,16 +27,21 @@ _MOST_EQUATIONS = 12
 
 def equation(fit: Fit) -> Text:
     anatomy = Anatomy(fit)
-    response, digits = name_of(fit.terms.response), _digits(anatomy)
-    whole = Equation(response, tuple(_sum(anatomy, {}, digits)), times=times_sign(fit))
-    return text_of([Equations((whole,)), *_by_level(anatomy, digits), *map(Paragraph, _notes(anatomy, whole))])
+    response, digits, powers = name_of(fit.terms.response), _digits(anatomy), powers_of(anatomy)
+    whole = Equation(response, tuple(_sum(anatomy, {}, digits, {})), times=_times_sign(fit))
+    blocks: list[Block] = [Equations((whole,))]
+    if powers:
+        digits = max(digits, *(each.digits for each in powers.values()))
+        plain = Equation(response, tuple(_sum(anatomy, {}, digits, powers)), times=whole.times)
+        blocks += [Paragraph("In plain powers:"), Equations((plain,))]
+    return text_of([*blocks, *_by_level(anatomy, digits, powers), *map(Paragraph, _notes(anatomy, whole))])
 
 
-def times_sign(fit: Fit) -> str:
+def _times_sign(fit: Fit) -> str:
     return "*" if any(name.lower() == "x" for name in fit.schema.kinds) else "x"
 
 
-def collected(anatomy: Anatomy, terms: Sequence[int], levels: Mapping[int, int]) -> dict[Names, float]:
+def _collected(anatomy: Anatomy, terms: Sequence[int], levels: Mapping[int, int]) -> dict[Names, float]:
     """The coefficients of some terms once factors are set to `levels`, added up by what they still multiply."""
     fit, sums = anatomy.fit, dict[Names, float]()
     for term in terms:
@@ -51,6 +57,22 @@ def collected(anatomy: Anatomy, terms: Sequence[int], levels: Mapping[int, int])
                 names = tuple((i, _column_name(anatomy, i, pick, coded[i])) for i, pick in parts if i not in levels)
                 sums[names] = sums.get(names, 0.0) + float(weight * coefficient)
     return sums
+
+
+def _in_powers(sums: dict[Names, float], powers: Mapping[str, Powers]) -> dict[Names, float]:
+    """With each orthogonal polynomial multiplied out."""
+    plain: dict[Names, float] = {}
+    for names, coefficient in sums.items():
+        expansions = [
+            [((index, power), multiple) for power, multiple in powers[name].multiples.items()]
+            if name in powers
+            else [((index, name), 1.0)]
+            for index, name in names
+        ]
+        for product in itertools.product(*expansions):
+            key = tuple(named for named, _ in product if named[1])
+            plain[key] = plain.get(key, 0.0) + coefficient * math.prod(multiple for _, multiple in product)
+    return plain
 
 
 def offset_names(fit: Fit) -> list[str]:
@@ -78,7 +100,7 @@ def _digits(anatomy: Anatomy) -> int:
     return min(math.ceil(math.log10(ratio)) + 2, 15) if 100 < ratio < math.inf else 4
 
 
-def _sum(anatomy: Anatomy, levels: Mapping[int, int], digits: int) -> Iterator[Product]:
+def _sum(anatomy: Anatomy, levels: Mapping[int, int], digits: int, powers: Mapping[str, Powers]) -> Iterator[Product]:
     fit = anatomy.fit
     free = {term: [index for index in fit.terms.terms[term].variables if index not in levels] for term in anatomy.terms}
     widths = {
@@ -86,18 +108,20 @@ def _sum(anatomy: Anatomy, levels: Mapping[int, int], digits: int) -> Iterator[P
         for term, indexes in free.items()
     }
     wide = [term for term in anatomy.terms if widths[term] > _MOST_COLUMNS_OF_A_TERM]
-    sums = collected(anatomy, [term for term in anatomy.terms if term not in wide], levels)
-    if fit.terms.intercept or () in sums or not (sums or wide or fit.specification.offsets):
+    sums = _in_powers(_collected(anatomy, [term for term in anatomy.terms if term not in wide], levels), powers)
+    if fit.terms.intercept or () in sums or not (sums or wide or fit.specification.offsets or anatomy.absorbed):
         yield Product(figure(sums.pop((), 0.0) + (anatomy.values[0] if fit.terms.intercept else 0), digits))
     for names, coefficient in sums.items():
         yield Product(figure(coefficient, digits), tuple(name for _, name in names))
     for label in dict.fromkeys(":".join(name_of(fit.terms.variables[index]) for index in free[term]) for term in wide):
         yield Product("", (f"(terms in {label})",))
+    for label in anatomy.absorbed:
+        yield Product("", (f"(effect of {label})",))
     for name in offset_names(fit):
         yield Product("", (f"({name})" if " " in name or name.startswith("-") else name,))
 
 
-def _by_level(anatomy: Anatomy, digits: int) -> Iterator[Block]:
+def _by_level(anatomy: Anatomy, digits: int, powers: Mapping[str, Powers]) -> Iterator[Block]:
     fit = anatomy.fit
     factors = {each.index: each for each in anatomy.predictors if each.coding and anatomy.partners(each)}
     if not factors:
@@ -109,7 +133,7 @@ def _by_level(anatomy: Anatomy, digits: int) -> Iterator[Block]:
         levels = dict(zip(factors, cell, strict=True))
         label = ", ".join(coding.levels[level] for coding, level in zip(codings, cell, strict=True))
         if _can_estimate(anatomy, levels):
-            lines.append(Equation(label, tuple(_sum(anatomy, levels, digits)), True, times_sign(fit)))
+            lines.append(Equation(label, tuple(_sum(anatomy, levels, digits, powers)), True, _times_sign(fit)))
         else:
             unknown.append(f"({label})" if len(cell) > 1 else label)
     names = listed([each.name for each in factors.values()])
@@ -154,6 +178,8 @@ def _notes(anatomy: Anatomy, whole: Equation) -> Iterator[str]:
     for kind, unit in (("date", "days"), ("timestamp", "seconds")):
         if times := [name for name in names if fit.schema.kinds.get(name) == kind]:
             yield f"{kind.capitalize()}s count in {unit} since 1970: {listed(list(dict.fromkeys(times)))}."
+    if anatomy.absorbed:
+        yield "fixed_effects() gives the absorbed effects."
     if any(name.startswith("(terms in ") for name in names):
         yield f"coef() lists all {counted(len(fit.names), 'coefficient')}."
     if aliased := [name for name, gone in zip(fit.names, anatomy.aliased, strict=True) if gone]:

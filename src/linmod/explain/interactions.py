@@ -1,63 +1,76 @@
-"""Readings of the terms in which predictors interact."""
+"""The words for interactions: their tests, and how they bear on the reading of each predictor."""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+import math
 
-from linmod.explain.anatomy import Predictor, name_of
+from linmod.explain.anatomy import Effect, Predictor
 from linmod.explain.document import Bullet
-from linmod.explain.numerics import MOST_DETAILS
-from linmod.explain.reader import Reader
-from linmod.explain.settings import Comparison, comparisons_of, step_of
-from linmod.explain.units import Scale
+from linmod.explain.reader import INSEPARABLE, Reader, Reading
 from linmod.printing.phrases import listed
 
 
-def read_interaction(reader: Reader, members: tuple[Predictor, ...]) -> Bullet:
-    terms = reader.effects[members]
-    lead = " + ".join(
-        ":".join(name_of(reader.fit.terms.variables[i]) for i in reader.fit.terms.terms[term].variables)
-        for term in terms
-    )
-    further = {each for other in reader.effects if {*members} < {*other} for each in other} - {*members}
-    if further:
-        names = listed([each.name for each in reader.predictors if each in further])
-        return Bullet(lead, f"the model lets this interaction change with {names}, so it is not read or tested alone.")
-    columns = reader.columns(terms)
-    margins = itertools.combinations(members, len(members) - 1)
-    if absent := [":".join(each.name for each in rest) for rest in margins if rest not in reader.effects]:
-        text = f"the model has no separate term for {' or '.join(absent)}, so this is not a pure interaction."
-        return Bullet(lead, text + reader.test_columns(columns, "that it adds to the rest of the model"))
-    first, *others = sorted(members, key=lambda each: each.coding is not None)
-    aspect = "slope of" if first.is_line else "differences between the levels of" if first.coding else "shape of"
-    text = f"lets the {aspect} {first.name} change with {others[0].name}"
-    text += f", in a way that depends on {listed([each.name for each in others[1:]])}." if others[1:] else "."
-    simple = len(members) == 2 and all(each.is_line or each.coding for each in members) and len(columns) <= MOST_DETAILS
-    details = tuple(_interaction_details(reader, first, others[0], terms[0])) if simple else ()
-    if len(columns) == len(details) == 1:
-        return Bullet(lead, details[0])
-    return Bullet(lead, text + reader.test_columns(columns, "of this interaction"), details)
+def name_of_effect(effect: Effect) -> str:
+    return ":".join(each.subject for each in effect)
 
 
-def _interaction_details(reader: Reader, first: Predictor, second: Predictor, term: int) -> Iterator[str]:
-    """A sentence for each coefficient of a two-way interaction."""
-    options: dict[int, list[Comparison]] = {}
-    for member, coded in zip(sorted((first, second), key=lambda each: each.index), reader.coded[term], strict=True):
-        if member.coding:
-            options[member.index] = comparisons_of(member.coding)[0] if coded else []
-        else:
-            step = step_of(reader, member)
-            options[member.index] = [Comparison(step.words, multiple=1.0 if member is first else step.size)]
-    if not all(options.values()) or any(each[0].is_trend for each in options.values()):
-        return
-    scale = Scale("", reader.scale.coverage, probability=reader.scale.probability)
-    on = f", on the scale of {name_of(reader.fit.terms.response)}," if reader.scale.log_base else ""
-    for column, parts in zip(reader.schema.columns_of(term), reader.parts(term), strict=True):
-        if found := reader.coefficients[column]:
-            one, other = (options[each.index][dict(parts)[each.index]] for each in (first, second))
-            subject = f"the difference {one.difference}" if first.coding else f"the slope of {first.name}"
-            change = scale.change(found.interval.times(one.multiple * other.multiple))
-            opening = f"for {other.words}" if second.coding else other.words
-            text = f"{opening}, {subject}{on} is {change}."
-            yield text + reader.decision(found.p_value, "of an interaction")
+def read_interaction(reader: Reader, effect: Effect) -> Bullet:
+    lead, test = name_of_effect(effect), reader.test(effect)
+    first, second, *others = (each.subject for each in sorted(effect, key=lambda each: each.coding is not None))
+    if not reader.is_pure(effect):
+        margins = itertools.combinations(effect, len(effect) - 1)
+        absent = " or ".join(name_of_effect(rest) for rest in margins if rest not in reader.effects)
+        text = f"the model has no separate term for {absent}, so this is not a pure interaction."
+        return Bullet(lead, text + reader.decision(test, "that it adds to the rest of the model"))
+    claim = f"that the association with {first} depends on {second}"
+    if others:
+        claim = f"that the interaction of {first} and {second} depends on {listed(others)}"
+    if not (decision := reader.decision(test, claim).strip()):
+        return Bullet(lead, "there is no test of this interaction, so each part is read at values of the others.")
+    if not reader.is_clear(test.p_value) and effect not in reader.unsupported:
+        decision += " It is still allowed for, as part of a larger interaction."
+    return Bullet(lead, decision[0].lower() + decision[1:])
+
+
+def _supported(reader: Reader, predictor: Predictor) -> list[float]:
+    """The p-values of its interactions that the data supports."""
+    tests = (reader.test(effect) for effect in reader.interactions(predictor) if reader.is_pure(effect))
+    return [test.p_value for test in tests if reader.is_clear(test.p_value)]
+
+
+def dependence(reader: Reader, predictor: Predictor) -> str:
+    """A clause on why a predictor is read at several values of others."""
+    names = listed([each.subject for each in reader.modifiers(predictor)])
+    if not (p_values := _supported(reader, predictor)):
+        return f"the model lets the association with {predictor.subject} change with {names}"
+    p_value = reader.p(p_values[0]) if len(reader.interactions(predictor)) == 1 else ""
+    return f"the association with {predictor.subject} depends on {names}{p_value}"
+
+
+def preface(reader: Reader, predictor: Predictor) -> str:
+    """`dependence`, if that is a finding and not just how the formula was written."""
+    return dependence(reader, predictor) if _supported(reader, predictor) else ""
+
+
+def strongest(reader: Reader, predictor: Predictor, simple: float) -> float:
+    """The p-value by which a predictor that interacts is ranked, given that of its `simple` effects."""
+    return min((each for each in (simple, *_supported(reader, predictor)) if not math.isnan(each)), default=math.nan)
+
+
+def unread(reader: Reader, predictor: Predictor) -> Reading:
+    """Just the tests, for a predictor whose effect cannot be put as a few numbers within the data."""
+    has_own = (predictor,) in reader.effects and predictor != reader.stand_in
+    if modifiers := reader.modifiers(predictor):
+        depends = dependence(reader, predictor)
+        names = listed([each.subject for each in modifiers])
+        method = "pairs()" if predictor.coding else "slopes()"
+        text = f"{depends}, and no short reading stays within the data. {method} gives it at chosen values of {names}."
+        return Reading(Bullet(predictor.name, text), depends, strongest(reader, predictor, math.nan))
+    if not has_own or not (test := reader.test((predictor,))).df:
+        return Reading(Bullet(predictor.name, INSEPARABLE))
+    claim = f"of an association with {predictor.subject}"
+    decision = reader.decision(test, claim if reader.has_constant else "that they are not all 0")
+    text = f"its coefficients act together with others, so they are not read singly.{decision}"
+    finding = f"the {reader.scale.noun} varies with {predictor.subject}{reader.p(test.p_value)}"
+    return Reading(Bullet(predictor.name, text), finding, test.p_value)

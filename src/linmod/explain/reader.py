@@ -1,53 +1,60 @@
-"""What every reading needs: estimates, tests and the decisions on them, and what the data's values are like."""
+"""What every reading needs beside the evidence: the data's values, the reference grid, and the words for a test."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
-from functools import cached_property, partial
-from typing import NamedTuple
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from linmod.arrays import Floats, Integers
-from linmod.data import Batch, Factor
+from linmod.data import Factor
 from linmod.design.model_frame import empty_batch
 from linmod.design.variables import BaseColumn
-from linmod.explain.anatomy import Anatomy, Predictor, name_of, without_noise
-from linmod.explain.units import Interval, Scale, logarithm, unwrapped
+from linmod.errors import LinmodError
+from linmod.explain.anatomy import Predictor, name_of
+from linmod.explain.document import Bullet
+from linmod.explain.evidence import Evidence, FTest
+from linmod.explain.extents import Extent, extent_of_columns
+from linmod.explain.units import Scale, logarithm, unwrapped
 from linmod.fit import Fit
 from linmod.fitting.linear_functions import LinearFunctions
-from linmod.fitting.rows import Rows
 from linmod.formula import Name
 from linmod.functions import evaluate
-from linmod.inference.coefficients import standard_errors, t_columns
-from linmod.inference.distributions import f_p_value
-from linmod.inference.emmeans.derivatives import as_rows
-from linmod.inference.predictors.summaries import NumericSummary, summarise_predictors
-from linmod.inference.submodels import ExtraSumOfSquares, added_by, lost_if_zero
+from linmod.inference.emmeans.margins import Direction, Margins
+from linmod.inference.emmeans.nested_factors import nesting
+from linmod.inference.predictors.summaries import FactorSummary, NumericSummary, summarise_predictors
 from linmod.printing.phrases import figure, p_value_text
 
-
-class Estimate(NamedTuple):
-    interval: Interval
-    p_value: float
+MOST_DETAILS = 12
+INSEPARABLE = "the data cannot separate it from other terms, so its coefficients have no reading of their own."
 
 
-class _Extent(NamedTuple):
-    """Each array has an entry for the response, and then for each of the reader's `base_columns`."""
+class Reading(NamedTuple):
+    """What the model says of one predictor: in full, and in a sentence that could lead the explanation."""
 
-    lows: Floats
-    highs: Floats
-    binary: bool  # whether the response is always 0 or 1
+    bullet: Bullet
+    finding: str = ""  # with neither a capital nor a full stop
+    p_value: float = math.nan  # of any association with the response
+    preface: str = ""  # a clause on the interaction that the finding is split by, if the data supports one
 
 
-class Reader(Anatomy):
+class Levels(NamedTuple):
+    """The values of a column that stand for a factor's levels, or the two values of a column that has no others."""
+
+    name: str
+    column: str
+    labels: tuple[str, ...]
+    values: tuple[Any, ...]
+
+
+class Reader(Evidence):
     def __init__(self, fit: Fit, alpha: float) -> None:
-        super().__init__(fit)
-        self.alpha, self.has_rows = alpha, fit.source is not None
-        self.perfect = fit.is_perfect
+        super().__init__(fit, alpha)
+        self.has_rows = fit.source is not None
         self.base_columns = list(dict.fromkeys(column for each in self.predictors for column in each.base_columns))
         self.scale = self._scale()
+        # An offset or absorbed effects leave only differences to be read.
+        self.has_means = not fit.specification.offsets and fit.can("level errors")
 
     def _scale(self) -> Scale:
         response, builder = self.fit.terms.response, self.schema.builder
@@ -63,89 +70,96 @@ class Reader(Anatomy):
             return Scale(f"probability that {name} is 1", coverage, probability=True)
         return Scale(f"mean {name}", coverage)
 
+    # The data's values
+
     @cached_property
-    def _extent(self) -> _Extent:
-        return self.fit.rows("explain()").reduce(partial(_extent_of, self.base_columns), _widen)
+    def _extent(self) -> Extent:
+        return extent_of_columns(self.fit, self.base_columns)
 
     def extent(self, base_column: BaseColumn) -> tuple[float, float] | None:
-        """The least and greatest value in the fitted rows, if the model still has them."""
-        if not self.has_rows:
-            return None
-        position = 1 + self.base_columns.index(base_column)
-        return float(self._extent.lows[position]), float(self._extent.highs[position])
-
-    def column(self, predictor: Predictor) -> NumericSummary | None:
-        """The column of numbers that all of a predictor comes from, if there is one and the rows are at hand."""
-        if not self.has_rows or len(predictor.columns) != 1 or self.schema.codings.keys() & predictor.variables:
-            return None
-        described = summarise_predictors(self.fit)[predictor.columns[0]]
-        return described if isinstance(described, NumericSummary) and described.min < described.max else None
-
-    def numbers_at(self, predictor: Predictor, values: Iterable[float]) -> dict[BaseColumn, Floats] | None:
-        """The predictor's base columns where its `column` has these values, unless some are undefined there."""
-        given = np.array(list(values), np.float64)
-        batch, inputs = Batch({predictor.columns[0]: given}, len(given)), self.schema.inputs
-        numbers = {
-            base_column: as_rows(evaluate(inputs[base_column[0]].node, batch))[base_column[1] or 0]
-            for base_column in predictor.base_columns
-        }
-        return numbers if np.isfinite(list(numbers.values())).all() else None
-
-    def estimates(self, functions: LinearFunctions, reach: float = 1.0) -> list[Estimate | None]:
-        """None for what the data cannot tell, and for what the formula fixes at zero. `reach` is a slope's range."""
-        errors = self.fit.errors(functions)
-        estimates = without_noise(self.fit.estimates(functions), errors)
-        known = ~self.fit.is_fixed_at_zero(functions) & self.effective_fit.can_estimate(functions * reach)
-        return self._estimates(np.where(known, estimates, np.nan), errors)
+        """The least and greatest value in the fitted rows, if the model knows them."""
+        if self.has_rows:
+            position = 1 + self.base_columns.index(base_column)
+            return float(self._extent.lows[position]), float(self._extent.highs[position])
+        node = self.schema.inputs[base_column[0]].node
+        column = self._summaries.get(node.name) if isinstance(node, Name) else None
+        return (column.min, column.max) if isinstance(column, NumericSummary) else None
 
     @cached_property
-    def coefficients(self) -> list[Estimate | None]:
-        """None for those that have no right reading."""
-        estimates = self.values.copy()
-        estimates[list(self.unreadable)] = np.nan
-        return self._estimates(estimates, standard_errors(self.fit))
+    def _summaries(self) -> Mapping[str, NumericSummary | FactorSummary]:
+        try:
+            return summarise_predictors(self.fit).columns
+        except LinmodError:
+            if self.has_rows:
+                raise
+            return {}  # the model was saved without them
 
-    def _estimates(self, estimates: Floats, errors: Floats) -> list[Estimate | None]:
-        table = t_columns(estimates, np.where(self.perfect, np.nan, errors), self.fit.covariance.df, 1 - self.alpha)
-        rows = zip(*(table[name].tolist() for name in ("estimate", "conf_low", "conf_high", "p_value")), strict=True)
-        return [None if math.isnan(value) else Estimate(Interval(value, low, high), p) for value, low, high, p in rows]
+    def _summary(self, predictor: Predictor) -> NumericSummary | FactorSummary | None:
+        return self._summaries.get(predictor.columns[0]) if len(predictor.columns) == 1 else None
 
-    def decision(self, p_value: float, claim: str, statistic: str = "") -> str:
-        """A sentence, with a space before it; or nothing, if there is no test."""
+    def column(self, predictor: Predictor) -> NumericSummary | None:
+        """The column of numbers that all of a numeric predictor comes from, if there is one."""
+        if self.schema.codings.keys() & predictor.variables:
+            return None
+        column = self._summary(predictor)
+        return column if isinstance(column, NumericSummary) and column.min < column.max else None
+
+    def levels(self, predictor: Predictor) -> Levels | None:
+        """None for a predictor that has none, or whose levels are not those of one column."""
+        column, coding = self._summary(predictor), predictor.coding
+        if isinstance(column, FactorSummary):
+            fits = coding and len(coding.levels) == len(column.levels)
+            return Levels(column.name, column.name, column.levels, column.levels) if fits else None
+        if column and coding:
+            steps = column.steps.get(coding.label, {})
+            fits = tuple(steps) == coding.levels
+            return Levels(predictor.name, column.name, coding.levels, tuple(steps.values())) if fits else None
+        if column and column.two_valued and predictor.is_line:
+            values = (column.min, column.max)
+            return Levels(column.name, column.name, tuple(column.spell(each, 6) for each in values), values)
+        return None
+
+    def margins(self, focus: str | None, at: Mapping[str, Any]) -> Margins | None:
+        """The reference grid, unless the model cannot be evaluated there or was saved without what that needs."""
+        try:
+            return Margins(self.fit, "explain()", focus, None, at)
+        except LinmodError:
+            return None
+
+    def functions(self, margins: Margins | None, along: Direction | None = None) -> LinearFunctions | None:
+        """The means over a grid, or the slopes `along` an input, unless a term is undefined there."""
+        try:
+            return margins.functions(along)[0] if margins else None
+        except LinmodError:
+            return None
+
+    def modifiers(self, predictor: Predictor) -> list[Predictor]:
+        """Those that it must be read at each value of. A factor is averaged over any that are nested in it."""
+        met = {other for effect in self.interactions(predictor) for other in effect} - {predictor}
+        return [other for other in self.predictors if other in met and not self.lies_within(other, predictor)]
+
+    def lies_within(self, inner: Predictor, outer: Predictor) -> bool:
+        if not (inner.coding and outer.coding and self.levels(inner) and self.levels(outer)):
+            return False
+        return outer.columns[0] in nesting(self.fit).parents.get(inner.columns[0], ())
+
+    # The words for a test
+
+    def is_clear(self, p_value: float) -> bool:
+        return p_value < self.alpha
+
+    def p(self, p_value: float, remark: str = "") -> str:
+        """In brackets, with a space before; or nothing, if there is no test."""
+        return "" if math.isnan(p_value) else f" ({p_value_text(p_value, self.alpha)}{remark})"
+
+    def decision(self, test: FTest | float, claim: str) -> str:
+        """A sentence, with a space before it, on an F test or a p-value; or nothing, if there is no test."""
+        p_value, statistic = test, ""
+        if isinstance(test, FTest):
+            p_value = test.p_value
+            statistic = f"F = {figure(test.statistic)} on {test.df} and {self.fit.covariance.df} DF, "
+        assert isinstance(p_value, float)
         if math.isnan(p_value) or self.perfect:
             return ""
-        verdict = "Significant evidence" if p_value < self.alpha else "No clear evidence"
+        verdict = "Significant evidence" if self.is_clear(p_value) else "No clear evidence"
         return f" {verdict} {claim} ({statistic}{p_value_text(p_value, self.alpha)})."
-
-    def f_decision(self, statistic: float, df: int, claim: str) -> str:
-        denominator = self.fit.covariance.df
-        p_value = float(f_p_value(statistic, df, denominator))
-        return self.decision(p_value, claim, f"F = {figure(statistic)} on {df} and {denominator} DF, ")
-
-    def test_columns(self, columns: Integers, claim: str) -> str:
-        """The decision on whether these columns add anything to all the others."""
-        return self._test(added_by(self.effective_fit, columns), claim)
-
-    def test_functions(self, functions: LinearFunctions, claim: str) -> str:
-        """The decision on whether these independent functions are all zero."""
-        if not self.effective_fit.can_estimate(functions).all():
-            return ""
-        return self._test(lost_if_zero(self.fit, self.fit.loadings(functions)), claim)
-
-    def _test(self, denied: ExtraSumOfSquares, claim: str) -> str:
-        return "" if self.perfect else self.f_decision(denied.statistic(self.fit.covariance), denied.df, claim)
-
-
-def _extent_of(base_columns: list[BaseColumn], rows: Rows) -> _Extent:
-    frame = rows.frame
-    assert frame.response is not None
-    counted = frame.used_weights() > 0
-    chosen = slice(None) if counted.all() else counted
-    columns = [values[chosen] for values in (frame.response, *map(frame.base_column, base_columns))]
-    lows = np.array([values.min() if values.size else np.inf for values in columns], np.float64)
-    highs = np.array([values.max() if values.size else -np.inf for values in columns], np.float64)
-    return _Extent(lows, highs, bool(((columns[0] == 0) | (columns[0] == 1)).all()))
-
-
-def _widen(left: _Extent, right: _Extent) -> _Extent:
-    return _Extent(np.minimum(left.lows, right.lows), np.maximum(left.highs, right.highs), left.binary and right.binary)

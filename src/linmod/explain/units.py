@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from linmod.explain.anatomy import name_of
 from linmod.formula import Call, Constant, Node
-from linmod.printing.phrases import digits_to_tell_apart, figure
+from linmod.printing.phrases import digits_to_tell_apart, figure, listed
 
 _LOG_BASES = {"log": math.e, "log1p": math.e, "log2": 2.0, "log10": 10.0}
 
@@ -71,30 +72,51 @@ class Scale:
     probability: bool = False
 
     def change(self, interval: Interval) -> str:
-        """Such as `0.357 lower (95% CI 0.105 to 0.608 lower)`."""
+        """Such as `0.357 lower (95% CI -0.608 to -0.105)`."""
+        size, low, high = self._as_change(interval).figures()
         unit = "%" if self.log_base else " percentage points" if self.probability else ""
-        with np.errstate(over="ignore"):
-            if self.log_base:
-                interval = Interval(*(100 * np.expm1(np.multiply(interval, self.log_base))).tolist())
-        interval = interval.times(100 if self.probability else 1)
-        percent = "%" if self.log_base else ""
-        size, low, high = (text.removeprefix("-") + percent for text in interval.figures())
-        text = f"{size}{unit.strip('%')} {'lower' if interval.estimate < 0 else 'higher'}"
-        if math.isnan(interval.low):
-            return text
-        if interval.low < 0 < interval.high:
-            return f"{text} ({self.coverage} CI {low} lower to {high} higher)"
-        reach = f"{high} to {low} lower" if interval.low < 0 else f"{low} to {high} higher"
-        return f"{text} ({self.coverage} CI {reach})"
+        return f"{size.removeprefix('-')}{unit} {'lower' if interval.estimate < 0 else 'higher'}{self._ends(low, high)}"
+
+    def size(self, change: float) -> str:
+        """A change without its interval."""
+        return self.change(Interval(change, math.nan, math.nan))
+
+    def signed(self, interval: Interval) -> str:
+        """Such as `-0.357 (95% CI -0.608 to -0.105)`."""
+        size, low, high = self._as_change(interval).figures()
+        return f"{_with_sign(size)}{' percentage points' if self.probability else ''}{self._ends(low, high)}"
 
     def value(self, interval: Interval) -> str:
         """A fitted value, in the response's own units."""
         if self.log_base:
-            with np.errstate(over="ignore"):
-                interval = Interval(*np.exp(np.multiply(interval, self.log_base)).tolist())
-        return self.plain(interval.times(100), "%") if self.probability else self.plain(interval)
-
-    def plain(self, interval: Interval, unit: str = "") -> str:
-        """A number as it stands."""
-        estimate, low, high = (text + unit for text in interval.figures())
+            interval = Interval(*np.exp(np.multiply(interval, self.log_base)).tolist())
+        unit, multiplier = ("%", 100) if self.probability else ("", 1)
+        estimate, low, high = (text + unit for text in interval.times(multiplier).figures())
         return estimate if math.isnan(interval.low) else f"{estimate} ({self.coverage} CI {low} to {high})"
+
+    def amounts(self, values: Sequence[float]) -> list[str]:
+        """Fitted values without their intervals, and with digits enough to tell the least from the greatest."""
+        shown = (np.exp(np.multiply(values, self.log_base)) if self.log_base else np.array(values)).tolist()
+        unit, multiplier = ("%", 100) if self.probability else ("", 1)
+        digits = digits_to_tell_apart(max(shown, key=abs), min(shown), max(shown))
+        return [figure(multiplier * value, digits) + unit for value in shown]
+
+    def _as_change(self, interval: Interval) -> Interval:
+        if self.log_base:
+            return Interval(*(100 * np.expm1(np.multiply(interval, self.log_base))).tolist())
+        return interval.times(100 if self.probability else 1)
+
+    def _ends(self, low: str, high: str) -> str:
+        percent = "%" if self.log_base else ""
+        return (
+            "" if low == "nan" else f" ({self.coverage} CI {_with_sign(low)}{percent} to {_with_sign(high)}{percent})"
+        )
+
+
+def either(names: Sequence[str]) -> str:
+    """As `listed`, but with "or"."""
+    return " or ".join(listed(names).rsplit(" and ", 1)) if len(names) > 1 else "".join(names)
+
+
+def _with_sign(number: str) -> str:
+    return number if number.startswith("-") or number == "0" else f"+{number}"

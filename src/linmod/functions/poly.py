@@ -11,13 +11,14 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from linmod.arrays import Floats
 from linmod.data.batch import Batch
 from linmod.data.passes import Pass, Plan, together
-from linmod.formula.syntax import Constant, Node, names_in
+from linmod.formula.syntax import Call, Constant, Node, names_in
 from linmod.functions.column_statistics import binary_unit, finite
 from linmod.functions.evaluation import FUNCTIONS, Arguments, literals, shown
 from linmod.functions.quantiles import Reader
@@ -187,6 +188,31 @@ def _recur(centred: Floats, shifts: Sequence[float], norms: Sequence[float]) -> 
         following /= norms[step + 1]
         before, current = current, following
     return values
+
+
+class InPowers(NamedTuple):
+    multiples: Floats  # a row for each column of a `poly`, with an entry for each power of x from 0 up
+    cancellation: Floats  # for each row, how many times larger its terms are than their sum, at a large x
+
+
+def in_powers(frozen: Call) -> InPowers:
+    """Multiply out the recurrence of a `poly` that has been learned."""
+    learned = dict(zip(frozen.keywords, frozen.arguments, strict=True))
+    (centre,), shifts, norms = (_numbers(learned[name]) for name in ("centre", "shifts", "norms"))
+    rows = [np.zeros(len(norms)), np.eye(1, len(norms))[0] / norms[0]]
+    for step, shift in enumerate(shifts):
+        before, current = rows[-2:]
+        rows.append((np.roll(current, 1) - (centre + shift) * current - norms[step] * before) / norms[step + 1])
+    multiples, large = np.array(rows[2:]), abs(centre) + 2 * norms[1]  # norms[1] is the standard deviation of x
+    return InPowers(multiples, np.abs(multiples) @ large ** np.arange(len(norms)) * norms[0])
+
+
+def _numbers(node: Node) -> list[float]:
+    """Those of a learned constant, or of a list of them."""
+    if isinstance(node, Call):
+        return [number for argument in node.arguments for number in _numbers(argument)]
+    assert isinstance(node, Constant)
+    return [float(node.value or 0)]
 
 
 def keep_infinite(values: Floats, x: Floats) -> Floats:

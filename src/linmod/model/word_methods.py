@@ -30,7 +30,7 @@ class WordMethods(ModelBase):
         return equation(self._fit)
 
     def explain(self, alpha: float = 0.05) -> Text:
-        """Say in plain words what the model means, how well it fits and whether to trust it.
+        """Say in plain words what the model finds, and then what each term means and whether to trust it.
 
         Args:
             alpha: The level of the tests.
@@ -40,7 +40,7 @@ class WordMethods(ModelBase):
 
         Examples:
             >>> model.explain()
-            A linear model of abundance, fitted to 70 rows. ...
+            With WatrCont held fixed, the mean abundance is 12.4 lower ...
         """
         from linmod.explain import explain
 

@@ -23,14 +23,16 @@ class Dropped(NamedTuple):
     missing: int
     missing_by_column: dict[str, int]  # the commonest first
     weightless: int
+    singletons: int  # alone in a level of an absorbed factor
     used: int
 
 
 def dropped_rows(fit: Fit) -> Dropped:
     counts = fit.counts
     by_column = dict(fit.rows("report()").reduce(_count_missing).most_common())
-    outside = counts.rows - counts.observations - counts.missing - counts.weightless
-    return Dropped(counts.rows, outside, counts.missing, by_column, counts.weightless, counts.observations)
+    alone = fit.absorbed.singletons if fit.absorbed else 0
+    outside = counts.rows - counts.observations - counts.missing - counts.weightless - alone
+    return Dropped(counts.rows, outside, counts.missing, by_column, counts.weightless, alone, counts.observations)
 
 
 def _count_missing(rows: Rows) -> Counter[str]:

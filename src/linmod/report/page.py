@@ -5,7 +5,6 @@ from __future__ import annotations
 import base64
 from collections.abc import Callable
 from functools import partial
-from itertools import takewhile
 from typing import NamedTuple, TypeVar
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -47,13 +46,15 @@ def render(fit: Fit, command: str) -> str:
     environment.filters["base64"] = lambda content: base64.b64encode(content).decode("ascii")
     environment.filters["count"] = "{:,}".format
     environment.tests["absent"] = lambda part: isinstance(part, Absent)
+    finding, explanation = _explanation(fit)
     return environment.get_template("page.html").render(
         formula=deparse(parse(fit.specification.formula)),
         data_name=data_label(fit),
         options=fit.options,
         headline=tables.headline(fit),
         equation=_attempt(equation, fit),
-        explanation=_attempt(_explanation, fit),
+        finding=finding,
+        explanation=explanation,
         fit_plots=_attempt(partial(_fit_plots, predictors[:_MOST_FIT_PLOTS]), fit),
         unplotted=len(predictors[_MOST_FIT_PLOTS:]),
         coefficients=_attempt(tables.coefficients, fit),
@@ -75,9 +76,12 @@ def _attempt(make: Callable[[Fit], T], fit: Fit) -> T | Absent:
         return Absent(str(error))
 
 
-def _explanation(fit: Fit) -> list[Block]:
-    """Without its summary of the checks, which have a section of their own."""
-    return list(takewhile(lambda block: block != Heading("Checks"), explain(fit).blocks))
+def _explanation(fit: Fit) -> tuple[list[Block], list[Block] | Absent]:
+    """The finding, which heads the page, and the detail. The checks have a section of their own."""
+    if isinstance(text := _attempt(explain, fit), Absent):
+        return [], text
+    blocks = list(text.blocks)
+    return blocks[:1], blocks[blocks.index(Heading("What it says")) : blocks.index(Heading("Checks"))]
 
 
 def _fit_plots(predictors: list[str], fit: Fit) -> list[Picture]:

@@ -7,12 +7,14 @@ import warnings
 from typing import NamedTuple
 
 from linmod.errors import LinmodError, LinmodWarning
+from linmod.explain.anatomy import Anatomy
 from linmod.fit import Fit
 from linmod.inference.anova import anova_table
 from linmod.inference.coefficients import tidy
 from linmod.inference.summary import goodness
 from linmod.inference.validation import cv
 from linmod.printing import Table, format_number, format_p_values
+from linmod.printing.phrases import listed
 
 _DIGITS = 4
 _FOLDS = 10
@@ -28,8 +30,8 @@ class ReportTable(NamedTuple):
 
 def headline(fit: Fit) -> dict[str, str]:
     """The few numbers that sum up the fit, less those that it does not have."""
-    (r_squared, adjusted, test), name = goodness(fit), "R²" if fit.terms.intercept else "uncentred R²"
-    numbers = {"Rows used": f"{fit.nobs:,}"}
+    (r_squared, adjusted, test), name = goodness(fit), "R²" if fit.terms.has_constant else "uncentred R²"
+    numbers = {"Observations" if fit.options.frequency else "Rows used": f"{fit.nobs:,}"}
     if test:
         numbers |= {name[0].upper() + name[1:]: _number(r_squared), f"Adjusted {name}": _number(adjusted)}
     numbers["Residual standard error"] = _number(fit.covariance.sigma)
@@ -43,6 +45,12 @@ def coefficients(fit: Fit) -> ReportTable:
         raise LinmodError("This model has no coefficients.")
     headers = {"estimate": "Estimate", "conf_low": "95% from", "conf_high": "95% to", "std_error": "Std. error"}
     grid = _grid(tidy(fit), "Term", headers | {"statistic": "t", "p_value": "p"})
+    if any(len(term.variables) > 1 for term in fit.terms.terms):
+        partial = (
+            "The coefficient of a predictor that interacts holds only where the other columns of its interactions are "
+            "0, as at a baseline. So its test may differ from that of the whole term, in the words and the next table."
+        )
+        grid = grid._replace(notes=(partial, *grid.notes))
     if fit.rank == len(fit.names):
         return grid
     for row in grid.rows:
@@ -57,23 +65,32 @@ def anova(fit: Fit) -> ReportTable:
         raise LinmodError("The model fits every row exactly, so there is no residual variance to test against.")
     # Wald tests are not ratios of mean squares, so those would only mislead.
     squares = {} if fit.covariance.robust else {"sumsq": "Sum of squares", "meansq": "Mean square"}
-    grid = _grid(anova_table(fit, 1), "Term", {"df": "DF", **squares, "statistic": "F", "p_value": "p"})
-    order = ("Each term is tested after those above it (type I), so the order matters.",)
-    return grid._replace(notes=(order if len(fit.terms.terms) > 1 else ()) + grid.notes)
+    grid = _grid(anova_table(fit, 2), "Term", {"df": "DF", **squares, "statistic": "F", "p_value": "p"})
+    notes = []
+    if len(fit.terms.terms) > 1:
+        notes.append("Each term is tested after all those that do not contain it (type II), in whatever order.")
+    anatomy = Anatomy(fit)
+    if curves := [each.name for each in anatomy.predictors if len(each.variables) > 1]:
+        notes.append(f"The words test {listed(curves)} as a whole, where this table tests each part.")
+    if anatomy.stand_in:
+        notes.append(f"With no intercept, the row for {anatomy.stand_in.name} tests that all its levels are at 0.")
+    return grid._replace(notes=(*notes, *grid.notes))
 
 
 def validation(fit: Fit) -> ReportTable:
+    fit.require("held-out rows", "Cross-validation")
     if not fit.df_residual:
         raise LinmodError("The model has as many coefficients as rows, so no row can be held out.")
     # With clusters, the degrees of freedom are one less than their number.
     units = fit.covariance.cluster_count or fit.nobs
+    in_folds = units > _FOLDS and not fit.options.frequency  # the copies of a row cannot be dealt to folds
     with warnings.catch_warnings(action="ignore", category=LinmodWarning):  # the table's notes say the same
-        table = cv(fit, _FOLDS if units > _FOLDS else "loo")
+        table = cv(fit, _FOLDS if in_folds else "loo")
     labels = {"rmse": "Root mean squared error", "mae": "Mean absolute error", "r_squared": "R² on held-out rows"}
     rows = [[label, text] for name, label in labels.items() if (text := _number(table[name][0]))]
     rows.append(["Rows predicted", f"{table['nobs'][0]:,}"])
-    unit = "cluster" if fit.covariance.cluster else "row"
-    held_out = f"Each of {_FOLDS} random folds (seed 0)" if units > _FOLDS else f"Each {unit}"
+    unit = "cluster" if fit.covariance.cluster else "observation" if fit.options.frequency else "row"
+    held_out = f"Each of {_FOLDS} random folds (seed 0)" if in_folds else f"Each {unit}"
     method = f"{held_out} is predicted from a fit to the others. Errors are in the units of {fit.terms.response.label}"
     return ReportTable(
         ["Measure", "Value"], rows, (method + (", weighted." if fit.options.weights else "."), *table.notes)

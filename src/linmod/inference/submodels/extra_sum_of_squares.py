@@ -16,6 +16,7 @@ from linmod.solver.solution import Solution, solve
 from linmod.vcov import Covariance
 
 _NO_COLUMNS: Integers = np.empty(0, np.intp)
+_MANY_COLUMNS = 200
 
 
 class ExtraSumOfSquares(NamedTuple):
@@ -61,6 +62,8 @@ def extra_sums_of_squares(
         start, middle = solution.kept.searchsorted((size - len(tested), size - len(last))).tolist()
         both = ExtraSumOfSquares(np.eye(solution.rank - start, solution.rank, start), solution.effects[start:])
         return both.part(slice(middle - start)), both.part(slice(middle - start, None))
+    if not len(last) and (most := _all_but_a_few(solution, first)):
+        return most, most.part(slice(0))
     testable, functions = _testable(solution, tested[::-1])
     if solution.has_sharp_dependences and (rotated := _by_rotation(solution, tested[::-1], functions)):
         middle = int(np.count_nonzero(testable[: len(last)]))
@@ -74,6 +77,19 @@ def extra_sums_of_squares(
     start, middle = reordered.kept.searchsorted((len(others), size - len(last))).tolist()
     both = ExtraSumOfSquares(overlap(solution, reordered.working_root[:, start:]), reordered.effects[start:])
     return both.part(slice(middle - start)), both.part(slice(middle - start, None))
+
+
+def _all_but_a_few(solution: Solution, tested: Integers) -> ExtraSumOfSquares | None:
+    """For a factor with very many levels: what the few other columns leave, which is far cheaper to find.
+
+    The result is None if the other columns are not few, or if it would lose digits.
+    """
+    others = np.delete(np.arange(len(solution.columns)), tested)
+    if len(tested) < _MANY_COLUMNS + 8 * len(others) or solution.rank < len(solution.columns):
+        return None
+    left = _beyond(solution, others, np.empty((0, solution.rank)))
+    is_accurate = accuracy.rotation_is_accurate(solution, solution.effects, left.effects, np.ones(1))
+    return left if is_accurate and left.df == len(tested) else None
 
 
 def _beyond(solution: Solution, given: Integers, taken: Floats) -> ExtraSumOfSquares:
@@ -146,4 +162,4 @@ def overlap(solution: Solution, coefficient_vectors: Reals) -> Floats:
     """For each combination of the working columns, a row of its coordinates along the solution's columns of Q."""
     if 0 in coefficient_vectors.shape or not solution.rank:
         return np.zeros((coefficient_vectors.shape[1], solution.rank))
-    return rounded(combine(coefficient_vectors.T, combine(solution.working_root.T, solution.problem.gram).T))
+    return rounded(combine(solution.working_root.T, combine(solution.problem.gram, coefficient_vectors))).T

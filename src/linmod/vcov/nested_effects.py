@@ -60,7 +60,8 @@ def _nested_pairs(fitted_rows: FittedRows, keys_in: ClusterKeys, possible: list[
 
 def _clusters_of_levels(keys_in: ClusterKeys, pairs: list[_Pair], rows: Rows) -> dict[_Pair, tuple[Integers, Integers]]:
     """For each pair that is nested within this block: the levels that occur, and the cluster of each."""
-    keys, observed, found = keys_in(rows), observed_in(rows), {}
+    keys, observed = keys_in(rows), observed_in(rows)
+    found: dict[_Pair, tuple[Integers, Integers]] = {}
     for factor, way in pairs:
         levels, positions = encode_numbers(rows.effect_codes[factor][observed])
         clusters = np.empty(len(levels), np.int64)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from support import effects_cases
 from support.comparing_cases import (
     DATA,
     assert_case,
@@ -124,3 +125,9 @@ def test_a_saturated_model_warns(type):
 def test_an_unknown_type_is_refused(type):
     with pytest.raises(LinmodError, match="1, 2 or 3"):
         fit("y ~ x").anova(type)
+
+
+@effects_cases.each_case
+def test_partial_eta_squared_matches_the_sums_of_squares_of_car(case):
+    shares = effects_cases.model_of(case).anova(2, effect_size=True)["partial_eta_squared"]
+    np.testing.assert_allclose(shares, np.array([*case["eta"], None], float), 1e-8)

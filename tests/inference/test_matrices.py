@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from support import effects_cases
 from support.field_trial import assert_close, estimates, trial, with_cells
 
 from linmod import LinmodError, lm
@@ -41,3 +42,11 @@ def test_a_factor_is_found_by_its_column_or_its_label(name):
 def test_only_a_factor_has_contrasts(formula, name, message):
     with pytest.raises(LinmodError, match=message):
         lm(formula, DATA).contrasts(name)
+
+
+def test_alias_matches_r_whatever_the_units():
+    model = lm("y ~ x + z + twice + I(x - z / 4) + g", effects_cases.DATA)
+    assert model.alias()["term"].tolist() == ["twice", "I(x - z/4)"]
+    np.testing.assert_allclose(model.alias(), effects_cases.R["alias"], 1e-12, 1e-12)
+    np.testing.assert_allclose(model.update("y ~ x + I(1e150 * x + 0)").alias(), [[0, 1e150]])
+    assert not len(model.update("y ~ x").alias())

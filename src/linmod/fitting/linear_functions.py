@@ -41,6 +41,10 @@ class LinearFunctions:
     def __rmatmul__(self, weights: Floats) -> LinearFunctions:
         return LinearFunctions(weights @ self.multipliers)
 
+    def each_times(self, factors: Floats) -> LinearFunctions:
+        """Each function times its own number."""
+        return LinearFunctions(self.multipliers * factors[:, None])
+
     def centred(self) -> LinearFunctions:
         """Each less the same typical function. What they share then cancels exactly, and spares their differences."""
         return LinearFunctions(self.multipliers - np.median(self.multipliers, axis=0))

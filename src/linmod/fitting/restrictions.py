@@ -40,7 +40,19 @@ class Restrictions(NamedTuple):
 def restrictions(projection: Projection, equations: Sequence[tuple[str, Linear]]) -> Restrictions:
     """An equivalent set with no equation to spare. Each comes with its text, for the error if it is contradictory."""
     solution = projection.solution
-    matrix = _independent(solution, [(text, _in_working_basis(projection, each)) for text, each in equations])
+    independent = _independent(solution, [(text, _in_working_basis(projection, each)) for text, each in equations])
+    return _estimated(solution, independent)
+
+
+def combination(projection: Projection, linear: Linear) -> Restrictions:
+    """One sum of multiples of the coefficients, on the scale on which it was written."""
+    return _estimated(projection.solution, [_in_working_basis(projection, linear)])
+
+
+def _estimated(solution: Solution, equations: list[Linear]) -> Restrictions:
+    matrix = np.zeros((len(equations), len(solution.working_root)))  # the last entry of a row is the constant
+    for row, equation in zip(matrix, equations, strict=True):
+        row[list(equation)] = [float(value) for value in equation.values()]
     multipliers, constants = matrix[:, :-1], matrix[:, -1]
     products = multipliers @ solution.null_space[:-1]
     return Restrictions(
@@ -63,8 +75,8 @@ def _in_working_basis(projection: Projection, equation: Linear) -> Linear:
     return total
 
 
-def _independent(solution: Solution, equations: list[tuple[str, Linear]]) -> Floats:
-    """Gaussian elimination, to rows of multipliers whose last entry is the constant.
+def _independent(solution: Solution, equations: list[tuple[str, Linear]]) -> list[Linear]:
+    """Gaussian elimination.
 
     Each pivot is the coefficient that adds most to the equation's standard error, so no two rows are nearly the same.
     """
@@ -79,7 +91,4 @@ def _independent(solution: Solution, equations: list[tuple[str, Linear]]) -> Flo
             reduced.append((pivot, combined({}, 1 / equation[pivot], equation)))
         elif equation:
             raise LinmodError(f"The hypothesis '{text}' contradicts what comes before it. Change it or leave it out.")
-    matrix = np.zeros((len(reduced), len(errors)))
-    for row, (_, equation) in zip(matrix, reduced, strict=True):
-        row[list(equation)] = [float(value) for value in equation.values()]
-    return matrix
+    return [equation for _, equation in reduced]

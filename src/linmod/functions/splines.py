@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from linmod.arrays import Floats
 from linmod.data import Batch, Source
 from linmod.data.passes import Plan
 from linmod.errors import warn
@@ -52,16 +53,22 @@ def _basis(knots: tuple[float, ...], degree: int, intercept: bool, natural: bool
     return BSpline(sequence, coefficients, degree)
 
 
-@FUNCTIONS.function("bs", "x df knots degree intercept Boundary.knots")
-@FUNCTIONS.function("ns", "x df knots intercept Boundary.knots")
-def _spline(call: Arguments) -> Value:
+def _on_unit_interval(call: Arguments) -> tuple[Floats, Floats, Any]:
+    """The call's x, the same with the boundary knots at 0 and 1, and the basis there."""
     x, (low, high), natural = call.numbers(call["x"]), _boundary(call), call.node.function == "ns"
     knots = sorted(call.number_list("knots")) if "knots" in call else []
     if knots and not (low < knots[0] and knots[-1] < high if natural else low <= knots[0] and knots[-1] <= high):
         raise call.error(f"The knots must lie between the boundary knots, {low:.7g} and {high:.7g}.", "knots")
     unit = (x - low) / (high - low)
     basis = _basis(tuple((knot - low) / (high - low) for knot in knots), _degree(call), call.flag("intercept"), natural)
-    if natural:  # A straight line beyond the boundary, where a B-spline continues its last segment.
+    return x, unit, basis
+
+
+@FUNCTIONS.function("bs", "x df knots degree intercept Boundary.knots")
+@FUNCTIONS.function("ns", "x df knots intercept Boundary.knots")
+def _spline(call: Arguments) -> Value:
+    x, unit, basis = _on_unit_interval(call)
+    if call.node.function == "ns":  # A straight line beyond the boundary, where a B-spline continues its last segment.
         nearest = np.clip(unit, 0, 1)
         values = basis(nearest)
         if len(outside := np.flatnonzero((unit < 0) | (unit > 1))):
@@ -69,6 +76,15 @@ def _spline(call: Arguments) -> Value:
     else:
         values = basis(unit)
     return columns(keep_infinite(np.ascontiguousarray(values.T), x))
+
+
+def spline_slopes(call: Arguments) -> Floats:
+    """The derivative of a frozen spline with respect to its x, with a row for each of its columns."""
+    (_, unit, basis), (low, high) = _on_unit_interval(call), _boundary(call)
+    slopes: Floats = basis(np.clip(unit, 0, 1) if call.node.function == "ns" else unit, nu=1).T / (high - low)
+    if _degree(call) == 1:  # A corner has the mean of the slopes on its two sides.
+        return (slopes + basis(np.nextafter(unit, -np.inf), nu=1).T / (high - low)) / 2
+    return slopes
 
 
 def _b_splines(nodes: Iterable[Node]) -> list[Call]:

@@ -26,9 +26,7 @@ from linmod.vcov import Covariance
 
 _NUMERALS = {1: "I", 2: "II", 3: "III"}
 _TEST = {"statistic": "F value", "p_value": "Pr(>F)"}
-_SEQUENTIAL_LAYOUT = anova_layout({"df": "Df", "sumsq": "Sum Sq", "meansq": "Mean Sq", **_TEST})
-_PARTIAL_LAYOUT = anova_layout({"sumsq": "Sum Sq", "df": "Df", **_TEST})
-_WALD_LAYOUT = anova_layout({"df": "Df", "statistic": "F", "p_value": "Pr(>F)"})
+_WALD_TEST = {"statistic": "F", "p_value": "Pr(>F)"}
 
 
 class _Row(NamedTuple):
@@ -38,7 +36,7 @@ class _Row(NamedTuple):
     statistic: float
 
 
-def anova_table(fit: Fit, type: int = 1) -> Table:
+def anova_table(fit: Fit, type: int = 1, effect_size: bool = False) -> Table:
     if isinstance(type, bool) or type not in (1, 2, 3):
         raise LinmodError(f"type must be the number 1, 2 or 3, not {type!r}.")
     rows = _TYPES[type](fit)
@@ -60,11 +58,16 @@ def anova_table(fit: Fit, type: int = 1) -> Table:
     }
     tests = f"(Type {_NUMERALS[type]} tests)"
     if fit.covariance.robust:
-        title, layout = f"Analysis of Deviance Table {tests}", _WALD_LAYOUT
+        title, headers = f"Analysis of Deviance Table {tests}", {"df": "Df"}
     elif type == 1:
-        title, layout = "Analysis of Variance Table", _SEQUENTIAL_LAYOUT
+        title, headers = "Analysis of Variance Table", {"df": "Df", "sumsq": "Sum Sq", "meansq": "Mean Sq"}
     else:
-        title, layout = f"Anova Table {tests}", _PARTIAL_LAYOUT
+        title, headers = f"Anova Table {tests}", {"sumsq": "Sum Sq", "df": "Df"}
+    if effect_size:
+        shares = [row.sumsq / (row.sumsq + fit.rss or math.nan) for row in rows]
+        columns["partial_eta_squared"], headers["partial_eta_squared"] = [*shares, math.nan], "Partial eta^2"
+        notes += ("Partial eta squared is a term's sum of squares, over that plus the residual sum of squares.",)
+    layout = anova_layout(headers | (_WALD_TEST if fit.covariance.robust else _TEST))
     heading = f"{title}\n\nResponse: {fit.terms.response.label}"
     return Table(columns, labels="term", layout=layout, heading=heading, notes=notes)
 

@@ -21,10 +21,14 @@ def f_p_value(statistic: Any, df: Any, df_residual: Any) -> Any:
     return special.fdtrc(df, df_residual, statistic)
 
 
-def t_multiplier(level: float, df: float) -> float:
-    """How many standard errors each side of an estimate an interval reaches."""
+def check_level(level: float) -> None:
     if not isinstance(level, float | Real) or not 0 < level < 1:
         raise LinmodError(f"level must be between 0 and 1, such as 0.95, not {level!r}.")
+
+
+def t_multiplier(level: float, df: float) -> float:
+    """How many standard errors each side of an estimate an interval reaches."""
+    check_level(level)
     return _t_quantile((1 - level) / 2, df)
 
 

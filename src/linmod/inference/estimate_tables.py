@@ -24,13 +24,14 @@ def estimate_table(
     columns: Mapping[str, Any],
     notes: Iterable[str],
     labels: str | None = None,
+    gaps: str = NOT_ESTIMABLE,
 ) -> AnyTable:
     """A table of the class `kind`, whose notes go on to explain its gaps and its standard errors.
 
     It has `names`, such as `term` or `contrast`, then `groups`, which are named after the data's columns, and then
-    `columns`, which include `estimate` and `std_error`.
+    `columns`, which include `estimate` and `std_error`. `gaps` is the note on missing estimates.
     """
-    notes = [*notes, NOT_ESTIMABLE] if np.isnan(columns["estimate"]).any() else list(notes)
+    notes = [*notes, gaps] if np.isnan(columns["estimate"]).any() else list(notes)
     notes += fit.covariance.untested_notes(columns["estimate"], columns["std_error"])
     # A predictor may be called `df` or `estimate` too.
     taken = [*names, *columns]

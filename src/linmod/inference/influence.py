@@ -6,11 +6,12 @@ As in R, all measures use the classical sigma, whatever the model's standard err
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
 from operator import methodcaller
 
 import numpy as np
+from scipy import special
 
 from linmod.arrays import Floats, row_norms
 from linmod.data import open_data
@@ -20,6 +21,7 @@ from linmod.fitting.rows import FittedRows, ImplicitColumns, Rows
 from linmod.inference.comparison.chosen_coefficients import coefficient_terms
 from linmod.inference.prediction import select_like_fit
 from linmod.printing import Table
+from linmod.unique_names import unique_names
 
 _MOST_CELLS_KEPT = 50_000
 # The table of all dfbetas is refused if it has more cells than this, and so many times more columns than the data.
@@ -72,6 +74,19 @@ class Influence:
     def dffits(self) -> Floats:
         return self.rstudent() * np.sqrt(self.leverage / self.slack)
 
+    def covratio(self) -> Floats:
+        variance_ratio = (self.deleted_sigma() / (self.sigma or math.nan)) ** 2
+        return variance_ratio**self.projection.rank / self.slack
+
+    def pulls(self) -> Floats:
+        """What (X'X)⁻¹x is multiplied by to give the change that the row x makes in the coefficients."""
+        pulls = self.rows.weighted(self.deleted_residuals())
+        pulls[self.alone] = 0.0
+        return pulls
+
+    def scaled_pulls(self) -> Floats:
+        return self.pulls() / (self.deleted_sigma() if self.sigma else math.nan)
+
     def _residuals_over(self, sigma: Floats | float) -> Floats:
         return self.rows.weighted_residuals() / (sigma * np.sqrt(self.slack))
 
@@ -115,20 +130,39 @@ def dffits(fit: Fit) -> Floats:
     return _measure(fit, "dffits")
 
 
+def covratio(fit: Fit) -> Floats:
+    return _measure(fit, "covratio")
+
+
+def dfbeta(fit: Fit, terms: str | Sequence[str] | None = None) -> Table:
+    return _changes(fit, "dfbeta", *_directions(fit, "dfbeta", terms, scaled=False), Influence.pulls)
+
+
 def dfbetas(fit: Fit, terms: str | Sequence[str] | None = None) -> Table:
-    """As in R, an aliased coefficient has no column."""
+    return _changes(fit, "dfbetas", *_directions(fit, "dfbetas", terms, scaled=True), Influence.scaled_pulls)
+
+
+def _changes(
+    fit: Fit, call: str, names: list[str], directions: ImplicitColumns, pulls: Callable[[Influence], Floats]
+) -> Table:
+    values = fit.rows(f"{call}()").collect(lambda rows: directions.at(rows) * pulls(Influence(rows)))
+    return Table.from_matrix(values.T, names, index=fit.row_labels())
+
+
+def _directions(
+    fit: Fit, call: str, terms: str | Sequence[str] | None, scaled: bool
+) -> tuple[list[str], ImplicitColumns]:
+    """The chosen coefficients, and the way that each row moves them. As in R, an aliased one is left out."""
     columns = fit.kept.tolist() if terms is None else _estimated_columns(fit, terms)
     cells, widening = fit.counts.rows * len(columns), len(columns) / max(len(fit.specification.columns), 1)
     if terms is None and cells > _MOST_DFBETAS and widening > _MOST_WIDENING:
         raise LinmodError(
-            f"dfbetas for {len(columns):,} coefficients and {fit.counts.rows:,} rows would take {8e-9 * cells:.1f} GB. "
-            "Name the terms that you want, as in dfbetas('x'), or use cooks_distance(), which sums up all of them."
+            f"{call} for {len(columns):,} coefficients and {fit.counts.rows:,} rows would take {8e-9 * cells:.1f} GB. "
+            f"Name the terms that you want, as in {call}('x'), or use cooks_distance(), which sums up all of them."
         )
-    root = fit.coefficient_loadings[columns]
     # Row x of X moves the coefficients along (X'X)⁻¹x = root @ q, where q is its row of Q.
-    directions = fit.projection.q @ (root.T / row_norms(root))
-    values = fit.rows("dfbetas()").collect(partial(_block_dfbetas, directions))
-    return Table.from_matrix(values.T, [fit.names[column] for column in columns], index=fit.row_labels())
+    root = fit.coefficient_loadings[columns]
+    return [fit.names[column] for column in columns], fit.projection.q @ (root.T / (row_norms(root) if scaled else 1))
 
 
 def _estimated_columns(fit: Fit, terms: str | Sequence[str]) -> list[int]:
@@ -141,13 +175,37 @@ def _estimated_columns(fit: Fit, terms: str | Sequence[str]) -> list[int]:
     return [column for column in fit.kept.tolist() if any(name in owners[column] for name in wanted)]
 
 
-def _block_dfbetas(directions: ImplicitColumns, rows: Rows) -> Floats:
-    influence = Influence(rows)
-    pulls = rows.weighted(influence.deleted_residuals())
-    pulls[influence.alone] = 0.0
-    values = directions.at(rows)
-    values *= pulls / (influence.deleted_sigma() if influence.sigma else math.nan)
-    return values
+def influence_measures(fit: Fit, terms: str | Sequence[str] | None = None) -> Table:
+    """R's `influence.measures`, with its rules for the flags."""
+    coefficients, directions = _directions(fit, "influence_measures", terms, scaled=True)
+    values = fit.rows("influence_measures()").collect(partial(_block_flagged_measures, directions))
+    *changes, dffits, covratio, cooksd, hat = values
+    df = np.float64(fit.df_residual or math.nan)
+    size = fit.nobs - fit.df_residual
+    limits = (3 * math.sqrt(size / df), 3 * size / df, special.fdtri(size, df, 0.5), 3 * size / fit.nobs)
+    crossed = {
+        "dfbetas": reduce(np.logical_or, (np.abs(each) > 1 for each in changes), np.zeros(len(hat), bool)),
+        "dffits": np.abs(dffits) > limits[0],
+        "covratio": np.abs(1 - covratio) > limits[1],
+        "cooksd": cooksd > limits[2],
+        "hat": hat > limits[3],
+    }
+    patterns = sum(marks.view(np.uint8) << bit for bit, marks in enumerate(crossed.values()))
+    spelt = [" ".join(name for bit, name in enumerate(crossed) if each >> bit & 1) for each in range(2 ** len(crossed))]
+    names = unique_names([f"dfbetas_{name}" for name in coefficients])
+    columns = dict(zip([*names, "dffits", "covratio", "cooksd", "hat"], values, strict=True))
+    note = (
+        "A row is flagged if any |dfbetas| > 1, |dffits| > {:.3g}, |1 - covratio| > {:.3g}, cooksd > {:.3g} "
+        "or hat > {:.3g}."
+    )
+    flags = {"influential": np.asarray(patterns) > 0, "flags": np.array(spelt, object)[patterns]}
+    return Table(columns | flags, notes=[note.format(*limits)], index=fit.row_labels())
+
+
+def _block_flagged_measures(directions: ImplicitColumns, rows: Rows) -> Floats:
+    each = Influence(rows)
+    changes = directions.at(rows) * each.scaled_pulls()
+    return np.vstack([changes, each.dffits(), each.covratio(), each.cooks_distance(), each.leverage])
 
 
 def augment(fit: Fit) -> Table:

@@ -1,4 +1,4 @@
-"""The model matrix and the contrasts, for people to look at. No fit ever builds them."""
+"""The model matrix, its aliased columns and the contrasts, for people to look at. No fit ever builds them."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from linmod.design.specification import names_variable, refers_to
 from linmod.errors import LinmodError
 from linmod.fit import Fit
 from linmod.fitting.rows import Rows
+from linmod.inference.submodels import alias_multiples
 from linmod.printing import Table
 
 
@@ -15,7 +16,16 @@ def model_matrix(fit: Fit) -> Table:
     return Table.from_matrix(columns.T, fit.names, index=fit.row_labels())
 
 
-def _coding_of(fit: Fit, name: str) -> Coding:
+def alias(fit: Fit) -> Table:
+    aliased = [name for name, is_aliased in zip(fit.names, fit.is_aliased, strict=True) if is_aliased]
+    note = "Each row's column of the model matrix is the sum of these multiples of the others."
+    kept = [fit.names[column] for column in fit.kept]
+    return Table.from_matrix(
+        alias_multiples(fit)[:, fit.kept], kept, aliased, notes=[note if aliased else "No column is aliased."]
+    )
+
+
+def coding_of(fit: Fit, name: str) -> Coding:
     variables, codings = fit.terms.variables, fit.schema.codings
     for matches in (names_variable, refers_to):
         for index, coding in codings.items():
@@ -28,5 +38,5 @@ def _coding_of(fit: Fit, name: str) -> Coding:
 
 
 def contrasts(fit: Fit, factor: str) -> Table:
-    coding = _coding_of(fit, factor)
+    coding = coding_of(fit, factor)
     return Table.from_matrix(coding.matrix.copy(), coding.suffixes, coding.levels, labels="level")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -25,6 +25,10 @@ from linmod.options import array_column
 from linmod.printing import Table
 from linmod.vcov.covariance import unless_rounding
 
+if TYPE_CHECKING:
+    from linmod.inference.term_predictions import TermValues
+
+_TERMS_NOTE = "The terms and the constant add up to the prediction, less any offset."
 _INTERVALS = ("confidence", "prediction")
 _WEIGHTS, _OFFSET = array_column("weights"), array_column("offset")
 
@@ -40,6 +44,7 @@ class BatchPrediction:
     multiplier: float = 0.0
     weights: Node | None = None  # of a new observation, if the interval is for one
     floor: float = 0.0  # of a robust covariance, if some variance is zero but for rounding
+    terms: TermValues | None = None  # if each term's part is wanted, rather than their sum
 
     @np.errstate(all="ignore")
     def __call__(self, batch: Batch) -> tuple[Floats, int]:
@@ -53,6 +58,8 @@ class BatchPrediction:
         return parts[0] if len(parts) == 1 else np.hstack(parts), inestimable
 
     def values(self, rows: Rows) -> Floats:
+        if self.terms is not None:
+            return self.terms(rows)
         fitted = rows.fitted()
         if self.error_root is None:
             return fitted[None]
@@ -78,8 +85,17 @@ def _check_interval(interval: object) -> None:
         raise LinmodError(f"interval must be 'confidence', 'prediction' or None, not {interval!r}.")
 
 
-def make_predictor(fit: Fit, interval: str | None, level: float, se_fit: bool, weights: Node | None) -> BatchPrediction:
+def make_predictor(
+    fit: Fit, interval: str | None, level: float, se_fit: bool, weights: Node | None, type: str = "response"
+) -> BatchPrediction:
     _check_interval(interval)
+    if type == "terms":
+        from linmod.inference.term_predictions import term_values
+
+        terms = term_values(fit, interval, level, se_fit)
+        return BatchPrediction(fit.projection, terms.columns, terms=terms)
+    if type != "response":
+        raise LinmodError(f"type must be 'response' or 'terms', not {type!r}.")
     if not interval and not se_fit:
         return BatchPrediction(fit.projection, ("fit",))
     covariance, columns = fit.covariance, ("fit", "lwr", "upr", "se_fit") if interval else ("fit", "se_fit")
@@ -115,7 +131,7 @@ def select_like_fit(fit: Fit, dataset: Dataset, names: list[str]) -> Source:
 
 
 def prepare(
-    fit: Fit, dataset: Dataset, interval: str | None, level: float, se_fit: bool, weights: Any
+    fit: Fit, dataset: Dataset, interval: str | None, level: float, se_fit: bool, weights: Any, type: str = "response"
 ) -> tuple[BatchPrediction, Source]:
     """What predicts, and the columns of `dataset` that it reads."""
     _check_interval(interval)
@@ -137,7 +153,7 @@ def prepare(
         node = _frozen(node, source)
     if node and weights is not None:
         check_numeric("weights", Variable(weights if isinstance(weights, str) else "", node), empty_batch(source.kinds))
-    return make_predictor(fit, interval, level, se_fit, node), source
+    return make_predictor(fit, interval, level, se_fit, node, type), source
 
 
 def _weights_node(fit: Fit, weights: Any) -> Node | None:
@@ -167,21 +183,25 @@ def predict(
     level: float = 0.95,
     se_fit: bool = False,
     weights: Any = None,
+    type: str = "response",
 ) -> Any:
     if newdata is None:
         if weights is not None:
             raise LinmodError("weights= is for new data. The fitted rows keep their own weights.")
-        predictor = make_predictor(fit, interval, level, se_fit, _weights_node(fit, None))
+        predictor = make_predictor(fit, interval, level, se_fit, _weights_node(fit, None), type)
         values = fit.rows("predict() without new data").collect(predictor.values)
         dataset = fit.data("predict()")[0]
     else:
         dataset = open_newdata(newdata)
-        predictor, source = prepare(fit, dataset, interval, level, se_fit, weights)
+        predictor, source = prepare(fit, dataset, interval, level, se_fit, weights, type)
         if source.remote:
             return source.annotate(lambda batch: predictor(batch)[0], predictor.columns)
         parts, counts = zip(*source.map(predictor), strict=True)
         values = parts[0] if len(parts) == 1 else np.hstack(parts)
         warn_of_inestimable(sum(counts))
+    if predictor.terms is not None:
+        notes: tuple[str, ...] = (_TERMS_NOTE, *fit.notes)
+        return Table(dict(zip(predictor.columns, values, strict=True)), notes=notes, index=dataset.row_labels())
     if len(predictor.columns) == 1:
         fitted: Floats = values[0]
         return fitted

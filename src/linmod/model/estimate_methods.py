@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from linmod.inference import coefficients, summary
 from linmod.model.base import ModelBase
@@ -116,14 +116,16 @@ class EstimateMethods(ModelBase):
         """
         return coefficients.vcov(self._fit)
 
-    def test(self, hypothesis: str | Sequence[str]) -> Table:
+    def test(self, hypothesis: str | Sequence[str], level: float = 0.95) -> Table:
         """Test linear hypotheses about the coefficients, by an F test.
 
         Args:
             hypothesis: An equation such as `"a = b"` or `"a + 2*b = 1"`, or a list of several to test at once.
+            level: The coverage of a single equation's interval.
 
         Returns:
-            One row: `df statistic p_value`.
+            One row: `df statistic p_value`. For a single equation, also `estimate std_error conf_low conf_high` of its
+                left side less its right.
 
         Examples:
             >>> model.test("TopoHummock = -10")["p_value"].round(4)
@@ -131,7 +133,50 @@ class EstimateMethods(ModelBase):
         """
         from linmod.inference.hypotheses.f_test import test
 
-        return test(self._fit, hypothesis)
+        return test(self._fit, hypothesis, level)
+
+    def estimate(self, expression: str | Sequence[str] | Mapping[str, str], level: float = 0.95) -> Table:
+        """Estimate any arithmetic of the coefficients, by the delta method.
+
+        Args:
+            expression: Such as `"a - b"`, `"treat / (Intercept)"` or `"100 * (exp(a) - 1)"`. A list gives a row for
+                each, and a dict names the rows.
+            level: The intervals' coverage.
+
+        Returns:
+            A row per expression, with the columns of `tidy`. The test is of a value of zero.
+
+        Examples:
+            >>> model.estimate("TopoHummock / (Intercept)")["std_error"].round(4)
+            array([0.3184])
+        """
+        from linmod.inference.hypotheses.expressions import estimate
+
+        return estimate(self._fit, expression, level)
+
+    def average_effects(
+        self, variable: str | Sequence[str] | None = None, by: str | Sequence[str] | None = None, level: float = 0.95
+    ) -> Table:
+        """Average a predictor's effect over the fitted rows.
+
+        The effect of a number is its slope. That of a factor or a two-valued number is the change in the prediction
+        from its baseline to each other level. Each row counts once, whereas `slopes` and `emmeans` weigh levels equally.
+
+        Args:
+            variable: A column that the formula uses, or several. By default, all.
+            by: Any column of the data, or several, to average within each group of rows.
+            level: The intervals' coverage.
+
+        Returns:
+            A row per variable, group and level: `term contrast`, the columns of `by`, and then those of `tidy`.
+
+        Examples:
+            >>> lm("abundance ~ Shrub + SubsDens * Topo", "mites.csv").average_effects("Topo")["estimate"].round(3)
+            array([-14.654])
+        """
+        from linmod.inference.average_effects import average_effects
+
+        return average_effects(self._fit, variable, by, level)
 
     def model_matrix(self) -> Table:
         """Give the column that each coefficient multiplies.
@@ -146,6 +191,20 @@ class EstimateMethods(ModelBase):
         from linmod.inference import matrices
 
         return matrices.model_matrix(self._fit)
+
+    def alias(self) -> Table:
+        """Show how each aliased column of the model matrix is made from the others.
+
+        Returns:
+            A row per aliased coefficient, with its multiple of each other column.
+
+        Examples:
+            >>> lm("abundance ~ WatrCont + I(2 * WatrCont + 5)", "mites.csv").alias()["WatrCont"].round(6)
+            array([2.])
+        """
+        from linmod.inference import matrices
+
+        return matrices.alias(self._fit)
 
     def contrasts(self, factor: str) -> Table:
         """Show how a factor's levels are coded as columns.

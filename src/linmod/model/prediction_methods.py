@@ -65,7 +65,19 @@ class PredictionMethods(ModelBase):
         level: float = ...,
         se_fit: bool = ...,
         weights: ArrayLike | None = ...,
+        *,
+        type: Literal["response", "terms"] = ...,
     ) -> Distributed: ...
+    @overload
+    def predict(
+        self,
+        newdata: object = ...,
+        interval: Literal["confidence"] | None = ...,
+        level: float = ...,
+        se_fit: bool = ...,
+        *,
+        type: Literal["terms"],
+    ) -> Table: ...
     @overload
     def predict(
         self,
@@ -106,6 +118,8 @@ class PredictionMethods(ModelBase):
         level: float = ...,
         se_fit: bool = ...,
         weights: ArrayLike | None = ...,
+        *,
+        type: Literal["response", "terms"] = ...,
     ) -> Floats | Table: ...
     def predict(
         self,
@@ -114,6 +128,8 @@ class PredictionMethods(ModelBase):
         level: float = 0.95,
         se_fit: bool = False,
         weights: ArrayLike | None = None,
+        *,
+        type: Literal["response", "terms"] = "response",
     ) -> Any:
         """Predict the response.
 
@@ -124,6 +140,9 @@ class PredictionMethods(ModelBase):
             se_fit: Whether to give the standard error of the mean response, even without an interval.
             weights: The new rows' weights, for a prediction interval: an expression, a number or an array. By default,
                 the fit's own weight expression.
+            type: `"terms"` splits the prediction, less any offset, into a column per term and a `constant`. Beside an
+                intercept, each term is centred on its mean in the fitted rows. Errors and confidence intervals are
+                then in columns such as `se_x`, `lwr_x` and `upr_x`.
 
         Returns:
             An array, or with `interval` or `se_fit` a table of `fit lwr upr se_fit`. A Dask or Spark frame gives a lazy
@@ -137,7 +156,7 @@ class PredictionMethods(ModelBase):
                    fit      lwr      upr   se_fit
             1 2.552525 -19.9722 25.07725 2.274161
         """
-        return prediction.predict(self._fit, newdata, interval, level, se_fit, weights)
+        return prediction.predict(self._fit, newdata, interval, level, se_fit, weights, type)
 
     def evaluate(self, data: Any) -> Table:
         """Measure the error in predicting held-out rows.

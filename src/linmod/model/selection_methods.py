@@ -49,12 +49,13 @@ class SelectionMethods(ModelBase):
             refuse_lost_arrays(changed)
         return type(self)(fit_model(text, dataset, changed))
 
-    def anova(self, type: Literal[1, 2, 3] = 1) -> Table:
+    def anova(self, type: Literal[1, 2, 3] = 1, effect_size: bool = False) -> Table:
         """Test each term, by an F test.
 
         Args:
             type: 1 adds the terms in order. 2 tests each after all that do not contain it. 3 tests each after all the
                 others, under sum-to-zero coding whatever the model's contrasts.
+            effect_size: Whether to add `partial_eta_squared`: a term's sum of squares, over that plus the residuals'.
 
         Returns:
             A row per term, and one for the residuals: `term df sumsq meansq statistic p_value`.
@@ -67,7 +68,7 @@ class SelectionMethods(ModelBase):
         """
         from linmod.inference.anova import anova_table
 
-        return anova_table(self._fit, type)
+        return anova_table(self._fit, type, effect_size)
 
     def drop1(self, scope: str | None = None, criterion: CriterionName = "AIC") -> Table:
         """Fit the model without each term in turn.
@@ -121,7 +122,7 @@ class SelectionMethods(ModelBase):
             trace: Whether to print the candidates at each step.
 
         Returns:
-            The model at which the search stopped.
+            The model at which the search stopped. Its `step_path` shows the way there.
 
         Examples:
             >>> lm("abundance ~ WatrCont + Topo + SubsDens + Shrub", "mites.csv").step().formula
@@ -130,3 +131,17 @@ class SelectionMethods(ModelBase):
         from linmod.inference.selection.stepwise import step
 
         return type(self)(step(self._fit, direction, scope, criterion, trace))
+
+    def step_path(self) -> Table:
+        """Show the moves by which `step` reached this model.
+
+        Returns:
+            A row for the start, then one per move: `step df sumsq df_residual rss aic`.
+
+        Examples:
+            >>> lm("abundance ~ WatrCont + Topo + SubsDens + Shrub", "mites.csv").step().step_path()["step"].tolist()
+            ['<start>', '- WatrCont']
+        """
+        from linmod.inference.selection.stepwise import step_path
+
+        return step_path(self._fit)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from support import effects_cases
 from support.comparing_cases import DATA, assert_table, each_case, fit, reloaded, timestamps
 
 from linmod import LinmodError, LinmodWarning, anova, lm
@@ -151,3 +152,18 @@ def test_an_exact_fit_is_refused():
 def test_bad_arguments_are_refused(arguments, message):
     with pytest.raises(LinmodError, match=message):
         fit("y ~ x + a").step(**arguments)
+
+
+def test_the_path_is_that_of_r():
+    start, expected = lm("y ~ x + z + w + side + g", effects_cases.DATA), effects_cases.R["path"]
+    path = start.step(scope="~ x * z + w + side + treat * g").step_path()
+    assert path["step"].tolist() == ["<start>", *expected["step"][1:]]
+    for name in path.value_columns:
+        np.testing.assert_allclose(path[name], np.abs(np.array(expected[name], float)), 1e-9)
+
+
+def test_a_search_that_stays_put_gives_the_starting_model_no_path():
+    start = lm("y ~ x", effects_cases.DATA)
+    assert len(start.step().step_path()) == 1
+    with pytest.raises(LinmodError, match="step"):
+        start.step_path()

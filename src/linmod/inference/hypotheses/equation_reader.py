@@ -1,4 +1,7 @@
-"""A hypothesis such as `poly(x, 2)1 + 2 * gB = 1`, read as exact linear equations in the coefficients."""
+"""A hypothesis such as `poly(x, 2)1 + 2 * gB = 1`, read as exact linear equations in the coefficients.
+
+An expression such as `exp(a) / b` is read as a tree, whose linear parts are exact in the same way.
+"""
 
 from __future__ import annotations
 
@@ -11,14 +14,22 @@ from collections.abc import Sequence
 from fractions import Fraction
 from functools import reduce
 
+import numpy as np
+
 from linmod.errors import FormulaError, shortened
 from linmod.fitting.restrictions import CONSTANT, Linear, combined
 from linmod.formula import Constant, Name, Node, Span, parse, quote_name
+from linmod.functions.derivatives import SMOOTH_FUNCTIONS
 
 _NUMBER = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
-_OPERATOR = re.compile(r"==?|[-+*/^()]")
+_OPERATOR = re.compile(rf"==?|[-+*/^()]|(?:{'|'.join(SMOOTH_FUNCTIONS)})\(")
 _END_OF_NAME = re.compile(r"\s*(?:[-+*/^)=<>!,&]|$)")
 _WORD = re.compile(r"(?:`[^`]*`|\([^()]*\)|[^-+*/^()=\s])+")
+
+
+class _NotLinearError(Exception):
+    def __init__(self, node: Node) -> None:
+        self.node = node
 
 
 class EquationReader:
@@ -41,11 +52,32 @@ class EquationReader:
         sides = self._sides(text)
         if not all(side.strip() for side in sides):
             raise Span(text, 0, len(text)).error("A hypothesis needs something on each side, such as 'a = b'.")
-        values = [self._linear(parse(side.strip())) for side in sides]
+        try:
+            values = [self._linear(parse(side.strip())) for side in sides]
+        except _NotLinearError as error:
+            raise error.node.span.error(
+                "A hypothesis must be linear: coefficients can be added, and multiplied by numbers. "
+                "For any other arithmetic, use estimate()."
+            ) from None
         equations = [combined(left, -1, right) for left, right in itertools.pairwise(values)] or values
         if any(equation.keys() <= {CONSTANT} for equation in equations):
             raise Span(text, 0, len(text)).error("This says nothing about any coefficient. Write one like 'a = b'.")
         return equations
+
+    def expression(self, text: str) -> Node:
+        """The tree of any arithmetic of the coefficients."""
+        first, *others = self._sides(text)
+        if others or not first.strip():
+            message = "Write an expression such as 'a - b' or 'a / b'. An equation is for test()."
+            raise Span(text, 0, len(text)).error(message)
+        return parse(first.strip())
+
+    def linear(self, node: Node) -> Linear | None:
+        """A part of an `expression` as a sum of multiples of the coefficients, if it is one."""
+        try:
+            return self._linear(node)
+        except _NotLinearError:
+            return None
 
     def _sides(self, text: str) -> list[str]:
         """The text between the equals signs, with every name in a form that the parser reads."""
@@ -58,6 +90,8 @@ class EquationReader:
                 after_number = False
             elif match := _NUMBER.match(text, position) or _OPERATOR.match(text, position):
                 written = piece = match.group()
+                if written[0].isalpha() and after_number:
+                    piece = f"* {written}"
                 after_number = match.re is _NUMBER
             else:
                 raise self._unknown(text, position)
@@ -97,10 +131,17 @@ class EquationReader:
             return {self._positions[node.name]: Fraction(1)}
         if isinstance(node, Constant):
             return _constant(node.value, node)
+        if not node.arguments:
+            raise node.span.error("There is nothing between the parentheses.")
         first, *rest = map(self._linear, node.arguments)
         if node.function in ("(", "+", "-"):
             sign = -1 if node.function == "-" else 1
             return reduce(lambda a, b: combined(a, sign, b), rest, first) if rest else combined({}, sign, first)
+        if node.function in SMOOTH_FUNCTIONS and not rest:
+            if not first.keys() <= {CONSTANT}:
+                raise _NotLinearError(node)
+            with np.errstate(all="ignore"):
+                return _constant(float(SMOOTH_FUNCTIONS[node.function][0](float(first.get(CONSTANT, 0)))), node)
         for operand in rest:
             first = _apply(node.function, first, operand, node)
         if not rest:
@@ -128,4 +169,4 @@ def _apply(operator: str, left: Linear, right: Linear, node: Node) -> Linear:
             return _constant(float(a) ** float(b), node)
     except ArithmeticError:
         raise node.span.error("This is not a finite number.") from None
-    raise node.span.error("A hypothesis must be linear: coefficients can be added, and multiplied by numbers.")
+    raise _NotLinearError(node)

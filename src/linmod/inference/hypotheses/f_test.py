@@ -10,17 +10,19 @@ from scipy.linalg import solve_triangular
 
 from linmod.errors import LinmodError
 from linmod.fit import Fit
-from linmod.fitting.restrictions import Restrictions
-from linmod.inference.distributions import f_p_value
+from linmod.fitting.restrictions import Restrictions, combination
+from linmod.inference.distributions import f_p_value, t_multiplier
 from linmod.inference.hypotheses.equation_reader import EquationReader
 from linmod.inference.summary import formula_text
 from linmod.printing import Table, anova_layout
 from linmod.printing.alignment import printable
 
-_LAYOUT = anova_layout({"df": "Df", "statistic": "F", "p_value": "Pr(>F)"})
+_TEST = {"df": "Df", "statistic": "F", "p_value": "Pr(>F)"}
+_ESTIMATE = {"estimate": "Estimate", "std_error": "Std. Error", "conf_low": "Lower", "conf_high": "Upper"}
 
 
-def test(fit: Fit, hypothesis: str | Sequence[str]) -> Table:
+def test(fit: Fit, hypothesis: str | Sequence[str], level: float = 0.95) -> Table:
+    multiplier = t_multiplier(level, fit.covariance.df)
     texts = list(hypothesis) if isinstance(hypothesis, Iterable) and not isinstance(hypothesis, str) else [hypothesis]
     if not texts or not all(isinstance(text, str) for text in texts):
         raise LinmodError("A hypothesis is text, such as 'a = b' or 'a + 2*b = 1', or a list of such.")
@@ -28,6 +30,7 @@ def test(fit: Fit, hypothesis: str | Sequence[str]) -> Table:
     equations = [(text, equation) for text in map(str, texts) for equation in reader.read(text)]
     try:
         restrictions = fit.restrictions(equations)
+        single = combination(fit.projection, equations[0][1]) if len(equations) == 1 else None
     except OverflowError:
         raise LinmodError("The numbers in the hypothesis are too large for float64. Rescale them.") from None
 
@@ -49,7 +52,14 @@ def test(fit: Fit, hypothesis: str | Sequence[str]) -> Table:
     heading = "\n".join([*lines, f"Model: {formula_text(fit)}", f"Denominator DF: {df}"])
     p_value = f_p_value(statistic, count, df)
     columns: dict[str, list[float]] = {"df": [count], "statistic": [statistic], "p_value": [p_value]}
-    return Table(columns, layout=_LAYOUT, heading=heading, notes=notes)
+    if single is None:
+        return Table(columns, layout=anova_layout(_TEST), heading=heading, notes=notes)
+    gap = math.nan if named and not single.is_estimable else 0.0
+    estimate, error = single.estimates[0] + gap, fit.covariance.errors(single.loadings)[0] + gap
+    values = (estimate, error, estimate - multiplier * error, estimate + multiplier * error)
+    columns |= {name: [value] for name, value in zip(_ESTIMATE, values, strict=True)}
+    notes.insert(0, f"The estimate is the left side less the right, with its {100 * level:g}% confidence interval.")
+    return Table(columns, layout=anova_layout(_ESTIMATE | _TEST), heading=heading, notes=notes)
 
 
 def _listing(fit: Fit, columns: list[int]) -> str:

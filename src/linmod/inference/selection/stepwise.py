@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Set
+from dataclasses import replace
 from itertools import takewhile
 from typing import NamedTuple
 
+import numpy as np
+
 from linmod.errors import LinmodError, warn
-from linmod.fit import Fit
+from linmod.fit import Fit, OncePerFit
 from linmod.formula import Term, Terms
 from linmod.inference.selection.scopes import largest_model, read_scope, require_in_model
 from linmod.inference.selection.single_terms import Candidate, Criterion, candidate_table
 from linmod.inference.submodels import Submodel, Submodels, TermKey, extended, key_of, keyed, with_terms
 from linmod.inference.summary import formula_text
-from linmod.printing import format_number
+from linmod.printing import Table, anova_layout, format_number
 
 _DIRECTIONS = ("both", "backward", "forward")
 _TIE = 1e-7  # a change in the criterion that counts as none
@@ -46,8 +50,17 @@ def step(
     search = _Search(largest, None if direction == "forward" else lower, upper, criterion, trace)
     chosen = search.run(fit.terms, formula_text(fit) if trace else "")
     if chosen is fit.terms and largest.nobs == fit.nobs:
-        return fit
-    return with_terms(largest, chosen)
+        result = replace(fit, cache=dict(fit.cache))
+    else:
+        result = with_terms(largest, chosen)
+    step_path.seed(result, search.path())
+    return result
+
+
+@OncePerFit
+def step_path(fit: Fit) -> Table:
+    """The moves of the search that ended at this fit. `step` supplies them."""
+    raise LinmodError("Only the model that step() returns has a path, and saving leaves it out. Call step() first.")
 
 
 def _bounds(fit: Fit, scope: str | Mapping[str, str] | None) -> tuple[Set[TermKey], Terms | None]:
@@ -80,18 +93,36 @@ class _Search:
         self._submodels, self._lower, self._upper = Submodels(largest), lower, upper
         self._own_bases = self._submodels.rank_depends_on_centring()
         self._criterion, self._trace = Criterion.named(criterion, largest), trace
+        self._visits: list[tuple[str, int, float, float]] = []  # each move, and the df, RSS and criterion after it
 
     def run(self, terms: Terms, formula: str) -> Terms:
         model = self._submodels.solve(terms, self._own_bases)
         self._announce("Start", model, formula)
+        self._record(model, model)
         visited = {frozenset(keyed(terms))}
         while (better := self._improve(model, visited)) is not None:
+            self._record(model, better)
             model = better
             self._announce("\nStep", model, "")
             if model.is_perfect:
                 warn("The search stopped at an essentially perfect fit.")
                 break
         return model.terms
+
+    def path(self) -> Table:
+        moves, df, rss, criteria = zip(*self._visits, strict=True)
+        df_changes, rss_changes = ([math.nan, *np.abs(np.diff(each))] for each in (df, rss))
+        columns = {"step": moves, "df": df_changes, "sumsq": rss_changes, "df_residual": df, "rss": rss}
+        headers = {"df": "Df", "sumsq": "Sum of Sq", "df_residual": "Res.Df", "rss": "RSS", "aic": self._criterion.name}
+        return Table({**columns, "aic": criteria}, labels="step", layout=anova_layout(headers))
+
+    def _record(self, before: Submodel, after: Submodel) -> None:
+        old, new = keyed(before.terms), keyed(after.terms)
+        moves = [f"- {old[key].label}" for key in old.keys() - new] + [
+            f"+ {new[key].label}" for key in new.keys() - old
+        ]
+        df = self._submodels.df_residual(after.rank)
+        self._visits.append((" ".join(moves) or "<start>", df, after.rss, self._criterion.of(after)))
 
     def _improve(self, model: Submodel, visited: set[frozenset[TermKey]]) -> Submodel | None:
         """Visit the best neighbouring model that is not yet in `visited`, or give None if none is better.

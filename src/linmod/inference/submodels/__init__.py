@@ -5,11 +5,19 @@ This is the only part of `inference` that knows the working basis and the solver
 - another fit: `with_columns`, `with_terms`, `with_contrasts`, `with_specification`;
 - an extra sum of squares: `added_by`, `added_in_turn`, `added_beyond`, `lost_if_zero`;
 - the many models of a search: `Submodels`;
-- how the columns depend on each other: `dependences`, `log_inflation`, `level_families`.
+- how the columns depend on each other: `alias_multiples`, `dependences`, `log_inflation`, `level_families`.
 """
 
 from linmod.inference.submodels.candidates import Submodel, Submodels
-from linmod.inference.submodels.columns import added_by, added_in_turn, dependences, lost_if_zero, with_columns
+from linmod.inference.submodels.columns import (
+    added_by,
+    added_in_turn,
+    alias_multiples,
+    column_means,
+    dependences,
+    lost_if_zero,
+    with_columns,
+)
 from linmod.inference.submodels.extra_sum_of_squares import ExtraSumOfSquares
 from linmod.inference.submodels.inflation import log_inflation
 from linmod.inference.submodels.nested_contrasts import level_families
@@ -25,6 +33,8 @@ __all__ = [
     "added_beyond",
     "added_by",
     "added_in_turn",
+    "alias_multiples",
+    "column_means",
     "dependences",
     "extended",
     "key_of",

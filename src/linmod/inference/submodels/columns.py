@@ -15,6 +15,7 @@ from linmod.inference.submodels.extra_sum_of_squares import (
     orthonormal,
     overlap,
 )
+from linmod.solver.double_double import rounded
 from linmod.solver.solution import solve
 
 _NEGLIGIBLE = 1e-5  # what a column supplies to an aliased one, relative to the column that supplies most
@@ -47,16 +48,30 @@ def lost_if_zero(fit: Fit, loadings: Floats) -> ExtraSumOfSquares:
     return ExtraSumOfSquares(directions, directions @ fit.effects)
 
 
+def column_means(fit: Fit) -> Floats:
+    """The weighted mean of each column of the model matrix. The model has an intercept."""
+    problem = fit.solution.problem
+    means = rounded(problem.gram)[0] @ rounded(problem.to_model)[:, : len(fit.names)] / rounded(problem.gram)[0, 0]
+    return means if problem.units is None else means / problem.units
+
+
+def alias_multiples(fit: Fit) -> Floats:
+    """For each aliased column, a row of the multiples of the model's columns that add up to it."""
+    solution, aliased = fit.solution, np.flatnonzero(fit.is_aliased)
+    along_effects = overlap(solution, solution.problem.to_model[:, aliased])
+    multiples: Floats = along_effects @ solution.root.T
+    multiples[np.abs(multiples) <= 1000 * ROUNDOFF * np.outer(row_norms(along_effects), row_norms(solution.root))] = 0.0
+    units = solution.problem.units
+    return multiples if units is None else multiples / units[aliased, None]
+
+
 def dependences(fit: Fit) -> dict[int, list[int]]:
     """For each aliased column, the kept columns that it is a combination of."""
     solution, is_aliased = fit.solution, fit.is_aliased
     if not (aliased := np.flatnonzero(is_aliased)).size:
         return {}
-    along_effects = overlap(solution, solution.problem.to_model[:, aliased])
     # For each aliased column and each kept one, the norm of the part that no other kept column could supply.
-    unscaled_errors = np.where(is_aliased, np.inf, row_norms(solution.root))
-    supplied: Floats = np.abs(along_effects @ solution.root.T) / unscaled_errors
-    supplied[supplied <= 1000 * ROUNDOFF * row_norms(along_effects)[:, None]] = 0.0
+    supplied: Floats = np.abs(alias_multiples(fit)) / np.where(is_aliased, np.inf, row_norms(solution.root))
     most = supplied[:, int(fit.terms.intercept) :].max(axis=1, initial=0.0)
     needed = supplied > _NEGLIGIBLE * most[:, None]
     return {int(column): np.flatnonzero(row).tolist() for column, row in zip(aliased, needed, strict=True)}

@@ -1,0 +1,206 @@
+"""Box and Cox's profile likelihood for the power of the response.
+
+With u the log of the response less its mean, the normalised response at the power p is a multiple of
+(exp(p u) - 1) / p. Over a short enough stretch of powers, that is a polynomial in p to within rounding. So one pass
+finds the residual cross-products of the responses at a few powers, and interpolation then gives the residual sum of
+squares anywhere on the stretch. Most searches need one or two stretches.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from linmod.arrays import Floats
+from linmod.errors import DataError, LinmodError
+from linmod.fit import Fit
+from linmod.fitting.linear_functions import LinearFunctions
+from linmod.fitting.rows import ImplicitColumns, Rows
+from linmod.inference.distributions import check_level
+from linmod.inference.predictors.running_totals import Spread
+from linmod.inference.row_groups import observed
+from linmod.printing.phrases import listed
+
+_NODES = 16
+_ANGLES = np.pi * (np.arange(_NODES) + 0.5) / _NODES  # of Chebyshev's nodes
+# From values at the nodes to the coefficients of Chebyshev's polynomials.
+_TO_SERIES = np.cos(np.outer(np.arange(_NODES), _ANGLES)) * np.r_[1, [2] * (_NODES - 1)][:, None] / _NODES
+_REACH = 2.5  # the most that p u changes from the middle of a stretch to its end, which leaves an error near 1e-12
+_MOST_STRETCHES = 30  # on each side; the squares of exp(p u) must not overflow
+_CANCELLED = 1e-6  # a residual sum of squares over the total, below which subtraction leaves too few digits
+_GRID = np.linspace(0, 1, 65)
+_DEPTH = 3  # how far the curve is followed, as a multiple of the fall that bounds the interval
+_FAMILIAR = {-2: "-2", -1: "-1 (reciprocal)", -0.5: "-0.5", 0: "0 (log)", 0.5: "0.5 (root)", 1: "1 (no change)", 2: "2"}
+
+
+class BoxCox(NamedTuple):
+    response: str
+    level: float
+    estimate: float
+    low: float
+    high: float
+    fall: float  # of the log-likelihood, from its maximum to the ends of the interval
+    powers: Floats  # around the interval
+    log_likelihoods: Floats  # at `powers`, less the maximum
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _Responses:
+    """The normalised responses at some powers, over the geometric mean. It can be sent to a cluster."""
+
+    powers: Floats
+    centre: float  # the mean of the logs
+    intercept: bool
+
+    def of(self, rows: Rows) -> Floats:
+        logs = np.zeros(rows.frame.batch.rows)
+        logs[observed(rows)] = _logs(rows) - self.centre
+        values = np.multiply.outer(self.powers, logs)
+        np.expm1(values, out=values)
+        if not self.intercept:  # which would otherwise take up this constant
+            values -= np.expm1(-self.powers * self.centre)[:, None]
+        values /= self.powers[:, None]
+        values[:, rows.frame.used_weights() == 0] = 0.0
+        return values
+
+    def sums(self, rows: Rows) -> tuple[Floats, LinearFunctions]:
+        """Z'WZ and Z'WX, where Z is the responses."""
+        weighted = rows.weighted(values := self.of(rows))
+        return weighted @ values.T, rows.totals(weighted)
+
+    def residual_products(self, fitted: ImplicitColumns, rows: Rows) -> Floats:
+        residuals = self.of(rows) - fitted.at(rows)
+        return rows.weighted(residuals) @ residuals.T
+
+
+def _logs(rows: Rows) -> Floats:
+    assert rows.frame.response is not None
+    response = rows.frame.response[observed(rows)]
+    if (response <= 0).any():
+        raise DataError(
+            f"Box-Cox needs a positive response, but {rows.schema.terms.response.label} is as low as "
+            f"{response.min():g}. Add a constant, as in I(y + 1) ~ x."
+        )
+    logs: Floats = np.log(response, dtype=np.float64)
+    return logs
+
+
+def _spread_of_logs(rows: Rows) -> Spread:
+    return Spread.of(_logs(rows))
+
+
+class _Profile:
+    """The log-likelihood as a function of the power, less a constant. Stretch 0 has the power 1/2 in its middle."""
+
+    def __init__(self, fit: Fit) -> None:
+        self._fit, self._rows = fit, fit.rows("boxcox()")
+        logs = self._rows.reduce(_spread_of_logs)
+        if logs.low == logs.high or not fit.df_residual:
+            raise DataError("The model fits the response exactly at every power, so no power is best.")
+        self._centre = logs.mean
+        spread = max(logs.high - logs.mean, logs.mean - logs.low, 0 if fit.terms.intercept else abs(logs.mean))
+        self._width = 2 * _REACH / spread
+        self._products: dict[int, Floats] = {}
+
+    def powers_on(self, stretch: int) -> Floats:
+        return 0.5 + self._width * (stretch - 0.5 + _GRID[:-1] + _GRID[1] / 2)
+
+    def __call__(self, powers: Floats) -> Floats:
+        places = (powers - 0.5) / self._width
+        stretches, rss = np.rint(places), np.empty(powers.shape)
+        series = np.cos(np.multiply.outer(np.arccos(2 * (places - stretches)), np.arange(_NODES)))
+        for stretch in range(int(stretches.min()), int(stretches.max()) + 1):
+            if stretch not in self._products:
+                self._products[stretch] = _TO_SERIES @ self._residual_products(stretch) @ _TO_SERIES.T
+            own = series[on := stretches == stretch]
+            rss[on] = np.einsum("ij,ij->i", own @ self._products[stretch], own)
+        return -self._fit.nobs / 2 * np.log(np.maximum(rss, np.finfo(float).tiny))
+
+    def _residual_products(self, stretch: int) -> Floats:
+        powers = 0.5 + self._width * (stretch + np.cos(_ANGLES) / 2)
+        responses = _Responses(np.where(powers == 0, 1e-100, powers), self._centre, self._fit.terms.intercept)
+        total, functions = self._rows.reduce(responses.sums, _add_pairs)
+        effects = self._fit.loadings(functions)
+        products: Floats = total - effects @ effects.T
+        if (products.diagonal() > _CANCELLED * total.diagonal()).all():
+            return products
+        return self._rows.reduce(partial(responses.residual_products, self._fit.projection.q @ effects.T))
+
+
+def _add_pairs(a: tuple[Floats, LinearFunctions], b: tuple[Floats, LinearFunctions]) -> tuple[Floats, LinearFunctions]:
+    return a[0] + b[0], a[1] + b[1]
+
+
+def boxcox(fit: Fit, level: float = 0.95) -> BoxCox:
+    check_level(level)
+    if fit.specification.offsets:
+        raise LinmodError("An offset is on the scale of the response, so Box-Cox cannot keep it. Make it a predictor.")
+    profile, fall = _Profile(fit), float(special.chdtri(1, 1 - level)) / 2
+    powers, values = _explore(profile, _DEPTH * fall)
+    if not 0 < (best := int(values.argmax())) < len(values) - 1:
+        raise DataError("The likelihood keeps rising towards extreme powers, so no power is best.")
+    estimate, peak = _maximum(profile, powers[best - 1], powers[best + 1])
+    sides = [(powers[powers < estimate][::-1], values[powers < estimate][::-1])]
+    sides.append((powers[powers > estimate], values[powers > estimate]))
+    low, high = (_crossing(profile, estimate, peak - fall, *side) for side in sides)
+    # The log-likelihood is nearly a parabola, so the curve ends at about `_DEPTH` times the fall.
+    ends = np.clip(estimate + math.sqrt(_DEPTH) * (np.array([low, high]) - estimate), powers[0], powers[-1])
+    shown = np.linspace(ends[0], ends[1], 101)
+    notes = _notes(fit, level, low, high)
+    return BoxCox(fit.terms.response.label, level, estimate, low, high, fall, shown, profile(shown) - peak, notes)
+
+
+def _explore(profile: _Profile, depth: float) -> tuple[Floats, Floats]:
+    """A grid of powers and their log-likelihoods, which reaches `depth` below the best on each side if it can."""
+    values = profile(powers := profile.powers_on(0))
+    first = last = 0
+    while True:
+        floor = values.max() - depth
+        if values[0] >= floor and first > -_MOST_STRETCHES:
+            more = profile.powers_on(first := first - 1)
+            powers, values = np.concatenate([more, powers]), np.concatenate([profile(more), values])
+        elif values[-1] >= floor and last < _MOST_STRETCHES:
+            more = profile.powers_on(last := last + 1)
+            powers, values = np.concatenate([powers, more]), np.concatenate([values, profile(more)])
+        else:
+            return powers, values
+
+
+def _maximum(profile: _Profile, low: float, high: float) -> tuple[float, float]:
+    """Narrow the bracket a thousandfold, then take the vertex of a parabola, which rounding disturbs the least."""
+    for _ in range(2):
+        values = profile(powers := low + (high - low) * _GRID)
+        best = min(max(int(values.argmax()), 1), len(values) - 2)
+        low, high = powers[best - 1], powers[best + 1]
+    before, peak, after = values[best - 1 : best + 2].tolist()
+    shift = (after - before) / (2 * bend) if (bend := 2 * peak - before - after) > 0 else 0.0
+    return float(powers[best] + shift * (high - low) / 2), peak + shift * (after - before) / 4
+
+
+def _crossing(profile: _Profile, estimate: float, target: float, powers: Floats, values: Floats) -> float:
+    """Where the log-likelihood first falls to `target`, along `powers`, which lead away from the estimate."""
+    if not (values < target).any():
+        return math.copysign(math.inf, powers[-1] - estimate)
+    outside = int((values < target).argmax())
+    near, far = powers[outside - 1] if outside else estimate, powers[outside]
+    for _ in range(3):
+        values = profile(powers := near + (far - near) * _GRID)
+        outside = max(int((values < target).argmax()), 1)
+        near, far = powers[outside - 1 : outside + 1]
+    return float(np.interp(target, values[[outside, outside - 1]], [far, near]))
+
+
+def _notes(fit: Fit, level: float, low: float, high: float) -> tuple[str, ...]:
+    inside = [name for power, name in _FAMILIAR.items() if low <= power <= high]
+    notes = (
+        f"The power of {fit.terms.response.label} with the greatest likelihood, and its {100 * level:g}% interval.",
+        f"The interval holds {listed(inside, len(inside))}." if inside else "The interval holds no familiar power.",
+    )
+    caution = "The likelihood assumes independent normal errors of equal variance, whatever the standard errors."
+    return (*notes, caution) if fit.covariance.robust else notes

@@ -34,6 +34,7 @@ _REACH = 2.5  # the most that p u changes from the middle of a stretch to its en
 _MOST_STRETCHES = 30  # on each side; the squares of exp(p u) must not overflow
 _CANCELLED = 1e-6  # a residual sum of squares over the total, below which subtraction leaves too few digits
 _GRID = np.linspace(0, 1, 65)
+_MOST_NARROWINGS, _SLIGHT_BEND = 6, 1e-5
 _DEPTH = 3  # how far the curve is followed, as a multiple of the fall that bounds the interval
 _FAMILIAR = {-2: "-2", -1: "-1 (reciprocal)", -0.5: "-0.5", 0: "0 (log)", 0.5: "0.5 (root)", 1: "1 (no change)", 2: "2"}
 
@@ -173,13 +174,15 @@ def _explore(profile: _Profile, depth: float) -> tuple[Floats, Floats]:
 
 
 def _maximum(profile: _Profile, low: float, high: float) -> tuple[float, float]:
-    """Narrow the bracket a thousandfold, then take the vertex of a parabola, which rounding disturbs the least."""
-    for _ in range(2):
+    """Narrow the bracket until the top is a parabola, and take its vertex, which rounding disturbs the least."""
+    for _ in range(_MOST_NARROWINGS):
         values = profile(powers := low + (high - low) * _GRID)
         best = min(max(int(values.argmax()), 1), len(values) - 2)
         low, high = powers[best - 1], powers[best + 1]
-    before, peak, after = values[best - 1 : best + 2].tolist()
-    shift = (after - before) / (2 * bend) if (bend := 2 * peak - before - after) > 0 else 0.0
+        before, peak, after = values[best - 1 : best + 2].tolist()
+        if (bend := 2 * peak - before - after) < _SLIGHT_BEND:
+            break
+    shift = (after - before) / (2 * bend) if bend > 0 else 0.0
     return float(powers[best] + shift * (high - low) / 2), peak + shift * (after - before) / 4
 
 

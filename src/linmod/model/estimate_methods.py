@@ -160,7 +160,7 @@ class EstimateMethods(ModelBase):
         """Average a predictor's effect over the fitted rows.
 
         The effect of a number is its slope. That of a factor or a two-valued number is the change in the prediction
-        from its baseline to each other level. Each row counts once, whereas `slopes` and `emmeans` weigh levels equally.
+        from its baseline to each other level. Each row counts once, while `slopes` and `emmeans` weigh levels equally.
 
         Args:
             variable: A column that the formula uses, or several. By default, all.

@@ -21,7 +21,7 @@ _TEST = {"df": "Df", "statistic": "F", "p_value": "Pr(>F)"}
 _ESTIMATE = {"estimate": "Estimate", "std_error": "Std. Error", "conf_low": "Lower", "conf_high": "Upper"}
 
 
-def test(fit: Fit, hypothesis: str | Sequence[str], level: float = 0.95) -> Table:
+def test(fit: Fit, hypothesis: str | Sequence[str], level: float) -> Table:
     multiplier = t_multiplier(level, fit.covariance.df)
     texts = list(hypothesis) if isinstance(hypothesis, Iterable) and not isinstance(hypothesis, str) else [hypothesis]
     if not texts or not all(isinstance(text, str) for text in texts):
@@ -58,7 +58,7 @@ def test(fit: Fit, hypothesis: str | Sequence[str], level: float = 0.95) -> Tabl
     estimate, error = single.estimates[0] + gap, fit.covariance.errors(single.loadings)[0] + gap
     values = (estimate, error, estimate - multiplier * error, estimate + multiplier * error)
     columns |= {name: [value] for name, value in zip(_ESTIMATE, values, strict=True)}
-    notes.insert(0, f"The estimate is the left side less the right, with its {100 * level:g}% confidence interval.")
+    heading += f"\nEstimate: the left side less the right, with its {100 * level:g}% confidence interval"
     return Table(columns, layout=anova_layout(_ESTIMATE | _TEST), heading=heading, notes=notes)
 
 

@@ -101,7 +101,7 @@ def _add_table(document: Document, table: Typeset, room: float) -> None:
     size = _SIZE
     while size > _SMALLEST_SIZE and sum(_widths(table, size)) > room:
         size -= 0.5
-    widths = _widths(table, size)
+    widths, cell_style = _widths(table, size), _style(document, size).style_id
     grid = document.add_table(0, len(widths))
     for column, width in zip(grid.columns, widths, strict=True):
         column.width = Pt(width * min(1, room / sum(widths)))
@@ -119,18 +119,26 @@ def _add_table(document: Document, table: Typeset, room: float) -> None:
             paragraph = box.paragraphs[0]
             paragraph.alignment = getattr(WD_ALIGN_PARAGRAPH, alignment.upper())
             paragraph.paragraph_format.keep_with_next = len(rows) <= _MOST_ROWS_KEPT_TOGETHER and not is_last
-            _fill(paragraph, cell, size)
+            paragraph._p.style = cell_style  # `paragraph.style` would search all the styles for each cell
+            _fill(paragraph, cell)
             if rules:
                 box._tc.get_or_add_tcPr().append(_borders(rules))
 
     for note in table.notes:
-        paragraph = document.add_paragraph()
-        _fill(paragraph, Cell(note), size - 1)
+        document.add_paragraph(_storable(note), _style(document, size - 1))
 
 
-def _fill(paragraph: Paragraph, cell: Cell, size: float) -> None:
+def _style(document: Document, size: float) -> Any:
+    from docx.enum.style import WD_STYLE_TYPE
     from docx.shared import Pt
 
+    if (name := f"Table text {size:g} pt") not in document.styles:
+        style = document.styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH)
+        style.base_style, style.font.size = document.styles["Normal"], Pt(size)
+    return document.styles[name]
+
+
+def _fill(paragraph: Paragraph, cell: Cell) -> None:
     pieces = [_storable(cell.text)]  # on the line and raised, by turns
     if cell.is_number:
         marked = _POWER.sub(lambda match: f"\N{MULTIPLICATION SIGN}10^{int(match[1])}^", cell.text)
@@ -140,8 +148,6 @@ def _fill(paragraph: Paragraph, cell: Cell, size: float) -> None:
             font = paragraph.add_run(text).font
             if number % 2:
                 font.superscript = True
-            if size != _SIZE:
-                font.size = Pt(size)
 
 
 def _borders(rules: dict[str, float]) -> Any:

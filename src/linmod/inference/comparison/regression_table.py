@@ -139,8 +139,8 @@ def _facts(fits: Sequence[Fit], rename: Mapping[str, str]) -> tuple[list[Record]
     """How each model was fitted, and a title for each such fact. One that applies to no model is left out."""
     columns: dict[str, tuple[str, list[Any]]] = {}
     for effect in dict.fromkeys(effect for fit in fits for effect in _absorbed(fit)):
-        present = [effect in _absorbed(fit) for fit in fits]
-        columns[f"absorbed_{effect}"] = f"Fixed effects: {rename.get(effect, effect)}", present
+        present = [effect in _absorbed(fit) or _has_dummies(fit, effect) for fit in fits]
+        columns[f"fixed_effects_{effect}"] = f"Fixed effects: {rename.get(effect, effect)}", present
     for option in ("weights", "frequency", "offset"):
         texts = [getattr(fit.options, option) for fit in fits]
         if any(texts):
@@ -164,6 +164,11 @@ def _remarks(fit: Fit, shown: set[str], rename: Mapping[str, str], statistics: I
         yield f"Included but not shown: {listed(names, most=10)}."
     if not fit.terms.has_constant and {"r_squared", "adj_r_squared"}.intersection(statistics):
         yield "Without an intercept, R² is measured from zero."
+
+
+def _has_dummies(fit: Fit, column: str) -> bool:
+    """A factor among the terms gives the same fixed effects as absorbing it. A numeric trend does not."""
+    return any(term in (column, f"factor({column})") and name != term for name, term in coefficient_terms(fit))
 
 
 def _absorbed(fit: Fit) -> tuple[str, ...]:

@@ -224,7 +224,7 @@ def augment(fit: Fit) -> Table:
         while name in columns:
             name = f".{name}"
         columns[name] = values
-    return Table(columns, index=fit.row_labels())
+    return Table(columns, index=fit.row_labels(), titles={name: name for name in columns})
 
 
 def _block_measures(rows: Rows) -> Floats:

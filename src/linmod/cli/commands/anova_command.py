@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import click
 
@@ -10,15 +10,12 @@ import linmod
 from linmod.cli.flags import (
     MODEL,
     READING,
-    fit_with_flags,
+    fit_in_turn,
     format_flag,
     open_with_flags,
 )
 from linmod.cli.output import show_table
 from linmod.cli.program import Subcommand
-
-if TYPE_CHECKING:
-    from linmod.model import Model
 
 
 @click.command(
@@ -41,9 +38,5 @@ def anova(data: str, formulas: tuple[str, ...], kind: Literal[1, 2, 3] | None, f
     """
     if kind not in (None, 1) and len(formulas) > 1:
         raise click.UsageError("--type is for the terms of one model. Give one formula, or leave it out.")
-    dataset = open_with_flags(data, flags)
-    models: list[Model] = []
-    for formula in formulas:
-        is_change = models and formula.partition("~")[0].strip() in (".", "")
-        models.append(models[-1].update(formula) if is_change else fit_with_flags(formula, dataset, flags))
+    models = fit_in_turn(formulas, open_with_flags(data, flags), flags)
     show_table(linmod.anova(*models) if len(models) > 1 else models[0].anova(kind or 1), form)

@@ -42,6 +42,12 @@ TITLES = {
     "lwr": "Lower",
     "upr": "Upper",
     "se_fit": "Std. error of fit",
+    "dffits": "DFFITS",
+    "covratio": "COVRATIO",
+    "cooksd": "Cook's D",
+    "hat": "Leverage",
+    **{name: name.title() for name in ("step", "level", "value", "influential", "flags")},
+    **{name: name.title() for name in ("name", "method", "passed", "verdict", "advice")},
 }
 
 

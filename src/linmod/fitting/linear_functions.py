@@ -60,6 +60,8 @@ class LinearFunctions:
         multipliers = np.zeros((size, len(schema.names) + 1))
         if intercept and schema.terms.intercept:
             multipliers[:, 0] = 1.0
+        elif intercept and schema.terms.absorbed:  # the response's place holds the multiplier of its mean
+            multipliers[:, -1] = 1.0
         for terms, functions, chosen in parts:
             columns = np.concatenate([schema.columns_of(term) for term in terms])
             multipliers[:, columns] = functions.multipliers[:, columns][chosen]

@@ -36,11 +36,12 @@ class Influence:
     response, so it has no standardised residual, nor anything that is made from one.
     """
 
-    def __init__(self, rows: Rows) -> None:
+    def __init__(self, rows: Rows, leverage: float | None = None) -> None:
+        """A `leverage` is taken for that of every row."""
         self.rows, self.projection = rows, rows.projection
         df = self.projection.df_residual
         self.sigma = math.sqrt(self.projection.rss / df) if df else math.nan
-        self.leverage = rows.leverage()
+        self.leverage = rows.leverage() if leverage is None else np.full(rows.frame.batch.rows, leverage)
         self.alone = self.leverage >= 1 - self.projection.leverage_error
         self.leverage[self.alone] = 1.0
         if rows.frame.used is not None or rows.frame.weights is not None:

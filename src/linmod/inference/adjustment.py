@@ -86,11 +86,16 @@ def adjusted_columns(
     }
 
 
+def adjustment_title(method: str) -> str:
+    """The words before "adjustment"."""
+    return _TITLES.get(method, "no")
+
+
 def adjustment_note(method: str, family: str, intervals: bool = True) -> str:
     """`family` is what was adjusted for, such as "6 tests"."""
     if method == "none":
         return f"P-values{' and intervals' if intervals else ''} are not adjusted for the {family}."
-    adjustment = f"{_TITLES[method]} adjustment for {family}"
+    adjustment = f"{adjustment_title(method)} adjustment for {family}"
     if not intervals:
         return f"P-values have {adjustment}."
     if method in _STEPWISE:

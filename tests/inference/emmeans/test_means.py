@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from support.means_cases import DATA, RECORDED, assert_table, describe
 
-import linmod
 from linmod import LinmodError, lm
 
 
@@ -122,9 +121,33 @@ def test_an_offset_option_is_held_at_its_mean_unless_it_is_set():
 
 def test_the_printout_says_what_was_held_and_averaged():
     notes = lm("log(y) ~ a * b + x", DATA, se="HC1").pairs("a", at={"x": 2}).notes
-    assert notes[:3] == ("Averaged over b.", "At x = 2.", "On the scale of log(y).")
-    assert "Tukey" in notes[3]
-    assert "HC1" in notes[4]
+    assert notes[:3] == ("Averaged over b, with equal weights.", "At x = 2.", "On the scale of log(y).")
+    assert "a interacts with b" in notes[3]
+    assert "Tukey" in notes[5]
+    assert "HC1" in notes[6]
+
+
+@pytest.mark.parametrize(
+    ("formula", "ask"),
+    [
+        ("y ~ z * a", lambda m: m.slopes("z")),
+        ("y ~ z + a", lambda m: m.slopes("z")),
+        ("y ~ z * a", lambda m: m.slopes("z", by="a")),
+        ("y ~ log(x) + a", lambda m: m.slopes("x")),
+        ("y ~ z * a", lambda m: m.pairs("z", control=0)),
+        ("y ~ z + a * b", lambda m: m.pairs("z", control=0)),
+    ],
+)
+def test_the_printout_points_to_average_effects_where_they_differ(formula, ask):
+    model = lm(formula, DATA)
+    table = ask(model)
+    if "x" in formula:
+        changes = model.coef()["log(x)"] / np.array(DATA["x"])
+    else:
+        changes = np.subtract(*(model.predict(DATA | {"z": [z] * len(DATA["z"])}) for z in (1, 0)))
+    groups = [changes[np.array(DATA["a"]) == a] for a in "ABC"] if "a" in table else [changes]
+    differ = not np.allclose(table["estimate"], [np.mean(group) for group in groups])
+    assert ("average_effects" in str(table)) == differ
 
 
 def test_a_factor_may_share_a_name_with_a_result():
@@ -163,9 +186,3 @@ def test_a_saturated_model_has_means_without_errors():
 def test_a_bad_request_is_refused_with_the_reason(ask, message):
     with pytest.raises(LinmodError, match=message):
         ask(lm("y ~ a + plot + log(x) + offset(e)", DATA))
-
-
-def test_a_saved_model_says_that_it_lacks_the_rows(tmp_path):
-    lm("y ~ a + x", DATA).save(tmp_path / "model.json")
-    with pytest.raises(LinmodError, match="needs the rows"):
-        linmod.load(tmp_path / "model.json").emmeans("a")

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from linmod.arrays import Floats, Mask
+from linmod.arrays import Floats, Integers, Mask
 from linmod.data import Factor, match_column, suggest_column
 from linmod.design.predictor_values import Points
 from linmod.design.specification import names_variable
@@ -18,10 +19,11 @@ from linmod.fitting.linear_functions import LinearFunctions
 from linmod.formula import Name, Variable
 from linmod.functions import Matrix, Value, evaluate
 from linmod.functions.splines import warn_beyond_boundary
+from linmod.inference.emmeans.cell_weights import CellWeights, cell_weights, cell_weights_among
 from linmod.inference.emmeans.derivatives import as_rows, derivative
-from linmod.inference.emmeans.nested_factors import nesting, term_sources
+from linmod.inference.emmeans.nested_factors import level_count, nesting, term_sources
 from linmod.inference.emmeans.reference_grid import ReferenceGrid, Section, Values, is_interval_factor
-from linmod.inference.predictors.summaries import NumericSummary, columns_in, summarise_predictors
+from linmod.inference.predictors.summaries import NumericSummary, columns_in, grid_predictors, has_grid_predictors
 from linmod.options import array_column
 
 _MOST_NUMBERS = 200_000_000
@@ -35,12 +37,35 @@ class Direction(NamedTuple):
     scale: float = 1.0  # a change of the size that the data shows, over which the slope must be estimable
 
 
+class Cells(NamedTuple):
+    """The mean or the slope in some cells of the grid."""
+
+    fit: Fit
+    functions: LinearFunctions  # times `scale`, so that even a slope has the size of a prediction
+    offsets: Floats  # NaN where a cell's levels do not exist
+    scale: float
+
+    def among(self, chosen: Integers) -> Cells:
+        return self._replace(functions=self.functions[chosen], offsets=self.offsets[chosen])
+
+    def estimates_and_errors(self) -> tuple[Floats, Floats]:
+        fit, functions = self.fit, self.functions
+        scales = np.where(fit.can_estimate(functions) & ~np.isnan(self.offsets), self.scale, np.nan)
+        return fit.estimates(functions) / scales + self.offsets, fit.errors(functions) / scales
+
+
 class Margins:
     """`focus` are the columns whose values are compared, and `by` those within which they are."""
 
-    def __init__(self, fit: Fit, purpose: str, focus: Any, by: Any, at: Any) -> None:
-        fit.data(purpose)  # the predictors' means and levels come from the rows
-        self.fit, self.described = fit, summarise_predictors(fit)
+    def __init__(self, fit: Fit, purpose: str, focus: Any, by: Any, at: Any, weights: str = "equal") -> None:
+        if not has_grid_predictors(fit):
+            raise LinmodError(
+                f"{purpose} needs the rows or the predictors' means and levels, which this saved model does not hold: "
+                "it is from version 1 of the format, or has text that is not a factor. Fit the model again."
+            )
+        if not isinstance(weights, str) or weights not in ("equal", "proportional"):
+            raise LinmodError(f"weights must be 'equal' or 'proportional', not {weights!r}.")
+        self.fit, self.described, self.proportional = fit, grid_predictors(fit), weights == "proportional"
         if at is not None and not isinstance(at, Mapping):
             raise LinmodError("at takes a dict by column name, such as at={'dose': [1, 2]}.")
         self._sources = term_sources(fit)
@@ -48,6 +73,7 @@ class Margins:
         chosen = {**(at or {}), **(by if isinstance(by, Mapping) else {})}
         named = {self.column(given): values for given, values in chosen.items() if values is not None}
         self.values = {name: Values.chosen(self.described[name], values) for name, values in named.items()}
+        self.chosen = frozenset(named)
         self.by, self.focus = self._columns(by), self._columns(focus)
         self._check_focus()
         # An offset that was given as an option is held at its own mean, unless its columns are set.
@@ -63,9 +89,20 @@ class Margins:
         for shown in (self.by, self.focus):
             outer = dict.fromkeys(parent for name in shown for parent in self.nesting.parents.get(name, ()))
             shown += [name for name in outer if name not in (*self.focus, *self.by)]
-        self.grid = ReferenceGrid(self.values, [*self.focus, *self.by], self.nesting)
+        frequencies = self._cell_weights() if self.proportional else None
+        self.grid = ReferenceGrid(self.values, [*self.focus, *self.by], self.nesting, frequencies)
         if self.grid.size * len(fit.names) > _MOST_NUMBERS:
             raise LinmodError(f"That would be {self.grid.size:,} estimates. Choose fewer values with at=.")
+
+    def _cell_weights(self) -> list[CellWeights]:
+        """As in emmeans, only the rows at the levels that the grid holds are counted."""
+        fewer = {}
+        for name, values in self.values.items():
+            if values.codes is not None and len(values) < level_count(self.described[name]):
+                fewer[name] = values.codes
+            elif values.codes is None and name not in (*self.chosen, *self.focus, *self.by) and len(values) > 1:
+                raise LinmodError(f"Proportional weights need the intervals of {name} as a column of the data.")
+        return cell_weights_among(self.fit, fewer) if fewer else cell_weights(self.fit)
 
     def _check_focus(self) -> None:
         if both := set(self.by) & set(self.focus):
@@ -128,6 +165,14 @@ class Margins:
     def _default(self, name: str) -> Values:
         steps = self._only_steps(name)
         return Values.steps(steps) if steps and is_interval_factor(steps) else Values.default(self.described[name])
+
+    def cells(self, direction: Direction | None = None) -> Cells:
+        """The means, or the slopes along `direction`."""
+        functions, exists = self.functions(direction)
+        if direction is None:
+            return Cells(self.fit, functions, np.where(exists, self.offset(), np.nan), 1.0)
+        scale = 2.0 ** round(math.log2(direction.scale))  # a power of two changes no digit
+        return Cells(self.fit, functions * scale, np.where(exists, 0.0, np.nan), scale)
 
     def offset(self) -> Floats:
         """The mean offset in each cell of the grid."""

@@ -15,7 +15,7 @@ from linmod.design.contrasts import Coding
 from linmod.fit import Fit, OncePerFit
 from linmod.fitting.rows import Rows
 from linmod.functions.factors import as_factor
-from linmod.inference.predictors.summaries import FactorSummary, NumericSummary, columns_in, summarise_predictors
+from linmod.inference.predictors.summaries import FactorSummary, NumericSummary, columns_in, grid_predictors
 
 _Columns: TypeAlias = tuple[str, ...]
 _Summaries: TypeAlias = Mapping[str, FactorSummary | NumericSummary]
@@ -48,9 +48,7 @@ def nesting(fit: Fit) -> Nesting:
     sources = term_sources(fit)
     in_terms = {name for names in sources for name in names}
     factors = {
-        name: each
-        for name, each in summarise_predictors(fit).columns.items()
-        if name in in_terms and level_count(each) > 1
+        name: each for name, each in grid_predictors(fit).columns.items() if name in in_terms and level_count(each) > 1
     }
     alone = {names[0] for names in sources if len(names) == 1}
     # One factor within another, each with a term of its own, would have left columns aliased.
@@ -107,7 +105,8 @@ def _shape(factors: _Summaries, names: _Columns) -> list[int]:
     return [level_count(factors[name]) for name in names]
 
 
-def _codes(described: FactorSummary | NumericSummary, column: Column) -> Integers:
+def level_codes(described: FactorSummary | NumericSummary, column: Column) -> Integers:
+    """The place of each value among the levels, or -1."""
     if isinstance(described, FactorSummary):
         return Coding(described.name, described.levels, "treatment").codes(as_factor(column, described.kind))
     return np.select([column == described.min, column == described.max], [0, 1], -1)
@@ -116,7 +115,7 @@ def _codes(described: FactorSummary | NumericSummary, column: Column) -> Integer
 def _cells_in(factors: _Summaries, wanted: list[_Columns], rows: Rows) -> list[Integers]:
     """For each `wanted` set of factors, the flat indexes of the combinations of levels in these rows."""
     frame = rows.frame
-    codes = {name: _codes(described, frame.batch.columns[name]) for name, described in factors.items()}
+    codes = {name: level_codes(described, frame.batch.columns[name]) for name, described in factors.items()}
     present = np.logical_and.reduce([each >= 0 for each in codes.values()])
     used = present if frame.used is None else present & frame.used
     codes = {name: each[used] for name, each in codes.items()}

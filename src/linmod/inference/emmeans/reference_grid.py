@@ -18,6 +18,7 @@ from linmod.data import LOGICAL_LEVELS, Batch, Column
 from linmod.data.memory import gather
 from linmod.errors import LinmodError
 from linmod.functions import as_numbers
+from linmod.inference.emmeans.cell_weights import CellWeights, number_combinations, weights_at
 from linmod.inference.emmeans.nested_factors import Nesting
 from linmod.inference.predictors.summaries import FactorSummary, NumericSummary
 
@@ -90,10 +91,20 @@ class Section(NamedTuple):
 
 
 class ReferenceGrid:
-    """It has a cell for each combination of the `shown` columns, with the first varying fastest."""
+    """It has a cell for each combination of the `shown` columns, with the first varying fastest.
 
-    def __init__(self, values: Mapping[str, Values], shown: Sequence[str], nesting: Nesting) -> None:
+    The other columns' values weigh equally, or in proportion to `frequencies` if those are given.
+    """
+
+    def __init__(
+        self,
+        values: Mapping[str, Values],
+        shown: Sequence[str],
+        nesting: Nesting,
+        frequencies: Sequence[CellWeights] | None = None,
+    ) -> None:
         self.values, self.shown = values, shown
+        self._parents, self._frequencies = nesting.parents, frequencies
         self._axes = [self._axis(names, nesting) for names in _tied(values, nesting)]
         sizes = [axis.size for axis in self._axes]
         cells = _product(sizes, shown)
@@ -128,8 +139,27 @@ class ReferenceGrid:
             cells += size * self._cells[index]
             size *= axis.size
             positions |= {name: each[point] for name, each in axis.positions.items()}
+        if self._frequencies is not None:
+            varying = {name: positions[name] for axis in axes for name in axis.positions}
+            weights = self._proportions(self._frequencies, varying, rows)
+            if not (totals := np.bincount(groups, weights)[groups]).all():
+                raise LinmodError("No row has the chosen levels, so there are no proportions to weigh by. Change at=.")
+            weights /= totals
         batch = Batch({name: gather(self.values[name].column, positions[name]) for name in names}, rows, None)
         return Section(batch, weights, groups, size, cells)
+
+    def _proportions(self, frequencies: Sequence[CellWeights], positions: Mapping[str, Integers], rows: int) -> Floats:
+        """The joint frequency of the factors that are averaged over, with a nested one's share of its parents'."""
+        codes = {name: each[at] for name, at in positions.items() if (each := self.values[name].codes) is not None}
+        averaged = [name for name in codes if name not in self.shown]
+        outermost = {name: codes[name] for name in averaged if name not in self._parents}
+        weights = weights_at(frequencies, outermost) if outermost else np.ones(rows)
+        for name in averaged:
+            if name in self._parents:
+                parents = {parent: codes[parent] for parent in self._parents[name] if parent in codes}
+                whole = weights_at(frequencies, parents) if parents else np.ones(rows)
+                weights *= weights_at(frequencies, {name: codes[name], **parents}) / np.where(whole > 0, whole, 1.0)
+        return weights
 
     def _axis(self, names: list[str], nesting: Nesting) -> _Axis:
         if len(names) == 1:
@@ -142,7 +172,7 @@ class ReferenceGrid:
             raise LinmodError(f"The chosen levels of {', '.join(names)} never occur together, for they are nested.")
 
         def group(by: Iterable[str]) -> Integers:
-            return _number_combinations([positions[name] for name in by if name in positions], rows)
+            return number_combinations([positions[name] for name in by if name in positions], rows)
 
         # A group's weight is shared equally among the levels within it, however many they are.
         weights = np.ones(rows)
@@ -186,10 +216,3 @@ def _product(sizes: Sequence[int], names: Iterable[str], allowance: int = 1) -> 
         rest, position = np.divmod(rest, size)
         positions.append(position)
     return positions
-
-
-def _number_combinations(columns: Sequence[Integers], rows: int) -> Integers:
-    numbers = np.zeros(rows, np.intp)
-    for column in columns:
-        numbers = np.unique(numbers * (column.max() + 1) + column, return_inverse=True)[1]
-    return numbers

@@ -46,6 +46,11 @@ class NumericSummary:
     def typical(self) -> float:
         return self.mean
 
+    @property
+    def span(self) -> float:
+        """The range. A loaded model does not know the extremes, and takes four standard deviations instead."""
+        return 4 * self.sd if math.isnan(self.min) else self.max - self.min
+
     def numbers(self, values: Any) -> Floats:
         """A user's value or values, which may be dates or text, as the numbers that the model sees."""
         given = np.atleast_1d(values)
@@ -68,7 +73,7 @@ class NumericSummary:
         """A value for people to read, with more digits if the column's spread is small beside its size."""
         if self.kind in ("date", "timestamp"):
             return stored_label(round(number), self.kind)
-        if 0 < (spread := self.max - self.min) < abs(number):
+        if 0 < (spread := self.span) < abs(number):
             digits += int(math.log10(abs(number) / spread))
         return label_of(float(f"{number:.{min(digits, 15)}g}"))
 
@@ -205,6 +210,16 @@ def summarise_predictors(fit: Fit) -> PredictorSummaries:
             name, builder.kinds[name], mean, sd, low, high, len(spread.few or ()) == 2, stepped
         )
     return PredictorSummaries(columns, found[None].mean if None in found else 0.0)
+
+
+@OncePerFit
+def grid_predictors(fit: Fit) -> PredictorSummaries:
+    """`summarise_predictors`, or what a saved model keeps of it: `min` and `max` are NaN unless `two_valued`."""
+    return summarise_predictors(fit)
+
+
+def has_grid_predictors(fit: Fit) -> bool:
+    return fit.source is not None or grid_predictors in fit.cache
 
 
 def _factor_summary(schema: Schema, name: str, seen: LevelCounts, variables: list[int]) -> FactorSummary:

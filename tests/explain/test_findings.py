@@ -179,3 +179,21 @@ def test_a_predictor_that_the_absorbed_effects_explain_is_not_read():
     read = bullets(lm("y ~ x + size | block", data).explain())
     assert "explained by the absorbed effects" in read["size"].text
     assert "CI" in read["x"].text
+
+
+def test_the_best_of_many_noise_predictors_is_not_passed_off_as_a_finding():
+    model = lm("y ~ .", {"y": noise(200), **{f"x{i}": noise(200, seed=i) for i in range(1, 101)}})
+    assert model.tidy()["p_value"][1:].min() < 0.05 < model.glance()["p_value"][0]
+    assert "this may be chance" in lead(model.explain())
+
+
+def test_a_polynomial_of_degree_one_is_not_called_curved():
+    x = np.linspace(1, 9, 50)
+    assert not re.search("steady|curvature", lm("y ~ poly(x, 1)", {"x": x, "y": x + noise(50)}).explain())
+
+
+def test_a_factor_that_merges_levels_has_a_slope_for_each_of_its_own():
+    data = factorial(0) | {"x": (x := noise(72, seed=5))}
+    data["y"] = x * np.where(data["variety"] == "Q", -5, 2) + noise(72, 0.001)
+    text = lead(lm('y ~ x * I(variety == "Q")', data).explain())
+    assert re.search(r"2.00 higher where .* is FALSE and 5.00 lower where .* is TRUE", text)

@@ -76,7 +76,7 @@ class _Curve:
 
     def shape(self) -> str:
         """Such as `rises until x is about 4.2, then falls`."""
-        clauses = []
+        clauses: list[str] = []
         for stretch in self.stretches:
             clause = ("shows no clear change", "rises", "falls")[stretch.direction]
             if stretch is not self.stretches[-1]:
@@ -145,12 +145,13 @@ def read_curve(reader: Reader, predictor: Predictor) -> Reading:
     test, curvature = reader.test((predictor,)), curve.test_of_curvature()
     claim = f"of an association with {name}" if reader.has_constant else "that its coefficients are not all 0"
     text = f"a curve in {name}, whose coefficients are read together.{reader.decision(test, claim)}"
-    if curvature.df == test.df - 1:  # so a straight line is one of its shapes
+    can_be_straight = curvature.df == test.df - 1
+    if can_be_straight:
         text += reader.decision(curvature, "of curvature")
     finding = f"the {noun} {curve.shape()}"
     if not any(stretch.direction for stretch in curve.stretches):
         finding = f"the {noun} varies with {name}"
-    elif len(curve.stretches) == 1 and reader.is_clear(curvature.p_value):
+    elif len(curve.stretches) == 1 and can_be_straight and reader.is_clear(curvature.p_value):
         finding += ", though not at a steady rate"
     bullet = Bullet(predictor.name, f"{text} Along it, the {noun} is:", details)
     return Reading(bullet, finding + reader.p(test.p_value, " for the whole curve"), test.p_value)

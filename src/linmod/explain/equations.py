@@ -173,7 +173,7 @@ def _notes(anatomy: Anatomy, whole: Equation) -> Iterator[str]:
         yield f"A term such as {name}{coding.suffixes[0]} takes the value that contrasts({name!r}) gives each level."
     for index in (index for each in anatomy.predictors for index in each.variables):
         variable, frozen = fit.terms.variables[index], fit.specification.variables[index].node
-        if getattr(frozen, "function", "") in (".poly", ".polym", "ns", "bs"):
+        if getattr(frozen, "function", "") in (".polym", "ns", "bs"):
             yield f"The terms in {variable.label} are basis functions, not plain powers: predict() evaluates them."
     for kind, unit in (("date", "days"), ("timestamp", "seconds")):
         if times := [name for name in names if fit.schema.kinds.get(name) == kind]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterator, Mapping
 
@@ -58,6 +59,9 @@ def findings(reader: Reader, readings: Mapping[Predictor, Reading]) -> Iterator[
         clauses.append(f"{given}there is no clear evidence of {', nor of '.join(doubts)}")
     if clauses:
         yield _sentence("; ".join(clauses))
+    overall = goodness(reader.fit)[2]
+    if clear and len(readings) > 1 and overall and overall.p_value >= reader.alpha:
+        yield f"But the predictors together show no clear association{reader.p(overall.p_value)}: this may be chance."
     if untested and not clear and not reader.perfect:
         yield "With these standard errors, that cannot be tested."
 
@@ -74,7 +78,10 @@ def _leading(reader: Reader, ranked: Mapping[Predictor, Reading]) -> list[Predic
     first, *rest = ranked
     if len(ranked[first].finding.split()) > _LONG:
         return [first]
-    return [first, *[each for each in rest if first.coding or each not in reader.modifiers(first)][:1]]
+    adds_to_first = (
+        each for each in rest if each not in reader.modifiers(first) or (first.coding and ranked[each].bullet.details)
+    )
+    return [first, *itertools.islice(adds_to_first, 1)]
 
 
 def _nothing_clear(reader: Reader, readings: list[tuple[Predictor, Reading]]) -> Iterator[str]:
@@ -87,7 +94,7 @@ def _nothing_clear(reader: Reader, readings: list[tuple[Predictor, Reading]]) ->
     p_value = reader.p(readings[0][1].p_value) if len(readings) == 1 else ""
     held = f"with {_held(list(reader.absorbed))} held fixed, " if reader.absorbed else ""
     yield _sentence(f"{held}there is no clear evidence that {response} is associated with {names}{p_value}")
-    yield "That does not show that there is no association: the intervals below say how large it could be."
+    yield "That does not show that there is no association: one could have gone undetected."
 
 
 def _held(others: list[str]) -> str:

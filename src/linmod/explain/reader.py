@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from linmod.data import Factor
+from linmod.data import Batch, Factor
+from linmod.design.contrasts import Coding
 from linmod.design.model_frame import empty_batch
 from linmod.design.variables import BaseColumn
 from linmod.errors import LinmodError
@@ -108,8 +109,7 @@ class Reader(Evidence):
         """None for a predictor that has none, or whose levels are not those of one column."""
         column, coding = self._summary(predictor), predictor.coding
         if isinstance(column, FactorSummary):
-            fits = coding and len(coding.levels) == len(column.levels)
-            return Levels(column.name, column.name, column.levels, column.levels) if fits else None
+            return self._levels_of_factor(predictor, coding, column) if coding else None
         if column and coding:
             steps = column.steps.get(coding.label, {})
             fits = tuple(steps) == coding.levels
@@ -118,6 +118,17 @@ class Reader(Evidence):
             values = (column.min, column.max)
             return Levels(column.name, column.name, tuple(column.spell(each, 6) for each in values), values)
         return None
+
+    def _levels_of_factor(self, factor: Predictor, coding: Coding, column: FactorSummary) -> Levels:
+        if len(coding.levels) == len(column.levels):
+            return Levels(column.name, column.name, column.levels, column.levels)
+        # The formula merges levels, as `I(g == "a")` does, so one of the column's stands for each of the model's.
+        node = self.schema.specification.variables[factor.index].node
+        merged = evaluate(node, Batch({column.name: column.values}, len(column.levels)))
+        assert isinstance(merged, Factor)
+        examples = dict(zip(coding.codes(merged).tolist(), column.levels, strict=True))
+        values = tuple(examples[code] for code in range(len(coding.levels)))
+        return Levels(factor.name, column.name, coding.levels, values)
 
     def margins(self, focus: str | None, at: Mapping[str, Any]) -> Margins | None:
         """The reference grid, unless the model cannot be evaluated there or was saved without what that needs."""

@@ -18,7 +18,13 @@ def panel():
 
 
 @pytest.mark.parametrize(
-    "formula", ["y ~ treated * factor(year)", "y ~ factor(unit) + factor(year) + treated:factor(year)"]
+    "formula",
+    [
+        "y ~ treated * factor(year)",
+        "y ~ treated:factor(year) | unit + year",
+        "y ~ treated * factor(year) | unit",
+        "y ~ factor(unit) + factor(year) + treated:factor(year)",
+    ],
 )
 def test_the_effects_lie_along_the_years_with_the_baseline_at_zero(formula):
     model = lm(formula, panel(), baseline={"year": 2003})

@@ -66,8 +66,7 @@ def plot_coefficients(
     name_axes(ax, f"Estimate, with {percent(level)} confidence interval")
 
     notes = [f"{note.removesuffix('.')}." for note in fit.notes]
-    if unclear.any():
-        notes.append("Hollow: the interval includes zero.")
+    notes.append("A point is hollow if its interval includes zero.")
     if np.count_nonzero(owners[shown] != owners[shown[0]]) and len(fit.schema.codings) < len(fit.terms.variables):
         notes.append("Each estimate is per unit of its own predictor, so size is no measure of importance.")
     if fit.covariance.untested_notes(estimates, low):

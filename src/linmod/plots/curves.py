@@ -72,7 +72,7 @@ def main_predictors(fit: Fit) -> list[str]:
 
 def _by_preference(fit: Fit) -> list[str]:
     columns = summarise_predictors(fit)
-    names = predictor_names(fit) or [name for name in columns if name != array_column("offset")]
+    names = predictor_names(fit) or [name for name in offset_names(fit) if name != array_column("offset")]
     interacting = {name for term in fit.terms.terms if len(own := set(_names_in(fit, term))) > 1 for name in own}
 
     def order(name: str) -> tuple[bool, int, bool, int]:
@@ -86,6 +86,10 @@ def _by_preference(fit: Fit) -> list[str]:
         )
 
     return sorted(names, key=order)
+
+
+def offset_names(fit: Fit) -> list[str]:
+    return [name for offset in fit.specification.offsets for name in columns_in(offset.node, fit.schema)]
 
 
 def _rank(column: Column) -> int:

@@ -31,7 +31,10 @@ _CONTOUR_LABEL: dict[str, Any] = {"size": SMALL - 0.5, "color": GREY, "annotatio
 
 
 def plot_diagnostics(fit: Fit, which: int | str | Sequence[int | str] | None = None, ax: Axes | None = None) -> Figure:
-    panels = _chosen(which)
+    panels = _chosen((1, 2, 3) if which is None and not fit.can("leverage") else which)
+    for panel in panels:
+        if panel in _PANELS[3:]:
+            fit.require("leverage", f"The plot of {panel.description}")
     rows = residual_points(fit, influence=True)
     columns = 2 if len(panels) == 4 else min(len(panels), 3)
     canvas = Canvas(len(panels), columns, (5.2, 3.9) if len(panels) == 1 else (3.7, 3.1), ax)
@@ -44,6 +47,8 @@ def plot_diagnostics(fit: Fit, which: int | str | Sequence[int | str] | None = N
             f"The fit must pass through {subject} of leverage 1{named}, "
             "for which standardized residuals are undefined and not shown."
         )
+    if not fit.can("leverage") and any(panel.name != "residuals" for panel in panels):
+        notes.append("With several absorbed factors, residuals are standardized as if all leverages were equal.")
     shown = listed([panel.description for panel in panels])
     return canvas.finish(f"Diagnostics for {shortened(response_name(fit))}: {shown}.", [rows.note, *notes])
 
@@ -129,7 +134,8 @@ def _leverage(ax: Axes, fit: Fit, rows: PlottedRows) -> str:
     ax.set_xlim(0, 1.08 * np.nanmax(leverage) or 1)
     _against(ax, rows, leverage, each.standardised, each.cook)
     name_axes(ax, "Leverage", _STANDARDISED, "Residuals vs leverage")
-    return f"Dashed curves mark {_COOK} 0.5 (inner) and 1." if fit.rank and _draw_contours(ax, fit.rank) else ""
+    rank = fit.nobs - fit.df_residual  # absorbed effects count too
+    return f"Dashed curves mark {_COOK} 0.5 (inner) and 1." if rank and _draw_contours(ax, rank) else ""
 
 
 def _draw_contours(ax: Axes, rank: int) -> bool:
@@ -171,7 +177,7 @@ def _cook_and_leverage(ax: Axes, fit: Fit, rows: PlottedRows) -> str:
     ax.set(xlim=(0, right), ylim=(0, top))
     _against(ax, rows, odds, each.cook, each.cook)
     for size in (1, 2, 3):
-        slope = size**2 / max(fit.rank, 1)
+        slope = size**2 / max(fit.nobs - fit.df_residual, 1)
         ax.axline((0, 0), (right, slope * right), color=FAINT, linewidth=0.9, linestyle="--", zorder=1)
     name_axes(ax, "Leverage / (1 − leverage)", _COOK, f"{_COOK} vs leverage")
     return "Dashed rays mark standardized residuals of 1, 2 and 3."

@@ -27,7 +27,7 @@ def plotting_positions(ranks: Floats, count: int) -> Floats:
 def envelope(fit: Fit, rows: PlottedRows) -> tuple[Floats, Floats, Floats]:
     """Theoretical quantiles, and the band's lower and upper edges there."""
     generator, count = np.random.default_rng(0), rows.total - rows.alone
-    if count <= _MOST_PROJECTED and not rows.sampled:
+    if count <= _MOST_PROJECTED and not fit.absorbed:
         ranks, samples = np.arange(1.0, count + 1), _residuals(fit, rows, generator)
     else:
         ranks, samples = _order_statistics(count, generator)

@@ -16,9 +16,9 @@ from linmod.fit import Fit
 from linmod.functions import as_numbers, evaluate
 from linmod.inference.distributions import t_multiplier
 from linmod.inference.predictors.summaries import FactorSummary, NumericSummary, columns_in, summarise_predictors
-from linmod.plots.axes import Horizontal, Vertical, jittered
+from linmod.plots.axes import Horizontal, Vertical, jittered, predictor_names
 from linmod.plots.canvas import BLUE, COLOURS, GREY, SHAPES, Canvas, name_axes
-from linmod.plots.curves import Column, Group, choose_axes, choose_facet, groups_of, is_aliased, partners
+from linmod.plots.curves import Column, Group, choose_axes, choose_facet, groups_of, is_aliased, offset_names, partners
 from linmod.plots.lettering import SMALL, fitted, literal, percent, shortened
 from linmod.plots.marks import scatter
 from linmod.plots.plotted_rows import PlottedRows, points
@@ -68,7 +68,9 @@ def plot_fit(
         isinstance(column, NumericSummary) and len(np.unique(rows.predictors[column.name])) > len(own)
         for column, own in ((split, groups), (third, facets))
     )
-    adjustable = bool(others) or between
+    adjustable = bool(others or between or fit.absorbed)
+    inestimable = all(np.isnan(line.means).all() for own in lines for line in own)
+    raw |= inestimable
     painter = _Painter(fit, rows, horizontal, Vertical.of(fit), level, len(groups), adjustable and not raw, residuals)
     painter.predicts &= not (adjustable and raw)
 
@@ -94,6 +96,8 @@ def plot_fit(
         adjusted = "Points are adjusted to match: each is the fit there plus its own residual."
         notes.append("Points are as observed, not adjusted." if raw else adjusted)
     notes = [painter.key(), grouping_note, facet_note, *notes, *painter.notes, horizontal.note, painter.vertical.note]
+    if inestimable:
+        notes = ["The model cannot estimate these means, so only the observations are drawn.", horizontal.note]
     against = f" against {shortened(across.name)}" if across else ""
     for_each = f", by {listed(list(map(shortened, varied[1:])))}" if varied[1:] else ""
     description = f"{'Adjusted' if painter.adjusted else 'Observed'} and fitted {shortened(painter.vertical.name)}"
@@ -104,8 +108,9 @@ def _lines(
     fit: Fit, rows: PlottedRows, horizontal: Horizontal, varied: list[str], facets: list[Group], groups: list[Group]
 ) -> tuple[list[list[_Line]], list[Column], list[str]]:
     """The lines of each facet, the predictors that do not vary, and notes on what becomes of those."""
-    described = summarise_predictors(fit).columns
-    others = [column for name, column in described.items() if name not in varied and not is_aliased(fit, name)]
+    described = summarise_predictors(fit)
+    names = dict.fromkeys([*predictor_names(fit), *offset_names(fit)])
+    others = [described[name] for name in names if name not in varied and not is_aliased(fit, name)]
     reduced, aliased_note = without_aliased(fit, varied)
 
     def lines_at(model: Fit, held: dict[str, str]) -> tuple[list[list[_Line]], int]:
@@ -130,6 +135,11 @@ def _lines(
         if (retried := lines_at(reduced, cell))[1] < missing:
             lines, held = retried[0], cell
     notes = [setting_note(others, held), aliased_note]
+    if fit.absorbed:
+        labels = listed(list(map(shortened, fit.absorbed.labels)))
+        notes.append(
+            f"The effects of {labels} are at their average, and intervals are for the change from the average row."
+        )
     if hidden := [name for name in partners(fit, varied[0]) if name not in varied] if varied else []:
         notes.append(f"The effect of {shortened(varied[0])} also varies with {listed(list(map(shortened, hidden)))}.")
     return lines, others, notes
@@ -157,7 +167,8 @@ class _Painter:
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.predicts = not (self.fit.covariance.robust or self.binary) and self.groups <= _MOST_PREDICTION_BANDS
+        unknown = self.fit.covariance.robust or self.binary or not self.fit.can("level errors")
+        self.predicts = not unknown and self.groups <= _MOST_PREDICTION_BANDS
         if self.segments:
             self.notes.append("Segments are the residuals.")
 

@@ -132,7 +132,7 @@ def plot_added(fit: Fit, terms: str | Sequence[str] | None = None, ax: Axes | No
         )
         panel.set_title(f"slope = {slope:.3g}".replace("-", "−"), loc="right", pad=2, fontsize=SMALL, color=GREY)
     notes = [
-        "Both axes are what the model's other columns leave unexplained, so each line's slope is the coefficient.",
+        "Both axes are what the rest of the model leaves unexplained, so each line's slope is the coefficient.",
         "Labelled: the row farthest to the side, and the two that pull hardest on the slope.",
     ]
     if len(estimable) < len(wanted):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 from typing import NamedTuple
@@ -102,7 +103,10 @@ class _Kept(NamedTuple):
 
 
 def points(fit: Fit, influence: bool = False) -> PlottedRows:
-    """Leverage is most of the cost, so it and what is made from it are NaN unless `influence` is asked for."""
+    """Leverage is most of the cost, so it and what is made from it are NaN unless `influence` is asked for.
+
+    Where leverage is not to be had, residuals are standardised as if every row had the mean leverage.
+    """
     return _points_with_influence(fit) if influence else _points_without_influence(fit)
 
 
@@ -127,7 +131,8 @@ def _gather(fit: Fit, influence: bool, further: ImplicitColumns | None = None) -
     numeric = [_MEASURES + index for index, name in enumerate(columns) if isinstance(columns[name], NumericSummary)]
     ends = numeric if further is None else slice(_MEASURES, None)
     share = _SAMPLE / total if total > MOST_POINTS else 1.0
-    keep, merge = partial(_keep, columns, further, influence, share), partial(_merge, ends)
+    spread = 0.0 if fit.can("leverage") else math.sqrt(fit.rss / total)
+    keep, merge = partial(_keep, columns, further, influence, spread, share), partial(_merge, ends)
     # Copies are sampled from their counts, since a pass over the copies may take a doubled part for the whole.
     kept = reduce(merge, fitted_rows.map_once(keep)) if fit.specification.frequency else fitted_rows.reduce(keep, merge)
     table = np.hstack([kept.random, kept.extreme])
@@ -148,7 +153,12 @@ def _gather(fit: Fit, influence: bool, further: ImplicitColumns | None = None) -
 
 
 def _keep(
-    columns: PredictorSummaries, further: ImplicitColumns | None, with_influence: bool, share: float, rows: Rows
+    columns: PredictorSummaries,
+    further: ImplicitColumns | None,
+    with_influence: bool,
+    spread: float,
+    share: float,
+    rows: Rows,
 ) -> _Kept:
     frame = rows.frame
     assert frame.response is not None
@@ -157,7 +167,9 @@ def _keep(
     weights = frame.used_weights()
     used, alone, sizes = weights > 0, 0, (np.full(len(weights), np.nan),) * 3
     copies = _copies(rows, used)
-    if with_influence:
+    if with_influence and spread:
+        sizes = (sizes[0], np.where(used, rows.weighted_residuals() / spread, np.nan), sizes[2])
+    elif with_influence:
         influence = Influence(rows)
         sizes = (influence.leverage, influence.rstandard(), influence.cooks_distance())
         alone = int(copies[influence.alone].sum())

@@ -27,6 +27,7 @@ from linmod.design.variables import BaseColumn
 from linmod.errors import DataError, LinmodError, warn
 from linmod.fitting import estimability
 from linmod.fitting.absorbed import limits
+from linmod.fitting.absorbed.level_estimates import LevelEstimates, level_estimates
 from linmod.fitting.absorbed.within_fit import estimate_within
 from linmod.fitting.cross_products import Counts
 from linmod.fitting.estimation import Estimation, estimate
@@ -143,11 +144,9 @@ class Fit:
     @property
     def notes(self) -> tuple[str, ...]:
         """What a printout of estimates should add."""
-        notes = (
-            self.covariance.notes
-            if self.absorbed is None
-            else (*self._absorbed_notes(self.absorbed), *self.covariance.notes)
-        )
+        notes = self.covariance.notes
+        if self.absorbed:
+            notes = (*self._absorbed_notes(self.absorbed), *notes)
         if not accuracy.is_doubtful(self.solution):
             return notes
         caution = f"The columns are very nearly dependent: trust about {self.digits} digits of the results."
@@ -202,6 +201,11 @@ class Fit:
     def unscaled_errors(self) -> Floats:
         """The coefficients' classical standard errors over sigma, with NaN for an aliased column."""
         return self.solution.unscaled_errors
+
+    def level_estimates(self, purpose: str) -> list[LevelEstimates]:
+        """The effects of each absorbed term, or an error saying that `purpose` needs them."""
+        self.require("effects", purpose)
+        return level_estimates(self.basis, self.solution) if isinstance(self.basis, WithinBasis) else []
 
     def contributions(self) -> Floats:
         """Roughly the norm of each column times its coefficient, or 0 if it is aliased."""

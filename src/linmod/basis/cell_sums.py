@@ -195,12 +195,11 @@ class CellSums:
     @cached_property
     def _contrast_blocks(self) -> list[Floats]:
         """For each subterm, its columns' values in each cell of its factors."""
-        return [
-            kronecker(
-                [self.codings[f].matrix if coded else np.eye(len(self.codings[f].levels)) for f, coded in crossing]
-            )
-            for crossing, _, _ in self._placements
-        ]
+
+        def columns(factor: int, coded: bool) -> Floats:
+            return self.codings[factor].matrix if coded else np.eye(len(self.codings[factor].levels))
+
+        return [kronecker(list(itertools.starmap(columns, crossing))) for crossing, _, _ in self._placements]
 
     def contract(self, sums: Precision) -> Precision:
         """From sums over expanded columns, along the first axis, to sums over working columns."""

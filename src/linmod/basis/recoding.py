@@ -50,9 +50,8 @@ def recast(basis: Basis, problem: Problem, schema: Schema) -> Recast | None:
     ]
     scales = basis.scales and [basis.scales[position] for position in positions]
     grids = basis.grids and [basis.grids[position - 1] for position in positions[1:]]
-    new = replace(
-        basis, plan=plan_of(schema), centres=[basis.centres[i] for i in positions], scales=scales, grids=grids
-    )
+    centres = [basis.centres[position] for position in positions]
+    new = basis.recoded(Basis(plan_of(schema), centres, scales, basis.gaps, grids, basis.is_format_1), transformation)
     return Recast(new, new.problem(gram, problem.observations), transformation)
 
 

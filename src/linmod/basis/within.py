@@ -7,7 +7,6 @@ effects leaves no column sparse, so here every working column is a dense one.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 
@@ -22,6 +21,7 @@ from linmod.design.absorbed_levels import AbsorbedLevels
 from linmod.design.model_frame import ModelFrame
 from linmod.design.predictor_values import Points
 from linmod.solver.absorb.level_graph import Parts
+from linmod.solver.absorb.leverages import Leverages
 from linmod.solver.double_double import DoubleDouble, Reals, assign, rounded
 from linmod.solver.problem import Observations, Problem
 from linmod.solver.responses import column_norms
@@ -59,11 +59,29 @@ class LevelEffects:
 
     levels: AbsorbedLevels
     is_fitted: list[Mask]  # for each level, whether it has rows that are fitted
-    weights: list[Floats]  # each level's total
+    leverages: Leverages | None
     values: list[Floats]  # a row for each working column, and a column for each level
     corrections: list[Floats] | None  # their low digits, if they explain so much that they must be taken off exactly
     null_probe: list[Floats] | None  # see `LevelSystem.null_probe`
     parts: list[Parts]  # of the first factor with each later one
+    is_whole: bool = True  # not in a loaded model, whose `values` serve only for its own predictions
+
+    def combined(self, vectors: Floats) -> list[Floats]:
+        """The effects that fit a combination of the working columns, or each of several in the rows of `vectors`."""
+        values = [vectors @ own for own in self.values]
+        for own, corrections in zip(values, self.corrections or (), strict=False):
+            own += vectors @ corrections
+        return values
+
+    def recoded(self, transformation: Reals, constants: Floats) -> LevelEffects:
+        """The effects that fit the working columns times `transformation`, plus `constants`."""
+        if self.corrections is None:
+            values = self.combined(rounded(transformation).T)
+            values[0] += constants[:, None]
+            return replace(self, values=values)
+        exact = [transformation.T @ each for each in map(DoubleDouble, self.values, self.corrections)]
+        exact[0] = exact[0] + constants[:, None]
+        return replace(self, values=[each.high for each in exact], corrections=[each.low for each in exact])
 
     def codes(self, frame: ModelFrame) -> tuple[list[Integers], Mask | None]:
         """Each factor's codes, and the rows whose effects are all known; None if every row's are."""
@@ -149,12 +167,16 @@ class WithinBasis(Basis):
 
     def constants(self) -> Floats:
         """What centring adds to each working column beyond `from_model`, which has no intercept to add it by."""
-        origin = Points(1)
-        uncentred = Basis(self.plan, [0.0] * len(self.centres), self.scales).linear_functions(origin)[0]
-        centred = Basis(self.plan, self.centres, self.scales).linear_functions(origin)[0]
-        centred[-1] = -self.centres[0]
-        constants: Floats = centred - uncentred @ self.from_model()
+        constants: Floats = _at_origin(self) - _at_origin(self.uncentred()) @ self.from_model()
         return constants
+
+    def recoded(self, new: Basis, transformation: Reals) -> Basis:
+        matrix, absorbed = rounded(transformation), self.absorbed
+        constants = _at_origin(new) - _at_origin(self) @ matrix
+        # The sums of squares are exact for a column that is one of the old, and else upper bounds.
+        means, squares = absorbed.means @ matrix + constants, (np.sqrt(absorbed.squares) @ np.abs(matrix)) ** 2
+        effects = self.effects.recoded(transformation, constants) if self.effects and self.effects.is_whole else None
+        return WithinBasis.of(new, replace(absorbed, means=means, squares=squares), effects)
 
     def weighted_totals(self, points: Points, weights: Floats, groups: Integers, size: int) -> Floats:
         """The points take the average effect. The response's place holds the multiplier of its mean."""
@@ -168,12 +190,9 @@ class WithinBasis(Basis):
     def response_mean(self) -> float:
         return float(self.absorbed.means[-1] + self.centres[0])
 
-    def level_values(self, residual_vector: Reals) -> Sequence[Floats]:
-        """Each factor's effects on the response less the regressors' part, with the constant in the first factor's."""
-        assert self.effects is not None
-        vector = rounded(residual_vector)
-        values = [vector @ own for own in self.effects.values]
-        for own, corrections in zip(values, self.effects.corrections or (), strict=False):
-            own += vector @ corrections
-        values[0] -= vector @ self.constants()
-        return values
+
+def _at_origin(basis: Basis) -> Floats:
+    """The working columns before absorbing, where every number is zero and every factor at its first level."""
+    columns: Floats = Basis(basis.plan, basis.centres, basis.scales).linear_functions(Points(1))[0]
+    columns[-1] = -basis.centres[0]
+    return columns

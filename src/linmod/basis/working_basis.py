@@ -165,6 +165,10 @@ class Basis:
         grids = read_grids(self.schema.builder, self.predictor_base_columns, source, self.plan.block_rows)
         return replace(self, grids=grids)
 
+    def recoded(self, new: Basis, transformation: Reals) -> Basis:
+        """`new`, whose working columns are these times `transformation`, with whatever else this basis holds."""
+        return new
+
     def uncentred(self) -> Basis:
         """The basis whose working columns are [X y] itself."""
         return Basis(self.plan, [0.0] * len(self.centres))

@@ -119,13 +119,19 @@ class AbsorbedLevels:
         return self._crossed(list(map(VariableLevels.find, self.variables, columns)), may_add=False)
 
     def _crossed(self, by_variable: list[Integers], may_add: bool) -> list[Integers]:
-        by_term = []
-        for (first, *others), crossings in zip(self.members, self._crossings, strict=True):
-            codes = by_variable[first]
-            for other, table in zip(others, crossings, strict=True):
-                codes = (table.add if may_add else table.find)(paired(codes, by_variable[other]))
-            by_term.append(codes)
-        return by_term
+        members = enumerate(self.members)
+        return [self._term_codes(term, [by_variable[each] for each in own], may_add) for term, own in members]
+
+    def _term_codes(self, term: int, by_member: list[Integers], may_add: bool) -> Integers:
+        codes, *others = by_member
+        for other, table in zip(others, self._crossings[term], strict=True):
+            codes = (table.add if may_add else table.find)(paired(codes, other))
+        return codes
+
+    def add_to_term(self, term: int, columns: Sequence[Column]) -> Integers:
+        """`add` for one term, given a column for each of its own variables."""
+        variables = (self.variables[each] for each in self.members[term])
+        return self._term_codes(term, list(map(VariableLevels.add, variables, columns)), may_add=True)
 
     def trim(self) -> None:
         """Free what only adding needs."""

@@ -50,9 +50,11 @@ def _within_limit(builder: FrameBuilder, found: list[LevelsInUse]) -> list[Level
     """Checked at every merge, so that a column of IDs is refused before all its values are held."""
     for index, levels in zip(builder.factors, found, strict=True):
         if len(levels.labels) > MOST_COLUMNS:
+            terms = builder.specification.terms
+            formula = terms.with_absorbed([index]).text
             raise DataError(
-                f"{builder.specification.variables[index].label} has more than {MOST_COLUMNS:,} levels, and a model "
-                f"may have {MOST_COLUMNS:,} columns. If it is an ID, leave it out, or use it as the cluster."
+                f"{terms.variables[index].label} has more than {MOST_COLUMNS:,} levels, and a model may have "
+                f"{MOST_COLUMNS:,} columns. Absorb its effects, which needs no columns: {formula}"
             )
     return found
 

@@ -88,9 +88,12 @@ class Schema:
         widths = [math.prod(map(len, suffixes)) for suffixes in self.term_suffixes]
         if (total := self.terms.intercept + sum(widths)) > MOST_COLUMNS:
             widest = self.terms.terms[widths.index(max(widths))]
+            remedy = "leave it out or merge its levels."
+            if all(index in self.factors for index in widest.variables):
+                remedy = f"absorb its effects, as in {self.terms.with_absorbed(widest.variables).text}"
             raise DataError(
                 f"The model would have {total:,} columns, and may have {MOST_COLUMNS:,}. The widest term is "
-                f"{widest.label}, with {max(widths):,}: leave it out or merge its levels."
+                f"{widest.label}, with {max(widths):,}: {remedy}"
             )
         return widths
 

@@ -51,6 +51,11 @@ class Projection:
         return self.solution.rank
 
     @property
+    def parameters(self) -> int:
+        """The rank with that of any absorbed effects."""
+        return self.solution.nobs - self.solution.df_residual
+
+    @property
     def df_residual(self) -> int:
         return self.solution.df_residual
 
@@ -216,9 +221,8 @@ class Rows:
         if isinstance(basis, WithinBasis):
             require(basis, "leverage", "This result")
             assert basis.effects is not None
-            squares += np.where(
-                self.frame.used_weights() > 0, 1 / basis.effects.weights[0].take(*self.effect_codes), 0.0
-            )
+            assert basis.effects.leverages is not None
+            squares += basis.effects.leverages.at(self.effect_codes) * (self.frame.used_weights() > 0)
         return self.weighted(squares)
 
     @property
@@ -237,7 +241,7 @@ class Rows:
     def model_matrix_times(self, coefficients: Floats) -> Floats:
         """`X @ coefficients`, for a matrix with a row for each coefficient, with the rows along the last axis."""
         basis = self.projection.basis
-        expanded = basis.cell_sums.expand(np.pad(coefficients, ((0, basis.responses), (0, 0))))
+        expanded = basis.plan.cell_sums.expand(np.pad(coefficients, ((0, basis.responses), (0, 0))))
         return basis.uncentred().block(self.frame).times(expanded)
 
     def totals(self, multipliers: Floats) -> LinearFunctions:

@@ -6,7 +6,7 @@ _BACKTICKS = "If it is part of a column's name, put the name in backticks: `body
 _MIXED_MODELS = "linmod does not fit mixed models, so it has no random effects such as (1 | group)."
 
 MIXED_MODEL = (
-    f"{_MIXED_MODELS} Add the group as a fixed effect (y ~ x + group), or allow for it in the standard errors "
+    f"{_MIXED_MODELS} Add the group as a fixed effect (y ~ x | group), or allow for it in the standard errors "
     "with the cluster option. For a logical 'or', write I(a | b)."
 )
 

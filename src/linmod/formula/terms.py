@@ -75,6 +75,12 @@ class Terms:
         """The same terms with these after the `|`."""
         return replace(self, intercept=False, absorbed=tuple(absorbed)) if absorbed else self
 
+    def with_absorbed(self, indexes: Collection[int]) -> Terms:
+        """The model with the crossing of these variables moved after the `|`, and no term that holds them all."""
+        others = (term for term in self.terms if not set(indexes) <= set(term.variables))
+        crossing = AbsorbedTerm(tuple(self.variables[index] for index in indexes))
+        return self.with_terms(others).absorbing([*self.absorbed, crossing])
+
     @property
     def text(self) -> str:
         """The simplified formula, as R's `update` writes it: `y ~ a + b + a:b + offset(w) - 1`."""

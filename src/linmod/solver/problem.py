@@ -85,9 +85,7 @@ class Problem:
     observations: Observations
     tolerance: float  # R's `tol`
     evidence: Evidence | None = None  # without it, R's rule alone decides the rank
-    full_norms: Floats | None = (
-        None  # with absorbed effects: of the columns before absorbing, which `tol` then multiplies
-    )
+    full_norms: Floats | None = None  # with absorbed effects: the norms before absorbing, which `tol` multiplies
     responses: int = field(init=False)
     norms: Floats = field(init=False)  # of the working columns
     norm_bounds: Floats = field(init=False)  # cheap upper bounds on `model_norms`

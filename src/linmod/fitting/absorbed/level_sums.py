@@ -134,16 +134,10 @@ def _batch_rows(basis: Basis, is_remote: bool, batch: Batch) -> tuple[CrossProdu
 
 
 def _check_keys(basis: Basis, frame: ModelFrame) -> None:
-    """Integers with missing values are read as floats, in which long IDs would fall together."""
+    """Integers with missing values or from a streamed text file are read as floats, in which long IDs would fall together."""
     for variable, column in zip(basis.schema.specification.absorbed, frame.absorbed, strict=True):
-        is_rounded = basis.schema.kinds.get(getattr(variable.node, "name", "")) == "integer"
-        if (
-            is_rounded
-            and not isinstance(column, Factor)
-            and column.dtype.kind == "f"
-            and (np.abs(column) >= _EXACT_INTEGERS).any()
-        ):
+        if not isinstance(column, Factor) and column.dtype.kind == "f" and (np.abs(column) >= _EXACT_INTEGERS).any():
             raise DataError(
-                f"{variable.label} has missing values and IDs of over 15 digits, which cannot then be told apart. "
-                "Drop the rows where it is missing, or convert it to text."
+                f"{variable.label} has IDs of over 15 digits, which floats cannot tell apart. "
+                "Store it as text, or as integers without missing values."
             )

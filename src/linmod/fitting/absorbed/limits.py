@@ -12,8 +12,9 @@ Need: TypeAlias = Literal["leverage", "level errors", "held-out rows", "explicit
 
 _AS_TERMS = "If they have few levels, write them before the | as factors."
 _REASONS: dict[Need, str] = {
-    "leverage": "needs each row's leverage, which is not found when several factors are absorbed ({}). "
-    "Absorb only the largest and write the others before the | as factors. For robust errors, use HC1 or cluster=.",
+    "leverage": "needs each row's leverage, which would take too long to find with the effects of {} absorbed. "
+    "It is found if all but the largest factor have up to 1,000 levels together, in up to 30 million pairs with its "
+    "levels. Plots of residuals do not need it, nor do HC1 and clustered errors.",
     "level errors": "needs the standard errors of the absorbed effects ({}), which are not estimated. "
     f"Slopes and differences do not need them. {_AS_TERMS}",
     "held-out rows": "predicts rows that are left out of the fit, whose absorbed effects ({}) may then be unknown. "
@@ -28,10 +29,12 @@ def can(basis: Basis, need: Need) -> bool:
         return True
     if need == "effects":
         return basis.effects is not None
-    return need == "leverage" and len(basis.absorbed.labels) == 1
+    return need == "leverage" and basis.effects is not None and basis.effects.leverages is not None
 
 
 def require(basis: Basis, need: Need, purpose: str) -> None:
     if not can(basis, need):
         assert isinstance(basis, WithinBasis)
+        if need == "leverage" and (basis.effects is None or not basis.effects.is_whole):
+            raise LinmodError(f"{purpose} needs the rows, which a saved model does not hold. Fit the model again.")
         raise LinmodError(f"{purpose} {_REASONS[need].format(', '.join(basis.absorbed.labels))}")

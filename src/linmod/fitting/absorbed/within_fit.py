@@ -90,8 +90,8 @@ def _within_basis(basis: Basis, sums: LevelSums, system: LevelSystem, effects: E
     counts = tuple(int(np.count_nonzero(each)) for each in is_fitted)
     absorbed = Absorbed(labels, counts, system.rank - dropped, system.rank_is_exact, dropped, *moments.about_means())
     parts = [system.parts[0, factor] for factor in range(1, len(labels))]
-    weights = [each.copy() for each in sums.weights]
-    by_level = LevelEffects(sums.levels, is_fitted, weights, effects.values, None, system.null_probe(), parts)
+    leverages, probe = system.leverages(), system.null_probe()
+    by_level = LevelEffects(sums.levels, is_fitted, leverages, effects.values, None, probe, parts)
     return WithinBasis.of(basis, absorbed, by_level)
 
 

@@ -12,7 +12,7 @@ from linmod.basis.working_basis import Basis
 from linmod.data import Source
 from linmod.design.schema import Schema
 from linmod.design.specification import Specification
-from linmod.fit import Fit
+from linmod.fit import Fit, estimate_model
 from linmod.fitting.estimation import Estimation, estimate
 from linmod.formula import Terms
 from linmod.inference.submodels.extra_sum_of_squares import ExtraSumOfSquares, extra_sum_of_squares, overlap
@@ -27,6 +27,8 @@ from linmod.vcov import Covariance, estimate_covariance
 def added_beyond(fit: Fit, terms: Terms) -> ExtraSumOfSquares | None:
     """What the fit adds to a model with only `terms`, or None if its own terms do not span them."""
     solution, pool = fit.solution, Pool(fit.schema, fit.solution)
+    if [term.label for term in terms.absorbed] != [term.label for term in fit.terms.absorbed]:
+        return None
     if pool.holds(terms):
         return extra_sum_of_squares(solution, np.delete(solution.columns, pool.columns_of(terms)))
     terms = terms.with_terms(terms.terms)
@@ -60,7 +62,7 @@ def with_terms(fit: Fit, terms: Terms, classical: bool = False) -> Fit:
 
 def with_specification(fit: Fit, specification: Specification, source: Source, classical: bool = False) -> Fit:
     """A model with more variables than `fit` has, from new passes over `source`, with the same kind of errors."""
-    result = estimate(Basis.learn(specification, source), source)
+    result = estimate_model(Basis.learn(specification, source), source)
     wider = Fit(*result, Covariance.classical(result.solution), fit.options, fit.data_name, fit.dataset, source)
     if fit.covariance.robust and not classical:
         wider.covariance = estimate_covariance(wider.rows("Robust errors"))
@@ -83,7 +85,8 @@ def _estimate(fit: Fit, terms: Terms) -> Estimation:
         if fit.source is None or accuracy.is_accurate(solution):
             return Estimation(basis, solution, fit.counts)
     _, source = fit.data(f"The model {terms.text} codes its factors in another way, so it")
-    return estimate(basis or Basis.learn(schema.specification, source), source)._replace(counts=fit.counts)
+    result = estimate(basis, source) if basis else estimate_model(Basis.learn(schema.specification, source), source)
+    return result._replace(counts=fit.counts)
 
 
 def _from_cross_products(fit: Fit, schema: Schema) -> tuple[Recast, Solution] | None:

@@ -7,4 +7,5 @@ sums by level D'WZ, the effects that fit the columns Z are the solution A of (D'
     level_graph   what the pattern of D'D tells: connected parts, nested factors, and rows alone in a level
     system        the equations, with the largest factor eliminated
     methods       three ways to solve what is left
+    leverages     the effects' part in each row's leverage
 """

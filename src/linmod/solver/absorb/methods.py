@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.linalg.lapack import dpotrs, dpstrf
+from scipy.linalg.lapack import dpotrs, dpstrf, dtrtri
 
 from linmod.arrays import ROUNDOFF, Floats, Mask
 
@@ -20,7 +20,7 @@ class DenseFactors:
     explain to within a share `tolerance` of their diagonal entry."""
 
     def __init__(self, matrix: Floats, fixed: Mask, tolerance: float) -> None:
-        free = np.flatnonzero(~fixed)
+        free, self._size = np.flatnonzero(~fixed), len(fixed)
         scales = matrix.diagonal()[free] ** -0.5
         self.rank, upper, order = 0, matrix[:0, :0], free
         if free.size:
@@ -28,6 +28,13 @@ class DenseFactors:
         kept = order[: self.rank] - 1
         self._upper, self._kept, self._scales = upper[: self.rank, : self.rank], free[kept], scales[kept, None]
         self.least_pivot = float(self._upper.diagonal().min(initial=1.0)) ** 2
+
+    def inverse_root(self) -> Floats:
+        """A matrix whose product with its transpose is a generalised inverse."""
+        root = np.zeros((self._size, self.rank))
+        if self.rank:
+            root[self._kept] = np.triu(dtrtri(self._upper)[0]) * self._scales
+        return root
 
     def solve(self, right: Floats) -> Floats:
         solution = np.zeros_like(right)
@@ -56,7 +63,7 @@ def conjugate_gradients(
         if not (active := ~(sizes <= limits)).any():
             return solution
         history.append(math.log((sizes[active] / limits[active]).max()))
-        if step >= max(_TRIAL_STEPS, most_steps // 8):
+        if step >= max(_TRIAL_STEPS, most_steps // 30):
             rate = (history[step // 2] - min(history[step // 2 :])) / (step - step // 2)
             if not history[-1] <= rate * (most_steps - step):
                 return None

@@ -18,6 +18,7 @@ import numpy as np
 from linmod.arrays import Floats, Mask
 from linmod.errors import DataError
 from linmod.solver.absorb.level_graph import PairTables, Parts, connected_parts, table_of
+from linmod.solver.absorb.leverages import Leverages
 from linmod.solver.absorb.methods import DenseFactors, SparseFactors, conjugate_gradients
 from linmod.solver.absorb.pair_tables import PairTable, diagonal_through, through, times, transposed_times
 
@@ -27,6 +28,7 @@ _STEPS_UNFORMED, _STEPS_FORMED = 30, 1500
 _DEPENDENT = 1e-10  # a pivot that shows a dependence among three or more factors; counts give none so small otherwise
 _WELL_CONDITIONED = 1e-3  # a least pivot above which the dense factors lose no digit that matters
 _RIDGE = 1e-12
+_MOST_PAIRS_KEPT = 2**25  # for leverages; a fit would otherwise hold gigabytes for a result that few ask for
 _PARTNERS_TO_TRY_UNFORMED = 3  # with fewer for each level of the largest factor, forming S costs only a few steps
 
 
@@ -208,6 +210,12 @@ class LevelSystem:
             return SparseFactors(self._sparse, self._fixed, 0.0 if len(self._others) == 1 else _RIDGE)
         except RuntimeError:  # a pivot of exactly zero
             raise not_converged() from None
+
+    def leverages(self) -> Leverages | None:
+        """None if the factors other than the largest have too many levels, or too many pairs with its levels."""
+        if self._size > MOST_DENSE or sum(link.size for link in self._links.values()) > _MOST_PAIRS_KEPT:
+            return None
+        return Leverages(self._largest, self._inverse, self._links, self._places, self._dense if self._others else None)
 
     def null_probe(self) -> list[Floats] | None:
         """Random effects that sum to zero in every fitted row, but not where levels of unconnected parts meet.

@@ -197,3 +197,9 @@ def test_a_factor_that_merges_levels_has_a_slope_for_each_of_its_own():
     data["y"] = x * np.where(data["variety"] == "Q", -5, 2) + noise(72, 0.001)
     text = lead(lm('y ~ x * I(variety == "Q")', data).explain())
     assert re.search(r"2.00 higher where .* is FALSE and 5.00 lower where .* is TRUE", text)
+
+
+def test_an_interaction_that_does_not_lead_is_still_named():
+    data = {name: noise(200, seed=seed) for seed, name in enumerate("pqrs", 1)}
+    data["y"] = 9 * data["p"] + 8 * data["q"] + data["r"] * data["s"] + noise(200)
+    assert "and of the interaction r:s" in lead(lm("y ~ p + q + r * s", data).explain())

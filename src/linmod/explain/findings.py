@@ -45,10 +45,27 @@ def findings(reader: Reader, readings: Mapping[Predictor, Reading]) -> Iterator[
     if inseparable := [each.subject for each in readings if each not in stated]:
         yield f"The data cannot separate {listed(inseparable)} from other terms."
 
+    yield from _the_rest(reader, leading, clear, unclear)
+    overall = goodness(reader.fit)[2]
+    if clear and len(readings) > 1 and overall and overall.p_value >= reader.alpha:
+        yield f"But the predictors together show no clear association{reader.p(overall.p_value)}: this may be chance."
+    if untested and not clear and not reader.perfect:
+        yield "With these standard errors, that cannot be tested."
+
+
+def _the_rest(
+    reader: Reader, leading: list[Predictor], clear: list[Predictor], unclear: list[Predictor]
+) -> Iterator[str]:
+    """A sentence that names what the `leading` findings leave out, if anything."""
     told = {each for predictor in leading for each in (predictor, *reader.modifiers(predictor))}
     clauses = []
-    if also := [each.subject for each in clear if each not in told]:
-        clauses.append(f"there is also evidence of an association with {listed(also)}")
+    also = [each.subject for each in clear if each not in told]
+    crossed = [each for each in reader.effects if len(each) > 1 and not {*each} <= told and reader.is_pure(each)]
+    supported = [name_of_effect(each) for each in crossed if reader.is_clear(reader.test(each).p_value)]
+    found = [f"an association with {listed(also)}"] if also else []
+    found += [f"the interaction{'s' if len(supported) > 1 else ''} {listed(supported)}"] if supported else []
+    if found:
+        clauses.append(f"there is also evidence of {', and of '.join(found)}")
     doubts = [f"an association with {either([each.subject for each in unclear])}"] if unclear else []
     if reader.unsupported:
         several = len(reader.unsupported) > 1
@@ -59,11 +76,6 @@ def findings(reader: Reader, readings: Mapping[Predictor, Reading]) -> Iterator[
         clauses.append(f"{given}there is no clear evidence of {', nor of '.join(doubts)}")
     if clauses:
         yield _sentence("; ".join(clauses))
-    overall = goodness(reader.fit)[2]
-    if clear and len(readings) > 1 and overall and overall.p_value >= reader.alpha:
-        yield f"But the predictors together show no clear association{reader.p(overall.p_value)}: this may be chance."
-    if untested and not clear and not reader.perfect:
-        yield "With these standard errors, that cannot be tested."
 
 
 def _has_many_levels(predictor: Predictor) -> bool:

@@ -60,6 +60,8 @@ def settings_of(reader: Reader, subject: Predictor, modifiers: Sequence[Predicto
 
 def round_within(column: NumericSummary, value: float, low: float, high: float, digits: int = 2) -> float:
     """So that a sentence can name the value that was used."""
+    spread = min(column.sd, high - low) or column.sd
+    value = round(value, digits - 1 - math.floor(math.log10(spread)))  # near zero, significant digits are too fine
     rounded = float(round(value) if column.kind in ("date", "timestamp") else column.spell(value, digits))
     return min(max(rounded, low), high)
 

@@ -7,6 +7,7 @@ from work import Case
 FAMILIES = (
     "fits",
     "analyses",
+    "means",
     "checks",
     "tables",
 )

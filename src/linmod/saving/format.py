@@ -197,6 +197,41 @@ class SavedCovariance(SavedPart):
     note: str
 
 
+class SavedNumbers(SavedPart):
+    name: str
+    mean: Number | None
+    sd: NonNegative | None
+    two_values: tuple[Number, Number] | None
+    steps: dict[str, tuple[tuple[str, Number], ...]]
+
+
+class SavedLevels(SavedPart):
+    name: str
+    levels: tuple[str, ...]
+    counts: tuple[Count, ...]
+    numbers: tuple[Number, ...] | None
+    order: Literal["text", "number", "declared", "logical"]
+    declared: tuple[str, ...]
+    ordered: bool
+
+
+class SavedCells(SavedPart):
+    columns: tuple[str, ...]
+    levels: tuple[tuple[Count, ...], ...]
+    weights: tuple[NonNegative, ...]
+
+
+class SavedPredictors(SavedPart):
+    """What marginal means need of the fitted rows."""
+
+    numbers: list[SavedNumbers]
+    factors: list[SavedLevels]
+    mean_offset: Number
+    nested_in: dict[str, tuple[str, ...]]
+    nested_cells: list[SavedCells]
+    cell_weights: list[SavedCells]
+
+
 class SavedModel(SavedPart):
     """The whole file, apart from its checksum."""
 
@@ -213,6 +248,7 @@ class SavedModel(SavedPart):
     cross_products: SavedMatrixSum
     solution: SavedSolution
     robust_covariance: SavedCovariance | None
+    predictors: SavedPredictors | None = None
 
     def array_shapes(self) -> dict[str, tuple[int | None, ...]]:
         """The shape that each array must have, with None for any length. An array that is null is not checked."""

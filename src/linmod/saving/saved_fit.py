@@ -27,6 +27,7 @@ from linmod.saving.format import (
 )
 from linmod.saving.saved_basis import describe_basis, restore_basis
 from linmod.saving.saved_options import describe_options, restore_options
+from linmod.saving.saved_predictors import describe_predictors, restore_predictors
 from linmod.saving.saved_terms import describe_terms, restore_terms
 from linmod.solver.double_double import DoubleDouble, Reals
 from linmod.solver.problem import Problem
@@ -51,6 +52,7 @@ def describe_fit(fit: Fit) -> SavedModel:
         cross_products=SavedMatrixSum(*_high_and_low(fit.solution.problem.gram)),
         solution=_describe_solution(fit.solution),
         robust_covariance=_describe_covariance(fit.covariance),
+        predictors=describe_predictors(fit),
     )
 
 
@@ -66,6 +68,8 @@ def restore_fit(saved: SavedModel) -> Fit:
     covariance = _restore_covariance(saved.robust_covariance, solution, options)
     fit = Fit(basis, solution, counts, covariance, options, saved.data, dataset=None, source=None)
     residual_summary.seed(fit, _restore_residuals(saved.residuals, fit))
+    if saved.predictors is not None:
+        restore_predictors(saved.predictors, fit)
     return fit
 
 

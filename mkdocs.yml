@@ -46,6 +46,7 @@ nav:
       - files.md
       - comparing.md
       - means.md
+      - standard-errors.md
       - tables.md
       - diagnostics.md
       - explaining.md

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from linmod.inference import summary
+from linmod.model.absorbed_methods import AbsorbedMethods
 from linmod.model.base import FilePath
 from linmod.model.diagnostic_methods import DiagnosticMethods
 from linmod.model.estimate_methods import EstimateMethods
@@ -17,6 +18,7 @@ from linmod.printing import model_text, preformatted_html
 
 class Model(
     EstimateMethods,
+    AbsorbedMethods,
     PredictionMethods,
     SelectionMethods,
     MeansMethods,

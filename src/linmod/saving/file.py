@@ -24,11 +24,11 @@ _MOST_LEVELS_UNREMARKED = 2000
 _BYTES_PER_ENTRY = 33  # of X'X, for all the matrices of its size
 
 
-def save(fit: Fit, path: str | os.PathLike[str]) -> None:
+def save(fit: Fit, path: str | os.PathLike[str], with_effects: bool = False) -> None:
     """Write the whole file, or nothing."""
     with replacing(_checked(path), data_files(fit)) as temporary:
         _warn_if_huge(fit)
-        document = as_document(describe_fit(fit))
+        document = as_document(describe_fit(fit, with_effects))
         document["sha256"] = checksum(document)
         # A lone surrogate, as in the name of a file, comes out as JSON's own escape for it.
         with temporary.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:

@@ -113,6 +113,8 @@ class SavedTerms(SavedPart):
     frequency: SavedVariable | None = None
     time: SavedVariable | None = None
     further_clusters: list[SavedVariable] = []
+    absorbed_variables: list[SavedVariable] = []
+    absorbed_terms: list[tuple[Count, ...]] = []
 
 
 class SavedCounts(SavedPart):
@@ -232,6 +234,31 @@ class SavedPredictors(SavedPart):
     cell_weights: list[SavedCells]
 
 
+class SavedEffectLevels(SavedPart):
+    type: Literal["text", "integer", "number"]
+    values: tuple[str, ...]
+
+
+class SavedEffects(SavedPart):
+    """Those of one absorbed term. Each array has an entry, or a column, for each level."""
+
+    levels: list[SavedEffectLevels]
+    estimates: Vector
+    null_effects: Matrix | None
+    null_probe: Vector | None
+
+
+class SavedAbsorbed(SavedPart):
+    level_counts: tuple[PositiveCount, ...]
+    rank: PositiveCount
+    rank_is_exact: bool
+    singletons: Count
+    weight: NonNegative
+    means: Vector
+    squares: Vector
+    effects: dict[str, SavedEffects] | None  # by the label of the term
+
+
 class SavedModel(SavedPart):
     """The whole file, apart from its checksum."""
 
@@ -249,6 +276,7 @@ class SavedModel(SavedPart):
     solution: SavedSolution
     robust_covariance: SavedCovariance | None
     predictors: SavedPredictors | None = None
+    absorbed: SavedAbsorbed | None = None
 
     def array_shapes(self) -> dict[str, tuple[int | None, ...]]:
         """The shape that each array must have, with None for any length. An array that is null is not checked."""
@@ -267,5 +295,7 @@ class SavedModel(SavedPart):
             "solution.residual_combination.low": (p + 1,),
             "solution.null_space": (p + 1, p - rank),
             "solution.null_limits": (p - rank,),
+            "absorbed.means": (p + 1,),
+            "absorbed.squares": (p + 1,),
             "robust_covariance.root": (rank, None),
         }

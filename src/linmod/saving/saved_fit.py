@@ -26,6 +26,7 @@ from linmod.saving.format import (
     SavedVectorSum,
 )
 from linmod.saving.saved_basis import describe_basis, restore_basis
+from linmod.saving.saved_effects import describe_absorbed, restore_absorbed, restore_effects
 from linmod.saving.saved_options import describe_options, restore_options
 from linmod.saving.saved_predictors import describe_predictors, restore_predictors
 from linmod.saving.saved_terms import describe_terms, restore_terms
@@ -37,7 +38,7 @@ from linmod.vcov import Covariance, Sandwich, kind_of
 _QUARTILES = 5  # with the least and the greatest
 
 
-def describe_fit(fit: Fit) -> SavedModel:
+def describe_fit(fit: Fit, with_effects: bool = False) -> SavedModel:
     return SavedModel(
         format=FORMAT,
         version=VERSION,
@@ -53,6 +54,7 @@ def describe_fit(fit: Fit) -> SavedModel:
         solution=_describe_solution(fit.solution),
         robust_covariance=_describe_covariance(fit.covariance),
         predictors=describe_predictors(fit),
+        absorbed=describe_absorbed(fit, with_effects),
     )
 
 
@@ -62,9 +64,11 @@ def restore_fit(saved: SavedModel) -> Fit:
     parse(saved.formula)
     options = restore_options(saved.options)
     basis = restore_basis(saved.basis, restore_terms(saved.model, saved.formula, options))
+    basis = restore_absorbed(saved.absorbed, basis)
     counts = _restore_counts(saved.counts)
     problem = basis.problem(_restore_sum(saved.cross_products), counts.for_solver())
     solution = _restore_solution(saved.solution, problem)
+    basis = restore_effects(saved.absorbed, basis, solution)
     covariance = _restore_covariance(saved.robust_covariance, solution, options)
     fit = Fit(basis, solution, counts, covariance, options, saved.data, dataset=None, source=None)
     residual_summary.seed(fit, _restore_residuals(saved.residuals, fit))

@@ -8,7 +8,7 @@ from linmod.design.contrasts import Coding
 from linmod.design.model_frame import FrameBuilder
 from linmod.design.schema import Schema
 from linmod.design.specification import Specification
-from linmod.formula import Term, Terms, Variable, from_json, to_json
+from linmod.formula import AbsorbedTerm, Term, Terms, Variable, from_json, to_json
 from linmod.functions import check, needs_learning
 from linmod.options import CONTRASTS, Options
 from linmod.saving.damage import check_length, check_positions, damage
@@ -19,6 +19,7 @@ def describe_terms(schema: Schema) -> SavedTerms:
     specification, terms = schema.specification, schema.terms
     # The offset option follows the formula's own offsets.
     offset = specification.offsets[-1] if len(specification.offsets) > len(terms.offsets) else None
+    absorbed = [variable.label for variable in specification.absorbed]
     return SavedTerms(
         columns=[_describe_column(name, kind, specification) for name, kind in schema.kinds.items()],
         response=_describe_variable(specification.response, terms.response),
@@ -31,6 +32,8 @@ def describe_terms(schema: Schema) -> SavedTerms:
         further_clusters=[_describe_variable(each, each) for each in specification.clusters[1:]],
         frequency=_describe_option(specification.frequency),
         time=_describe_option(specification.time),
+        absorbed_variables=list(map(_describe_variable, specification.absorbed, terms.absorbed_variables)),
+        absorbed_terms=[tuple(map(absorbed.index, (each.label for each in term.variables))) for term in terms.absorbed],
         intercept=terms.intercept,
         terms=[term.variables for term in terms.terms],
         response_was_term=terms.dropped_response,
@@ -120,6 +123,7 @@ def _restore_specification(saved: SavedTerms, formula: str, options: Options, ki
         learns=False,
         frequency=option("frequency"),
         time=option("time"),
+        absorbed=tuple(map(frozen, saved.absorbed_variables)),
     )
 
 
@@ -136,7 +140,14 @@ def _restore_written_terms(saved: SavedTerms) -> Terms:
         raise damage("model.terms", "must differ, and each have a variable")
     terms = tuple(Term.of(indexes, variables) for indexes in saved.terms)
     offsets = tuple(map(written, saved.offsets))
-    return Terms(written(saved.response), variables, terms, saved.intercept, offsets, saved.response_was_term)
+    result = Terms(written(saved.response), variables, terms, saved.intercept, offsets, saved.response_was_term)
+    absorbed = tuple(map(written, saved.absorbed_variables))
+    if not all(indexes and max(indexes) < len(absorbed) for indexes in saved.absorbed_terms):
+        raise damage("model.absorbed_terms", "must each have some of the absorbed variables")
+    result = result.absorbing([AbsorbedTerm(tuple(absorbed[i] for i in indexes)) for indexes in saved.absorbed_terms])
+    if result.absorbed_variables != absorbed:
+        raise damage("model.absorbed_variables", "are not those of the absorbed terms")
+    return result
 
 
 def _check_factor(place: str, factor: SavedFactor, coefficients: int) -> None:

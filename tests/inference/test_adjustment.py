@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy import special
+from scipy import integrate, special
 
 from linmod import LinmodError
 from linmod.inference.adjustment import Family, adjusted_columns, adjusted_p_values, adjustment_named
@@ -43,6 +43,20 @@ def test_general_correlations_give_the_studentised_range_for_all_pairs(means, df
 def test_independent_normal_estimates_give_sidak():
     expected = -np.expm1(special.xlog1py(6, -2 * special.ndtr(-STATISTICS)))
     np.testing.assert_allclose(largest_t_of(np.eye(6)).p_values(STATISTICS, 1e13), expected, 1e-8)
+
+
+@pytest.mark.parametrize("limit", [0.5, 2.4, 4.0])
+def test_differences_of_unbalanced_means_from_a_control_are_exact(limit):
+    control, *others = errors = 1 / np.sqrt([2, 300, 5, 12])
+    reach = limit * np.hypot(control, others)
+
+    def all_within(z):
+        chances = special.ndtr((control * z + reach) / others) - special.ndtr((control * z - reach) / others)
+        return chances.prod() * np.exp(-z * z / 2) / np.sqrt(2 * np.pi)
+
+    expected = 1 - integrate.quad(all_within, -9, 9, epsabs=1e-14, epsrel=1e-13, limit=200, points=[-limit, limit])[0]
+    largest = largest_t_of(np.diag(errors)[1:] - np.diag(errors)[0])
+    assert largest.p_values(np.array([limit]), 1e13)[0] == pytest.approx(expected, 1e-7)
 
 
 def test_repeated_estimates_count_once():

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from linmod.arrays import Floats, Integers
+from linmod.arrays import Floats, Integers, Numbers
 from linmod.data.labels import number_in
 from linmod.errors import LinmodError
 from linmod.functions import label_of
@@ -105,7 +105,7 @@ def _legend(ax: Axes, handles: list[Any], names: list[str], title: str) -> None:
         text.set(text=fitted(words, 1.3, SMALL), **literal(SMALL))
 
 
-def _write_letters(ax: Axes, x: Floats, tops: Floats, letters: Sequence[str], slots: int) -> None:
+def _write_letters(ax: Axes, x: Numbers, tops: Floats, letters: Numbers, slots: int) -> None:
     """Above the intervals, and on end if they would run into each other."""
     is_crowded = max(width_of(each, LABEL) for each in letters) > room(ax)[0] / slots
     style = {"rotation": 90, **literal(SMALL)} if is_crowded else literal(LABEL)

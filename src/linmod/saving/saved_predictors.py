@@ -50,7 +50,7 @@ def describe_predictors(fit: Fit) -> SavedPredictors | None:
 def restore_predictors(saved: SavedPredictors, fit: Fit) -> None:
     """Give the fit the results that would otherwise need its rows."""
     names = fit.schema.predictor_columns
-    if sorted(each.name for each in (*saved.numbers, *saved.factors)) != sorted(names):
+    if sorted([each.name for each in saved.numbers] + [each.name for each in saved.factors]) != sorted(names):
         raise damage("predictors", "are not the model's columns")
     found = {each.name: _restore_numbers(each, fit.schema) for each in saved.numbers} | {
         each.name: _restore_levels(each, fit.schema) for each in saved.factors

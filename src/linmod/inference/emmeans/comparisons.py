@@ -24,7 +24,7 @@ from linmod.inference.emmeans.slopes import direction_of, slope_notes
 from linmod.printing.phrases import listed
 
 _MOST_PAIRS = 2_000_000
-_MOST_CORRELATED_PAIRS = 1000
+_MOST_CORRELATED = 1000
 _OPERATOR = re.compile(r"[-+*/]")
 
 
@@ -62,6 +62,7 @@ class _Request:
     def contrasts(self, make: Callable[[Integers], Contrasts], method: str, said: Sequence[str] = ()) -> Result:
         """`make` gives the contrasts of a group's cells."""
         made = [make(family) for family in self.families]
+        _check_correlated_count(max(len(each.names) for each in made), method)
         if self.ratios and any(each.totals().any() for each in made):
             raise LinmodError("Only weights that sum to zero give a ratio. Change them, or leave out scale=.")
         if self.direction is None and any(each.totals().any() for each in made):
@@ -157,11 +158,15 @@ def check_pair_count(groups: Sequence[Integers], method: str) -> None:
     counts = [len(cells) * (len(cells) - 1) // 2 for cells in groups]
     if sum(counts) > _MOST_PAIRS:
         raise LinmodError(
-            f"That would be {sum(counts):,} pairs. Compare each level with one by pairs(control=), or with their "
+            f"That would be {sum(counts):,} pairs. Compare each level with one by pairs(control=, adjust='holm'), or with their "
             "average by contrast(factor, 'eff'); or choose some levels with at=."
         )
-    if method == "mvt" and max(counts) > _MOST_CORRELATED_PAIRS:
-        raise LinmodError(f"adjust='mvt' would take too long for {max(counts):,} pairs. Use 'tukey'.")
+    _check_correlated_count(max(counts), method)
+
+
+def _check_correlated_count(count: int, method: str) -> None:
+    if method in ("dunnett", "mvt") and count > _MOST_CORRELATED:
+        raise LinmodError(f"The exact adjustment would take too long for {count:,} comparisons. Use adjust='holm'.")
 
 
 def compare_pairs(cells: Cells, method: str, level: float) -> Compared:

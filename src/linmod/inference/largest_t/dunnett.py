@@ -16,13 +16,11 @@ from numpy.typing import NDArray
 from scipy import special
 
 from linmod.arrays import Floats, row_norms
-from linmod.errors import LinmodError
 from linmod.inference.largest_t.distribution import FARTHEST, LargestT
 
 _SAME = 1e-9  # correlations that differ by less are equal
 _NEAR = 0.15  # and by less than this, alike enough for one integral to correct the other
 _MOST_COMMON = 0.9999  # of a variance; a larger common part would need too fine a grid
-_MOST_GENERAL = 1000  # estimates that are not correlated through one common part
 _POINTS = 2**15
 _PRODUCTS = 2**22  # of points and pairs of estimates, which sets the time that a large family takes
 _BINS_PER_UNIT = 128
@@ -44,8 +42,6 @@ def _normal_tail(correlations: Floats) -> Callable[[Floats], Floats]:
     distance = np.abs(correlations - nearest).max()
     if distance < _SAME:
         return partial(_tail_given_common_part, common)
-    if count > _MOST_GENERAL:
-        raise LinmodError(f"The exact adjustment would take too long for {count:,} comparisons. Use adjust='holm'.")
     shares = _thresholds(correlations)
     if distance < _NEAR:
         # The same points err in nearly the same way for the nearest exact case, so only the difference is summed.
@@ -57,14 +53,18 @@ def _normal_tail(correlations: Floats) -> Callable[[Floats], Floats]:
     def summed(limits: Floats) -> Floats:
         bins, single = np.searchsorted(middles, limits), 2 * special.ndtr(-limits)
         tail = count * (below[bins] * single + 2 * beyond[bins])
-        return np.maximum(tail + (_tail_given_common_part(common, limits) if distance < _NEAR else 0.0), single / 2)
+        if distance < _NEAR:
+            tail += _tail_given_common_part(common, limits)
+        bounded: Floats = np.maximum(tail, single / 2)  # rounding must not take a tail to zero
+        return bounded
 
     total = summed(np.zeros(1))[0]
 
     def scaled(limits: Floats) -> Floats:
         """The tail at zero must be 1. Its error arises in the bulk, so small tails are left as they are."""
         tail = summed(limits)
-        return tail / (1 + tail * (total - 1) / total)
+        tail /= 1 + tail * (total - 1) / total
+        return tail
 
     return scaled
 
@@ -91,7 +91,8 @@ def _tail_given_common_part(common: Floats, limits: Floats) -> Floats:
         centres = np.outer(part, sizes)
         outside = special.ndtr((centres - limit) / own) + special.ndtr((-centres - limit) / own)
         tails[index] = -np.expm1(np.log1p(-np.minimum(outside, 1 - 1e-16)) @ repeats) @ np.exp(-part * part / 2)
-    return tails * (step * math.sqrt(2 / math.pi))
+    tails *= step * math.sqrt(2 / math.pi)
+    return tails
 
 
 def _thresholds(correlations: Floats) -> Floats:

@@ -68,6 +68,21 @@ def test_models_that_differ_in_rows_response_weights_and_errors_match_r(models):
     assert any("same response and rows" in note for note in table.notes)
 
 
+def test_absorbed_effects_match_fixest(models):
+    absorbing = fitted(R["absorbed"])
+    table = regression_table(absorbing, models[0], intervals=0.9, digits=5, rename={"year": "Year"})
+    assert_matches(table, R["absorbed"])
+    rows = shown(table)
+    assert (rows["Fixed effects: site"], rows["Fixed effects: Year"]) == (["Yes", "Yes", "No"], ["No", "Yes", "No"])
+    assert rows["Within R²"] == [*(f"{case['statistics']['within_r_squared']:.5f}" for case in R["absorbed"]), ""]
+    assert not any("from zero" in note for note in table.notes)
+
+
+def test_dummies_count_as_fixed_effects_but_a_trend_does_not():
+    table = regression_table([lm(f"y ~ x {rest}", DATA) for rest in ("| year", "+ factor(year)", "+ year")])
+    assert shown(table)["Fixed effects: year"] == ["Yes", "Yes", "No"]
+
+
 def test_every_format_shows_the_same_cells(models, tmp_path):
     table, case = regression_table(*models[:2], keep="x"), R["plain"][0]
     cells = [row for row in html_cells(table.to_html()) if len(row) > 1]
@@ -160,6 +175,7 @@ def test_many_models_are_named_by_their_keys(models):
 
 
 def test_loaded_models_give_the_same_table(models, tmp_path):
+    models = [*models, *fitted(R["absorbed"])]
     for number, model in enumerate(models):
         model.save(tmp_path / f"{number}.json")
     loaded = [linmod.load(tmp_path / f"{number}.json") for number in range(len(models))]

@@ -33,7 +33,7 @@ from linmod.inference.emmeans.derivatives import as_rows, derivative
 from linmod.inference.estimate_tables import estimate_table
 from linmod.inference.predictors.summaries import FactorSummary, NumericSummary, columns_in, summarise_predictors
 from linmod.inference.row_groups import RowGroups, grouped_rows, observed
-from linmod.printing import Table
+from linmod.printing import Table, interval_titles
 from linmod.printing.phrases import listed
 
 _MOST_NUMBERS = 50_000_000
@@ -177,7 +177,9 @@ def average_effects(fit: Fit, variable: Any = None, by: Any = None, level: float
     columns = t_columns(means[contrast, 0, group], means[contrast, 1, group], fit.covariance.df, level)
     gaps = "NA: the model cannot give this effect in some of the rows, for it is undefined or columns are aliased."
     notes = _notes(fit, effects, groups)
-    return estimate_table(fit, Table, labels, groups.labels(present[group]), columns, notes, gaps=gaps)
+    table = estimate_table(fit, Table, labels, groups.labels(present[group]), columns, notes, gaps=gaps)
+    table.titles |= interval_titles(level)
+    return table
 
 
 def _means(fit: Fit, contrast: tuple[int, _Effect, str], totals: _Totals, counts: Integers, groups: Integers) -> Floats:

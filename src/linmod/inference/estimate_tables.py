@@ -36,4 +36,5 @@ def estimate_table(
     # A predictor may be called `df` or `estimate` too.
     taken = [*names, *columns]
     renamed = dict(zip(unique_names([*taken, *groups])[len(taken) :], groups.values(), strict=True))
-    return kind({**names, **renamed, **columns}, labels=labels, notes=(*notes, *fit.notes))
+    titles = {name: name for name in renamed}
+    return kind({**names, **renamed, **columns}, labels=labels, notes=(*notes, *fit.notes), titles=titles)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from linmod.errors import LinmodError
-from linmod.printing import Table
+from linmod.printing import Table, interval_titles
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,7 +23,7 @@ class BoxCoxTable(Table):
     @classmethod
     def _of(cls, result: BoxCox) -> BoxCoxTable:
         columns = {"estimate": [result.estimate], "conf_low": [result.low], "conf_high": [result.high]}
-        table = cls(columns, notes=result.notes)
+        table = cls(columns, notes=result.notes, titles={"estimate": "Power", **interval_titles(result.level)})
         table._result = result
         return table
 

@@ -20,7 +20,7 @@ from linmod.inference.coefficients import t_columns
 from linmod.inference.distributions import t_multiplier
 from linmod.inference.estimate_tables import estimate_table
 from linmod.inference.hypotheses.equation_reader import EquationReader
-from linmod.printing import Table
+from linmod.printing import Table, interval_titles
 from linmod.printing.phrases import listed
 
 
@@ -77,7 +77,9 @@ def estimate(fit: Fit, expression: str | Iterable[str] | Mapping[str, str], leve
     errors = np.where(np.isnan(values), math.nan, fit.covariance.errors(loadings))
     gaps = "NA: an expression is undefined at the estimates, or needs a coefficient that is aliased."
     columns = t_columns(values, errors, fit.covariance.df, level)
-    return estimate_table(fit, Table, {"term": names}, {}, columns, notes, "term", gaps)
+    table = estimate_table(fit, Table, {"term": names}, {}, columns, notes, "term", gaps)
+    table.titles |= interval_titles(level)
+    return table
 
 
 def _named_texts(given: object) -> tuple[list[str], list[str]]:

@@ -14,7 +14,7 @@ from linmod.fitting.restrictions import Restrictions, combination
 from linmod.inference.distributions import f_p_value, t_multiplier
 from linmod.inference.hypotheses.equation_reader import EquationReader
 from linmod.inference.summary import formula_text
-from linmod.printing import Table, anova_layout
+from linmod.printing import Table, anova_layout, interval_titles
 from linmod.printing.alignment import printable
 
 _TEST = {"df": "Df", "statistic": "F", "p_value": "Pr(>F)"}
@@ -59,7 +59,8 @@ def test(fit: Fit, hypothesis: str | Sequence[str], level: float) -> Table:
     values = (estimate, error, estimate - multiplier * error, estimate + multiplier * error)
     columns |= {name: [value] for name, value in zip(_ESTIMATE, values, strict=True)}
     heading += f"\nEstimate: the left side less the right, with its {100 * level:g}% confidence interval"
-    return Table(columns, layout=anova_layout(_ESTIMATE | _TEST), heading=heading, notes=notes)
+    layout = anova_layout(_ESTIMATE | _TEST)
+    return Table(columns, layout=layout, heading=heading, notes=notes, titles=interval_titles(level))
 
 
 def _listing(fit: Fit, columns: list[int]) -> str:

@@ -41,6 +41,16 @@ def clustered(random):
     return lm("y ~ x + z", d | {"y": d["x"] + d["e"] + by_site(random, d["site"])}, cluster="site")
 
 
+def panel(formula, fault=lambda x, z, e: e, **options):
+    def model(random):
+        d = rows(random, 300)
+        d["x"] += by_site(random, d["site"])
+        y = d["x"] + 3 * by_site(random, d["site"]) + fault(d["x"], d["z"], d["e"])
+        return lm(formula, d | {"y": y, "twin": d["x"] + d["z"] / 100}, **options)
+
+    return model
+
+
 def serial(e, row, **_):
     return np.convolve(e, 0.7 ** np.arange(20))[: len(row)]
 
@@ -73,6 +83,8 @@ SOUND = {
     "clustered": clustered,
     "Newey-West": regression(200, serial, "y ~ row + x", se="HAC", lags=12),
     "spline": regression(120, lambda size, e, **_: np.sin(size / 6) + e, "y ~ ns(size, 4) + g"),
+    "absorbed": panel("y ~ x + z | site"),
+    "absorbed twice": panel("y ~ x + z | site + g", cluster="site"),
     "pairs": layout("y ~ a + b", 15, 2, 1),
     "blocks": layout("y ~ a + b", 6, 5, 1),
     "2 x 2, three times": layout("y ~ a * b", 2, 2, 3),
@@ -101,6 +113,11 @@ FAULTY = {
     "groups": (regression(200, lambda e, site, random, **_: e + by_site(random, site)), "independence", "by site"),
     "wild row": (regression(100, lambda e, row, **_: e + 9 * (row == 41)), "outliers", "Row 42"),
     "far row": (far_row, "outliers", "Row 12"),
+    "absorbed curve": (panel("y ~ x + z | site + g", lambda x, z, e: x**2 / 2 + e), "linearity", "with x"),
+    "absorbed product": (panel("y ~ x + z | site", lambda x, z, e: x * z + e, cluster="site"), "additivity", "x"),
+    "absorbed fan": (panel("y ~ x + z | site + g", lambda x, z, e: e * np.exp(z / 2)), "equal_variance", "z"),
+    "absorbed wild row": (panel("y ~ x | site", lambda x, z, e: e + 9 * (z == z[7])), "outliers", "Row 8"),
+    "absorbed twins": (panel("y ~ x + twin | site"), "collinearity", "twin"),
     "twins": (twins, "collinearity", "twin"),
     "redundant": (regression(50, plain, "y ~ x + z + I(2 * x)"), "collinearity", "I(2 * x)"),
 }  # fmt: skip
@@ -141,3 +158,16 @@ def test_every_call_that_is_advised_works_on_counts_with_zeros_and_on_negative_v
 def test_a_remedy_for_a_curve_keeps_a_product_that_has_the_predictor():
     model = regression(200, lambda x, z, e, **_: x * z + x**2 + e, "y ~ I(x * z)")(np.random.default_rng(0))
     assert "I(x * z)" in model.check()["linearity"].remedy.apply(model).formula
+
+
+def test_an_absorbed_fit_is_checked_as_far_as_its_dummies_would_be():
+    absorbed, dummies = (panel(f"y ~ x + z {each}")(np.random.default_rng(0)) for each in ("| site", "+ factor(site)"))
+    checks = absorbed.check()
+    assert checks["outliers"].statistic == pytest.approx(dummies.check()["outliers"].statistic)
+    covariance = np.asarray(dummies.vcov())[1:3, 1:3]
+    squared_correlation = covariance[0, 1] ** 2 / covariance.diagonal().prod()
+    assert checks["collinearity"].statistic == pytest.approx(1 / (1 - squared_correlation))
+    assert checks["independence"].passed is None
+    assert checks["independence"].remedy.apply(absorbed).check()["independence"].remedy is None
+    twice = absorbed.update(". ~ . | . + g").check()
+    assert [check.name for check in twice if check.passed is None] == ["independence", "outliers", "influence"]

@@ -128,9 +128,9 @@ def test_rows_are_named_by_their_place_in_the_data():
 
 def test_rows_are_named_as_the_data_names_them():
     data = simulated(40, with_outlier(20)) | {"rownames": [f"plot {row}" for row in range(100, 140)]}
-    assert lm("y ~ x + z", data).check()["outliers"].verdict.startswith("Row plot 106 lies")
+    assert lm("y ~ x + z", data).check()["outliers"].verdict.startswith('Row "plot 106" lies')
     frame = pytest.importorskip("pandas").DataFrame(data).set_index("rownames")
-    assert lm("y ~ x + z", frame).check()["outliers"].verdict.startswith("Row plot 106 lies")
+    assert lm("y ~ x + z", frame).check()["outliers"].verdict.startswith('Row "plot 106" lies')
 
 
 def test_standard_errors_clear_only_the_faults_that_they_allow_for():

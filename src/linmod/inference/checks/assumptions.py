@@ -61,7 +61,7 @@ def equal_variance(exam: Examination) -> Finding:
 
 
 def _robust_errors(exam: Examination) -> Remedy:
-    return Remedy(options=(("se", "HC1" if exam.found.alone.beyond else "HC3"),))
+    return Remedy(options=(("se", "HC1" if exam.found.alone.beyond or not exam.fit.can("leverage") else "HC3"),))
 
 
 def _spread_patterns(sample: Sample) -> tuple[Floats, list[Pattern[str]], int]:

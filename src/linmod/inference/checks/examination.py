@@ -27,13 +27,12 @@ class Examination(NamedTuple):
     def of(cls, fit: Fit) -> Examination:
         predictors = checked_predictors(fit)
         found = residual_pass(fit, predictors)
-        return cls(fit, found, Sample(HeldRows.joined(found.held), predictors, fit.rank, fit.df_residual / fit.nobs))
+        return cls(fit, found, Sample(HeldRows.joined(found.held), predictors, fit))
 
     def without_outliers(self) -> Examination:
         """Only the sample changes."""
-        fit, held = self.fit, self.sample.held
-        kept = held.where(held.outlying == 0)
-        return self._replace(sample=Sample(kept, self.sample.predictors, fit.rank, fit.df_residual / fit.nobs))
+        held = self.sample.held
+        return self._replace(sample=Sample(held.where(held.outlying == 0), self.sample.predictors, self.fit))
 
     @property
     def other_scales(self) -> list[str]:

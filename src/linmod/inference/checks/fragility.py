@@ -18,11 +18,17 @@ from linmod.inference.row_names import row_names
 from linmod.printing.phrases import figure, listed
 
 _OUTLIERS_SHARE = 0.01  # of the residual sum of squares, below which outliers do not matter
+_NO_LEVERAGE = inapplicable(
+    "This needs each row's leverage, which is not found when several factors are absorbed.",
+    "Absorb only the largest, and write the others before the | as factors.",
+)
 _KEEP_THE_ROW = "Look for a mistake in the data. If there is none, report both fits: do not drop a row only for its {}."
 
 
 def outliers(exam: Examination) -> Finding:
     fit, found, extremes = exam.fit, exam.found, exam.found.studentised
+    if not fit.can("leverage"):
+        return _NO_LEVERAGE
     if found.binary:
         return inapplicable("The response has only two values, and neither can be an outlier.")
     p_value = min(float(t_p_value(extremes.largest, fit.df_residual - 1)) * (fit.nobs - found.alone.beyond), 1.0)
@@ -40,6 +46,8 @@ def outliers(exam: Examination) -> Finding:
 
 def influence(exam: Examination) -> Finding:
     fit, cooks, alone = exam.fit, exam.found.cooks, exam.found.alone
+    if not fit.can("leverage"):
+        return _NO_LEVERAGE
     if not fit.rank:
         return inapplicable("The model has no coefficient that a row could move.")
     evidence = ("largest Cook's distance", cooks.largest, math.nan)
@@ -107,12 +115,16 @@ def _slopes_resting_on(fit: Fit, row: Extreme) -> list[str]:
 
 
 def _row(fit: Fit, row: Extreme) -> str:
-    return "One row" if row.position is None else f"Row {row_names(fit, [row.position])[0]}"
+    return "One row" if row.position is None else f"Row {_names(fit, [row.position])[0]}"
+
+
+def _names(fit: Fit, positions: list[int]) -> list[str]:
+    return [name if name.isdigit() else f'"{name}"' for name in row_names(fit, positions)]
 
 
 def _rows(fit: Fit, extremes: Extremes, singular: str, plural: str) -> str:
     """The start of a sentence about the rows beyond the limit. Frequency weights count a row's copies among them."""
     if (count := len(extremes.worst) if fit.options.frequency else extremes.beyond) == 1:
         return f"{_row(fit, extremes.worst[0])} {singular}"
-    names = row_names(fit, [row.position for row in extremes.worst if row.position is not None])
+    names = _names(fit, [row.position for row in extremes.worst if row.position is not None])
     return f"Rows {listed(names, total=count)} {plural}" if names else f"{count:,} rows {plural}"

@@ -27,6 +27,14 @@ def independence(exam: Examination) -> Finding:
         return inapplicable("Distributed rows have no order.", "If rows come in groups, name those in cluster=.")
     if fit.options.frequency:
         return inapplicable("Rows that stand for several have no order.")
+    if fit.absorbed:
+        finding = inapplicable("Absorbed effects tie neighbouring residuals together, so row order is not tested.")
+        if exam.allows_for_related_rows:
+            return finding
+        unit = fit.absorbed.labels[int(np.argmax(fit.absorbed.level_counts))]
+        advice = f"Rows of one {unit} are often related, beyond the effect that they share. cluster= allows for that."
+        remedies = [[Remedy(options=(("cluster", unit), *_without_se(exam)))]] if unit in fit.schema.kinds else []
+        return finding._replace(advice=advice, remedies=remedies)
     if _is_sorted_by_response(exam.sample):
         return inapplicable("The rows are sorted by the response, so their order says nothing of independence.")
     statistic, p_value, correlation = durbin_watson(found.steps, found.squares, fit.nobs, fit.df_residual)

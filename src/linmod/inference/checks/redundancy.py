@@ -30,7 +30,8 @@ def aliasing(fit: Fit) -> Finding | None:
     terms = {term: fit.is_aliased[fit.schema.columns_of(index)] for index, term in enumerate(fit.terms.terms)}
     redundant = [term for term, marks in terms.items() if marks.all()]
     in_part = [term for term, marks in terms.items() if marks.any() and not marks.all()]
-    verdict = f"{listed(aliased, _MOST_NAMES)} cannot be estimated: the earlier columns already hold the information"
+    holders = "the absorbed effects or earlier columns" if fit.absorbed else "the earlier columns"
+    verdict = f"{listed(aliased, _MOST_NAMES)} cannot be estimated: {holders} already hold the information"
     advice = "The fitted values are not affected."
     if any(len(fit.schema.factors.keys() & term.variables) > 1 for term in in_part):
         verdict += ", or no row has that combination of levels"
@@ -43,9 +44,10 @@ def collinearity(exam: Examination) -> Finding:
     fit, sample = exam.fit, exam.sample
     if finding := aliasing(fit):
         return finding
-    if len(positions := _distinct(sample)) < 2:
+    groups = _within_columns(fit, sample) if fit.absorbed else _centred_columns(sample)
+    if len(positions := list(groups)) < 2:
         return inapplicable("Collinearity needs at least two predictors.")
-    factors, ties = _inflation(sample, positions)
+    factors, ties = _inflation(list(groups.values()))
     evidence = ("largest VIF", float(factors.max()), math.nan)
     if not (inflated := [k for k in np.argsort(-factors, kind="stable").tolist() if factors[k] >= _LARGE_VIF]):
         return Finding(*evidence, True, "The predictors are distinct enough for their effects to be told apart.")
@@ -77,11 +79,27 @@ def _distinct(sample: Sample) -> list[int]:
     return list(first.values())
 
 
-def _inflation(sample: Sample, positions: list[int]) -> tuple[Floats, Floats]:
-    """Each predictor's generalised VIF on the scale of one column's, and each pair's largest partial correlation."""
-    groups = [each[np.ptp(each, axis=1) > 0] for each in map(sample.columns, positions)]
-    columns, weights = np.vstack(groups), sample.held.roots**2
-    columns = (columns - (columns @ weights / weights.sum())[:, None]) * sample.held.roots
+def _centred_columns(sample: Sample) -> dict[int, Floats]:
+    groups, roots = {}, sample.held.roots
+    for position in _distinct(sample):
+        columns = sample.columns(position)
+        columns = columns[np.ptp(columns, axis=1) > 0]
+        groups[position] = (columns - (columns @ roots**2 / (roots @ roots))[:, None]) * roots
+    return groups
+
+
+def _within_columns(fit: Fit, sample: Sample) -> dict[int, Floats]:
+    """The first term of each predictor, less the absorbed effects, in the coordinates of the fit's effects."""
+    coordinates = np.linalg.inv(fit.coefficient_loadings).T
+    terms = {term.variables: index for index, term in enumerate(fit.terms.terms)}
+    own = {position: terms.get(sample.predictors[position].variables[:1]) for position in _distinct(sample)}
+    positions = {index: position for position, index in own.items() if index is not None}
+    return {position: coordinates[fit.schema.columns_of(index)] for index, position in positions.items()}
+
+
+def _inflation(groups: list[Floats]) -> tuple[Floats, Floats]:
+    """Each group's generalised VIF on the scale of one column's, and each pair's largest partial correlation."""
+    columns = np.vstack(groups)
     correlations = _as_correlations(columns @ columns.T) + 1e-12 * np.eye(len(columns))
     inverse: Floats = np.linalg.inv(correlations).astype(float)
     edges = np.cumsum([0, *map(len, groups)])

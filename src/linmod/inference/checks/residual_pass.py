@@ -109,7 +109,10 @@ def outlier_limit(fit: Fit) -> float:
 
 def residual_pass(fit: Fit, predictors: list[CheckedPredictor]) -> ResidualStatistics:
     most_columns = _MOST_COLUMNS_HELD if fit.nobs <= _MOST_ROWS_HELD else _MOST_COLUMNS_OF_A_SAMPLE
-    of_block = _BlockStatistics(fit.nobs, predictors, probes_for(fit), outlier_limit(fit), fit.rank <= most_columns)
+    holds_q = fit.rank <= most_columns and not fit.absorbed
+    leverage = None if fit.can("leverage") else 1 - fit.df_residual / fit.nobs
+    probes = None if fit.absorbed else probes_for(fit)
+    of_block = _BlockStatistics(fit.nobs, predictors, probes, outlier_limit(fit), holds_q, leverage)
     rows = fit.rows("check()")
     found = rows.reduce(of_block, ResidualStatistics.merge)
     if fit.specification.frequency:  # `reduce` may visit one copy of a row for many, which cannot be sampled
@@ -124,9 +127,10 @@ class _BlockStatistics:
     probes: ImplicitColumns | None
     outlier_limit: float
     holds_q: bool
+    mean_leverage: float | None  # stands for each row's, where that is not to be had
 
     def __call__(self, rows: Rows) -> ResidualStatistics:
-        frame, influence = rows.frame, Influence(rows)
+        frame, influence = rows.frame, Influence(rows, self.mean_leverage)
         weights = frame.used_weights()
         counted: Mask | slice = slice(None) if weights.all() else weights > 0
         z = rows.weighted_residuals() / math.sqrt(rows.projection.rss / self.nobs)
@@ -153,7 +157,7 @@ class _BlockStatistics:
 
     def held_copies(self, rows: Rows) -> tuple[HeldRows, ...]:
         """Each row as many times as its frequency earns it a place in the sample."""
-        influence, frequency = Influence(rows), rows.schema.specification.frequency
+        influence, frequency = Influence(rows, self.mean_leverage), rows.schema.specification.frequency
         assert frequency is not None
         counts = np.where(rows.frame.used_weights() > 0, as_numbers(evaluate(frequency.node, rows.frame.batch)), 0)
         if self.nobs > _MOST_ROWS_HELD:

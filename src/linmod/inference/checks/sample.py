@@ -12,6 +12,7 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from linmod.arrays import Floats, Mask
+from linmod.fit import Fit
 from linmod.inference.checks.checked_predictors import CheckedPredictor
 from linmod.inference.distributions import f_p_value
 
@@ -98,20 +99,21 @@ def _whitening(gram: Floats, sizes: Floats) -> Floats:
 class Sample(Regression):
     """The model fitted again to the held rows, with each row times the root of its weight.
 
-    Without the model's own columns, the numeric predictors stand in for them. The tests then err towards passing.
+    Where the model's own columns are too many, or are absorbed, the numeric predictors stand in for them. The tests
+    then err towards passing.
     """
 
-    def __init__(self, held: HeldRows, predictors: list[CheckedPredictor], rank: int, df_per_row: float) -> None:
+    def __init__(self, held: HeldRows, predictors: list[CheckedPredictor], fit: Fit) -> None:
         self.held, self.predictors, self.rows = held, predictors, len(held.roots)
         self.scaled = [each if p.levels else scaled(each) for p, each in zip(predictors, held.values, strict=True)]
-        if len(held.q) == rank:
+        if len(held.q) == fit.rank and not fit.absorbed:
             super().__init__(held.residuals, held.q * held.roots)
             self.leverage = np.einsum("ij,ij->j", self.span, self.span)
             self.df = float(self.rows - len(self.span))
         else:
             numbers = [each for p, each in zip(predictors, self.scaled, strict=True) if not p.levels]
             super().__init__(held.residuals, np.vstack([np.ones(self.rows), *numbers]) * held.roots)
-            self.leverage, self.df = held.leverage, self.rows * df_per_row
+            self.leverage, self.df = held.leverage, self.rows * fit.df_residual / fit.nobs
         self.free = self.leverage < 1 - 1e-7  # the other rows are fitted exactly whatever their response
 
     def columns(self, position: int) -> Floats:

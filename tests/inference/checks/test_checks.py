@@ -152,6 +152,11 @@ def test_rows_sorted_by_the_response_have_no_order_to_test(within):
     assert lm("y ~ x + g", data.sort(["g", "y"] if within else "y")).check()["independence"].passed is None
 
 
+def test_rows_repeated_in_place_are_not_taken_for_sorted():
+    data = pl.DataFrame(simulated(30, lambda x, noise: noise) | {"g": ["a", *np.resize(["a", "b"], 29)]})
+    assert lm("y ~ x + g", data[np.repeat(np.arange(30), 3)]).check()["independence"].passed is False
+
+
 def test_a_series_that_always_rises_is_still_tested():
     year = np.arange(60.0)
     assert lm("y ~ year", {"year": year, "y": year + np.sin(year / 2)}).check()["independence"].passed is False

@@ -80,7 +80,7 @@ def _is_sorted_by_response(sample: Sample) -> bool:
 
 
 def _is_monotone(steps: np.ndarray) -> bool:
-    return len(steps) >= _LEAST_ORDERED_STEPS and bool(steps.any() and (steps.min() >= 0 or steps.max() <= 0))
+    return bool(np.count_nonzero(steps) >= _LEAST_ORDERED_STEPS and (steps.min() >= 0 or steps.max() <= 0))
 
 
 def _runs(column: pl.Series) -> int:

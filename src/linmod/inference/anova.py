@@ -131,7 +131,7 @@ def _type_3(fit: Fit) -> list[_Row]:
     """Each term after all the others, with contrasts that sum to zero."""
     terms = fit.terms.terms
     # Beside an intercept, the coding of a factor matters to other terms only if it interacts.
-    interacting = {i for term in terms if len(term.variables) > 1 or not fit.terms.intercept for i in term.variables}
+    interacting = {i for term in terms if len(term.variables) > 1 or not fit.terms.has_constant for i in term.variables}
     codings = {i: _summing_to_zero(coding) if i in interacting else coding for i, coding in fit.schema.codings.items()}
     nested = _nested_codings(fit)
     recoded = (with_contrasts(fit, codings | nested) if nested else None) or with_contrasts(fit, codings)

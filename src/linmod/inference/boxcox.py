@@ -28,13 +28,13 @@ from linmod.printing.phrases import listed
 
 _NODES = 16
 _ANGLES = np.pi * (np.arange(_NODES) + 0.5) / _NODES  # of Chebyshev's nodes
-# From values at the nodes to the coefficients of Chebyshev's polynomials.
-_TO_SERIES = np.cos(np.outer(np.arange(_NODES), _ANGLES)) * np.r_[1, [2] * (_NODES - 1)][:, None] / _NODES
+_NODE_PLACES, _BARYCENTRIC, _ONES = np.cos(_ANGLES), (-1) ** np.arange(_NODES) * np.sin(_ANGLES), np.ones(_NODES)
 _REACH = 2.5  # the most that p u changes from the middle of a stretch to its end, which leaves an error near 1e-12
 _MOST_STRETCHES = 30  # on each side; the squares of exp(p u) must not overflow
 _CANCELLED = 1e-6  # a residual sum of squares over the total, below which subtraction leaves too few digits
 _GRID = np.linspace(0, 1, 65)
 _MOST_NARROWINGS, _SLIGHT_BEND = 6, 1e-5
+_SHORT = 5e-4  # a share of the interval, over which the log-likelihood is as good as straight
 _DEPTH = 3  # how far the curve is followed, as a multiple of the fall that bounds the interval
 _FAMILIAR = {-2: "-2", -1: "-1 (reciprocal)", -0.5: "-0.5", 0: "0 (log)", 0.5: "0.5 (root)", 1: "1 (no change)", 2: "2"}
 
@@ -61,13 +61,12 @@ class _Responses:
 
     def of(self, rows: Rows) -> Floats:
         logs = np.zeros(rows.frame.batch.rows)
-        logs[observed(rows)] = _logs(rows) - self.centre
+        logs[kept := observed(rows)] = _logs(rows) - self.centre
         values = np.multiply.outer(self.powers, logs)
         np.expm1(values, out=values)
         if not self.intercept:  # which would otherwise take up this constant
-            values -= np.expm1(-self.powers * self.centre)[:, None]
+            values[:, kept] -= np.expm1(-self.powers * self.centre)[:, None]
         values /= self.powers[:, None]
-        values[:, rows.frame.used_weights() == 0] = 0.0
         return values
 
     def sums(self, rows: Rows) -> tuple[Floats, LinearFunctions]:
@@ -113,18 +112,22 @@ class _Profile:
         return 0.5 + self._width * (stretch - 0.5 + _GRID[:-1] + _GRID[1] / 2)
 
     def __call__(self, powers: Floats) -> Floats:
+        """The `powers` are in order, either rising or falling."""
         places = (powers - 0.5) / self._width
         stretches, rss = np.rint(places), np.empty(powers.shape)
-        series = np.cos(np.multiply.outer(np.arccos(2 * (places - stretches)), np.arange(_NODES)))
-        for stretch in range(int(stretches.min()), int(stretches.max()) + 1):
+        # Lagrange's interpolation, in its barycentric form.
+        gaps = (2 * (places - stretches))[:, None] - _NODE_PLACES
+        weights = _BARYCENTRIC / (gaps + 1e-100)
+        first, last = sorted((int(stretches[0]), int(stretches[-1])))
+        for stretch in range(first, last + 1):
             if stretch not in self._products:
-                self._products[stretch] = _TO_SERIES @ self._residual_products(stretch) @ _TO_SERIES.T
-            own = series[on := stretches == stretch]
+                self._products[stretch] = self._residual_products(stretch)
+            own = weights[on := slice(None) if first == last else stretches == stretch]
             rss[on] = np.einsum("ij,ij->i", own @ self._products[stretch], own)
-        return -self._fit.nobs / 2 * np.log(np.maximum(rss, np.finfo(float).tiny))
+        return -self._fit.nobs / 2 * np.log(np.maximum(rss / (weights @ _ONES) ** 2, 1e-300))
 
     def _residual_products(self, stretch: int) -> Floats:
-        powers = 0.5 + self._width * (stretch + np.cos(_ANGLES) / 2)
+        powers = 0.5 + self._width * (stretch + _NODE_PLACES / 2)
         responses = _Responses(np.where(powers == 0, 1e-100, powers), self._centre, self._fit.terms.intercept)
         total, functions = self._rows.reduce(responses.sums, _add_pairs)
         effects = self._fit.loadings(functions)
@@ -140,6 +143,7 @@ def _add_pairs(a: tuple[Floats, LinearFunctions], b: tuple[Floats, LinearFunctio
 
 def boxcox(fit: Fit, level: float = 0.95) -> BoxCox:
     check_level(level)
+    fit.require("explicit columns", "boxcox()")
     if fit.specification.offsets:
         raise LinmodError("An offset is on the scale of the response, so Box-Cox cannot keep it. Make it a predictor.")
     profile, fall = _Profile(fit), float(special.chdtri(1, 1 - level)) / 2
@@ -152,7 +156,7 @@ def boxcox(fit: Fit, level: float = 0.95) -> BoxCox:
     low, high = (_crossing(profile, estimate, peak - fall, *side) for side in sides)
     # The log-likelihood is nearly a parabola, so the curve ends at about `_DEPTH` times the fall.
     ends = np.clip(estimate + math.sqrt(_DEPTH) * (np.array([low, high]) - estimate), powers[0], powers[-1])
-    shown = np.linspace(ends[0], ends[1], 101)
+    shown = ends[0] + (ends[1] - ends[0]) * _GRID
     notes = _notes(fit, level, low, high)
     return BoxCox(fit.terms.response.label, level, estimate, low, high, fall, shown, profile(shown) - peak, notes)
 
@@ -192,10 +196,12 @@ def _crossing(profile: _Profile, estimate: float, target: float, powers: Floats,
         return math.copysign(math.inf, powers[-1] - estimate)
     outside = int((values < target).argmax())
     near, far = powers[outside - 1] if outside else estimate, powers[outside]
-    for _ in range(3):
+    for _ in range(_MOST_NARROWINGS):
         values = profile(powers := near + (far - near) * _GRID)
         outside = max(int((values < target).argmax()), 1)
         near, far = powers[outside - 1 : outside + 1]
+        if abs(far - near) < _SHORT * abs(near - estimate):
+            break
     return float(np.interp(target, values[[outside, outside - 1]], [far, near]))
 
 

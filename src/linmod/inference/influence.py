@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from functools import partial, reduce
+from functools import partial
 from operator import methodcaller
 
 import numpy as np
@@ -26,6 +26,9 @@ from linmod.unique_names import unique_names
 _MOST_CELLS_KEPT = 50_000
 # The table of all dfbetas is refused if it has more cells than this, and so many times more columns than the data.
 _MOST_DFBETAS, _MOST_WIDENING = 2**25, 20
+_FLAGGED = ("dfbetas", "dffits", "covratio", "cooksd", "hat")
+# The names of the measures whose bits are set, for each pattern of bits.
+_FLAGS = np.array([" ".join(name for bit, name in enumerate(_FLAGGED) if each >> bit & 1) for each in range(32)], "O")
 _AUGMENTED = ("fitted", "resid", "hat", "sigma", "cooksd", "std_resid", "stud_resid", "dffits")
 
 
@@ -39,6 +42,8 @@ class Influence:
     def __init__(self, rows: Rows, leverage: float | None = None) -> None:
         """A `leverage` is taken for that of every row."""
         self.rows, self.projection = rows, rows.projection
+        self.coefficients = self.projection.rank + sum(self.projection.effect_levels)  # as if none were absorbed
+        self._deleted_sigma: Floats | None = None
         df = self.projection.df_residual
         self.sigma = math.sqrt(self.projection.rss / df) if df else math.nan
         self.leverage = rows.leverage() if leverage is None else np.full(rows.frame.batch.rows, leverage)
@@ -58,6 +63,11 @@ class Influence:
 
     def deleted_sigma(self) -> Floats:
         """Sigma as estimated without each row."""
+        if self._deleted_sigma is None:
+            self._deleted_sigma = self._sigma_without_each_row()
+        return self._deleted_sigma
+
+    def _sigma_without_each_row(self) -> Floats:
         removed = self.rows.weighted_residuals() ** 2 / self.slack
         removed[self.alone] = 0.0
         df = self.projection.df_residual - 1
@@ -70,14 +80,14 @@ class Influence:
         return self._residuals_over(self.deleted_sigma() if self.sigma else math.nan)
 
     def cooks_distance(self) -> Floats:
-        return self.rstandard() ** 2 * self.leverage / (self.slack * self.projection.rank)
+        return self.rstandard() ** 2 * self.leverage / (self.slack * self.coefficients)
 
     def dffits(self) -> Floats:
         return self.rstudent() * np.sqrt(self.leverage / self.slack)
 
     def covratio(self) -> Floats:
         variance_ratio = (self.deleted_sigma() / (self.sigma or math.nan)) ** 2
-        return variance_ratio**self.projection.rank / self.slack
+        return variance_ratio**self.coefficients / self.slack
 
     def pulls(self) -> Floats:
         """What (X'X)⁻¹x is multiplied by to give the change that the row x makes in the coefficients."""
@@ -180,33 +190,31 @@ def influence_measures(fit: Fit, terms: str | Sequence[str] | None = None) -> Ta
     """R's `influence.measures`, with its rules for the flags."""
     coefficients, directions = _directions(fit, "influence_measures", terms, scaled=True)
     values = fit.rows("influence_measures()").collect(partial(_block_flagged_measures, directions))
-    *changes, dffits, covratio, cooksd, hat = values
-    df = np.float64(fit.df_residual or math.nan)
-    size = fit.nobs - fit.df_residual
+    dffits, covratio, cooksd, hat = values[-4:]
+    df, size = fit.df_residual or math.nan, fit.nobs - fit.df_residual
     limits = (3 * math.sqrt(size / df), 3 * size / df, special.fdtri(size, df, 0.5), 3 * size / fit.nobs)
-    crossed = {
-        "dfbetas": reduce(np.logical_or, (np.abs(each) > 1 for each in changes), np.zeros(len(hat), bool)),
-        "dffits": np.abs(dffits) > limits[0],
-        "covratio": np.abs(1 - covratio) > limits[1],
-        "cooksd": cooksd > limits[2],
-        "hat": hat > limits[3],
-    }
-    patterns = sum(marks.view(np.uint8) << bit for bit, marks in enumerate(crossed.values()))
-    spelt = [" ".join(name for bit, name in enumerate(crossed) if each >> bit & 1) for each in range(2 ** len(crossed))]
+    crossed = (
+        (np.maximum.reduce(values[:-4], initial=0) > 1) | (np.minimum.reduce(values[:-4], initial=0) < -1),
+        np.abs(dffits) > limits[0],
+        np.abs(1 - covratio) > limits[1],
+        cooksd > limits[2],
+        hat > limits[3],
+    )
+    patterns = np.packbits(crossed, axis=0, bitorder="little")[0]
     names = unique_names([f"dfbetas_{name}" for name in coefficients])
     columns = dict(zip([*names, "dffits", "covratio", "cooksd", "hat"], values, strict=True))
     note = (
         "A row is flagged if any |dfbetas| > 1, |dffits| > {:.3g}, |1 - covratio| > {:.3g}, cooksd > {:.3g} "
         "or hat > {:.3g}."
     )
-    flags = {"influential": np.asarray(patterns) > 0, "flags": np.array(spelt, object)[patterns]}
+    flags = {"influential": patterns > 0, "flags": _FLAGS.take(patterns)}
     return Table(columns | flags, notes=[note.format(*limits)], index=fit.row_labels())
 
 
 def _block_flagged_measures(directions: ImplicitColumns, rows: Rows) -> Floats:
     each = Influence(rows)
     changes = directions.at(rows) * each.scaled_pulls()
-    return np.vstack([changes, each.dffits(), each.covratio(), each.cooks_distance(), each.leverage])
+    return np.concatenate([changes, [each.dffits(), each.covratio(), each.cooks_distance(), each.leverage]])
 
 
 def augment(fit: Fit) -> Table:

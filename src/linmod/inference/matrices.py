@@ -18,7 +18,8 @@ def model_matrix(fit: Fit) -> Table:
 
 def alias(fit: Fit) -> Table:
     aliased = [name for name, is_aliased in zip(fit.names, fit.is_aliased, strict=True) if is_aliased]
-    note = "Each row's column of the model matrix is the sum of these multiples of the others."
+    note = "Each row's column of the model matrix is the sum of these multiples of the others"
+    note += ", and of the absorbed effects." if fit.absorbed else "."
     kept = [fit.names[column] for column in fit.kept]
     return Table.from_matrix(
         alias_multiples(fit)[:, fit.kept], kept, aliased, notes=[note if aliased else "No column is aliased."]

@@ -98,6 +98,7 @@ def make_predictor(
         raise LinmodError(f"type must be 'response' or 'terms', not {type!r}.")
     if not interval and not se_fit:
         return BatchPrediction(fit.projection, ("fit",))
+    fit.require("level errors", "The error of a prediction")
     covariance, columns = fit.covariance, ("fit", "lwr", "upr", "se_fit") if interval else ("fit", "se_fit")
     multiplier = t_multiplier(level, covariance.df)
     if not covariance.robust:

@@ -6,7 +6,7 @@ Beside an intercept, each term is centred on its unweighted mean over the fitted
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -40,22 +40,23 @@ class TermValues:
             if self.multiplier is not None:
                 parts += [values - self.multiplier * errors, values + self.multiplier * errors]
             parts.append(errors)
-        return np.vstack(parts)
+        return np.concatenate(parts)
 
 
 def term_values(fit: Fit, interval: str | None, level: float, se_fit: bool) -> TermValues:
     if interval == "prediction":
         raise LinmodError("A term is not an observation, so it has no prediction interval. Use interval='confidence'.")
+    fit.require("explicit columns", "A prediction by terms")
     labels = [term.label for term in fit.terms.terms]
-    owned = [(fit.schema.column_terms == term + 1) & ~fit.is_aliased for term in range(len(labels))]
+    owned = (fit.schema.column_terms == np.arange(1, len(labels) + 1)[:, None]) & ~fit.is_aliased
     coefficients = np.where(fit.is_aliased, 0.0, fit.coefficients)
-    parts = [coefficients[:, None] * np.array(owned, bool).reshape(len(labels), len(coefficients)).T]
+    parts = [coefficients[:, None] * owned.T]
     kinds = ("lwr", "upr", "se") if interval else ("se",) if se_fit else ()
     for own in owned if kinds else ():
         root = np.linalg.qr(fit.covariance.root(fit.coefficient_loadings[own]).T, mode="r").T
         parts.append(np.zeros((len(own), root.shape[1])))
         parts[-1][own] = root
-    weights, ends = np.hstack(parts), np.cumsum([part.shape[1] for part in parts]).tolist()
+    weights, ends = np.concatenate(parts, axis=1), list(accumulate(part.shape[1] for part in parts))
     means = _column_means(fit) if fit.terms.intercept else np.zeros(len(coefficients))
     columns = unique_names([*labels, "constant", *(f"{kind}_{label}" for kind in kinds for label in labels)])
     multiplier = t_multiplier(level, fit.covariance.df) if interval else None

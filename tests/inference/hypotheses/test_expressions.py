@@ -56,7 +56,8 @@ def test_a_single_restriction_shows_the_left_side_less_the_right():
 @pytest.mark.parametrize(
     ("expression", "cause"),
     [("x = 1", "test"), ("", "expression"), ("1 + 2", "no coefficient"), ("x / trat", "treat"), (3, "text"),
-     ([], "text"), ("x / 0", "finite"), ("x + exp()", "nothing"), ("open(x)", "no coefficient"), ("x (treat)", "operator")],
+     ([], "text"), ("x / 0", "finite"), ("x + exp()", "nothing"), ("open(x)", "no coefficient"),
+     ("x (treat)", "operator")],
 )  # fmt: skip
 def test_bad_expressions_are_refused(expression, cause):
     with pytest.raises(LinmodError, match=cause):

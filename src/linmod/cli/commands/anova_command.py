@@ -30,13 +30,18 @@ from linmod.cli.program import Subcommand
 @click.argument("data")
 @click.argument("formulas", metavar="FORMULA [FORMULA ...]", nargs=-1, required=True)
 @click.option("--type", "kind", type=click.Choice([1, 2, 3]), help="The type of sums of squares.  [default: 1]")
+@click.option("--effect-size", is_flag=True, help="Add each term's partial eta squared.")
 @format_flag()
-def anova(data: str, formulas: tuple[str, ...], kind: Literal[1, 2, 3] | None, form: str, **flags: Any) -> None:
+def anova(
+    data: str, formulas: tuple[str, ...], kind: Literal[1, 2, 3] | None, effect_size: bool, form: str, **flags: Any
+) -> None:
     """Test the terms of a model, or compare nested models.
 
     A formula that begins with ". ~" changes the one before it.
     """
     if kind not in (None, 1) and len(formulas) > 1:
         raise click.UsageError("--type is for the terms of one model. Give one formula, or leave it out.")
+    if effect_size and len(formulas) > 1:
+        raise click.UsageError("--effect-size is for the terms of one model. Give one formula, or leave it out.")
     models = fit_in_turn(formulas, open_with_flags(data, flags), flags)
-    show_table(linmod.anova(*models) if len(models) > 1 else models[0].anova(kind or 1), form)
+    show_table(linmod.anova(*models) if len(models) > 1 else models[0].anova(kind or 1, effect_size), form)

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 @click.option("--interval", type=click.Choice(["confidence", "prediction"]), help="Add lwr, upr and se_fit.")
 @click.option("--level", default=0.95, show_default=True, metavar="P", help="The interval's coverage.")
 @click.option("--se-fit", is_flag=True, help="Add the standard error of the fit.")
+@click.option("--terms", is_flag=True, help="Add each term's part of the fit instead.")
 @click.option("--weights", metavar="EXPRESSION", help="The new rows' weights, for a prediction interval.")
 @click.option("-o", "--output", metavar="FILE", type=Destination(allow_dash=True), help="The file to write.")
 @format_flag((*FORMATS, "parquet"), None, "The form of output.  [default: as the file's name ends, or csv]")
@@ -44,6 +45,7 @@ def predict(
     interval: Interval | None,
     level: float,
     se_fit: bool,
+    terms: bool,
     weights: str | None,
     output: str | None,
     form: str | None,
@@ -62,6 +64,6 @@ def predict(
         raise click.UsageError("--weights matters only with --interval prediction.")
     form = form or ("csv" if output in (None, "-") else form_of(output))
     loaded, dataset = saving.load(model), open_with_flags(newdata, flags)
-    predictor, source = prepare(loaded, dataset, interval, level, se_fit, weights)
+    predictor, source = prepare(loaded, dataset, interval, level, se_fit, weights, "terms" if terms else "response")
     frames = with_predictions(dataset, predictor, source, typed=form in exporting.TYPED)
     exporting.export(frames, form, output, [Path(model).expanduser(), *dataset.files, *saving.data_files(loaded)])

@@ -45,6 +45,7 @@ nav:
       - formulas.md
       - files.md
       - comparing.md
+      - effects.md
       - means.md
       - standard-errors.md
       - tables.md

@@ -8,6 +8,7 @@ FAMILIES = (
     "fits",
     "analyses",
     "means",
+    "effects",
     "checks",
     "tables",
 )

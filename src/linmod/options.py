@@ -26,6 +26,23 @@ StandardErrors: TypeAlias = Literal["classical", "HC0", "HC1", "HC2", "HC3", "HA
 STANDARD_ERRORS: tuple[str, ...] = get_args(StandardErrors)
 _MOST_CLUSTERINGS = 4  # each further one doubles the work
 CONTRASTS = ("treatment", "sum", "helmert", "poly")
+# Other libraries' options, which ask for models that least squares cannot stand in for.
+_OTHER_MODELS = {
+    **dict.fromkeys(
+        ("family", "link"),
+        "generalised linear models. Only the gaussian family with the identity link is the same as lm. For logistic "
+        "or Poisson regression, use statsmodels' glm.",
+    ),
+    **dict.fromkeys(
+        ("random", "re_formula", "groups"),
+        "random effects, and leaving them out would give wrong tests. Use statsmodels' mixedlm, or cluster= if "
+        "there are many groups.",
+    ),
+    **dict.fromkeys(
+        ("instruments", "instrument", "iv"),
+        "instrumental variables, and two stages fitted by hand have the wrong standard errors. Use pyfixest.",
+    ),
+}
 
 Levels: TypeAlias = tuple[tuple[str, tuple[str, ...]], ...]
 ContrastMatrix: TypeAlias = tuple[tuple[float, ...], ...]
@@ -234,6 +251,8 @@ class Options:
         values = {option.name: getattr(self, option.name) for option in fields(self)}
         arrays = values["arrays"] = dict(self.arrays)
         for name, value in changes.items():
+            if name in _OTHER_MODELS:
+                raise UnknownOptionError(f"There is no option '{name}', for linmod does not fit {_OTHER_MODELS[name]}")
             if name not in _CHECKS and name not in ROW_OPTIONS:
                 raise UnknownOptionError(
                     f"There is no option '{name}'. The options are {', '.join([*ROW_OPTIONS, *_CHECKS])}."

@@ -241,7 +241,9 @@ class Rows:
     def model_matrix_times(self, coefficients: Floats) -> Floats:
         """`X @ coefficients`, for a matrix with a row for each coefficient, with the rows along the last axis."""
         basis = self.projection.basis
-        expanded = basis.plan.cell_sums.expand(np.pad(coefficients, ((0, basis.responses), (0, 0))))
+        expanded = basis.plan.cell_sums.expand(
+            np.concatenate([coefficients, np.zeros((basis.responses, coefficients.shape[1]))])
+        )
         return basis.uncentred().block(self.frame).times(expanded)
 
     def totals(self, multipliers: Floats) -> LinearFunctions:

@@ -86,7 +86,7 @@ class TermAlgebra(ABC):
             if node.function == "|":
                 raise node.span.error(hints.MIXED_MODEL)
             if node.function == "~":
-                raise node.span.error("A formula has one ~, between the response and the predictors.")
+                raise node.span.error(hints.SECOND_TILDE)
         return {frozenset((self.number(node),)): None}
 
     def _operation(self, call: Call) -> TermList:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from linmod.formula import hints
 from linmod.formula.absorbed_terms import absorbed_terms, refuse_instruments, split_at_bar
 from linmod.formula.algebra import TermAlgebra, VariableSet
 from linmod.formula.grammar import composed
@@ -33,7 +34,7 @@ def expand(formula: Node, columns: Sequence[str]) -> Terms:
 def check_response(response: Node) -> None:
     """Refuse a left-hand side that cannot be a response."""
     if isinstance(response, Call) and response.function == "~":
-        raise response.span.error("A formula has one ~, between the response and the predictors.")
+        raise response.span.error(hints.SECOND_TILDE)
     if not names_in(response):
         raise response.span.error("The response names no column. Write the name bare, or in backticks: `body mass`.")
 

@@ -5,9 +5,17 @@ import unicodedata
 _BACKTICKS = "If it is part of a column's name, put the name in backticks: `body mass (g)`."
 _MIXED_MODELS = "linmod does not fit mixed models, so it has no random effects such as (1 | group)."
 
-MIXED_MODEL = (
-    f"{_MIXED_MODELS} Add the group as a fixed effect (y ~ x | group), or allow for it in the standard errors "
-    "with the cluster option. For a logical 'or', write I(a | b)."
+# A fixed effect for the group would test a treatment of whole groups against the wrong error, or not at all.
+_GROUPED_ROWS = (
+    "For a predictor that varies only between groups, fit the groups' means, or use the cluster option if there are "
+    "many groups. Only a predictor that varies within groups can be tested with y ~ x + group, and only if its effect "
+    "is the same in every group."
+)
+
+MIXED_MODEL = f"{_MIXED_MODELS} {_GROUPED_ROWS} For a logical 'or', write I(a | b)."
+SECOND_TILDE = (
+    "A formula has one ~, between the response and the predictors. linmod does not fit instrumental variables, "
+    "and two stages fitted by hand have the wrong standard errors."
 )
 
 _STRAY = {
@@ -20,7 +28,7 @@ _STRAY = {
     **dict.fromkeys(
         "[]",
         "Square brackets are not supported. Name a column by itself, choose rows with the subset option, "
-        f"and list values as c(1, 2). {_BACKTICKS}",
+        f"and list values as c(1, 2). linmod does not fit instruments such as [x ~ z]. {_BACKTICKS}",
     ),
     **dict.fromkeys("{}", "Braces are not supported. For arithmetic in a formula, write I(a + b)."),
     "`": "This name is never closed: add the closing backtick.",
@@ -58,6 +66,8 @@ _FOREIGN_FUNCTIONS = {
     "Q": "Q() is patsy's spelling. Put the column's name in backticks: `body mass`.",
     "center": "center() is patsy's spelling. Write scale(x, scale = FALSE).",
     "standardize": "standardize() is patsy's spelling. Write scale(x).",
+    "Error": f"linmod does not fit Error() strata, and leaving them out would give wrong tests. {_GROUPED_ROWS}",
+    "Surv": "linmod does not fit survival models, and least squares is biased if some times are censored.",
     "not": _MISPLACED["not"],
     "if": _MISPLACED["if"],
 }

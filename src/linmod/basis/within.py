@@ -7,6 +7,7 @@ effects leaves no column sparse, so here every working column is a dense one.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 
@@ -83,6 +84,13 @@ class LevelEffects:
         exact[0] = exact[0] + constants[:, None]
         return replace(self, values=[each.high for each in exact], corrections=[each.low for each in exact])
 
+    def unconnected(self, codes: Sequence[Integers]) -> Mask | None:
+        """The rows whose levels were each fitted, but whose effects have no estimable sum. None if none can be so."""
+        if self.null_probe is None:
+            return None
+        sums: Floats = np.sum(list(map(np.take, self.null_probe, codes)), axis=0)
+        return np.abs(sums) > _UNCONNECTED
+
     def codes(self, frame: ModelFrame) -> tuple[list[Integers], Mask | None]:
         """Each factor's codes, and the rows whose effects are all known; None if every row's are."""
         codes, known = self.levels.find(frame.absorbed), []
@@ -92,8 +100,10 @@ class LevelEffects:
                 np.maximum(own, 0, out=own)
             if not is_fitted.all():
                 known.append(is_fitted.take(own))
-        if self.null_probe is not None and (not frame.responses or frame.weights is not None):
-            known.append(np.abs(sum(map(np.take, self.null_probe, codes))) < _UNCONNECTED)
+        if not frame.responses and (unconnected := self.unconnected(codes)) is not None:
+            known.append(~unconnected)
+        elif frame.weights is not None and (unconnected := self.unconnected(codes)) is not None:
+            known.append(~unconnected | (frame.weights > 0))  # a row with a weight of zero connects nothing
         mask = reduce(np.logical_and, known) if known else None
         return codes, None if mask is None or mask.all() else mask
 

@@ -91,6 +91,7 @@ class Projection:
         return LinearFunctions(self.basis.weighted_totals(points, weights, groups, size))
 
     def prediction_errors(self) -> PredictionErrors:
+        require(self.basis, "effects", "A prediction")
         return PredictionErrors(self.basis, self.residual, self.null_space_for_rows)
 
     # What follows is for the engine alone.
@@ -272,7 +273,15 @@ class PredictionErrors(NamedTuple):
         """For each block: its model frame, each response less its prediction, and the rows that are inestimable."""
         double_double = isinstance(self.residual, DoubleDouble)
         for block in self.basis.blocks(batch, double_double=double_double, frame_of=frame_of):
-            yield block.frame, block.times(self.residual), _inestimable(block, self.null_space)
+            frame, inestimable = block.frame, _inestimable(block, self.null_space)
+            if isinstance(self.basis, WithinBasis) and self.basis.effects is not None:
+                if frame.used is not None and frame.unknown_effects is not None:
+                    frame.used = frame.used | frame.unknown_effects
+                masks = (inestimable, frame.unknown_effects, self.basis.effects.unconnected(block.effect_codes))
+                inestimable = reduce(
+                    np.logical_or, [each for each in masks if each is not None], np.zeros(frame.batch.rows, bool)
+                )
+            yield frame, block.times(self.residual), inestimable
 
 
 class FittedRows:

@@ -86,7 +86,12 @@ class Terms:
         """The simplified formula, as R's `update` writes it: `y ~ a + b + a:b + offset(w) - 1`."""
         parts = [self._written(term) for term in self.terms] + [offset.label for offset in self.offsets]
         text = f"{self.response.label} ~ {' + '.join(parts) or '1'}{'' if self.has_constant else ' - 1'}"
-        return f"{text} | {' + '.join(term.label for term in self.absorbed)}" if self.absorbed else text
+        return text + self.absorbed_text
+
+    @property
+    def absorbed_text(self) -> str:
+        """How `text` ends if there are absorbed effects: ` | firm + year`."""
+        return f" | {' + '.join(term.label for term in self.absorbed)}" if self.absorbed else ""
 
     def with_terms(self, terms: Iterable[Term]) -> Terms:
         """The model with only these `terms`, whose indexes refer to `self.variables`.

@@ -20,6 +20,8 @@ from linmod.options import Options
 
 K = TypeVar("K")
 
+_MOST_ROWS_IN_SHIFT = 2**22
+
 Divide: TypeAlias = Callable[[Batch], Iterable[tuple[K, Batch]]]  # gives each model its share of a batch
 Outcome: TypeAlias = Fit | LinmodError
 
@@ -53,6 +55,30 @@ class Member(NamedTuple):
 
 def fit_together(members: Mapping[K, Member], source: Source, divide: Divide[K]) -> dict[K, Outcome]:
     """Fit every member, in about as many scans of `source` as the most demanding of them would take alone."""
+    if any(member.specification.absorbed for member in members.values()):
+        return _fit_in_shifts(members, source, divide)
+    return _fit_in_step(members, source, divide)
+
+
+def _fit_in_shifts(members: Mapping[K, Member], source: Source, divide: Divide[K]) -> dict[K, Outcome]:
+    """A replayed pass with absorbed effects holds its rows' values, so only small fits share a scan."""
+    outcomes: dict[K, Outcome] = {}
+    shifts: list[dict[K, Member]] = []
+    room = 0
+    for key, member in members.items():
+        if (rows := member.source.rows) is None or rows > _MOST_ROWS_IN_SHIFT // 2:
+            outcomes[key] = member.fit_alone()
+            continue
+        if rows > room or not shifts:
+            shifts.append({})
+            room = _MOST_ROWS_IN_SHIFT
+        shifts[-1][key], room = member, room - rows
+    for shift in shifts:
+        outcomes |= _fit_in_step(shift, source, divide)
+    return outcomes
+
+
+def _fit_in_step(members: Mapping[K, Member], source: Source, divide: Divide[K]) -> dict[K, Outcome]:
     plans = {key: member.plan() for key, member in members.items()}
     return run(in_step(plans, partial(_on_shares, divide)), source)
 

@@ -134,7 +134,7 @@ def _batch_rows(basis: Basis, is_remote: bool, batch: Batch) -> tuple[CrossProdu
 
 
 def _check_keys(basis: Basis, frame: ModelFrame) -> None:
-    """Integers with missing values or from a streamed text file are read as floats, in which long IDs would fall together."""
+    """Integers with gaps, or from a streamed text file, are read as floats, in which long IDs would fall together."""
     for variable, column in zip(basis.schema.specification.absorbed, frame.absorbed, strict=True):
         if not isinstance(column, Factor) and column.dtype.kind == "f" and (np.abs(column) >= _EXACT_INTEGERS).any():
             raise DataError(

@@ -98,10 +98,15 @@ def _same_totals(first: Fit, second: Fit) -> bool:
         return True
 
     def total(fit: Fit, start: int) -> float:
+        if fit.absorbed:
+            return fit.absorbed.total_squares
         effects = fit.effects[start:]
         return float(effects @ effects) + fit.rss
 
-    starts = (0, 1) if first.terms.intercept and second.terms.intercept else (0,)  # the first effect is the mean's
+    # The first effect is the mean's.
+    starts: tuple[int, ...] = (0, 1) if first.terms.intercept and second.terms.intercept else (0,)
+    if first.absorbed or second.absorbed:  # such a fit tells only the sum about the mean
+        starts = (1,) if first.terms.has_constant and second.terms.has_constant else ()
     noise = 1e-30 * total(first, 0)
     return all(math.isclose(total(first, i), total(second, i), rel_tol=_AGREEMENT, abs_tol=noise) for i in starts)
 

@@ -45,7 +45,8 @@ def evaluate(fit: Fit, data: Any) -> Table:
     score = select_like_fit(fit, dataset, columns).reduce(scorer, Score.merge)
     if not score.rows and not score.unpredictable:
         raise DataError("No rows are left to evaluate: each needs the response, every predictor and a weight above 0.")
-    return _table(score, "the model is rank-deficient, and lacks a coefficient that is needed")
+    lacks = "lacks an absorbed effect or" if fit.absorbed else "is rank-deficient, and lacks"
+    return _table(score, f"the model {lacks} a coefficient that is needed")
 
 
 def cv(fit: Fit, folds: int | str = 10, seed: int = 0) -> Table:
@@ -58,6 +59,7 @@ def cv(fit: Fit, folds: int | str = 10, seed: int = 0) -> Table:
         score = fit.rows("cv()").reduce(_score_deleted, Score.merge)
         return _table(score, explain_unpredictable(fit, None) if score.unpredictable else "")
 
+    fit.require("held-out rows", "Cross-validation in folds")
     source, notes = fit.data("cv()")[1], []
     if clusters := fit.options.clusters:
         dealt: Folds = ClusterFolds(fit, None if leave_one_out else int(folds), int(seed))

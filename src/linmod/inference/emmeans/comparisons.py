@@ -158,7 +158,7 @@ def check_pair_count(groups: Sequence[Integers], method: str) -> None:
     counts = [len(cells) * (len(cells) - 1) // 2 for cells in groups]
     if sum(counts) > _MOST_PAIRS:
         raise LinmodError(
-            f"That would be {sum(counts):,} pairs. Compare each level with one by pairs(control=, adjust='holm'), or with their "
+            f"That would be {sum(counts):,} pairs. Compare each level with one by pairs(control=), or with their "
             "average by contrast(factor, 'eff'); or choose some levels with at=."
         )
     _check_correlated_count(max(counts), method)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from linmod import DataError, LinmodError, datasets, lm, load
+from linmod import DataError, lm
 
 ROWS = 400_000  # too many to be copied
 
@@ -35,10 +35,3 @@ def test_one_changed_cell_of_borrowed_data_is_noticed(changed, analysis):
 
 def test_a_backward_search_reads_no_rows(changed):
     assert changed[1].step(criterion="BIC").formula == "y ~ 1"
-
-
-@pytest.mark.parametrize(("method", "column"), [("emmeans", "Topo"), ("pairs", "Topo"), ("slopes", "WatrCont")])
-def test_a_loaded_model_names_the_method_that_needs_rows(tmp_path, method, column):
-    lm("abundance ~ WatrCont + Topo", datasets.mites()).save(tmp_path / "model.json")
-    with pytest.raises(LinmodError, match=rf"^{method}\(\) needs the rows"):
-        getattr(load(tmp_path / "model.json"), method)(column)

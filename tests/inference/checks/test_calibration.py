@@ -163,7 +163,8 @@ def test_a_remedy_for_a_curve_keeps_a_product_that_has_the_predictor():
 def test_an_absorbed_fit_is_checked_as_far_as_its_dummies_would_be():
     absorbed, dummies = (panel(f"y ~ x + z {each}")(np.random.default_rng(0)) for each in ("| site", "+ factor(site)"))
     checks = absorbed.check()
-    assert checks["outliers"].statistic == pytest.approx(dummies.check()["outliers"].statistic)
+    for name in "outliers", "influence":
+        assert checks[name].statistic == pytest.approx(dummies.check()[name].statistic)
     covariance = np.asarray(dummies.vcov())[1:3, 1:3]
     squared_correlation = covariance[0, 1] ** 2 / covariance.diagonal().prod()
     assert checks["collinearity"].statistic == pytest.approx(1 / (1 - squared_correlation))

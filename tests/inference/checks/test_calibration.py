@@ -170,5 +170,11 @@ def test_an_absorbed_fit_is_checked_as_far_as_its_dummies_would_be():
     assert checks["collinearity"].statistic == pytest.approx(1 / (1 - squared_correlation))
     assert checks["independence"].passed is None
     assert checks["independence"].remedy.apply(absorbed).check()["independence"].remedy is None
-    twice = absorbed.update(". ~ . | . + g").check()
-    assert [check.name for check in twice if check.passed is None] == ["independence", "outliers", "influence"]
+
+
+def test_checks_of_single_rows_do_not_apply_without_leverage():
+    random = np.random.default_rng(0)
+    d = rows(random, 15_000) | {"firm": random.integers(0, 1200, 15_000)}
+    checks = lm("e ~ x + z | site + firm", d).check()
+    assert not checks.failed
+    assert [check.name for check in checks if check.passed is None] == ["independence", "outliers", "influence"]

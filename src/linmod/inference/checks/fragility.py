@@ -19,8 +19,8 @@ from linmod.printing.phrases import figure, listed
 
 _OUTLIERS_SHARE = 0.01  # of the residual sum of squares, below which outliers do not matter
 _NO_LEVERAGE = inapplicable(
-    "This needs each row's leverage, which is not found when several factors are absorbed.",
-    "Absorb only the largest, and write the others before the | as factors.",
+    "This needs each row's leverage, which would take too long to find with so many absorbed effects.",
+    "Look for wild rows in residuals().",
 )
 _KEEP_THE_ROW = "Look for a mistake in the data. If there is none, report both fits: do not drop a row only for its {}."
 

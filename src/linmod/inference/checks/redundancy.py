@@ -90,7 +90,7 @@ def _centred_columns(sample: Sample) -> dict[int, Floats]:
 
 def _within_columns(fit: Fit, sample: Sample) -> dict[int, Floats]:
     """The first term of each predictor, less the absorbed effects, in the coordinates of the fit's effects."""
-    coordinates = np.linalg.inv(fit.coefficient_loadings).T
+    coordinates: Floats = np.linalg.inv(fit.coefficient_loadings).T.astype(float)
     terms = {term.variables: index for index, term in enumerate(fit.terms.terms)}
     own = {position: terms.get(sample.predictors[position].variables[:1]) for position in _distinct(sample)}
     positions = {index: position for position, index in own.items() if index is not None}

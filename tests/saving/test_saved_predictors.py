@@ -42,6 +42,13 @@ def test_text_that_is_not_a_factor_stays_out_of_the_file(tmp_path):
         linmod.load(tmp_path / "model.json").emmeans("b")
 
 
+def test_absorbed_levels_stay_out_of_the_file_but_comparisons_work(tmp_path):
+    model = lm("y ~ b * x | plot", DATA)
+    model.save(tmp_path / "model.json")
+    assert '"E2"' not in (tmp_path / "model.json").read_text()
+    assert linmod.load(tmp_path / "model.json").pairs("b") == model.pairs("b")
+
+
 def test_proportions_among_some_levels_need_the_rows(tmp_path):
     lm("y ~ a + c", DATA).save(tmp_path / "model.json")
     with pytest.raises(LinmodError, match="needs the rows"):

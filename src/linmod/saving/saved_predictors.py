@@ -20,6 +20,7 @@ from linmod.inference.predictors.summaries import (
     NumericSummary,
     PredictorSummaries,
     columns_in,
+    grid_columns,
     grid_predictors,
     has_grid_predictors,
 )
@@ -49,7 +50,7 @@ def describe_predictors(fit: Fit) -> SavedPredictors | None:
 
 def restore_predictors(saved: SavedPredictors, fit: Fit) -> None:
     """Give the fit the results that would otherwise need its rows."""
-    names = fit.schema.predictor_columns
+    names = grid_columns(fit)
     if sorted([each.name for each in saved.numbers] + [each.name for each in saved.factors]) != sorted(names):
         raise damage("predictors", "are not the model's columns")
     found = {each.name: _restore_numbers(each, fit.schema) for each in saved.numbers} | {

@@ -143,7 +143,7 @@ def columns_in(node: Node, schema: Schema) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name.name for name in names_in(node) if name.name in schema.kinds))
 
 
-def _describe(factors: set[str], steps: dict[int, str], rows: Rows) -> dict[Any, Any]:
+def _describe(columns: list[str], factors: set[str], steps: dict[int, str], rows: Rows) -> dict[Any, Any]:
     """Running totals for one block of rows, by three kinds of key.
 
     A column's name gives its `Spread` or `LevelCounts`. A key of `steps`, which is the index of a factor such as
@@ -152,7 +152,7 @@ def _describe(factors: set[str], steps: dict[int, str], rows: Rows) -> dict[Any,
     frame, builder = rows.frame, rows.schema.builder
     used: Mask | slice = slice(None) if frame.used is None else frame.used
     found: dict[Any, Any] = {}
-    for name in builder.predictor_columns:
+    for name in columns:
         column = frame.batch.columns[name]
         if isinstance(column, Factor):
             found[name] = LevelCounts.of(column, None, used)
@@ -184,17 +184,21 @@ def _made_factors(node: Node, inside: bool = False) -> set[str]:
 @OncePerFit
 def summarise_predictors(fit: Fit) -> PredictorSummaries:
     """The summary of each column that a prediction needs, from one pass over the fitted rows."""
+    return _summarise(fit, fit.schema.predictor_columns)
+
+
+def _summarise(fit: Fit, wanted: list[str]) -> PredictorSummaries:
     schema, builder = fit.schema, fit.schema.builder
-    factors = {name for name in builder.predictor_columns if builder.kinds[name] in FACTOR_KINDS}
+    factors = {name for name in wanted if builder.kinds[name] in FACTOR_KINDS}
     in_terms = {index for term in fit.terms.terms for index in term.variables}
     factors.update(*(_made_factors(schema.specification.variables[index].node) for index in in_terms))
     sources = {index: columns_in(schema.specification.variables[index].node, schema) for index in builder.factors}
     made_from = {index: names[0] for index, names in sources.items() if len(names) == 1}
     steps = {index: name for index, name in made_from.items() if name not in factors}
-    found = fit.rows("Describing the predictors").reduce(partial(_describe, factors, steps), _merge)
+    found = fit.rows("Describing the predictors").reduce(partial(_describe, wanted, factors, steps), _merge)
 
     columns: dict[str, NumericSummary | FactorSummary] = {}
-    for name in builder.predictor_columns:
+    for name in wanted:
         own = [index for index in made_from if made_from[index] == name]
         if name in factors:
             columns[name] = _factor_summary(schema, name, found[name], own)
@@ -214,8 +218,17 @@ def summarise_predictors(fit: Fit) -> PredictorSummaries:
 
 @OncePerFit
 def grid_predictors(fit: Fit) -> PredictorSummaries:
-    """`summarise_predictors`, or what a saved model keeps of it: `min` and `max` are NaN unless `two_valued`."""
-    return summarise_predictors(fit)
+    """The summaries of `grid_columns`. In a loaded model, `min` and `max` are NaN unless `two_valued`."""
+    wanted = grid_columns(fit)
+    return summarise_predictors(fit) if wanted == fit.schema.predictor_columns else _summarise(fit, wanted)
+
+
+def grid_columns(fit: Fit) -> list[str]:
+    """The columns of the terms and offsets. Absorbed ones may have millions of levels, and no grid holds them."""
+    specification = fit.specification
+    variables = [specification.variables[index] for term in fit.terms.terms for index in term.variables]
+    read = {name for each in (*variables, *specification.offsets) for name in columns_in(each.node, fit.schema)}
+    return [name for name in fit.schema.predictor_columns if name in read]
 
 
 def has_grid_predictors(fit: Fit) -> bool:

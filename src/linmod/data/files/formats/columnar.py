@@ -17,8 +17,17 @@ from linmod.data.files.content import Content, damaged
 from linmod.data.files.raw_table import HEAD_ROWS, SMALL_CELLS, RawTable
 from linmod.errors import DataError
 
-_INTERVAL = pl.Struct({"months": pl.Int32, "days": pl.Int32, "nanoseconds": pl.Duration("ns")})  # Polars cannot load it
+_INTERVAL = pl.Struct({"months": pl.Int32, "days": pl.Int32, "nanoseconds": pl.Duration("ns")})
 _FAULTS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
+
+
+def _holds_interval(dtype: pl.DataType) -> bool:
+    """Polars cannot load an interval from a file, and some releases crash on one inside a list."""
+    if isinstance(dtype, pl.List | pl.Array):
+        return _holds_interval(dtype.inner)  # type: ignore[arg-type]
+    if isinstance(dtype, pl.Struct):
+        return dtype == _INTERVAL or any(_holds_interval(field.dtype) for field in dtype.fields)  # type: ignore[arg-type]
+    return False
 
 
 class _ScannedTable(RawTable):
@@ -29,7 +38,7 @@ class _ScannedTable(RawTable):
         self._scan = scan
         schema = scan.collect_schema()
         usable = [
-            None if dtype == _INTERVAL or name in unsupported else unusual_types.usable_type(dtype)
+            None if _holds_interval(dtype) or name in unsupported else unusual_types.usable_type(dtype)
             for name, dtype in schema.items()
         ]
         # Categories without an order are text.

@@ -26,7 +26,7 @@ PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 BLOCK = re.compile(r"^```(pycon|python|console|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 IMPORT = re.compile(r"^(?:>>> )?(?:from|import) (\w+)", re.MULTILINE)
 CLUSTER = re.compile(r"\b(?:dask|spark)\.")
-OPTIONAL = {"duckdb", "pandas", "pyarrow"}
+OPTIONAL = {"duckdb", "pandas", "pyarrow", "sklearn"}
 
 
 @pytest.fixture

@@ -60,7 +60,7 @@ def test_mypy_knows_the_options_and_what_predict_returns(tmp_path):
 
 def test_every_option_is_typed_checked_and_a_flag():
     checked = {field.name for field in fields(Options)} - {"arrays"}
-    assert set(FitOptions.__annotations__) == checked == {flag.name for flag in MODEL}
+    assert set(FitOptions.__annotations__) == checked == {flag.name for flag in MODEL} | {"env"}
 
 
 @pytest.mark.parametrize("function", [linmod.lm, linmod.lm_by, linmod.lm_many, linmod.Model.update])

@@ -19,6 +19,7 @@ from numpy.typing import ArrayLike
 from linmod.data.adapters.libraries import origin
 from linmod.errors import LinmodError
 from linmod.functions import label_of
+from linmod.functions.environment import EMPTY, Environment
 
 ROW_OPTIONS = ("weights", "offset", "subset", "frequency")
 _EXAMPLES = {"weights": "1 / variance", "offset": "log(area)", "subset": "x > 0", "frequency": "count"}
@@ -66,6 +67,7 @@ class FitOptions(TypedDict, total=False):
     time: str | None
     lags: int | None
     tol: float | None
+    env: Mapping[str, Any] | None
 
 
 def spells_out_options(function: Function) -> Function:
@@ -237,6 +239,7 @@ class Options:
     time: str | None = field(default=None, metadata={"check": _time})
     lags: int | None = field(default=None, metadata={"check": _lags})
     tol: float = field(default=1e-7, metadata={"check": _tol})
+    env: Environment | None = None
     arrays: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
     @property
@@ -253,13 +256,15 @@ class Options:
         for name, value in changes.items():
             if name in _OTHER_MODELS:
                 raise UnknownOptionError(f"There is no option '{name}', for linmod does not fit {_OTHER_MODELS[name]}")
-            if name not in _CHECKS and name not in ROW_OPTIONS:
+            if name not in FitOptions.__annotations__:
                 raise UnknownOptionError(
-                    f"There is no option '{name}'. The options are {', '.join([*ROW_OPTIONS, *_CHECKS])}."
+                    f"There is no option '{name}'. The options are {', '.join([*ROW_OPTIONS, *_CHECKS, 'env'])}."
                 )
             arrays.pop(array_column(name), None)
             if value is None:
                 values[name] = getattr(DEFAULTS, name)
+            elif name == "env":  # It adds to the old one, which the terms that stay still need.
+                values[name] = (self.env or EMPTY).extended(value)
             elif name in _CHECKS:
                 values[name] = _CHECKS[name](name, value)
             elif isinstance(value, str):

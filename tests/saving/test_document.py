@@ -60,7 +60,7 @@ def test_msgspec_is_imported_only_to_save_or_load():
 
 
 def test_every_option_is_saved():
-    assert set(SavedOptions.__struct_fields__) == {option.name for option in fields(Options)} - {"arrays"}
+    assert set(SavedOptions.__struct_fields__) == {option.name for option in fields(Options)} - {"arrays", "env"}
 
 
 def test_text_that_is_not_unicode_comes_back(tmp_path):

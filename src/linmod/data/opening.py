@@ -15,6 +15,7 @@ from linmod.data.adapters.memory_datasets import (
     DictDataset,
     RowDataset,
 )
+from linmod.data.matrix_columns import split_matrices
 from linmod.data.row_labels import shared_index
 from linmod.data.source import Dataset
 from linmod.errors import DataError, missing_extra
@@ -85,6 +86,7 @@ def open_newdata(data: Any) -> Dataset:
         data = data.to_dict()
     if not isinstance(data, Mapping):
         return open_data(data)
+    data = split_matrices(data)
     columns = {name: as_values(column) for name, column in data.items()}
     rows = next((len(values) for values in columns.values() if values is not None), 1)
     for name, column in data.items():

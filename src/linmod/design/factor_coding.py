@@ -15,6 +15,7 @@ from linmod.design.specification import columns_in, names_variable, refers_to
 from linmod.design.variables import Categorical
 from linmod.errors import DataError, LinmodError, warn
 from linmod.formula import Variable, names_in
+from linmod.functions.inline_contrasts import InlineContrasts, inline_contrasts
 from linmod.functions.levels_in_use import LevelsInUse
 from linmod.options import Contrast, NamedContrasts
 
@@ -71,6 +72,8 @@ def _choose_coding(builder: FrameBuilder, variable: Variable, found: LevelsInUse
     for given, baseline in options.baseline:
         if variable in _factors_called(given, builder):
             coding = _with_baseline(coding, baseline, is_ordered)
+    if asked := inline_contrasts(variable.node, len(levels)):
+        coding = _with_inline(coding, asked)
     for given, contrast in options.contrasts:
         if variable in _factors_called(given, builder):
             coding = _with_contrast(coding, contrast)
@@ -84,6 +87,20 @@ def _with_baseline(coding: Coding, given: str, is_ordered: bool) -> Coding:
     if is_ordered:
         raise LinmodError(f"{coding.label} is ordered, so it has no baseline. Give its levels with levels=.")
     return replace(coding, levels=(baseline, *(level for level in coding.levels if level != baseline)))
+
+
+def _with_inline(coding: Coding, asked: InlineContrasts) -> Coding:
+    """The contrasts of `C()`, with R's names for their columns."""
+    coding, count = _checked(replace(coding, contrast=asked.scheme)), len(coding.levels)
+    if asked.base > 1:
+        others = [level for level in range(count) if level != asked.base - 1]
+        rows = tuple(tuple(float(level == other) for other in others) for level in range(count))
+        names = tuple(coding.levels[other] for other in others)
+        coding = replace(coding, contrast=rows, names=names)
+    if asked.how_many:
+        rows = tuple(map(tuple, coding.matrix[:, : asked.how_many].tolist()))
+        coding = replace(coding, contrast=rows, names=coding.suffixes[: asked.how_many])
+    return coding
 
 
 def _with_contrast(coding: Coding, contrast: Contrast | NamedContrasts) -> Coding:

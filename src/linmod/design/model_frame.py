@@ -13,6 +13,7 @@ import numpy as np
 from linmod.arrays import Floats, Integers, Mask, Numbers
 from linmod.data import FACTOR_KINDS, LOGICAL_LEVELS, Batch, Column, Factor, Kind, Source
 from linmod.data.batch import AnnotatedKind
+from linmod.data.matrix_columns import matrices_in
 from linmod.data.memory import MemorySource, cut
 from linmod.data.repeated import ORIGIN
 from linmod.design.frequencies import every_copy, frequencies, is_count
@@ -138,6 +139,9 @@ class FrameBuilder:
         for variable in specification.absorbed:
             if isinstance(evaluate(variable.node, empty), Matrix):
                 raise variable.node.span.error(f"{variable.label} has several columns, so it is no factor to absorb.")
+        for variable in filter(None, (*specification.clusters, specification.time)):
+            if isinstance(evaluate(variable.node, empty), Matrix):
+                raise DataError(f"{variable.label} is a matrix, but cluster and time take single columns.")
         if specification.frequency:
             check_numeric("frequency", specification.frequency, empty)
         if (
@@ -226,6 +230,12 @@ class FrameBuilder:
         needed = (*(self.inputs[i] for i in self._needed), *self.specification.offsets, *self.specification.absorbed)
         nodes = [variable.node for variable in needed]
         return list(dict.fromkeys(name.name for node in nodes for name in names_in(node) if name.name in self.kinds))
+
+    @cached_property
+    def has_matrices(self) -> bool:
+        """Whether some variable is computed from a whole matrix among the data."""
+        written = {name.name for each in self.specification.terms.variables for name in names_in(each.node)}
+        return not written.isdisjoint(matrices_in(self.kinds))
 
     @cached_property
     def known_factors(self) -> frozenset[str]:

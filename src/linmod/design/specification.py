@@ -7,14 +7,17 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 from linmod.data import Dataset, Source, attach, match_column
+from linmod.data.matrix_columns import matrices_in, with_whole_matrices
 from linmod.data.names import unknown_column
 from linmod.errors import FormulaError, LinmodError, warn
 from linmod.formula import Name, Node, Terms, Variable, expand, names_in, parse, quote_name
 from linmod.functions import CONSTANTS, declare, declared_factors, needs_learning
+from linmod.functions.inline_contrasts import with_schemes_quoted
+from linmod.functions.matrices import with_matrices
 from linmod.options import ROW_OPTIONS, Options, array_column
 
 _ARRAY_COLUMNS = tuple(map(array_column, ROW_OPTIONS))
-_WRAPPERS = ("factor(", "as.factor(", "ordered(", "as.ordered(", "as.character(", "relevel(", "cut(", "`")
+_WRAPPERS = ("factor(", "as.factor(", "ordered(", "as.ordered(", "as.character(", "relevel(", "cut(", "C(", "`")
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +110,7 @@ def read_specification(
     def find(name: str) -> str | None:
         return name if name in known else match_column(name, available)
 
-    terms = expand(tree, dot)
+    terms = expand(tree, with_whole_matrices(dot))
     weights, offset, subset, frequency = (_expression(getattr(options, name)) for name in ROW_OPTIONS)
     offsets = (*terms.offsets, offset) if offset else terms.offsets
     draft = Specification(
@@ -128,14 +131,18 @@ def read_specification(
         absorbed=terms.absorbed_variables,
     )
 
-    nodes = [variable.node for variable in draft.expressions()]
+    nodes = [with_schemes_quoted(variable.node) for variable in draft.expressions()]
+    if matrices := {name: parts for name, parts in matrices_in(available).items() if name not in known}:
+        nodes = [with_matrices(node, matrices) for node in nodes]
+    if options.env:
+        nodes = [options.env.bind(node, known) for node in nodes]
     columns = {}
     for name in (name for node in nodes for name in names_in(node)):
         if name.name in known or name.name not in (*CONSTANTS, *_ARRAY_COLUMNS):
             if (column := find(name.name)) is None:
                 in_subset = subset is not None and name in names_in(subset.node) and "==" in subset.label
                 hint = f' If it is a value, put it in quotes: "{name.name}".' if in_subset else ""
-                raise name.span.error(unknown_column(name.name, available) + hint)
+                raise name.span.error(unknown_column(name.name, with_whole_matrices(available)) + hint)
             columns[name.name] = column
 
     factors = {name for node in nodes for name in declared_factors(node)} | ({*options.clusters} & columns.keys())

@@ -61,11 +61,9 @@ FOREIGN_WORDS = {
     "NULL": "NULL is not supported: leave it out. A missing value is NA.",
 }
 
+BARE_C = "C(x) is patsy's spelling. Write factor(x), or name its contrasts: C(x, contr.sum)."
 _FOREIGN_FUNCTIONS = {
-    "C": "C() is patsy's spelling. Write factor(x); choose its coding with the baseline and contrasts options.",
     "Q": "Q() is patsy's spelling. Put the column's name in backticks: `body mass`.",
-    "center": "center() is patsy's spelling. Write scale(x, scale = FALSE).",
-    "standardize": "standardize() is patsy's spelling. Write scale(x).",
     "Error": f"linmod does not fit Error() strata, and leaving them out would give wrong tests. {_GROUPED_ROWS}",
     "Surv": "linmod does not fit survival models, and least squares is biased if some times are censored.",
     "not": _MISPLACED["not"],

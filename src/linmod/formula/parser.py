@@ -130,6 +130,8 @@ class _Parser:
             if more := self._operator() == ",":
                 self._take()
         span = _across(function.span, self._close(opening))
+        if function.text == "C" and len(arguments) < 2:
+            raise function.span.error(hints.BARE_C)
         return Call(function.text, tuple(arguments), tuple(keywords) if named else (), span)
 
     def _keyword(self, named: set[str]) -> str:

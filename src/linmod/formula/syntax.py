@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from linmod.errors import FormulaError
 
@@ -56,6 +56,7 @@ class Call:
     arguments: tuple[Node, ...]
     keywords: tuple[str, ...] = ()
     span: Span = field(default=Span(), compare=False, repr=False)
+    definition: Any = field(default=None, repr=False)  # of a user's own function, once `env` has supplied it
 
 
 Node: TypeAlias = Name | Constant | Call

@@ -10,8 +10,10 @@ from linmod.functions import (
     column_statistics,  # noqa: F401
     cut,  # noqa: F401
     factors,  # noqa: F401
+    inline_contrasts,  # noqa: F401
     levels,  # noqa: F401
     logic,  # noqa: F401
+    matrices,  # noqa: F401
     poly,  # noqa: F401
     splines,  # noqa: F401
 )

@@ -27,7 +27,7 @@ def resolve(node: Node, kinds: Mapping[str, Kind]) -> Node:
     if not isinstance(node, Call):
         return node
     parameters = FUNCTIONS.look_up(node).parameters
-    node = Call(node.function, tuple(resolve(part, kinds) for part in node.arguments), node.keywords, node.span)
+    node = replace(node, arguments=tuple(resolve(part, kinds) for part in node.arguments))
     columns = [kinds.get(name.name) for name in names_in(node)]
     if any(map(labels_of, columns)):
         node = resolve_codes(node, kinds)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,12 +14,15 @@ from linmod.data.source import Source
 from linmod.formula.syntax import Call, Name, Node
 from linmod.functions.evaluation import Arguments, Scope, evaluate
 from linmod.functions.kinds import resolve
+from linmod.functions.own_functions import examine, is_unexamined
 from linmod.functions.values import is_missing
 
 
 def check(node: Node, kinds: Mapping[str, Kind]) -> None:
     """Raise, with a caret under the place, if the tree cannot be evaluated on columns of these kinds."""
     if isinstance(node, Name) and node.name in kinds:
+        return
+    if is_unexamined(node):  # Its type is not known until `freeze` has tried it, which then checks the tree.
         return
     with np.errstate(all="ignore"):
         Scope.probe(kinds).value(resolve(node, kinds))
@@ -28,7 +32,7 @@ def needs_learning(node: Node) -> bool:
     """Whether freezing the tree may take a pass over the rows. Freeze it regardless, as that also resolves dates."""
     if not isinstance(node, Call):
         return False
-    if any(map(needs_learning, node.arguments)):
+    if (node.definition is not None and node.definition.returns is None) or any(map(needs_learning, node.arguments)):
         return True
     with np.errstate(all="ignore"):
         return Arguments(node, Scope(None)).is_pending()
@@ -36,7 +40,7 @@ def needs_learning(node: Node) -> bool:
 
 def freeze(nodes: Sequence[Node], source: Source) -> tuple[Node, ...]:
     """The trees with all that they learn from the data written in as constants, so that each row stands alone."""
-    frozen = [resolve(node, source.kinds) for node in nodes]
+    frozen = [resolve(_examined(node, source), source.kinds) for node in nodes]
     if pending := [index for index, node in enumerate(frozen) if needs_learning(node)]:
         scope = Scope.probe(source.kinds, source.in_memory)
         with np.errstate(all="ignore"):
@@ -47,11 +51,26 @@ def freeze(nodes: Sequence[Node], source: Source) -> tuple[Node, ...]:
     return tuple(frozen)
 
 
+def _examined(node: Node, source: Source) -> Node:
+    """The tree once each of the user's functions in it has been tried on the rows, the innermost first."""
+    if not isinstance(node, Call) or not is_unexamined(node):
+        return node
+    node = replace(node, arguments=tuple(_examined(argument, source) for argument in node.arguments))
+    if node.definition is not None:
+        draft = replace(node, definition=replace(node.definition, returns=1))
+        check(draft, source.kinds)
+        (frozen,) = freeze([draft], source)
+        assert isinstance(frozen, Call)
+        node = replace(node, definition=examine(frozen, source))
+    check(node, source.kinds)
+    return node
+
+
 def _plan(node: Node, scope: Scope) -> Plan[Node]:
     if not isinstance(node, Call) or not needs_learning(node):
         return node
     arguments = yield from together(_plan(argument, scope) for argument in node.arguments)
-    call = Arguments(Call(node.function, tuple(arguments), node.keywords, node.span), scope)
+    call = Arguments(replace(node, arguments=tuple(arguments)), scope)
     if call.function.learn and call.is_pending():
         return (yield from call.function.learn(call))
     return call.node

@@ -14,8 +14,12 @@ from linmod.functions.values import Value
 
 C = TypeVar("C")  # what a function is given: a call, with the means to evaluate its arguments
 
+OWN = ".own"  # the entry that evaluates every function from `env`
+
 _OTHER_SPELLINGS = {
     **{name: f"Write {spelling}." for name, spelling in R_SPELLINGS.items()},
+    "center": "That is patsy's spelling. Write scale(x, scale = FALSE).",
+    "standardize": "That is patsy's spelling. Write scale(x).",
     "cr": "Write ns(x, df = 4) for a natural cubic spline.",
     "s": "Write ns(x, df = 4) for a smooth curve.",
     "cbind": "A model has one response; lm_many() fits several.",
@@ -66,9 +70,12 @@ class Registry(Generic[C]):
 
         return register
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._functions
+
     def look_up(self, call: Call) -> Function[C]:
         try:
-            return self._functions[call.function]
+            return self._functions[call.function if call.definition is None else OWN]
         except KeyError:
             raise call.span.error(_unknown(call.function, self._functions)) from None
 
@@ -82,12 +89,14 @@ def _unknown(name: str, functions: Iterable[str]) -> str:
     elif close := difflib.get_close_matches(_SYNONYMS.get(name, name.lower()), known, 1, 0.7):
         advice = f"Did you mean {close[0]}()?"
     else:
-        advice = f"A formula can call: {', '.join(known)}."
+        advice = f"A formula can call: {', '.join(known)}. Give your own with env=."
     return f"Unknown function {name}(). {advice}"
 
 
 def match_arguments(call: Call, parameters: tuple[str, ...]) -> tuple[dict[str, Node], tuple[Node, ...]]:
     """The arguments by parameter, and those that `...` takes. Names, which may be abbreviated, go before positions."""
+    if call.definition is not None:  # Python matches these.
+        return {}, call.arguments
     dots = "..." in parameters
     leading = parameters[: parameters.index("...")] if dots else parameters
     named: dict[str, Node] = {}

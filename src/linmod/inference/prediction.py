@@ -10,6 +10,7 @@ import numpy as np
 
 from linmod.arrays import Floats
 from linmod.data import Batch, Dataset, Source, attach, convert, match_column, open_newdata
+from linmod.data.matrix_columns import check_matrices
 from linmod.data.names import unknown_column
 from linmod.data.row_labels import check_row_labels
 from linmod.design.model_frame import empty_batch
@@ -118,6 +119,8 @@ def make_predictor(
 def select_like_fit(fit: Fit, dataset: Dataset, names: list[str]) -> Source:
     """These columns of other data, in the types that they had in the fit."""
     builder, columns = fit.schema.builder, {}
+    if builder.has_matrices:
+        check_matrices(names, dataset.columns)
     for name in names:
         own = builder.specification.columns.get(name, name)
         if (column := own if own in dataset.columns else match_column(own, dataset.columns)) is None:
@@ -137,7 +140,11 @@ def prepare(
     """What predicts, and the columns of `dataset` that it reads."""
     _check_interval(interval)
     names, node = fit.schema.predictor_columns, None
-    if interval == "prediction" and not fit.covariance.robust and (node := _weights_node(fit, weights)):
+    if (
+        interval == "prediction"
+        and not fit.covariance.robust
+        and (node := _weights_node(fit, weights, dataset.columns))
+    ):
         extra = [name.name for name in names_in(node) if name.name in dataset.columns or name.name not in CONSTANTS]
         if weights is None and not all(match_column(name, dataset.columns) for name in extra):
             raise LinmodError(
@@ -157,12 +164,13 @@ def prepare(
     return make_predictor(fit, interval, level, se_fit, node, type), source
 
 
-def _weights_node(fit: Fit, weights: Any) -> Node | None:
+def _weights_node(fit: Fit, weights: Any, columns: tuple[str, ...] = ()) -> Node | None:
     if weights is None:
         own = fit.specification.weights
         return own.node if own else None
     if isinstance(weights, str):
-        return parse(weights)
+        env = fit.options.env
+        return env.bind(parse(weights), columns) if env else parse(weights)
     return Constant(float(weights)) if isinstance(weights, Real) else Name(_WEIGHTS)
 
 

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import Any
+
 from linmod.inference import summary
 from linmod.model.absorbed_methods import AbsorbedMethods
 from linmod.model.base import FilePath
@@ -47,11 +50,12 @@ class Model(
         return preformatted_html(f"Call:\n{summary.call_text(self._fit)}") + self.tidy().to_html(elide=True)
 
 
-def load(path: FilePath) -> Model:
+def load(path: FilePath, *, env: Mapping[str, Any] | None = None) -> Model:
     """Open a model that `Model.save` wrote.
 
     Args:
         path: The file to read.
+        env: The functions of your own that the model calls, by name. Its values are in the file.
 
     Returns:
         The model, without its rows.
@@ -63,4 +67,4 @@ def load(path: FilePath) -> Model:
     """
     from linmod import saving
 
-    return Model(saving.load(path))
+    return Model(saving.load(path, env))

@@ -38,6 +38,8 @@ def lm(formula: str, data: Any, **options: Unpack[FitOptions]) -> Model:
             Kraay's errors for a panel. The default is the order of the data.
         lags: For `"HAC"`, how many periods apart errors may be correlated. The default grows with the periods.
         tol: A column is aliased if the earlier ones leave less than this share of it. The default is 1e-7.
+        env: Values and functions that the formula and the options may name: `{"k": 3, "f": my_function}`. A function
+            is given batches of NumPy columns, and must treat each row alone.
 
     Returns:
         The fitted model.

@@ -19,7 +19,7 @@ _BY_COLUMN = ("levels", "ordered", "baseline", "contrasts")
 def reproduction(fit: Fit, output: str) -> str:
     formula, options = fit.specification.formula, _changed_options(fit)
     data, output = _data_argument(fit), file_name(output)
-    if data and not fit.options.arrays and all(map(_suits_flags, options.values())):
+    if data and not fit.options.arrays and not fit.options.env and all(map(_suits_flags, options.values())):
         flags = [
             word for name, value in options.items() for text in _flag_values(value) for word in (f"--{name}", text)
         ]
@@ -28,7 +28,7 @@ def reproduction(fit: Fit, output: str) -> str:
         return shlex.join(["linmod", "report", *([*others, "--", *given] if dashed else [*given, *others])])
     arguments = [repr(formula), repr(data) if data else "data"]
     for name, value in options.items():
-        arguments.append(f"{name}={name if array_column(name) in fit.options.arrays else repr(value)}")
+        arguments.append(f"{name}={name if name == 'env' or array_column(name) in fit.options.arrays else repr(value)}")
     return f"from linmod import lm\n\nlm({', '.join(arguments)}).report({output!r})"
 
 

@@ -11,10 +11,12 @@ from typing import Any
 from linmod import __version__
 from linmod.errors import LinmodError, warn
 from linmod.fit import Fit
+from linmod.functions.environment import EMPTY, Environment
 from linmod.saving.damage import check_shapes, convert, damage
 from linmod.saving.encoding import as_document, checksum, json_chunks, parse_document
 from linmod.saving.format import FORMAT, VERSION, Header, SavedModel
 from linmod.saving.migrations import migrate
+from linmod.saving.saved_environment import MissingFunctionsError
 from linmod.saving.saved_fit import describe_fit, restore_fit
 from linmod.writing import replacing
 
@@ -59,15 +61,17 @@ def data_files(fit: Fit) -> Sequence[Path]:
     return []
 
 
-def load(path: str | os.PathLike[str]) -> Fit:
+def load(path: str | os.PathLike[str], env: object = None) -> Fit:
     """The fit in a file of any released version of the format."""
     name = os.fspath(_checked(path))
-    content = _read(name)
+    content, given = _read(name), None if env is None else EMPTY.extended(env)
     try:
         document = parse_document(content)
         header = convert(document, Header)
         if header.version <= VERSION:
-            return _restore(document, header)
+            return _restore(document, header, given)
+    except MissingFunctionsError as error:
+        raise error.for_user(name) from None
     except (ValueError, ArithmeticError, RecursionError) as error:
         problem = str(error).split("\n")[0].removesuffix(" Save the model again.").removesuffix(".")
         raise LinmodError(
@@ -79,11 +83,11 @@ def load(path: str | os.PathLike[str]) -> Fit:
     )
 
 
-def _restore(document: dict[str, Any], header: Header) -> Fit:
+def _restore(document: dict[str, Any], header: Header, env: Environment | None) -> Fit:
     document.pop("sha256", None)
     saved = convert(migrate(document, header.version), SavedModel)
     check_shapes(saved)
-    fit = restore_fit(saved)
+    fit = restore_fit(saved, env)
     # The checksum comes last, because any other fault can be named more exactly.
     if header.sha256 != checksum(document):
         raise damage("the document", "does not match its checksum, so it was changed after it was saved")

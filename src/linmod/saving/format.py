@@ -85,6 +85,12 @@ class SavedVariable(SavedPart):
     label: str
     expression: Tree
     written: Tree | None = None
+    returns: tuple[Annotated[int, Meta(ge=1, le=10_000)] | Literal["logical", "text"], ...] = ()
+
+
+class SavedEnvironment(SavedPart):
+    values: dict[str, Tree]
+    functions: tuple[str, ...]
 
 
 class SavedFactor(SavedPart):
@@ -115,6 +121,7 @@ class SavedTerms(SavedPart):
     further_clusters: list[SavedVariable] = []
     absorbed_variables: list[SavedVariable] = []
     absorbed_terms: list[tuple[Count, ...]] = []
+    env: SavedEnvironment | None = None
 
 
 class SavedCounts(SavedPart):

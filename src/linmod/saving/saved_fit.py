@@ -11,6 +11,7 @@ from linmod.arrays import Floats
 from linmod.fit import Fit
 from linmod.fitting.cross_products import Counts
 from linmod.formula import parse
+from linmod.functions.environment import Environment
 from linmod.inference.summary import ResidualSummary, data_label, residual_summary
 from linmod.options import Options
 from linmod.saving.damage import check_length, check_positions, damage
@@ -27,6 +28,7 @@ from linmod.saving.format import (
 )
 from linmod.saving.saved_basis import describe_basis, restore_basis
 from linmod.saving.saved_effects import describe_absorbed, restore_absorbed, restore_effects
+from linmod.saving.saved_environment import restore_environment
 from linmod.saving.saved_options import describe_options, restore_options
 from linmod.saving.saved_predictors import describe_predictors, restore_predictors
 from linmod.saving.saved_terms import describe_terms, restore_terms
@@ -59,10 +61,10 @@ def describe_fit(fit: Fit, with_effects: bool = False) -> SavedModel:
 
 
 @np.errstate(all="ignore")
-def restore_fit(saved: SavedModel) -> Fit:
+def restore_fit(saved: SavedModel, env: Environment | None = None) -> Fit:
     """The fit, from a saved model whose types and shapes have been checked."""
     parse(saved.formula)
-    options = restore_options(saved.options)
+    options = replace(restore_options(saved.options), env=restore_environment(saved.model.env, env))
     basis = restore_basis(saved.basis, restore_terms(saved.model, saved.formula, options))
     basis = restore_absorbed(saved.absorbed, basis)
     counts = _restore_counts(saved.counts)

@@ -13,6 +13,7 @@ from linmod.functions import check, needs_learning
 from linmod.options import CONTRASTS, Options
 from linmod.saving.damage import check_length, check_positions, damage
 from linmod.saving.format import SavedColumn, SavedFactor, SavedTerms, SavedVariable
+from linmod.saving.saved_environment import describe_environment, own_types, with_own_functions
 
 
 def describe_terms(schema: Schema) -> SavedTerms:
@@ -34,6 +35,7 @@ def describe_terms(schema: Schema) -> SavedTerms:
         time=_describe_option(specification.time),
         absorbed_variables=list(map(_describe_variable, specification.absorbed, terms.absorbed_variables)),
         absorbed_terms=[tuple(map(absorbed.index, (each.label for each in term.variables))) for term in terms.absorbed],
+        env=describe_environment(specification),
         intercept=terms.intercept,
         terms=[term.variables for term in terms.terms],
         response_was_term=terms.dropped_response,
@@ -57,11 +59,12 @@ def _describe_column(name: str, kind: Kind, specification: Specification) -> Sav
 
 
 def _describe_variable(frozen: Variable, written: Variable) -> SavedVariable:
-    return SavedVariable(frozen.label, to_json(frozen.node), None if written == frozen else to_json(written.node))
+    as_written = None if written == frozen else to_json(written.node)
+    return SavedVariable(frozen.label, to_json(frozen.node), as_written, own_types(frozen.node))
 
 
 def _describe_option(frozen: Variable | None) -> SavedVariable | None:
-    return None if frozen is None else SavedVariable(frozen.label, to_json(frozen.node))
+    return None if frozen is None else _describe_variable(frozen, frozen)
 
 
 def restore_terms(saved: SavedTerms, formula: str, options: Options) -> Schema:
@@ -91,6 +94,8 @@ def _restore_kind(column: SavedColumn) -> Kind:
 def _restore_specification(saved: SavedTerms, formula: str, options: Options, kinds: dict[str, Kind]) -> Specification:
     def frozen(variable: SavedVariable) -> Variable:
         node = from_json(variable.expression)
+        if saved.env:
+            node = with_own_functions(node, variable.returns, saved.env.functions, options.env)
         check(node, kinds)
         if needs_learning(node):
             raise damage(f"the expression of {variable.label}", "lacks what it learnt from the data")

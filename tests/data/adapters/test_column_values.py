@@ -164,7 +164,7 @@ def test_a_time_has_the_same_bits_in_any_unit():
 
 @pytest.mark.parametrize(
     "values",
-    [[[1], [2]], [1j, 2j], np.ones((2, 2)), np.array([1j, 2j]), pl.Series([[1], [2]]), [DAY, 3], [10**400, 1]],
+    [[[1], [2, 3]], [1j, 2j], np.ones((2, 2, 2)), np.array([1j, 2j]), pl.Series([[1], [2]]), [DAY, 3], [10**400, 1]],
 )
 def test_an_unusable_column_matters_only_if_used(values):
     data = {"x": values, "y": [1, 2]}

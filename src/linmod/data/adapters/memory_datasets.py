@@ -14,6 +14,7 @@ from linmod.data.adapters import from_pandas
 from linmod.data.adapters.column_values import as_values, read_values, snapshot, stray_cell_check, to_series
 from linmod.data.batch import Kind
 from linmod.data.checksums import Checksums
+from linmod.data.matrix_columns import split_matrices
 from linmod.data.memory import MemorySource, Stored
 from linmod.data.names import distinct_names, unknown_column
 from linmod.data.parallel import map_ordered
@@ -34,6 +35,7 @@ class MemoryDataset(Dataset):
     _refusals: dict[str, str]  # the error message for each column that cannot be used
     _rows: int  # of a selection without columns
     _index: Any = None
+    _outside_frames: Collection[str] = ()  # levels of the index, which results carry as their own index
 
     def __init__(self) -> None:
         self._kept: dict[str, tuple[Any, bool]] = {}  # each column's values, and whether they are borrowed
@@ -89,8 +91,9 @@ class MemoryDataset(Dataset):
     def frames(self) -> Iterator[pl.DataFrame]:
         import polars as pl
 
-        chosen = [(column, (self._kept.get(column) or self._keep(column))[0]) for column in self.columns]
-        if borrowed := set(filter(self._is_borrowed, self.columns)):
+        names = [column for column in self.columns if column not in self._outside_frames]
+        chosen = [(column, (self._kept.get(column) or self._keep(column))[0]) for column in names]
+        if borrowed := set(filter(self._is_borrowed, names)):
             self._check_used()
         rows = self._height(chosen)
         whole = [self._to_series(column, values) for column, values in chosen]
@@ -117,6 +120,7 @@ class MemoryDataset(Dataset):
 class DictDataset(MemoryDataset):
     def __init__(self, data: Mapping[Any, Any], index: Any = None) -> None:
         super().__init__()
+        data = split_matrices(data)
         names, self._refusals = distinct_names(list(map(str, data)))
         self.columns = tuple(names)
         self._index = shared_index(data) if index is None else index
@@ -229,7 +233,16 @@ class PandasDataset(_FrameDataset):
     def __init__(self, frame: Any) -> None:
         self._labels = frame.columns.tolist()
         super().__init__(frame, list(map(str, self._labels)), len(frame))
-        self._index = frame.index
+        self._index = index = frame.index
+        if levels := [name for name in index.names if isinstance(name, str) and name not in self._positions]:
+            self._index_columns = self._outside_frames = [name for name in levels if levels.count(name) == 1]
+            self.columns += tuple(self._index_columns)
+
+    def _keep(self, column: str) -> tuple[Any, bool]:
+        """A named level of the index is a column too, unless a real column has its name."""
+        if column not in self._index_columns:
+            return super()._keep(column)
+        return self._kept.setdefault(column, snapshot(as_values(self._index.get_level_values(column)), copy=True))
 
     def _copy(self, frame: Any) -> Any:
         # pandas never copies Arrow's memory, though Arrow's numbers may lie in an array that their owner writes to.

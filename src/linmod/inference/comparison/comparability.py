@@ -84,6 +84,7 @@ def _plainly_alike(first: Fit, second: Fit) -> bool:
         first.dataset is not None
         and first.dataset is second.dataset
         and not (first.counts.missing or second.counts.missing)
+        and one.env is other.env
         and first.specification.response == second.specification.response
         and (one.weights, one.frequency, one.subset, one.levels, one.ordered)
         == (other.weights, other.frequency, other.subset, other.levels, other.ordered)

@@ -37,12 +37,12 @@ def wants_response_scale(fit: Fit, scale: Any) -> bool:
     """Whether `scale` asks for a change of scale that this model's response allows."""
     if not isinstance(scale, str) or scale not in ("model", "response"):
         raise LinmodError(f"scale must be 'model' or 'response', not {scale!r}.")
-    return scale == "response" and not isinstance(_bare(fit.terms.response.node), Name)
+    return scale == "response" and not isinstance(_response(fit), Name)
 
 
 def for_means(fit: Fit) -> BackTransformation:
     """Undo each function around the response, as far as a column, or an expression of several such as `y / area`."""
-    node, inverses = _bare(fit.terms.response.node), []
+    node, inverses = _response(fit), []
     while step := _undo(node):
         inverses.append(step[0])
         node = _bare(step[1])
@@ -56,7 +56,7 @@ def for_means(fit: Fit) -> BackTransformation:
 
 def for_ratios(fit: Fit) -> BackTransformation:
     """A difference of logarithms is the logarithm of a ratio. No other difference can be transformed back."""
-    node = _bare(fit.terms.response.node)
+    node = _response(fit)
     if isinstance(node, Call) and node.function == "log1p":
         return BackTransformation((partial(_exponential, math.e),), f"{_label(node.arguments[0])} + 1")
     if isinstance(node, Call) and node.function in _BASES and (step := _undo(node)):
@@ -65,6 +65,12 @@ def for_ratios(fit: Fit) -> BackTransformation:
         f"Differences in {fit.terms.response.label} cannot be transformed back: only a logged response gives ratios. "
         "Leave out scale= here, and use emmeans(scale='response', letters=True) to show the means."
     )
+
+
+def _response(fit: Fit) -> Node:
+    """As it was written, but with the values that `env` gave."""
+    node, env = fit.terms.response.node, fit.options.env
+    return _bare(env.bind(node, fit.specification.columns) if env else node)
 
 
 def _label(node: Node) -> str:

@@ -70,8 +70,11 @@ def gaps_outside(fit: Fit, terms: Terms) -> list[Gap]:
     for variable in specification.variables:
         written, frozen = parse(variable.label), variable.node
         # A basis such as poly(x, 2) is missing where its first argument is.
-        while isinstance(evaluate(frozen, empty), Matrix) and isinstance(written, Call) and isinstance(frozen, Call):
-            written, frozen = written.arguments[0], frozen.arguments[0]
+        while isinstance(evaluate(frozen, empty), Matrix) and isinstance(frozen, Call):
+            if isinstance(written, Call) and frozen.definition is None:
+                written, frozen = written.arguments[0], frozen.arguments[0]
+            else:  # a matrix among the data, or from a user's function
+                written, frozen = Call("rowSums", (written,)), Call("rowSums", (frozen,))
         if variable.label in in_use:
             kept.append(frozen)
         elif Gap(written, frozen) not in dropped:

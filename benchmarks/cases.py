@@ -11,6 +11,7 @@ FAMILIES = (
     "effects",
     "checks",
     "tables",
+    "panels",
 )
 
 CASES: dict[str, Case] = {name: case for family in FAMILIES for name, case in import_module(family).CASES.items()}

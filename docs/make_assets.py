@@ -1,5 +1,7 @@
 """Draws the manual's pictures and writes its example workbook: python docs/make_assets.py"""
 
+import doctest
+import re
 from datetime import datetime
 from pathlib import Path
 
@@ -8,6 +10,15 @@ import xlsxwriter
 from linmod import datasets, lm
 
 DOCS = Path(__file__).parent
+
+
+def event_study():
+    """The model that the page on panels fits."""
+    names = {}
+    for block in re.findall(r"```pycon\n(.*?)```", (DOCS / "panels.md").read_text("utf-8"), re.DOTALL):
+        for example in doctest.DocTestParser().get_examples(block):
+            exec(example.source, names)
+    return names["events"]
 
 
 def draw_pictures() -> None:
@@ -23,6 +34,7 @@ def draw_pictures() -> None:
         "terms": additive.plot_terms(),
         "added": additive.plot_added(),
         "facets": power.plot_fit(facet="sex"),
+        "event-study": event_study().plot_coefficients(terms="treated:year"),
         "curve": curved.plot_fit(x="WatrCont", by="Topo"),
     }
     for name, figure in figures.items():

@@ -80,12 +80,16 @@ class VariableLevels:
         self._dictionary = last = (factor.levels, np.append(codes, -1))
         return last[1]
 
+    @property
+    def has_fractions(self) -> bool:
+        return any(map(len, self._fractions))
+
     def values(self) -> NDArray[Any]:
         """The value of each code: text, integers or floats."""
         if self._labels:
             return np.concatenate([np.array(list(each), np.dtypes.StringDType()) for each in self._labels])
         keys = self.table.keys
-        if not any(map(len, self._fractions)):
+        if not self.has_fractions:
             return keys
         floats, fractions = keys.astype(np.float64), np.concatenate(self._fractions)
         floats[fractions] = keys[fractions].view(np.float64)

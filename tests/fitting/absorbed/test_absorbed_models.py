@@ -161,6 +161,8 @@ def test_update_keeps_adds_and_drops_effects():
         ("y ~ x | worker + (1 | firm)", "random effects"),
         ("y ~ 1 | firm | x ~ z", "instrumental variables, which linmod does not fit"),
         ("y ~ 1 | x ~ z", "instrumental variables, which linmod does not fit"),
+        ("y ~ x | z", "does not fit instrumental variables"),
+        ("y ~ x + school | count + school", "does not fit instrumental variables"),
         ("y ~ x | firm | year", "at most one"),
         ("y ~ x | firm * year", "cross them with"),
         ("y ~ x | 1", "names no column"),
@@ -175,7 +177,7 @@ def test_faulty_formulas(formula, message):
 
 def test_faulty_data():
     with pytest.raises(DataError, match="Every row is alone"):
-        lm("y ~ x | z", DATA)
+        lm("y ~ x | factor(z)", DATA)
     with pytest.raises(DataError, match="over 15 digits"):
         lm("y ~ x | id", pl.DataFrame({"y": [1, 2, 4], "x": [1, 3, 2], "id": [2**60, 2**60 + 1, None]}))
     with pytest.raises(DataError, match="No rows"):

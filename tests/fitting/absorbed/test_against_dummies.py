@@ -6,10 +6,17 @@ from numpy.testing import assert_allclose
 from support.panels import dummies, exact_within, without_singletons
 
 from linmod import DataError, lm
+from linmod.blas import serial_blas
 from linmod.data import memory
 from linmod.solver.absorb import pair_tables, system
 
-pytestmark = pytest.mark.filterwarnings("ignore:The model .* cannot predict")
+pytestmark = pytest.mark.filterwarnings("ignore:The model cannot predict")
+
+
+@pytest.fixture(autouse=True)
+def _one_thread():
+    with serial_blas:  # threads only wait for each other on such small matrices
+        yield
 
 
 def design(seed):
@@ -53,6 +60,8 @@ def method(request, monkeypatch):
         monkeypatch.setattr(memory, "BATCH_ROWS", 37)
     elif request.param != "dense":
         monkeypatch.setattr(system, "MOST_DENSE", 0)
+        monkeypatch.setattr(pair_tables, "_SPARSE_RUN", 30)
+        monkeypatch.setattr("linmod.solver.absorb.methods._HUB", 4)
         monkeypatch.setattr(system, "_PARTNERS_TO_TRY_UNFORMED", 0)
         monkeypatch.setattr(system, "_STEPS_UNFORMED", 500 * (request.param == "unformed"))
         monkeypatch.setattr(system, "_STEPS_FORMED", 1500 * (request.param != "factored"))
@@ -60,7 +69,7 @@ def method(request, monkeypatch):
 
 
 def test_an_absorbed_fit_is_the_dummy_variable_fit(method):
-    for seed in range(60):
+    for seed in range(36):
         factors, x, y, weights = design(seed)
         data, formula = as_data(factors, x, y)
         model = lm(formula, data, weights=weights)

@@ -39,6 +39,7 @@ _NOTHING_OF_PREDICTOR, _NOTHING_OF_RESPONSE = 1e-23, 1e-33  # with less, they ex
 # The cross-products are then right to the same share, and the correction is made for the residuals' sake.
 _CONVERGED = 1e-17
 _MOST_PASSES = 8
+_MOST_UNIQUE = 0.5  # fractional values of which more than this share occur only once are no labels
 _ROUNDINGS_IN_LEVEL_SUMS = 4  # a sum by level is added in sequence, so it is rounded more than a cross-product is
 
 
@@ -64,6 +65,7 @@ def estimate_within(basis: Basis, source: Source) -> Estimation:
     if not sums.cross_products.counts.observations:
         raise no_rows_error(basis.schema.builder, source)
     check_range(basis, sums.cross_products)
+    _refuse_measurements(basis, sums)
     with serial_blas:
         system = LevelSystem(sums.weights, sums.pair_weights, sums.pair_counts)
         effects = system.solve(sums.sums, rounded(sums.cross_products.dense).diagonal())
@@ -73,6 +75,22 @@ def estimate_within(basis: Basis, source: Source) -> Estimation:
     del sums, effects
     within, cross_products = _refined(within, source, system)
     return estimate(within, source, cross_products)
+
+
+def _refuse_measurements(basis: Basis, sums: LevelSums) -> None:
+    """In R's ivreg, `y ~ x + w | z + w` lists instruments. Absorbing them would give an answer to another question."""
+    terms = basis.schema.terms
+    regressors = {term.label for term in terms.terms}
+    for term, members, counts in zip(terms.absorbed, sums.levels.members, sums.counts, strict=True):
+        variable = term.variables[0]
+        is_measured = len(members) == 1 and sums.levels.variables[members[0]].has_fractions
+        is_declared = variable.label.startswith(("factor(", "as.factor("))
+        if is_measured and not is_declared and (variable.label in regressors or (counts == 1).mean() > _MOST_UNIQUE):
+            raise variable.node.span.error(
+                f"{variable.label} looks like a measurement, and after the | each of its values is a level with an "
+                "effect of its own. linmod does not fit instrumental variables. To adjust for it, put it before the |; "
+                f"to absorb it after all, write factor({variable.label})."
+            )
 
 
 def _within_basis(basis: Basis, sums: LevelSums, system: LevelSystem, effects: Effects) -> WithinBasis:

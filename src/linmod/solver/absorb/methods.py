@@ -13,6 +13,7 @@ from linmod.arrays import ROUNDOFF, Floats, Mask
 
 _TRIAL_STEPS = 6  # conjugate gradients take so many before their rate is judged
 _MOST_CORRECTIONS = 60
+_HUB, _MOST_HUBS = 10, 200  # a hub has more entries than this multiple of the root of the unknowns
 
 
 class DenseFactors:
@@ -93,14 +94,28 @@ class SparseFactors:
         self._matrix = matrix.tocsr()[self._free][:, self._free]
         self._diagonal = self._matrix.diagonal()
         regular = (self._matrix + diags_array(ridge * self._diagonal)).tocsc()
-        self._factors = splu(regular, "MMD_AT_PLUS_A", diag_pivot_thresh=0.0, options={"SymmetricMode": True})
+        # A few levels that meet most others, as years do, would make the search for an ordering quadratic.
+        is_hub = np.diff(regular.indptr) > _HUB * math.sqrt(len(self._free))
+        self._hubs, self._rest = np.flatnonzero(is_hub), np.flatnonzero(~is_hub)
+        if len(self._hubs) > _MOST_HUBS or not self._rest.size:
+            self._hubs, self._rest = self._hubs[:0], np.arange(len(self._free))
+        sparse, self._border = regular[:, self._rest][self._rest], regular[:, self._hubs].toarray()
+        self._factors = splu(sparse, "MMD_AT_PLUS_A", diag_pivot_thresh=0.0, options={"SymmetricMode": True})
+        self._through_rest = self._factors.solve(self._border[self._rest])
+        self._hub_complement = self._border[self._hubs] - self._border[self._rest].T @ self._through_rest
+
+    def _step(self, right: Floats) -> Floats:
+        step, first = np.empty_like(right), self._factors.solve(right[self._rest])
+        step[self._hubs] = np.linalg.solve(self._hub_complement, right[self._hubs] - self._border[self._rest].T @ first)
+        step[self._rest] = first - self._through_rest @ step[self._hubs]
+        return step
 
     def solve(self, right: Floats, limits: Floats) -> Floats | None:
         """The solution, once a correction changes each column's fit by a sum of squares under its limit; or None."""
         solution, own = np.zeros_like(right), right[self._free]
         found = np.zeros_like(own)
         for _ in range(_MOST_CORRECTIONS):
-            correction = self._factors.solve(own - self._matrix @ found)
+            correction = self._step(own - self._matrix @ found)
             found += correction
             change = np.einsum("ij,ij->j", correction, self._matrix @ correction)
             rounding = 16 * ROUNDOFF * self._diagonal @ (np.square(correction) + 1e4 * ROUNDOFF * np.square(found))

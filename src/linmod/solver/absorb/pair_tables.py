@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterator
+from functools import reduce
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,6 +17,8 @@ _FEW_LEVELS = 32  # a table this narrow is dense, for it takes no more memory th
 _CELLS_PER_PAIR = 4  # a wider one is dense only if about this share of it is filled
 _LEAST_PENDING = 2**22  # rows that are set aside before a table takes them in
 _CHUNK_CELLS = 2**18  # of a dense table of counts, made into floats at one time
+_MOST_CELLS_AS_FLOATS = 2**24  # of such a table that is kept as floats
+_SPARSE_RUN = 2**16
 _MOST_IN_INT32 = 2**31 - 1
 
 
@@ -91,6 +95,12 @@ def _floats(table: PairTable, rows: slice) -> PairTable:
     return table if rows == slice(0, table.shape[0]) else table[rows]
 
 
+def for_many_products(table: PairTable) -> PairTable:
+    """The table in the form that multiplies fastest, unless that would take too much memory."""
+    is_small = isinstance(table, np.ndarray) and table.size <= _MOST_CELLS_AS_FLOATS
+    return np.ascontiguousarray(table, np.float64) if is_small else table
+
+
 def times(table: PairTable, matrix: Floats) -> Floats:
     """`table @ matrix`."""
     if not isinstance(table, np.ndarray):
@@ -112,9 +122,11 @@ def transposed_times(table: PairTable, matrix: Floats) -> Floats:
 def through(first: PairTable, scales: Floats, second: PairTable) -> PairTable:
     """`first.T @ diag(scales) @ second`, which is sparse if both are."""
     if not isinstance(first, np.ndarray) and not isinstance(second, np.ndarray):
-        scaled = second.tocsr(copy=True)
+        first, scaled = first.tocsr(), second.tocsr(copy=True)
         scaled.data *= scales.repeat(np.diff(scaled.indptr))
-        return first.T.tocsr() @ scaled
+        # The product visits the rows in no order, so it takes as many at a time as stay in the processor's cache.
+        runs = (slice(start, start + _SPARSE_RUN) for start in range(0, len(scales), _SPARSE_RUN))
+        return reduce(operator.add, (first[rows].T.tocsr() @ scaled[rows] for rows in runs))
     if not isinstance(second, np.ndarray):
         return through(second, scales, first).T
     first = first if isinstance(first, np.ndarray) else first.tocsr()

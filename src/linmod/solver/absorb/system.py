@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -20,7 +21,14 @@ from linmod.errors import DataError
 from linmod.solver.absorb.level_graph import PairTables, Parts, connected_parts, table_of
 from linmod.solver.absorb.leverages import Leverages
 from linmod.solver.absorb.methods import DenseFactors, SparseFactors, conjugate_gradients
-from linmod.solver.absorb.pair_tables import PairTable, diagonal_through, through, times, transposed_times
+from linmod.solver.absorb.pair_tables import (
+    PairTable,
+    diagonal_through,
+    for_many_products,
+    through,
+    times,
+    transposed_times,
+)
 
 MOST_DENSE = 1000  # the most levels, beside those of the largest factor, to factor as a dense matrix
 _TOLERANCE = 1e-13  # of the iterative methods, as a share of a column's norm
@@ -67,6 +75,8 @@ class LevelSystem:
         self._size = bounds[-1]
         self._inverse = _reciprocals(weights[self._largest])
         self._links = {factor: table_of(pair_weights, self._largest, factor) for factor in self._others}
+        if self._size > MOST_DENSE:
+            self._links = {factor: for_many_products(link) for factor, link in self._links.items()}
         self._own_weights = np.concatenate([np.empty(0), *(weights[factor] for factor in self._others)])
         self._stage = 0  # how many of the iterative methods have been given up
 
@@ -141,7 +151,8 @@ class LevelSystem:
             solution = conjugate_gradients(self._sparse.dot, right, scales, measure, limits, _STEPS_FORMED)
             self._stage += solution is None
         if self._stage == 2:
-            solution = self._sparse_factors.solve(right, limits)
+            with suppress(RuntimeError, np.linalg.LinAlgError):  # a pivot of exactly zero
+                solution = self._sparse_factors.solve(right, limits)
         if solution is None:
             raise not_converged()
         return solution, self._stage < 2
@@ -206,10 +217,7 @@ class LevelSystem:
 
     @cached_property
     def _sparse_factors(self) -> SparseFactors:
-        try:
-            return SparseFactors(self._sparse, self._fixed, 0.0 if len(self._others) == 1 else _RIDGE)
-        except RuntimeError:  # a pivot of exactly zero
-            raise not_converged() from None
+        return SparseFactors(self._sparse, self._fixed, 0.0 if len(self._others) == 1 else _RIDGE)
 
     def leverages(self) -> Leverages | None:
         """None if the factors other than the largest have too many levels, or too many pairs with its levels."""

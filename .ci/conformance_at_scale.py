@@ -1,8 +1,6 @@
-"""Put recorded cases' coefficients, standard errors and refusals through tiny batches, Dask and Spark.
+"""Put recorded cases' coefficients, standard errors and refusals through tiny batches, Dask and Spark."""
 
-Usage: conformance_at_scale.py FOLDER [batches] [dask] [spark], where FOLDER has cases.jsonl, data/ and check.py.
-"""
-
+import argparse
 import contextlib
 import functools
 import json
@@ -42,7 +40,9 @@ def spark():
         yield lambda frame: session.createDataFrame(frame.rows(), frame.columns).cache()
 
 
-def is_wanted(check):
+def is_wanted(check, groups):
+    if groups:
+        return check["group"] in groups
     return {method for method, _ in check["calls"]} <= {"update", "tidy"} and "against" not in check
 
 
@@ -56,13 +56,19 @@ def fault(case, check, data, differs):
     return "expected a LinmodError" if "error" in check else differs(result, check)
 
 
-def main(folder, *ways):
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="has check.py, and by default cases.jsonl and data/")
+    parser.add_argument("--dir", default=".", help="a subfolder with other cases and their data")
+    parser.add_argument("--groups", nargs="+", help="run every check of these groups, whatever it calls")
+    parser.add_argument("--ways", nargs="+", choices=EVERY, default=EVERY)
+    options = parser.parse_args()
     warnings.simplefilter("ignore")
-    differs = runpy.run_path(str(Path(folder, "check.py")))["differs"]
+    differs, folder = runpy.run_path(str(options.folder / "check.py"))["differs"], options.folder / options.dir
     cases = map(json.loads, Path(folder, "cases.jsonl").read_text("utf-8").splitlines())
-    checks = [(case, check) for case in cases for check in filter(is_wanted, case["checks"])]
+    checks = [(case, check) for case in cases for check in case["checks"] if is_wanted(check, options.groups)]
     failures = 0
-    for way in ways or EVERY:
+    for way in options.ways:
         chosen, failed = checks[:: EVERY[way]], 0
         with {"batches": batches, "dask": dask, "spark": spark}[way]() as hold:
             data = functools.cache(lambda name, hold=hold: hold(linmod.read(Path(folder, "data", f"{name}.csv"))))
@@ -76,4 +82,4 @@ def main(folder, *ways):
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    sys.exit(main())

@@ -21,6 +21,7 @@ from work import Case, RCode, Work
 import linmod
 
 YEARS, ROWS_PER_FIRM, MOVING = 10, 230, 0.05
+WARM_UP_ROWS = 20_000  # as in worker.py
 UNITS, PERIODS, FILES = 5_000_000, 20, 20
 
 
@@ -55,7 +56,13 @@ class Panel:
         return (rng.integers(count, size=worker.max() + 1)[worker] + distances * (rng.random(rows) < MOVING)) % count
 
 
+def _fittable(frame: pl.DataFrame) -> pl.DataFrame:
+    """The few rows that warm a contender up would each be alone in a level, so their keys are merged."""
+    return frame.with_columns(pl.col("worker", "firm") % 1500) if frame.height <= WARM_UP_ROWS else frame
+
+
 def with_linmod(formula: str, cluster: str | None, frame: pl.DataFrame) -> Work:
+    frame = _fittable(frame)
     return Work(
         lambda _: linmod.lm(formula, frame, cluster=cluster).tidy(),
         lambda table: (table["estimate"][1], table["std_error"][1]),
@@ -65,7 +72,7 @@ def with_linmod(formula: str, cluster: str | None, frame: pl.DataFrame) -> Work:
 def with_pyfixest(formula: str, cluster: str | None, solver: str, frame: pl.DataFrame) -> Work:
     import pyfixest
 
-    data, demeaner = frame.to_pandas(), getattr(pyfixest, solver)()
+    data, demeaner = _fittable(frame).to_pandas(), getattr(pyfixest, solver)()
     options = {"vcov": {"CRV1": cluster} if cluster else "iid", "copy_data": False, "store_data": False}
     return Work(
         lambda _: pyfixest.feols(formula, data, demeaner=demeaner, **options).tidy(),

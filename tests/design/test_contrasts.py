@@ -112,7 +112,7 @@ def test_polynomial_contrasts_are_orthonormal_up_to_their_limit():
 @pytest.mark.parametrize(
     ("formula", "message"),
     [
-        ("y ~ factor(plot)", r"factor\(plot\) has more than 10,000 levels.*an ID"),
+        ("y ~ factor(plot)", r"factor\(plot\) has more than 10,000 levels.*Absorb its effects"),
         ("y ~ factor(plot %% 200) * factor(plot %/% 100)", r"24,000 columns.*factor\(plot%%200\):factor"),
         ("y ~ factor(plot %% 7000) + factor(plot %/% 2)", r"widest term is factor\(plot%%7000\), with 6,999"),
     ],

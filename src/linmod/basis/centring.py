@@ -135,7 +135,8 @@ class Centring:
         found = self._express(crossing, monomial, double_double)
         if not (found and self._absorbs):
             return found
-        return [Entries(*(part[each.rows < self._size] for part in each)) for each in found]  # type: ignore[index]
+        kept = [(each, each.rows < self._size) for each in found]
+        return [Entries(each.rows[own], each.columns[own], each.values[own]) for each, own in kept]
 
     def _express(self, crossing: Crossing, monomial: Monomial, double_double: bool) -> list[Entries] | None:
         candidates = self._subterms_with.get(monomial, [])

@@ -23,7 +23,7 @@ from linmod.design.model_frame import ModelFrame
 from linmod.design.predictor_values import Points
 from linmod.solver.absorb.level_graph import Parts
 from linmod.solver.absorb.leverages import Leverages
-from linmod.solver.double_double import DoubleDouble, Reals, assign, rounded
+from linmod.solver.double_double import DoubleDouble, Reals, rounded
 from linmod.solver.problem import Observations, Problem
 from linmod.solver.responses import column_norms
 
@@ -156,7 +156,7 @@ class WithinBasis(Basis):
         block.absorbed_response = response
         if used is not None:
             unused = np.flatnonzero(~used)
-            assign(block.dense, (slice(None), unused), 0.0)
+            block.dense[:, unused] = 0.0
             response[unused] = 0.0
         return block
 

@@ -51,6 +51,11 @@ class Projection:
         return self.solution.rank
 
     @property
+    def parameters(self) -> int:
+        """The rank with that of any absorbed effects."""
+        return self.solution.nobs - self.solution.df_residual
+
+    @property
     def df_residual(self) -> int:
         return self.solution.df_residual
 

@@ -77,7 +77,7 @@ def _as_given(fit: Fit, variable: Variable, values: NDArray[Any]) -> NDArray[Any
     """The values in the type of the data's column, so that the table can be joined to the data."""
     kind = fit.schema.kinds.get(_name(variable))
     if values.dtype.kind == "T":
-        return values == "TRUE" if kind == "logical" else values.astype(object)
+        return np.asarray(values == "TRUE") if kind == "logical" else values.astype(object)
     if kind == "date":
         return values.astype("datetime64[D]")
     if kind == "timestamp":

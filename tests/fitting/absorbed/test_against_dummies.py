@@ -147,6 +147,21 @@ def test_a_chain_of_firms_that_single_workers_link():
     assert_allclose(model.residuals()[::2], (dy - slope * dx) / 2, atol=1e-9)
 
 
+@pytest.mark.parametrize("weight", [1e-4, 1e-10])
+def test_a_bridge_of_one_light_row_is_fitted_exactly_and_changes_nothing(method, weight):
+    rng = np.random.default_rng(3)
+    worker = np.arange(400) // 5
+    firm = rng.integers(6, size=400) + 6 * (worker >= 40)
+    x, y = rng.normal(size=(2, 400)) + 100 * (firm >= 6)
+    apart = lm("y ~ x | worker + firm", {"x": x[1:], "y": y[1:], "worker": worker[1:], "firm": firm[1:]})
+    firm[0], weights = 11, np.append(weight, np.ones(399))
+    linked = lm("y ~ x | worker + firm", {"x": x, "y": y, "worker": worker, "firm": firm}, weights=weights)
+    assert linked.df_residual == apart.df_residual
+    assert_allclose(np.asarray(linked.tidy()), np.asarray(apart.tidy()), rtol=1e-10)
+    assert_allclose(linked.residuals()[1:], apart.residuals(), atol=1e-10)
+    assert abs(linked.residuals()[0]) * weight**0.5 < 1e-9
+
+
 def test_a_solve_that_does_not_converge_is_an_error(monkeypatch):
     factors, x, y, _ = design(4)
     data, formula = as_data([factors[0], np.arange(len(y)) % 11], x, y)

@@ -107,6 +107,6 @@ def find_singletons(counts: Sequence[Floats], pair_counts: PairTables, sums: Seq
         dropped.append(rows[:width])
         for other in factors:
             touched = rows[width + other].astype(np.intp)
-            np.subtract.at(totals[other], (slice(None), touched), rows)
+            np.subtract.at(totals[other].T, touched, rows.T)
             alone[other] = np.append(alone[other], touched[totals[other][-1, touched] == 1])
     return Singletons(np.hstack(dropped), [each[-1] > 0 for each in totals])

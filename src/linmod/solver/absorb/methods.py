@@ -111,14 +111,19 @@ class SparseFactors:
         return step
 
     def solve(self, right: Floats, limits: Floats) -> Floats | None:
-        """The solution, once a correction changes each column's fit by a sum of squares under its limit; or None."""
+        """The solution, once a correction changes each column's fit by a sum of squares under its limit; or None.
+
+        The caller must confirm it from the rows.
+        """
         solution, own = np.zeros_like(right), right[self._free]
         found = np.zeros_like(own)
-        for _ in range(_MOST_CORRECTIONS):
+        for count in range(_MOST_CORRECTIONS):
             correction = self._step(own - self._matrix @ found)
             found += correction
             change = np.einsum("ij,ij->j", correction, self._matrix @ correction)
             rounding = 16 * ROUNDOFF * self._diagonal @ (np.square(correction) + 1e4 * ROUNDOFF * np.square(found))
+            if not count:  # a weak link magnifies rounding beyond any fixed limit, and only the rows can correct that
+                limits = limits + ROUNDOFF * change
             if (change <= limits + rounding).all():
                 solution[self._free] = found
                 return solution

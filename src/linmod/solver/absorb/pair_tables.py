@@ -63,7 +63,8 @@ class PairSums:
             self._table = csr_array(table, dtype=np.float64)
             self._table.resize(shape)
         if pending:
-            codes = tuple(np.concatenate([part[axis] for part in pending], dtype=np.int32) for axis in (0, 1))
+            firsts, seconds, _ = zip(*pending, strict=True)
+            codes = np.concatenate(firsts, dtype=np.int32), np.concatenate(seconds, dtype=np.int32)
             values = np.concatenate([np.ones(len(first)) if each is None else each for first, _, each in pending])
             added = csr_array((values, codes), shape)
             self._table = added if table is None else self._table + added

@@ -191,7 +191,7 @@ class LevelSystem:
     @cached_property
     def _fixed(self) -> Mask:
         """The levels whose effects can be held at zero: the heaviest of each connected part, and any without rows."""
-        fixed = self._own_weights == 0
+        fixed: Mask = self._own_weights == 0
         for factor, place in self._places.items():
             order = np.argsort(-self._weights[factor], kind="stable")
             heaviest = np.unique(self.parts[factor, self._largest].first[order], return_index=True)[1]

@@ -33,7 +33,7 @@ def with_predictions(
         yield frame.hstack([pl.Series(name, row, nan_to_null=True) for name, row in zip(names, values, strict=True)])
     if waiting.size or any(values.size for values, _ in results):
         raise _changed(dataset)
-    warn_of_inestimable(inestimable)
+    warn_of_inestimable(inestimable, predictor)
 
 
 def _free_names(wanted: Sequence[str], taken: Collection[str]) -> list[str]:

@@ -42,7 +42,7 @@ class Influence:
     def __init__(self, rows: Rows, leverage: float | None = None) -> None:
         """A `leverage` is taken for that of every row."""
         self.rows, self.projection = rows, rows.projection
-        self.coefficients = self.projection.rank + sum(self.projection.effect_levels)  # as if none were absorbed
+        self.coefficients = self.projection.parameters  # as if none were absorbed
         self._deleted_sigma: Floats | None = None
         df = self.projection.df_residual
         self.sigma = math.sqrt(self.projection.rss / df) if df else math.nan
@@ -227,13 +227,19 @@ def augment(fit: Fit) -> Table:
         # A cluster may deliver its rows in another order each time, so the measures come from the rows just fetched.
         source.reduce(lambda batch: 0, max)  # raises unless it still has the fitted rows
         source = select_like_fit(fit, open_data(data), list(fit.specification.columns))
-    measures = FittedRows(fit.projection, source, fit.counts.rows).collect(_block_measures)
+    rows = FittedRows(fit.projection, source, fit.counts.rows)
+    measures = rows.collect(_block_measures if fit.can("leverage") else _fitted_and_residuals)
     columns: dict[str, pl.Series | Floats] = dict(data.to_dict())
-    for name, values in zip(_AUGMENTED, measures, strict=True):
+    for name, values in zip(_AUGMENTED, measures, strict=False):
         while name in columns:
             name = f".{name}"
         columns[name] = values
-    return Table(columns, index=fit.row_labels(), titles={name: name for name in columns})
+    notes = () if fit.can("leverage") else ("With so many absorbed levels, no measure that needs leverage is given.",)
+    return Table(columns, index=fit.row_labels(), titles={name: name for name in columns}, notes=notes)
+
+
+def _fitted_and_residuals(rows: Rows) -> Floats:
+    return np.array([rows.fitted(), rows.residuals])
 
 
 def _block_measures(rows: Rows) -> Floats:

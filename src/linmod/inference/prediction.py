@@ -56,6 +56,8 @@ class BatchPrediction:
             if (outside := rows.inestimable()) is not None:
                 values[:, outside] = np.nan
                 inestimable += int(np.count_nonzero(outside))
+            if rows.frame.unknown_effects is not None:
+                inestimable += int(np.count_nonzero(rows.frame.unknown_effects))
         return parts[0] if len(parts) == 1 else np.hstack(parts), inestimable
 
     def values(self, rows: Rows) -> Floats:
@@ -179,8 +181,14 @@ def _frozen(node: Node, source: Source) -> Node:
     return freeze([node], source)[0]
 
 
-def warn_of_inestimable(count: int) -> None:
-    if count:
+def warn_of_inestimable(count: int, predictor: BatchPrediction) -> None:
+    if count and (absorbed := predictor.projection.schema.terms.absorbed):
+        warn(
+            f"The model cannot predict {count:,} of these rows, so they are NaN. They have a level of "
+            f"{' or '.join(term.label for term in absorbed)} that it was not fitted to, or a combination of values "
+            "whose effect the fitted rows do not tell."
+        )
+    elif count:
         message = f"The model is rank-deficient and cannot predict {count:,} of these rows, so they are NaN."
         warn(message)
 
@@ -207,7 +215,7 @@ def predict(
             return source.annotate(lambda batch: predictor(batch)[0], predictor.columns)
         parts, counts = zip(*source.map(predictor), strict=True)
         values = parts[0] if len(parts) == 1 else np.hstack(parts)
-        warn_of_inestimable(sum(counts))
+        warn_of_inestimable(sum(counts), predictor)
     if predictor.terms is not None:
         notes: tuple[str, ...] = (_TERMS_NOTE, *fit.notes)
         return Table(dict(zip(predictor.columns, values, strict=True)), notes=notes, index=dataset.row_labels())

@@ -98,7 +98,7 @@ def restore_effects(saved: SavedAbsorbed | None, basis: Basis, solution: Solutio
         is_fitted.append(np.bincount(at, minlength=size) > 0)
         values.append(np.zeros((len(vector), size)))
         values[-1][np.ix_(columns, at)] = np.linalg.solve(vectors[:, columns], combinations)
-        probes.append(np.bincount(at, own.null_probe, size) * (own.null_probe is not None))
+        probes.append(np.bincount(at, own.null_probe, size) * float(own.null_probe is not None))
     probe = probes if any(own.null_probe is not None for own in effects) else None
     return replace(basis, effects=LevelEffects(levels, is_fitted, None, values, None, probe, [], is_whole=False))
 

@@ -21,6 +21,8 @@ def read_scope(fit: Fit, scope: str, lead: str = "~") -> Terms:
             f"The scope has the response {terms.response.label}, but the model has {fit.terms.response.label}. "
             "Leave the left side out: ~ . + x."
         )
+    if terms.absorbed_text != fit.terms.absorbed_text:
+        raise LinmodError("A scope cannot change the absorbed effects. Leave out the |, or use update() and anova().")
     return terms
 
 
@@ -39,7 +41,8 @@ def largest_model(fit: Fit, terms: Terms, purpose: str) -> Fit:
     # A variable that the formula subtracts still keeps its incomplete rows out.
     in_use = frozenset().union(*keyed(terms))
     subtracted = "".join(f" - ({variable.label})" for variable in fit.terms.variables if variable.label not in in_use)
-    specification, source = specify(terms.text + subtracted, dataset, fit.options)
+    formula = terms.text.removesuffix(terms.absorbed_text) + subtracted + terms.absorbed_text
+    specification, source = specify(formula, dataset, fit.options)
     largest = with_specification(fit, specification, source, classical=True)
     if largest.counts.rows != fit.counts.rows or largest.nobs > fit.nobs:
         raise data_changed()

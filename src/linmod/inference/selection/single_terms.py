@@ -54,15 +54,18 @@ class Criterion(NamedTuple):
     name: str
     nobs: int
     penalty: float
+    absorbed: int  # parameters that every candidate has beside its columns
 
     @classmethod
     def named(cls, name: str, fit: Fit) -> Criterion:
         if not isinstance(name, str) or name.upper() not in ("AIC", "BIC"):
             raise LinmodError(f"criterion must be 'AIC' or 'BIC', not {name!r}.")
-        return cls(name.upper(), fit.nobs, 2.0 if name.upper() == "AIC" else math.log(fit.nobs))
+        penalty = 2.0 if name.upper() == "AIC" else math.log(fit.nobs)
+        return cls(name.upper(), fit.nobs, penalty, fit.absorbed.rank if fit.absorbed else 0)
 
     def of(self, model: Candidate | Submodel) -> float:
-        return self.nobs * math.log(model.rss / self.nobs) + self.penalty * model.rank if model.rss else -math.inf
+        parameters = model.rank + self.absorbed
+        return self.nobs * math.log(model.rss / self.nobs) + self.penalty * parameters if model.rss else -math.inf
 
 
 def drop1(fit: Fit, scope: str | None, criterion: str) -> Table:

@@ -29,7 +29,7 @@ from linmod.cli.program import Subcommand
 )
 @click.argument("data")
 @click.argument("formulas", metavar="FORMULA [FORMULA ...]", nargs=-1, required=True)
-@click.option("--type", "kind", type=click.Choice([1, 2, 3]), help="The type of sums of squares.  [default: 1]")
+@click.option("--type", "kind", type=click.IntRange(1, 3), help="The type of sums of squares, 1 unless given.")
 @click.option("--effect-size", is_flag=True, help="Add each term's partial eta squared.")
 @format_flag()
 def anova(

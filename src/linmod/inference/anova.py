@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from linmod.arrays import Floats, Integers
 from linmod.design.contrasts import Coding
 from linmod.errors import LinmodError
 from linmod.fit import Fit
@@ -24,7 +25,7 @@ from linmod.inference.submodels import (
 from linmod.printing import Table, anova_layout
 from linmod.vcov import Covariance
 
-_NUMERALS = {1: "I", 2: "II", 3: "III"}
+NUMERALS = {1: "I", 2: "II", 3: "III"}
 _TEST = {"statistic": "F value", "p_value": "Pr(>F)"}
 _WALD_TEST = {"statistic": "F", "p_value": "Pr(>F)"}
 
@@ -34,11 +35,32 @@ class _Row(NamedTuple):
     df: int
     sumsq: float
     statistic: float
+    tested: ExtraSumOfSquares | Integers | None = None  # for type 1, the positions of the term's effects
+
+
+class Added(NamedTuple):
+    """What a term adds to the fitted values."""
+
+    term: str
+    df: int
+    along_effects: Floats  # its coordinates, on orthonormal columns that are the same for any response
+
+
+def check_type(type: object) -> None:
+    if isinstance(type, bool) or type not in (1, 2, 3):
+        raise LinmodError(f"type must be the number 1, 2 or 3, not {type!r}.")
+
+
+def added_by_terms(fit: Fit, type: int) -> list[Added]:
+    """For each row of the table, the vector whose squared norm is its sum of squares."""
+    return [
+        Added(term, df, own.effects @ own.directions if isinstance(own, ExtraSumOfSquares) else fit.effects[own])
+        for term, df, _, _, own in _TYPES[type](fit)
+    ]
 
 
 def anova_table(fit: Fit, type: int = 1, effect_size: bool = False) -> Table:
-    if isinstance(type, bool) or type not in (1, 2, 3):
-        raise LinmodError(f"type must be the number 1, 2 or 3, not {type!r}.")
+    check_type(type)
     rows = _TYPES[type](fit)
     if fit.covariance.singular:
         rows = _without_borrowed_tests(fit, rows, type)
@@ -47,7 +69,7 @@ def anova_table(fit: Fit, type: int = 1, effect_size: bool = False) -> Table:
     if type != 1 and fit.rank < len(fit.names):
         notes += ("The model has aliased coefficients, so each term is tested on what it adds to the others.",)
 
-    terms, df, sumsq, statistics = zip(*rows, _Row("Residuals", fit.df_residual, fit.rss, math.nan), strict=True)
+    terms, df, sumsq, statistics, _ = zip(*rows, _Row("Residuals", fit.df_residual, fit.rss, math.nan), strict=True)
     columns = {
         "term": terms,
         "df": df,
@@ -56,7 +78,7 @@ def anova_table(fit: Fit, type: int = 1, effect_size: bool = False) -> Table:
         "statistic": statistics,
         "p_value": f_p_value(statistics, df, fit.covariance.df),
     }
-    tests = f"(Type {_NUMERALS[type]} tests)"
+    tests = f"(Type {NUMERALS[type]} tests)"
     if fit.covariance.robust:
         title, headers = f"Analysis of Deviance Table {tests}", {"df": "Df"}
     elif type == 1:
@@ -91,7 +113,7 @@ def _type_1(fit: Fit) -> list[_Row]:
     for term, own in zip(terms, term_columns(fit.schema.column_terms[fit.kept], len(terms)), strict=True):
         if (effects := fit.effects[own]).size:
             statistic = fit.covariance.wald_statistic(slice(own[0], own[-1] + 1), effects)
-            rows.append(_Row(term.label, len(own), float(effects @ effects), statistic))
+            rows.append(_Row(term.label, len(own), float(effects @ effects), statistic, own))
     return rows
 
 
@@ -173,7 +195,7 @@ def _summing_to_zero(coding: Coding) -> Coding:
 
 
 def _row(label: str, tested: ExtraSumOfSquares, statistic: float) -> _Row:
-    return _Row(label, tested.df, tested.sumsq if tested.df else math.nan, statistic)
+    return _Row(label, tested.df, tested.sumsq if tested.df else math.nan, statistic, tested)
 
 
 _TYPES = {1: _type_1, 2: _type_2, 3: _type_3}

@@ -18,7 +18,7 @@ def test_keys_are_on_the_clock_of_their_column():
     models = lm_by("y ~ 1", data, by="t")
     assert [key.isoformat() for key in models] == [time.isoformat() for time in data["t"][::2]]
     assert models[data["t"][0]].nobs == 2
-    assert len(models.tidy().to_polars()) == 5
+    assert models.tidy().to_polars()["t"].dt.epoch("s").to_list() == [time.timestamp() for time in data["t"][::2]]
     assert "02:30" in str(models.tidy())
 
 

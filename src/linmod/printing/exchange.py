@@ -117,7 +117,9 @@ def _polars_column(table: TableData, name: str) -> pl.Series:
     if column.dtype.kind in "fiubU":
         # Polars would share the memory, and with it the model's.
         return pl.Series(name, column.copy())
-    return pl.Series(name, [None if is_missing(value) else value for value in python_values(column)], strict=False)
+    values = [None if is_missing(value) else value for value in python_values(column)]
+    # Only when it is strict does Polars bring times of several zones or offsets to one zone.
+    return pl.Series(name, values, strict=all(isinstance(value, datetime.datetime | None) for value in values))
 
 
 def _json_value(value: object) -> object:

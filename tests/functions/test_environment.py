@@ -3,10 +3,11 @@
 import datetime
 
 import numpy as np
+import polars as pl
 import pytest
 from support.native_cases import DATA, PLAIN, RECORDED, assert_matches_r, assert_same_fit
 
-from linmod import FormulaError, LinmodError, anova, lm, lm_by, lm_many, load
+from linmod import FormulaError, LinmodError, LinmodWarning, anova, lm, lm_by, lm_many, load
 from linmod.data import memory
 
 
@@ -81,6 +82,32 @@ def test_dates_and_strings_are_values_not_code():
     assert lm("y ~ x", data, subset="g != level", env={"level": 'a" | TRUE'}).glance()[0, "nobs"] == 40
 
 
+@pytest.mark.parametrize("zone", [None, "Asia/Tokyo"])
+def test_a_function_is_given_times_on_their_own_clock(zone, tmp_path):
+    times = [None, *(datetime.datetime(2024, 1, 1, 5) + datetime.timedelta(hours=101 * step) for step in range(39))]
+    data = pl.DataFrame(PLAIN).with_columns(t=pl.Series(times).dt.replace_time_zone(zone))
+    data = data.with_columns(day=pl.col("t").dt.date(), h=pl.col("t").dt.hour(), m=pl.col("t").dt.month())
+    env = {"hour": lambda t: pl.Series(t).dt.hour(), "month": lambda day: pl.Series(day).dt.month()}
+    model, expected = lm("y ~ hour(t) + month(day)", data, env=env), lm("y ~ h + m", data)
+    assert_same_fit(model, expected)
+    model.save(tmp_path / "model.json")
+    np.testing.assert_allclose(load(tmp_path / "model.json", env=env).predict(data), expected.fitted())
+
+
+def test_a_pandas_array_is_a_list_of_values():
+    kept = pytest.importorskip("pandas").Series(["a", "b", "a"]).unique()
+    assert_same_fit(
+        lm("y ~ x", PLAIN, subset="g %in% kept", env={"kept": kept}), lm("y ~ x", PLAIN, subset="early(g)", env=ENV)
+    )
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_undefined_result_gives_a_warning_and_a_chosen_gap_none():
+    with pytest.warns(LinmodWarning, match=f"undefined in {(PLAIN['x'] < 0.9).sum()} of the rows"):
+        lm("y ~ f(x - 0.9)", PLAIN, env={"f": np.sqrt})
+    lm("y ~ f(x)", PLAIN, env={"f": lambda x: np.where(x < 0.9, np.nan, x)})
+
+
 def test_one_name_never_shares_a_cached_fit():
     for power in (1, 2, 3):
         expected = lm(f"y ~ I(x^{power})", PLAIN)
@@ -152,7 +179,7 @@ def test_a_function_cannot_change_the_data():
         ("y ~ f(x)", {"f": lambda x: x.nothing}, "raised AttributeError"),
         ("y ~ log(x)", {"log": np.log2}, "another name"),
         ("y ~ np.log(x)", {"np": np}, r"Write log\(x\)"),
-        ("y ~ I(x * k)", {"k": {}}, "is a dict"),
+        ("y ~ I(x * k)", {"k": {}}, "\\(dict\\) cannot be used"),
         ("y ~ z", {"z": PLAIN["x"]}, "Make it a column"),
         ("y ~ I(x * z)", {"z": PLAIN["x"]}, "c\\("),
         ("y ~ hinge(x)", {}, "env="),

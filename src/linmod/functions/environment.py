@@ -58,7 +58,7 @@ class Environment:
         if isinstance(node, Name) and node.name not in columns:
             if node.name in self.unusable:
                 raise node.span.error(
-                    f"env['{node.name}'] is a {self.unusable[node.name]} that a formula cannot use. A value is a "
+                    f"env['{node.name}'] ({self.unusable[node.name]}) cannot be used in a formula. A value is a "
                     f"number, a string, a boolean or a date, or a list of up to {_MOST_VALUES:,} of them."
                 )
             return _placed(self.values[node.name], node) if node.name in self.values else node
@@ -86,10 +86,8 @@ def _placed(value: Node, name: Name) -> Node:
 
 
 def _as_node(value: Any) -> Node | None:
-    is_array = isinstance(value, np.ndarray) and value.ndim == 1
-    if not (
-        is_array or isinstance(value, list | tuple | range | set | frozenset) or origin(type(value))[1] == "Series"
-    ):
+    is_array = getattr(value, "ndim", 0) == 1 or origin(type(value)) == ("polars", "Series")
+    if not (is_array or isinstance(value, list | tuple | range | set | frozenset)):
         return _as_constant(value)
     if not 0 < len(value) <= _MOST_VALUES:
         return None

@@ -36,6 +36,8 @@ def resolve(node: Node, kinds: Mapping[str, Kind]) -> Node:
     if zone := next(filter(None, map(zone_of, columns)), None):
         parts = (part if names_in(part) else _localised(part, zone) for part in node.arguments)
         node = replace(node, arguments=tuple(parts))
+    if node.definition is not None:
+        return replace(node, arguments=tuple(_marked_if_time(argument, kinds) for argument in node.arguments))
     if node.function in _LABELLING:
         named, dots = match_arguments(node, parameters)
         for variable in dots or [named[name] for name in ("x",) if name in named]:
@@ -54,6 +56,13 @@ def resolve(node: Node, kinds: Mapping[str, Kind]) -> Node:
             time = _in_zone(".clock", time, zone_of(kind) if node.function == "as.Date" else None)
             return replace(node, arguments=(time, Constant(float(unit))), keywords=())
     return node
+
+
+def _marked_if_time(node: Node, kinds: Mapping[str, Kind]) -> Node:
+    """A user's function is given dates and times as such, on the column's own clock."""
+    if (kind := _kind_of(node, kinds)) not in _SECONDS_IN:
+        return node
+    return Call(".days" if kind == "date" else ".seconds", (_in_zone(".clock", node, zone_of(kind)),), (), node.span)
 
 
 def _swap(call: Call, old: Node, new: Node) -> Call:

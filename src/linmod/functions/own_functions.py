@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from linmod.data.adapters.column_values import as_values, read_values
 from linmod.data.batch import Batch, Factor
 from linmod.data.memory import cut
 from linmod.data.source import Source
-from linmod.errors import FormulaError
+from linmod.errors import FormulaError, warn
 from linmod.formula.syntax import Call, Node, names_in
 from linmod.functions.evaluation import FUNCTIONS, Arguments, Scope, scalars, shown
 from linmod.functions.registry import OWN
@@ -24,6 +24,8 @@ from linmod.functions.values import Matrix, Value, as_numbers, columns, is_logic
 Returns: TypeAlias = int | Literal["logical", "text"]
 Array: TypeAlias = np.ndarray[Any, Any]
 
+# The calls that mark an argument as a time, with NumPy's type for it and the ticks of that in each day or second.
+_TIME_MARKS = {".days": ("M8[D]", 1), ".seconds": ("M8[us]", 10**6)}
 _SPREAD_ROWS = 8  # tried alone in each batch, beside the extreme and the missing
 _MOST_TELLING_ROWS = 64
 _ROUNDING = 1e-12  # vectorised code may round a row differently in another position
@@ -41,6 +43,11 @@ class Definition:
 
     def __hash__(self) -> int:
         return id(self.function)
+
+
+class _Findings(NamedTuple):
+    returns: Returns | None  # None if every result was missing
+    undefined: int  # rows that lacked no argument, yet came out as NaN from an invalid operation
 
 
 def is_unexamined(node: Node) -> bool:
@@ -63,6 +70,11 @@ def _evaluate(call: Arguments) -> Value:
     return value
 
 
+@FUNCTIONS.function(" ".join(_TIME_MARKS), "x")
+def _marked_time(call: Arguments) -> Value:
+    return call.numbers(call["x"])
+
+
 def examine(node: Call, source: Source) -> Definition:
     """The definition with its type, after a pass that refuses it if a row's result depends on any other row.
 
@@ -70,7 +82,12 @@ def examine(node: Call, source: Source) -> Definition:
     """
     if not names_in(node):
         raise node.span.error(f"{node.function}() is given no column. Compute the value first, and put that in env.")
-    returns = source.reduce(partial(_examine_batch, node), partial(_common_type, node))
+    returns, undefined = source.reduce(partial(_examine_batch, node), partial(_merge_findings, node))
+    if undefined:
+        warn(
+            f"{shown(node)} is undefined in {undefined:,} of the rows, as the log of a negative number is. "
+            "They count as missing."
+        )
     return Definition(node.definition.function, returns or 1)
 
 
@@ -89,7 +106,7 @@ class _Invocation:
         """For these rows, or for all."""
         node = self.node
         chosen = {at: value if rows is None else _taken(value, rows) for at, value in self.columns.items()}
-        given = self._constants | {at: _as_array(value) for at, value in chosen.items()}
+        given = self._constants | {at: _as_argument(node.arguments[at], value) for at, value in chosen.items()}
         keywords = node.keywords or ("",) * len(given)
         try:
             result = node.definition.function(
@@ -111,10 +128,20 @@ def _constant(node: Node, scope: Scope) -> Any:
     value = scope.value(node)
     if isinstance(value, Matrix):
         return value.values.T
+    if isinstance(node, Call) and node.function in _TIME_MARKS:
+        return _as_argument(node, value).squeeze()[()]
     entries = [int(each) if isinstance(each, float) and each.is_integer() else each for each in scalars(value)]
     return (
         entries[0] if len(entries) == 1 and not (isinstance(node, Call) and node.function == "c") else _as_array(value)
     )
+
+
+def _as_argument(node: Node, value: Value) -> Array:
+    if not (isinstance(node, Call) and node.function in _TIME_MARKS):
+        return _as_array(value)
+    dtype, ticks = _TIME_MARKS[node.function]
+    counts = as_numbers(value)
+    return np.where(np.isnan(counts), np.array("NaT", dtype), np.round(np.nan_to_num(counts) * ticks).astype(dtype))
 
 
 def _as_array(value: Value) -> Array:
@@ -182,11 +209,13 @@ def _all_missing(returns: Returns, rows: int) -> Value:
 
 
 @np.errstate(all="ignore")
-def _examine_batch(node: Call, batch: Batch) -> Returns | None:
+def _examine_batch(node: Call, batch: Batch) -> _Findings:
     if not batch.rows:
-        return None
+        return _Findings(None, 0)
     invocation = _Invocation(node, Scope(batch))
-    whole = invocation.result()
+    invalid: list[str] = []
+    with np.errstate(invalid="call", call=lambda fault, _: invalid.append(fault)):
+        whole = invocation.result()
     slack = _ROUNDING * _typical_size(whole)
     for rows in _trials([*invocation.columns.values(), whole], batch.rows):
         try:
@@ -195,7 +224,13 @@ def _examine_batch(node: Call, batch: Batch) -> Returns | None:
             raise _not_row_by_row(node) from error
         if not _agree(_taken(whole, rows), part, slack):
             raise _not_row_by_row(node)
-    return _type_of(whole)
+    # Without an invalid operation, a NaN is one that the function chose to give.
+    had_gap = np.logical_or.reduce([is_missing(column) for column in invocation.columns.values()]) if invalid else True
+    return _Findings(_type_of(whole), int(np.count_nonzero(is_missing(whole) & np.logical_not(had_gap))))
+
+
+def _merge_findings(node: Call, first: _Findings, second: _Findings) -> _Findings:
+    return _Findings(_common_type(node, first.returns, second.returns), first.undefined + second.undefined)
 
 
 def _trials(values: list[Value], rows: int) -> Iterator[Integers]:

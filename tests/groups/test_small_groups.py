@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 import pytest
-from support.scale_cases import sample_data
+from support.scale_cases import assert_same_table, sample_data
 
-from linmod import LinmodWarning, lm, lm_by
-from linmod.groups import by, small_groups
+from linmod import LinmodWarning, Table, lm, lm_by
+from linmod.groups import division, small_groups
 
 DATA = sample_data(rows=6000, groups=20)
 
@@ -14,13 +14,14 @@ DATA = sample_data(rows=6000, groups=20)
 @pytest.fixture
 def stacked(monkeypatch):
     """The numbers of the groups whose estimates came from the stack."""
-    found = {}
+    found = set()
 
     def spy(*arguments):
-        found.update(small_groups.easy_estimates(*arguments))
-        return found
+        stacks = small_groups.group_estimates(*arguments)
+        found.update(number for stack in stacks for number in stack.numbers.tolist())
+        return stacks
 
-    monkeypatch.setattr(by, "easy_estimates", spy)
+    monkeypatch.setattr(division, "group_estimates", spy)
     monkeypatch.setattr(small_groups, "_ROWS_AT_ONCE", 1500)
     return found
 
@@ -36,6 +37,9 @@ def assert_separate_fits(models, formula, data, **options):
         )
         np.testing.assert_allclose(got["std_error"], expected["std_error"], rtol=2e-12)
         np.testing.assert_allclose(got["p_value"], expected["p_value"], rtol=1e-8)
+    alone = Table.stack(lm(formula, data.filter(g=group), **options).glance() for group in models)
+    assert_same_table(models.glance(), alone)
+    assert models.glance().notes[: len(alone.notes)] == alone.notes
 
 
 @pytest.mark.parametrize(
@@ -49,6 +53,12 @@ def assert_separate_fits(models, formula, data, **options):
         ("y ~ z * h + flag", {"weights": "w", "contrasts": {"h": "sum"}}),
         ("y ~ h:z + flag:h", {}),
         ("y ~ 0 + h + log(w + 1)", {}),
+        ("y ~ t + z", {}),
+        ("y ~ 1", {"se": "HC0"}),
+        ("I(y - g * x) ~ x + h", {"se": "HC1"}),
+        ("I(y - g * x) ~ 0 + x + z", {"se": "HC2", "weights": "w"}),
+        ("I(y - g * x) ~ x * flag", {"se": "HC3", "weights": "w", "subset": "z > -1"}),
+        ("I(y - g * x) ~ poly(z, 2) + scale(x) * flag", {"subset": "w > 0"}),
     ],
 )
 def test_stacked_estimates_are_those_of_separate_fits(stacked, formula, options):
@@ -79,6 +89,21 @@ def test_a_group_that_needs_care_is_left_to_the_engine(stacked, column, values):
     assert set(stacked) == set(range(20)) - {5}
 
 
+def test_groups_that_lack_the_same_levels_are_a_stack_of_their_own(stacked):
+    data = DATA.filter((pl.col("g") % 3 != 1) | (pl.col("h") != "q"), (pl.col("g") % 3 != 0) | (pl.col("h") != "p"))
+    assert_separate_fits(lm_by("y ~ z + h", data, by="g"), "y ~ z + h", data)
+    assert stacked == set(range(20))
+
+
+def test_a_robust_variance_of_zero_is_left_to_the_engine(stacked):
+    is_first = pl.int_range(pl.len()).over("g") == 0
+    data = DATA.drop_nans().with_columns(flag=pl.when(g=5).then(is_first).otherwise("flag"))
+    assert_separate_fits(lm_by("y ~ 0 + flag", data, by="g", se="HC1"), "y ~ 0 + flag", data, se="HC1")
+    assert stacked == set(range(20)) - {5}
+    with pytest.warns(LinmodWarning, match="leverage is 1"):
+        assert list(lm_by("y ~ flag", data, by="g", se="HC3").failures) == [5]
+
+
 def test_the_tolerance_for_aliasing_is_the_users():
     data = DATA.with_columns(x=pl.col("z") + pl.col("w") / 3)
     models = lm_by("y ~ z + x", data, by="g", tol=0.5)
@@ -95,5 +120,5 @@ def test_a_bad_value_fails_its_own_group_alone(stacked):
 
 
 def test_large_groups_are_in_no_run():
-    bounds = np.cumsum([0, 20_000, 5, 5, 20_000, 20_000, 5]).tolist()
+    bounds = np.cumsum([0, 20_000, 5, 5, 20_000, 20_000, 5])
     assert list(small_groups._runs(bounds)) == [range(1, 3), range(5, 6)]

@@ -48,12 +48,14 @@ def find_columns(argument: str, given: object, dataset: Dataset) -> dict[str, st
     if not names or not all(isinstance(name, str) for name in names):
         raise LinmodError(f"{argument} takes the name of a column, or a list of names.")
     columns: dict[str, str] = {}
+    available, taken = dict.fromkeys(dataset.columns), set()
     for name in map(str, names):
-        if (column := match_column(name, dataset.columns)) is None:
+        if (column := match_column(name, available)) is None:
             raise LinmodError(f"{argument}: {unknown_column(name, dataset.columns)}")
-        if column in columns.values():
+        if column in taken:
             raise LinmodError(f"{argument} names the column {column!r} twice. Give each once.")
         columns[name] = column
+        taken.add(column)
     return columns
 
 

@@ -22,7 +22,7 @@ _OTHER_SPELLINGS = {
     "standardize": "That is patsy's spelling. Write scale(x).",
     "cr": "Write ns(x, df = 4) for a natural cubic spline.",
     "s": "Write ns(x, df = 4) for a smooth curve.",
-    "cbind": "A model has one response; lm_many() fits several.",
+    "cbind": "A model has one response. For several, and their manova(), use lm_many('cbind(a, b) ~ x', data).",
 }
 _SYNONYMS = {"ln": "log", "avg": "mean", "float": "as.numeric"}
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -75,12 +75,13 @@ def has_key(names: Sequence[str], key: Key, batch: Batch) -> Mask:
     return found
 
 
-def in_order(keys: Sequence[Key], columns: Sequence[Column]) -> list[Key]:
-    """The keys in the order of each column's levels or numbers, with the missing ones last."""
+def key_order(keys: Sequence[Key], columns: Sequence[Column]) -> Integers:
+    """What sorts the keys in the order of each column's levels or numbers, with the missing ones last."""
     ranks = [
-        _ranks(set(values) - {None}, column) for values, column in zip(zip(*keys, strict=True), columns, strict=True)
+        list(map(_ranks(set(values) - {None}, column).__getitem__, values))
+        for values, column in zip(zip(*keys, strict=True), columns, strict=True)
     ]
-    return sorted(keys, key=lambda key: [rank[value] for rank, value in zip(ranks, key, strict=True)])
+    return np.lexsort(ranks[::-1])
 
 
 def _ranks(values: set[Any], column: Column) -> dict[Any, int]:
@@ -95,6 +96,8 @@ def _ranks(values: set[Any], column: Column) -> dict[Any, int]:
 
 def as_given(name: str, values: Sequence[Any], kind: Kind) -> list[Any]:
     """One column's part of each key, as the user knows it."""
+    if kind == "text" or (kind == "integer" and set(map(type, values)) == {int}):
+        return list(values)
     present = set(values) - {None}
     # Whole numbers arrive as floats beside a missing value, and from a text file that is streamed.
     rounded = any(isinstance(value, float) and abs(value) >= 2**53 for value in present)
@@ -129,3 +132,13 @@ def _as_given(value: Any, kind: Kind) -> Any:
         case "duration":
             return dt.timedelta(seconds=value)
     return value
+
+
+def with_labels(labels: Mapping[str, Sequence[Any]], numbers: Integers, columns: Mapping[str, Any]) -> dict[str, Any]:
+    """`columns`, after the entries of `labels` at `numbers`. A label whose name is taken gains an underscore."""
+    named: dict[str, Any] = {}
+    for name, values in labels.items():
+        while name in columns or name in named:
+            name += "_"
+        named[name] = np.fromiter(values, object, len(values))[numbers].tolist()
+    return {**named, **columns}

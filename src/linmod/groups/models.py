@@ -8,25 +8,33 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from linmod.arrays import Floats, Integers
 from linmod.data.labels import as_level
 from linmod.errors import LinmodError, escape_controls, shortened, warn
 from linmod.fit import Fit
+from linmod.groups.estimates import Estimates
+from linmod.groups.keys import with_labels
 from linmod.groups.sharing import Outcome
-from linmod.groups.small_groups import Estimates
+from linmod.inference.adjustment import adjusted_p_values, adjustment_named, adjustment_note
 from linmod.inference.coefficients import standard_errors, t_columns
+from linmod.inference.manova import ManovaTest
+from linmod.inference.summary import glance
 from linmod.model import Model
-from linmod.printing import Table, preformatted_html
+from linmod.printing import Table, interval_titles, preformatted_html
 from linmod.printing.phrases import counted
 from linmod.printing.table_data import UnknownNameError
 
 _MOST_SHOWN = 6
 
 
-class DeferredFit(NamedTuple):
-    """A model that is sure to fit, whose estimates are known already. The rest is worked out when it is wanted."""
+class _Coefficients(NamedTuple):
+    """Rows of `tidy`, each with the number of its model."""
 
-    estimates: Estimates
-    fit: Callable[[], Outcome]
+    numbers: Integers
+    terms: Any
+    estimates: Floats
+    errors: Floats
+    df: Integers
 
 
 class Models(Mapping[Any, Model]):
@@ -41,22 +49,37 @@ class Models(Mapping[Any, Model]):
     """
 
     def __init__(
-        self, labels: Mapping[str, Sequence[Any]], outcomes: Sequence[Outcome | DeferredFit], noun: str
+        self,
+        labels: Mapping[str, Sequence[Any]],
+        stacks: Sequence[Estimates],
+        fit: Callable[[int], Outcome],
+        noun: str,
+        manova: Callable[[str, int], Table] | None = None,
     ) -> None:
-        """`labels` has columns with an entry for each of `outcomes`, and `noun` says what one of those stands for."""
+        """`labels` has columns with an entry for each model, and `noun` says what one of those stands for.
+
+        `fit` makes a model from its number. For those in `stacks`, which are sure to fit, it waits to be asked.
+        """
         keys = list(zip(*labels.values(), strict=True)) if len(labels) > 1 else next(iter(labels.values()))
-        self._columns, self._noun = tuple(labels), noun
-        self._fits: dict[Any, Fit | DeferredFit] = {}
-        self._failures: dict[Any, str] = {}
-        for key, outcome in zip(keys, outcomes, strict=True):
-            if isinstance(outcome, LinmodError):
-                self._failures[key] = str(outcome)
+        self._labels, self._fit, self._noun, self._manova = labels, fit, noun, manova
+        self._stacks = [stack for stack in stacks if len(stack.numbers)]
+        self._numbers = dict(zip(keys, range(len(keys)), strict=True))
+        self._fits: dict[int, Fit] = {}  # those that are in no stack
+        self._models: dict[int, Model] = {}
+        is_stacked = np.zeros(len(keys), bool)
+        for stack in self._stacks:
+            is_stacked[stack.numbers] = True
+        errors: dict[Any, LinmodError] = {}
+        for number in np.flatnonzero(~is_stacked).tolist():
+            if isinstance(outcome := fit(number), LinmodError):
+                errors[keys[number]] = outcome
+                del self._numbers[keys[number]]
             else:
-                self._fits[key] = outcome
-        self._models: dict[Any, Model] = {}
-        if not self._fits:
-            if len(set(self._failures.values())) == 1 and isinstance(outcomes[0], LinmodError):
-                raise outcomes[0]
+                self._fits[number] = outcome
+        self._failures = {key: str(error) for key, error in errors.items()}
+        if not self._numbers:
+            if len(set(self._failures.values())) == 1:
+                raise errors[keys[0]]
             raise LinmodError(self._failure_text())
         if self._failures:
             warn(self._failure_text())
@@ -71,11 +94,13 @@ class Models(Mapping[Any, Model]):
         """
         return MappingProxyType(self._failures)
 
-    def tidy(self, level: float = 0.95) -> Table:
+    def tidy(self, level: float = 0.95, adjust: str = "none") -> Table:
         """Tabulate the coefficients of all the models.
 
         Args:
             level: The intervals' coverage.
+            adjust: How to adjust each term's p-values for the number of models that test it, as R's `p.adjust` does:
+                "BH", "BY", "holm", "hochberg", "bonferroni", "sidak" or "none". The intervals are not adjusted.
 
         Returns:
             The grouping columns or `response`, then the columns of `Model.tidy`.
@@ -85,18 +110,26 @@ class Models(Mapping[Any, Model]):
             >>> models.tidy()["estimate"].round(4).tolist()
             [15.0663, 0.0006, -4.7317, 0.0207]
         """
-        fits = [*map(_estimates, self._fits.values())]
-        sizes = [len(fit.names) for fit in fits]
-        estimates = np.concatenate([fit.coefficients for fit in fits])
-        errors = np.concatenate([fit.errors for fit in fits])
-        df = np.repeat([fit.df for fit in fits], sizes)
+        method = adjustment_named(adjust)
+        parts = [*map(_stacked_coefficients, self._stacks), *map(_coefficients, self._fits, self._fits.values())]
+        joined = _Coefficients(*map(np.concatenate, zip(*parts, strict=True)))
+        order = joined.numbers.argsort(kind="stable")
+        numbers, terms, estimates, errors, df = (column[order] for column in joined)
         columns = {name: np.empty(len(df)) for name in t_columns(estimates[:0], errors[:0], 1, level)}
-        for value in np.unique(df).tolist():
-            rows = np.flatnonzero(df == value)
-            for name, part in t_columns(estimates[rows], errors[rows], value, level).items():
+        for rows in _rows_by_value(df):
+            for name, part in t_columns(estimates[rows], errors[rows], int(df[rows[0]]), level).items():
                 columns[name][rows] = part
-        terms = [name for fit in fits for name in fit.names]
-        return self._labelled({"term": terms, **columns}, sizes, (note for fit in fits for note in fit.notes))
+        notes = [note for stack in self._stacks for note in stack.notes]
+        for fit, own in zip(self._fits.values(), parts[len(self._stacks) :], strict=True):
+            notes += fit.notes + fit.covariance.untested_notes(own.estimates, own.errors)
+        if method != "none":
+            for rows in _rows_by_value(terms):
+                columns["p_value"][rows] = adjusted_p_values(columns["p_value"][rows], method)
+            family = f"each term's tests in {counted(len(self), 'model')}"
+            notes.append(f"{adjustment_note(method, family, intervals=False)} Intervals are not adjusted.")
+        table = self._labelled(numbers, {"term": terms, **columns}, notes)
+        table.titles = interval_titles(level)
+        return table
 
     def glance(self) -> Table:
         """Describe each model in one row.
@@ -109,43 +142,68 @@ class Models(Mapping[Any, Model]):
             >>> models.glance()["r_squared"].round(3).tolist()
             [0.0, 0.283]
         """
-        stacked = Table.stack(model.glance() for model in self.values())
-        return self._labelled({name: stacked[name] for name in stacked}, [1] * len(self), stacked.notes)
+        tables = [glance(fit) for fit in self._fits.values()]
+        parts: list[Any] = [*(stack.glance_columns() for stack in self._stacks), *tables]
+        numbers = np.concatenate([*(stack.numbers for stack in self._stacks), np.array([*self._fits], np.intp)])
+        order = numbers.argsort(kind="stable")
+        columns = {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0]}
+        if not np.isnan(columns["df"]).any():
+            columns["df"] = columns["df"].astype(np.int64)
+        return self._labelled(
+            numbers[order], columns, (note for each in (*self._stacks, *tables) for note in each.notes)
+        )
 
-    def _labelled(self, columns: Mapping[str, Any], sizes: Sequence[int], notes: Iterable[str]) -> Table:
-        parts = zip(*self, strict=True) if len(self._columns) > 1 else [self]
-        labels: dict[str, Any] = {}
-        for name, values in zip(self._columns, parts, strict=True):
-            while name in columns or name in labels:
-                name += "_"
-            labels[name] = [value for value, size in zip(values, sizes, strict=True) for _ in range(size)]
+    def manova(self, test: ManovaTest = "Pillai", type: int = 1) -> Table:
+        """Test each term on all the responses of `lm_many` at once, in the rows that are complete in all of them.
+
+        Args:
+            test: The statistic: "Pillai", "Wilks", "Hotelling-Lawley" or "Roy".
+            type: The type of sums of squares and products, as in `Model.anova`.
+
+        Returns:
+            Any grouping columns, then `term df value statistic num_df den_df p_value`, with an approximate F.
+
+        Raises:
+            LinmodError: If there are not several responses, if their residuals are dependent, or if errors are robust.
+
+        Examples:
+            >>> models = linmod.lm_many("cbind(abundance, SubsDens) ~ WatrCont + Topo", "mites.csv")
+            >>> models.manova()["value"].round(4).tolist()
+            [0.2938, 0.2747]
+        """
+        if self._manova is None:
+            raise LinmodError("manova() needs several responses: lm_many('cbind(a, b) ~ x', data, by=...).manova().")
+        if self._failures and len(self._labels) == 1:
+            raise LinmodError(f"manova() needs every response, so leave out those that fail. {self._failure_text()}")
+        return self._manova(test, type)
+
+    def _labelled(self, numbers: Integers, columns: Mapping[str, Any], notes: Iterable[str]) -> Table:
         failed = [self._failure_text()] if self._failures else []
-        return Table({**labels, **columns}, notes=[*dict.fromkeys(notes), *failed])
+        return Table(with_labels(self._labels, numbers, columns), notes=[*dict.fromkeys(notes), *failed])
 
     def __getitem__(self, key: Any) -> Model:
         if key in self._failures:
             raise UnknownNameError(f"The {self._noun} {_spelt(key)} could not be fitted. {self._failures[key]}")
-        if key not in self._fits:
+        if key not in self._numbers:
             raise UnknownNameError(f"There is no {self._noun} {key!r}. There are: {_some([*map(repr, self)], ', ')}.")
-        if key not in self._models:
-            found = self._fits[key]
-            fit = found.fit() if isinstance(found, DeferredFit) else found
-            if isinstance(fit, LinmodError):
+        number = self._numbers[key]
+        if number not in self._models:
+            if isinstance(fit := self._fits.get(number) or self._fit(number), LinmodError):
                 raise fit
-            self._models[key] = Model(fit)
-        return self._models[key]
+            self._models[number] = Model(fit)
+        return self._models[number]
 
     def __contains__(self, key: object) -> bool:
-        return key in self._fits
+        return key in self._numbers
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._fits)
+        return iter(self._numbers)
 
     def __len__(self) -> int:
-        return len(self._fits)
+        return len(self._numbers)
 
     def __repr__(self) -> str:
-        lines = [f"{counted(len(self), 'model')} by {', '.join(self._columns)}: {_some([*map(_spelt, self)], ', ')}"]
+        lines = [f"{counted(len(self), 'model')} by {', '.join(self._labels)}: {_some([*map(_spelt, self)], ', ')}"]
         if self._failures:
             lines.append(self._failure_text())
         return escape_controls("\n".join(lines))
@@ -159,12 +217,22 @@ class Models(Mapping[Any, Model]):
         return f"{len(reasons):,} of {total:,} {self._noun}s could not be fitted.\n  " + _some(reasons, "\n  ")
 
 
-def _estimates(fit: Fit | DeferredFit) -> Estimates:
-    if isinstance(fit, DeferredFit):
-        return fit.estimates
-    coefficients, errors = fit.coefficients, standard_errors(fit)
-    notes = fit.notes + fit.covariance.untested_notes(coefficients, errors)
-    return Estimates(fit.names, coefficients, errors, fit.covariance.df, notes)
+def _stacked_coefficients(stack: Estimates) -> _Coefficients:
+    count, size = stack.coefficients.shape
+    terms, df = np.tile(stack.names, count), stack.df_residual.repeat(size)
+    return _Coefficients(stack.numbers.repeat(size), terms, stack.coefficients.ravel(), stack.errors.ravel(), df)
+
+
+def _coefficients(number: int, fit: Fit) -> _Coefficients:
+    size = len(fit.names)
+    terms, df = np.array(fit.names, str), np.full(size, fit.covariance.df)
+    return _Coefficients(np.full(size, number), terms, fit.coefficients, standard_errors(fit), df)
+
+
+def _rows_by_value(values: Any) -> list[Integers]:
+    order = values.argsort(kind="stable")
+    ordered = values[order]
+    return np.split(order, np.flatnonzero(ordered[1:] != ordered[:-1]) + 1) if len(order) else []
 
 
 def _spelt(key: Any) -> str:

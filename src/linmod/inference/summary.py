@@ -15,6 +15,7 @@ from linmod.formula import Constant, Name, deparse, names_in, parse
 from linmod.functions import exact_quantiles
 from linmod.inference.coefficients import tidy
 from linmod.inference.distributions import f_p_value
+from linmod.inference.information import information_columns, log_likelihoods
 from linmod.options import array_column
 from linmod.printing import FStatistic, Summary, Table
 from linmod.vcov import ZERO_VARIANCE
@@ -52,15 +53,11 @@ def within_r_squared(fit: Fit) -> float:
 
 
 def log_likelihood(fit: Fit) -> float:
-    rows, rss = fit.nobs, fit.rss
-    return (fit.counts.log_weights - rows * (math.log(2 * math.pi * rss / rows) + 1)) / 2 if rss else math.inf
+    return float(log_likelihoods(fit.nobs, fit.rss, fit.counts.log_weights))
 
 
 def glance(fit: Fit) -> Table:
     r_squared, adjusted, test = goodness(fit)
-    rows = fit.nobs
-    log_lik, parameters = log_likelihood(fit), fit.nobs - fit.df_residual + 1
-    aic, spare = 2 * parameters - 2 * log_lik, rows - parameters - 1
     values = {
         "r_squared": r_squared,
         "adj_r_squared": adjusted,
@@ -69,13 +66,10 @@ def glance(fit: Fit) -> Table:
         "statistic": test.value if test else math.nan,
         "p_value": test.p_value if test else math.nan,
         "df": test.df_model if test else math.nan,
-        "log_lik": log_lik,
-        "aic": aic,
-        "aicc": aic + 2 * parameters * (parameters + 1) / spare if spare > 0 else math.nan,
-        "bic": math.log(rows) * parameters - 2 * log_lik,
+        **information_columns(log_likelihood(fit), fit.nobs, fit.df_residual),
         "deviance": fit.rss,
         "df_residual": fit.df_residual,
-        "nobs": rows,
+        "nobs": fit.nobs,
     }
     return Table({name: (value,) for name, value in values.items()}, notes=fit.notes + _untested_notes(fit, test))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from linmod.errors import DataError
 from linmod.fitting.cross_products import CrossProducts
@@ -13,7 +14,7 @@ from linmod.vcov.kind import CovarianceKind
 from linmod.vcov.sandwich import Sandwich, require_residuals, residual_standard_error
 
 _LEVERAGE_POWERS = {"HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2}  # each squared residual is over (1 - leverage) to this
-_FULL_LEVERAGE = 1 - 1e-10
+FULL_LEVERAGE = 1 - 1e-10
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,18 @@ class HeteroscedasticityConsistent(CovarianceKind):
     def assurance(self, df: int) -> str:
         return f"are robust to unequal variances ({self.variant})"
 
+    @property
+    def note(self) -> str:
+        return f"Standard errors: robust to unequal variances ({self.variant})"
+
+    @property
+    def leverage_power(self) -> int:
+        return _LEVERAGE_POWERS[self.variant]
+
+    def correction(self, nobs: Any, df_residual: Any) -> Any:
+        """What the meat is multiplied by, for one fit or for an array of them."""
+        return nobs / df_residual if self.variant == "HC1" else 1.0
+
     def sandwich(self, fitted_rows: FittedRows) -> Sandwich:
         projection = fitted_rows.projection
         solution = projection.solution
@@ -35,17 +48,15 @@ class HeteroscedasticityConsistent(CovarianceKind):
         unit = residual_standard_error(solution) or 1.0
         gram = fitted_rows.reduce(partial(self._cross_products, unit)).gram(projection.cell_sums)
         meat = rounded(combine(solution.working_root.T, gram) @ solution.working_root)
-        if self.variant == "HC1":
-            meat = meat * (solution.nobs / solution.df_residual)
-        note = f"Standard errors: robust to unequal variances ({self.variant})"
-        return Sandwich.from_meat(solution, meat, solution.df_residual, note, unit)
+        meat = meat * self.correction(solution.nobs, solution.df_residual)
+        return Sandwich.from_meat(solution, meat, solution.df_residual, self.note, unit)
 
     def _cross_products(self, unit: float, rows: Rows) -> CrossProducts:
         """The cross-products of a block's working columns, weighted by the squared residuals."""
         weights = rows.weighted(rows.residuals / unit) ** 2
-        if power := _LEVERAGE_POWERS[self.variant]:
+        if power := self.leverage_power:
             leverage = rows.leverage()
-            if leverage.max(initial=0) > _FULL_LEVERAGE:
+            if leverage.max(initial=0) > FULL_LEVERAGE:
                 place = rows.frame.batch.place(int(leverage.argmax()))
                 raise DataError(
                     f"{self.variant} errors are undefined, for the leverage is 1 {place}: "

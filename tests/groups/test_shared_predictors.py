@@ -13,12 +13,8 @@ NAMES = [f"y{j}" for j in range(10)]
 def wide_data(rows=5000, groups=3):
     """The last three responses have gaps of their own, and y7's are all in the last rows."""
     data, rng = sample_data(rows, groups), np.random.default_rng(1)
-    y = (
-        rng.normal(size=(10, rows))
-        + rng.normal(size=(10, 1)) * data["z"].to_numpy()
-        + 10
-        + 10.0 ** np.arange(-5, 5)[:, None]
-    )
+    levels = 10 + 10.0 ** np.arange(-5, 5)[:, None]
+    y = levels + rng.normal(size=(10, 1)) * data["z"].to_numpy() + rng.normal(size=(10, rows))
     y[7, -9:] = np.nan
     y[8:][rng.random((2, rows)) < 0.1] = np.nan
     return data.drop("y").with_columns(

@@ -112,8 +112,8 @@ class Models(Mapping[Any, Model]):
         """
         method = adjustment_named(adjust)
         parts = [*map(_stacked_coefficients, self._stacks), *map(_coefficients, self._fits, self._fits.values())]
-        joined = _Coefficients(*map(np.concatenate, zip(*parts, strict=True)))
-        order = joined.numbers.argsort(kind="stable")
+        joined: list[Any] = [*map(np.concatenate, zip(*parts, strict=True))]
+        order = joined[0].argsort(kind="stable")
         numbers, terms, estimates, errors, df = (column[order] for column in joined)
         columns = {name: np.empty(len(df)) for name in t_columns(estimates[:0], errors[:0], 1, level)}
         for rows in _rows_by_value(df):
@@ -149,9 +149,8 @@ class Models(Mapping[Any, Model]):
         columns = {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0]}
         if not np.isnan(columns["df"]).any():
             columns["df"] = columns["df"].astype(np.int64)
-        return self._labelled(
-            numbers[order], columns, (note for each in (*self._stacks, *tables) for note in each.notes)
-        )
+        notes = [note for stack in self._stacks for note in stack.notes]
+        return self._labelled(numbers[order], columns, notes + [note for table in tables for note in table.notes])
 
     def manova(self, test: ManovaTest = "Pillai", type: int = 1) -> Table:
         """Test each term on all the responses of `lm_many` at once, in the rows that are complete in all of them.

@@ -101,7 +101,8 @@ def _centres(basis: Basis, responses: Responses, sample: Batch) -> Floats:
     if (offset := basis.schema.frame(sample, screened=False).offset) is not None:
         values -= offset[rows]
     values.sort()
-    return np.nan_to_num(values[np.arange(len(values)), (~np.isnan(values)).sum(axis=1) // 2], posinf=0.0, neginf=0.0)
+    medians = values[np.arange(len(values)), (~np.isnan(values)).sum(axis=1) // 2]
+    return np.where(np.isfinite(medians), medians, 0.0)
 
 
 class _OwnSums(NamedTuple):

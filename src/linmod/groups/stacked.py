@@ -6,6 +6,8 @@ own by the ordinary engine.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from linmod.arrays import Floats, Integers, Mask
@@ -14,6 +16,7 @@ from linmod.design.specification import Specification
 from linmod.groups.estimates import Estimates
 from linmod.solver import accuracy
 from linmod.solver.cholesky import factorise
+from linmod.solver.double_double import rounded
 from linmod.solver.solution import Solutions
 from linmod.vcov import kind_of
 from linmod.vcov.hc import FULL_LEVERAGE, HeteroscedasticityConsistent
@@ -53,15 +56,17 @@ def vouched_estimates(
     intercept, size = int(schema.terms.intercept), len(schema.names)
     tested = solutions.effects[:, intercept:]
     explained, variance = np.vecdot(tested, tested), solutions.rss / solutions.df_residual
-    easy, notes = _need_no_care(solutions), ()
+    easy, kind = _need_no_care(solutions), robust_kind(schema.specification)
     errors, wald = solutions.standard_errors, explained / variance
-    if meats is not None and (kind := robust_kind(schema.specification)):
+    if meats is not None and kind:
         scale = np.asarray(kind.correction(solutions.nobs, solutions.df_residual))[..., None, None]
         working_root = solutions.working_root[..., :size, :]
         covariance = working_root.mT @ meats @ working_root * scale
         errors = np.sqrt(np.vecdot(solutions.root @ covariance, solutions.root))
         wald, is_regular = _wald(covariance, solutions.effects, intercept, variance)
-        easy, notes = easy & is_regular, (kind.note,)  # type: ignore[assignment]
+        easy &= is_regular
+    notes = (kind.note,) if kind else ()
+    columns: tuple[Any, ...]
     columns = (solutions.coefficients, errors, explained, wald, solutions.rss, solutions.nobs, log_weights)
     return Estimates(schema.names, bool(intercept), notes, numbers[easy], *(column[easy] for column in columns))
 
@@ -87,7 +92,7 @@ def _wald(covariance: Floats, effects: Floats, intercept: int, variance: Floats)
     bordered = np.zeros((count, size + 1, size + 1))
     bordered[:, :size, :size], bordered[:, :size, size] = covariance[:, ::-1, ::-1], effects[:, ::-1]
     factors = factorise(bordered, np.zeros((count, size)))
-    whitened, inverse = factors.upper[:, : size - intercept, size], factors.inverse[:, :size, :size]
+    whitened, inverse = rounded(factors.upper)[:, : size - intercept, size], rounded(factors.inverse)[:, :size, :size]
     largest = np.maximum(np.einsum("gii->g", covariance), variance)
     is_regular = np.einsum("gij,gij->g", inverse, inverse) * largest < _LEAST_ROBUST_SHARE**-2
     return np.vecdot(whitened, whitened), is_regular & (variance > _LEAST_SIGMA_SHARE**2 * np.vecdot(effects, effects))

@@ -63,11 +63,9 @@ def manova_table(fits: Sequence[Fit], names: Sequence[str], residual_products: F
             roots = np.linalg.svd(added, compute_uv=False)[:df] ** 2
             result = _TESTS[test](roots, len(fits), df, first.df_residual)
         rows.append((term, df, *result))
-    columns: dict[str, Any] = dict(
-        zip(("term", "df", *_Test._fields), map(list, zip(*rows, strict=True)), strict=False)
-    )
-    if not columns:
+    if not rows:
         raise LinmodError("manova() tests the terms of the formula, and it has none. Add a predictor.")
+    columns = dict(zip(("term", "df", *_Test._fields), zip(*rows, strict=True), strict=True))
     columns["p_value"] = f_p_value(columns["statistic"], columns["num_df"], columns["den_df"])
     notes = ["Only the rows that are complete in all the responses are used.", *first.notes]
     if test == "Roy":

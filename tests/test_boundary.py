@@ -7,7 +7,13 @@ import linmod
 
 PACKAGE = Path(linmod.__file__).parent
 ENGINE = ("solver/", "basis/", "fitting/", "vcov/", "fit.py")
-ALSO_ALLOWED = ("saving/", "inference/submodels/", "inference/validation/training.py", "groups/small_groups.py")
+ALSO_ALLOWED = (
+    "saving/",
+    "inference/submodels/",
+    "inference/validation/training.py",
+    "groups/shared_predictors.py",
+    "groups/small_groups.py",
+)
 INSIDES = {"basis", "solution", "block", "cell_sums", "multipliers", "exact_from_model", "null_space_for_means"}
 
 

@@ -88,6 +88,21 @@ def test_an_undefined_value_is_no_gap(bad, reason, weights):
         assert list(lm_many("log(.) ~ z + offset(g)", data, NAMES, weights=weights).failures) == ["y2"]
 
 
+def test_a_matrix_column_holds_responses():
+    data = {"Y": DATA[NAMES].to_numpy(), "z": DATA["z"]}
+    models = lm_many("Y ~ .", data)
+    assert list(models)[:2] == ["Y[,1]", "Y[,2]"]
+    np.testing.assert_allclose(models.tidy()["estimate"], lm_many("~ z", DATA, NAMES).tidy()["estimate"], rtol=1e-12)
+    assert_same_table(models["Y[,9]"].tidy(), lm("y8 ~ z", DATA).tidy())
+
+
+def test_the_left_side_may_use_env():
+    env = {"k": 3, "cube": lambda values: values**3}
+    models = lm_many("I(. / k) ~ cube(z)", DATA, NAMES, env=env)
+    assert_separate_fits(models, "I(Y / k) ~ cube(z)", DATA, env=env)
+    assert stacked(models)
+
+
 def test_a_response_that_is_also_a_predictor_has_its_own_model():
     with pytest.warns(LinmodWarning, match="also a predictor"):
         models = lm_many("~ z + y0", DATA, NAMES)

@@ -49,10 +49,14 @@ def show_fit(model: Model, form: str, level: float | None, explain: bool) -> Non
     if form == "text":
         _write("\n".join(_summary_blocks(model, level, explain)), form)
     else:
-        _show_tables(model, form, level, [_explanation(model, form)] if explain else [])
+        tidy = model.tidy(_LEVEL if level is None else level)
+        _show_tables(model, tidy, form, [_explanation(model, form)] if explain else [])
 
 
-def show_groups(groups: Models, by: Sequence[str], form: str, level: float | None, explain: bool) -> None:
+def show_groups(
+    groups: Models, by: Sequence[str], form: str, level: float | None, explain: bool, adjust: str | None = None
+) -> None:
+    """Text has a summary for each model, unless the p-values are adjusted, which only the tables show."""
     from linmod.printing import escape_latex, escape_markdown
     from linmod.printing.alignment import printable
 
@@ -63,12 +67,13 @@ def show_groups(groups: Models, by: Sequence[str], form: str, level: float | Non
         text = ", ".join(f"{name} = {'NA' if value is None else value}" for name, value in values)
         return escapes.get(form, printable)(text)
 
-    if form == "text":
+    if form == "text" and not adjust:
         for key, model in groups.items():
             _write(f"\n=== {title(key)} ===\n" + "\n".join(_summary_blocks(model, level, explain)), form)
     else:
         explained = groups.items() if explain else ()
-        _show_tables(groups, form, level, [f"{title(key)}\n\n{_explanation(model, form)}" for key, model in explained])
+        tidy = groups.tidy(_LEVEL if level is None else level, adjust or "none")
+        _show_tables(groups, tidy, form, [f"{title(key)}\n\n{_explanation(model, form)}" for key, model in explained])
 
 
 def _summary_blocks(model: Model, level: float | None, explain: bool) -> Iterator[str]:
@@ -91,11 +96,11 @@ def _explanation(model: Model, form: str) -> str:
     return f"{text.markdown if form == 'markdown' else text}\n"
 
 
-def _show_tables(fitted: Model | Models, form: str, level: float | None, explanations: Sequence[str]) -> None:
+def _show_tables(fitted: Model | Models, tidy: Table, form: str, explanations: Sequence[str]) -> None:
     from linmod.model import Model
     from linmod.printing import json_rows
 
-    tidy, glance = fitted.tidy(_LEVEL if level is None else level), fitted.glance()
+    glance = fitted.glance()
     if form == "csv":
         show_table(tidy, form)
     elif form == "json":

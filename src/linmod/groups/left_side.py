@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from linmod.data import Dataset, match_column
+from linmod.data.matrix_columns import matrices_in
 from linmod.data.names import find_columns
 from linmod.errors import LinmodError
 from linmod.formula import Call, Name, Node, deparse, names_in, parse
@@ -33,6 +34,9 @@ class LeftSide(NamedTuple):
             if responses is not None:
                 raise left.span.error("cbind() lists the responses already. Drop either it or responses=.")
             return cls._listed(left, right, dataset)
+        matrix = left.name if responses is None and isinstance(left, Name) else responses
+        if isinstance(matrix, str) and matrix not in dataset.columns:
+            responses = [*matrices_in(dataset.columns).get(matrix, {}).values()] or responses
         if responses is None:
             raise LinmodError("Name the responses: lm_many('cbind(a, b) ~ x', data), or responses=['a', 'b'].")
         columns = find_columns("responses", responses, dataset)

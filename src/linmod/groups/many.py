@@ -28,11 +28,11 @@ def lm_many(
     """Fit the same predictors to each response, as `lm` would, without a scan of the data for each.
 
     Args:
-        formula: `"cbind(a, log(b)) ~ x"`. Or with `responses`: `"~ x"`, `". ~ x"`, or `"log(.) ~ x"`, where each
-            response takes the place of the dot. In `"y ~ x"` and `"log(y) ~ x"` it takes the place of y. A `.` on the
+        formula: `"cbind(a, log(b)) ~ x"`, or `"Y ~ x"` for a matrix column. With `responses`, it is `"~ x"` or
+            `"log(.) ~ x"`, where each response takes the place of the dot, or of y in `"log(y) ~ x"`. A `.` on the
             right leaves out all the responses. Each model drops only the rows that its own variables lack.
         data: Anything that `lm` takes.
-        responses: The names of the columns, unless `cbind()` lists them.
+        responses: The names of the columns, unless the formula has them.
         by: Grouping columns, as for `lm_by`, to fit each response in each group.
         **options: Those of `lm`.
 

@@ -18,6 +18,7 @@ from linmod.design.variables import check_numeric
 from linmod.errors import LinmodError
 from linmod.formula import Variable, names_in, parse
 from linmod.functions import freeze, needs_learning
+from linmod.functions.environment import EMPTY
 from linmod.groups.division import Groups, key_columns
 from linmod.groups.estimates import Estimates
 from linmod.groups.left_side import LeftSide
@@ -163,7 +164,8 @@ class ResponseFits:
             if needs_learning(specification.response.node):
                 return []
             try:
-                nodes = freeze([left.node(index) for index in columns], self._source)
+                env = self.options.env or EMPTY
+                nodes = freeze([env.bind(left.node(index), kinds) for index in columns], self._source)
                 check_numeric("response", Variable("", nodes[0]), empty_batch(kinds))
             except LinmodError:
                 return []  # each response's own fit will give the reason

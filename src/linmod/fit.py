@@ -64,12 +64,12 @@ class Fit:
     def of(cls, result: Estimation, options: Options, dataset: Dataset, source: Source) -> Fit:
         """Finish an estimate that was made from `source`, a selection from `dataset`."""
         fit = cls(*result, Covariance.classical(result.solution), options, dataset.name, dataset, source)
-        if fit.digits < 1:
-            raise DataError(
-                "The model's columns are so nearly dependent that no digit of the fit could be trusted. "
-                "Drop or combine some predictors, or raise tol."
-            )
         if accuracy.is_doubtful(fit.solution):
+            if fit.digits < 1:
+                raise DataError(
+                    "The model's columns are so nearly dependent that no digit of the fit could be trusted. "
+                    "Drop or combine some predictors, or raise tol."
+                )
             warn(fit.notes[0])
         if kind_of(options).robust:
             fit.covariance = estimate_covariance(fit.rows("Robust errors"))
@@ -328,6 +328,6 @@ def fit_model(formula: str, dataset: Dataset, options: Options) -> Fit:
     specification, source = specify(formula, dataset, options)
     basis = Basis.learn(specification, source)
     # Only a boundary that the user chose can leave fitted rows outside.
-    variables = basis.schema.specification.variables
-    warn_beyond_boundary((each.node for each in variables if "Boundary" in each.label), source)
+    if bounded := [each.node for each in basis.schema.specification.variables if "Boundary" in each.label]:
+        warn_beyond_boundary(bounded, source)
     return Fit.of(estimate_model(basis, source), options, dataset, source)

@@ -17,13 +17,14 @@ from __future__ import annotations
 import copy
 import itertools
 import math
+import operator
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from linmod.arrays import Floats, Integers, Mask
+from linmod.arrays import Floats, Integers
 from linmod.basis.centring import Centring
 from linmod.basis.subterms import Crossing
 from linmod.design.contrasts import Coding, kronecker
@@ -84,7 +85,7 @@ class CellSums:
         """The plan of blocks that hold every working column as a dense one, and so have no cells to sum by."""
         plan = copy.copy(self)
         plan.products, plan.width, plan.indicators, plan.by_cell = [()] * self.size, self.size, [], {}
-        plan._selection, plan._is_identity, plan._repeats = np.arange(self.size), True, np.zeros(self.size, bool)
+        plan._selection, plan._is_identity, plan._repeats = np.arange(self.size), True, {}
         return plan
 
     def working_columns(self, dense: Reals, codes: Mapping[int, Integers]) -> Reals:
@@ -130,8 +131,8 @@ class CellSums:
         ]
 
     @cached_property
-    def _scatter(self) -> list[tuple[Integers, Integers, Integers]]:
-        """For each of `_indicator_pairs`, how to fill in its cross-products from the concatenated sums by cell.
+    def _scatter(self) -> list[tuple[Integers, ...]]:
+        """How to fill in the cross-products of the `_indicator_pairs` from the concatenated sums by cell.
 
         Each item is (entries, rows, columns): the sums at `entries[i]` add up to the one at `rows[i], columns[i]`.
         """
@@ -141,7 +142,7 @@ class CellSums:
             for pair in pairs:
                 starts.setdefault(pair, []).append((factors, start))
                 start += self.cell_count(factors)
-        parts: list[tuple[Integers, Integers, Integers]] = []
+        parts: dict[int, list[tuple[Integers, Integers, Integers]]] = {}  # by the number of sums to add
         for first, second in self._indicator_pairs():
             needed = {*first.factors, *second.factors}
             host, start = next(found for found in starts[_ordered(first.dense, second.dense)] if needed <= {*found[0]})
@@ -151,8 +152,8 @@ class CellSums:
             cells = cells.reshape(self.cell_count(tuple(needed)), -1)
             codes = dict(zip(host, np.unravel_index(cells[:, 0], self.shape(host)), strict=True))
             rows, columns = (indicator.start + self.cells(indicator.factors, codes) for indicator in (first, second))
-            parts.append((start + cells, rows, np.broadcast_to(columns, rows.shape)))
-        return parts
+            parts.setdefault(cells.shape[1], []).append((start + cells, rows, np.broadcast_to(columns, rows.shape)))
+        return [tuple(map(np.concatenate, zip(*alike, strict=True))) for alike in parts.values()]
 
     def cells(self, factors: Factors, codes: Mapping[int, Integers]) -> Integers:
         """Number the cells of crossed factors, the last varying fastest."""
@@ -210,19 +211,18 @@ class CellSums:
         if self._selection is None:
             return combine(self._contrasts, coefficient_vectors)
         expanded = like(coefficient_vectors, np.zeros((self.width, *coefficient_vectors.shape[1:])))
-        for column in np.flatnonzero(self._repeats):
-            place = self._selection[column]
-            assign(expanded, place, expanded[place] + coefficient_vectors[column])
-        places = self._selection[~self._repeats]
-        assign(expanded, places, expanded[places] + coefficient_vectors[~self._repeats])
+        assign(expanded, self._selection, coefficient_vectors)
+        for place, columns in self._repeats.items():
+            assign(expanded, place, reduce(operator.add, (coefficient_vectors[column] for column in columns)))
         return expanded
 
     @cached_property
-    def _repeats(self) -> Mask:
-        """The working columns that are the same as an earlier one, as in `x + I(x)`."""
-        repeats = np.ones(self.size, bool)
-        repeats[np.unique(np.asarray(self._selection), return_index=True)[1]] = False
-        return repeats
+    def _repeats(self) -> dict[int, list[int]]:
+        """Each expanded column that is several working columns, as in `x + I(x)`, with those."""
+        columns: dict[int, list[int]] = {}
+        for column, place in enumerate(np.asarray(self._selection).tolist()):
+            columns.setdefault(place, []).append(column)
+        return {place: same for place, same in columns.items() if len(same) > 1}
 
 
 def _subterm_products(centring: Centring) -> list[Product]:

@@ -15,7 +15,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property, reduce
-from typing import Literal, NamedTuple, overload
+from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 
@@ -103,8 +103,9 @@ class Centring:
             return self._exact_from_model(centres)
         rows, columns, values, product_ids = self._entries
         assert isinstance(values, np.ndarray)
-        products = np.array([math.prod([(-centres[i]) ** n for i, n in product]) for product in self._centre_products])
-        matrix = np.eye(self._size)
+        products = np.array([_product_of(centres, powers) for powers in self._centre_products])
+        matrix = np.zeros((self._size, self._size))
+        matrix.ravel()[:: self._size + 1] = 1.0
         if isinstance(centres[0], np.ndarray):
             matrix = np.tile(matrix, (len(centres[0]), 1, 1))
             matrix[:, rows, columns] = products[product_ids].T * values
@@ -114,7 +115,8 @@ class Centring:
 
     def _exact_from_model(self, centres: Sequence[float]) -> DoubleDouble:
         rows, columns, values, product_ids = self._double_double_entries
-        products = [math.prod((-Fraction(centres[i])) ** n for i, n in product) for product in self._centre_products]
+        exact = list(map(Fraction, centres))
+        products = [_product_of(exact, powers) for powers in self._centre_products]
         matrix = DoubleDouble(np.eye(self._size))
         matrix[rows, columns] = DoubleDouble.from_fractions(list(map(Fraction, products)))[product_ids] * values
         return matrix
@@ -190,6 +192,14 @@ def _refined(inverse: Floats, coding: Coding) -> DoubleDouble:
 def _contains(crossing: Crossing, part: set[int]) -> bool:
     """Whether these columns span the interaction of the contrasts of `part`."""
     return {factor for factor, contrasts in crossing if contrasts} <= part <= {factor for factor, _ in crossing}
+
+
+def _product_of(centres: Sequence[Any], powers: tuple[tuple[int, int], ...]) -> Any:
+    """The product of the -centres at some positions, each to its power. They are floats, fractions or arrays."""
+    product = 1
+    for position, power in powers:
+        product = product * (-centres[position]) ** power
+    return product
 
 
 def _expansion(monomial: Monomial, centred: frozenset[BaseColumn]) -> Iterator[tuple[Monomial, Monomial, int]]:

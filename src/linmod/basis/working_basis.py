@@ -22,7 +22,7 @@ from linmod.design.model_frame import ModelFrame, split
 from linmod.design.predictor_values import Points
 from linmod.design.schema import Schema
 from linmod.design.specification import Specification
-from linmod.design.variables import BaseColumn
+from linmod.design.variables import BaseColumn, Numeric
 from linmod.solver.double_double import DoubleDouble, Reals, assign, concatenate, rounded, two_sum
 from linmod.solver.problem import Evidence, Observations, Problem
 from linmod.solver.responses import share_last_row
@@ -35,13 +35,36 @@ _SAFE_EXPONENT = 340  # values between 2**-340 and 2**340 can be squared and sum
 _LEAST_EXPONENT = -1000  # a scale much above 2**1000 would itself overflow
 
 
+class _Shape:
+    """A schema that equals any other with the same working columns, whatever `scale` or `poly` learned for each."""
+
+    def __init__(self, schema: Schema) -> None:
+        self.schema, terms = schema, schema.terms
+        numerics = tuple(each.monomials if isinstance(each, Numeric) else None for each in schema.variables)
+        crossed = tuple(tuple(term.variables) for term in terms.terms)
+        responses, codings = len(schema.specification.responses), tuple(schema.codings.items())
+        self._key = terms.intercept, crossed, numerics, codings, responses, bool(terms.absorbed)
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Shape) and self._key == other._key
+
+
+@lru_cache(maxsize=16)
+def _centring_and_sums(shape: _Shape) -> tuple[Centring, CellSums]:
+    schema = shape.schema
+    centring = Centring(subterms_of(schema), schema.codings, bool(schema.terms.absorbed))
+    return centring, CellSums(centring, schema.codings)
+
+
 class BasisPlan:
     """The part of a basis that depends on the data only through the schema, so that many fits can share it."""
 
     def __init__(self, schema: Schema) -> None:
         self.schema, self.responses = schema, len(schema.specification.responses)
-        self.centring = Centring(subterms_of(schema), schema.codings, bool(schema.terms.absorbed))
-        self.cell_sums = CellSums(self.centring, schema.codings)
+        self.centring, self.cell_sums = _centring_and_sums(_Shape(schema))
         formed = self.cell_sums.size if schema.terms.absorbed else len(self.cell_sums.products)
         self.block_rows = min(max(_BLOCK_NUMBERS // formed, _LEAST_BLOCK_ROWS), _MOST_BLOCK_ROWS)
         self.has_products = any(len(product) > 1 for product in self.cell_sums.products)
@@ -95,15 +118,14 @@ class Basis:
     def learn(cls, specification: Specification, source: Source) -> Basis:
         """Learn the schema from all the rows, and the centres and scales from a sample of them."""
         plan = plan_of(Schema.learn(specification, source))
-        sample = np.array(plan.base_values(plan.schema.frame(source.sample(), screened=False)), np.float64)
+        sample = np.array(plan.base_values(plan.schema.builder.frame(source.sample(), False)), np.float64)
         sample.sort()
         rows, responses = sample.shape[1], plan.responses
         # The median is a value of the data, so a constant column becomes exactly zero, and no outlier moves it.
         lows, centres, highs = sample.T.take((0, rows // 2, -1), axis=0).tolist() if rows else [[math.nan]] * 3
         if gaps := not math.isfinite(sum(lows) + sum(highs)):
             lows, centres, highs = np.array([_finite_summary(values) for values in sample]).T.tolist()
-        ranges = zip(lows[responses:], highs[responses:], strict=True)
-        exponents = [math.frexp(max(-low, high))[1] for low, high in ranges]
+        exponents = [math.frexp(max(-lows[index], highs[index]))[1] for index in range(responses, len(lows))]
         if max(map(abs, exponents), default=0) <= plan.safe_exponent:
             return cls(plan, centres, None, gaps)
         scales = [1.0] * responses + [2.0 ** -max(exponent, _LEAST_EXPONENT) for exponent in exponents]
@@ -220,26 +242,26 @@ class Basis:
         products = plan.cell_sums.products
         padded = workspace(len(products), frame.batch.rows, double_double)
         dense = padded[: len(products)]
-        dense[0] = 1.0
         floats = rounded(dense)
+        floats[0].fill(1.0)
         known: dict[Product, Reals] = {}
         # Base columns from this position on need only be centred: the responses too, unless absent or offset.
         first_plain = 0 if frame.responses and frame.offset is None else plan.responses
+        centres = np.array([*self.centres, 0.0])  # Python floats would leave float32 as float32
         for row, product in enumerate(products[1:], 1):
             position, centred = product[0]
             if len(product) > 1:
                 assign(dense, row, self._product(frame, product, known, double_double))
             elif position >= first_plain and not double_double:
-                # The usual case is written straight into the block. A Python float would leave float32 as float32.
-                centre = np.float64(self.centres[position] if centred else 0)
-                np.subtract(self._scaled(frame, position), centre, floats[row])
+                # The usual case is written straight into the block. The dots spare NumPy from wrapping a scalar.
+                np.subtract(self._scaled(frame, position), centres[position if centred else -1, ...], floats[row])
             else:
                 assign(dense, row, self._base_column(frame, position, centred, double_double))
             if plan.has_products:
                 known[product] = dense[row]
         if frame.used is not None:
             dense[:, np.flatnonzero(~frame.used)] = 0.0
-        codes = {index: schema.codes(frame, index) for index in schema.codings}
+        codes = {index: schema.codes(frame, index) for index in schema.codings} if schema.codings else {}
         return Block(plan.cell_sums, frame, dense, codes, padded)
 
     def _product(self, frame: ModelFrame, product: Product, known: dict[Product, Reals], double_double: bool) -> Reals:

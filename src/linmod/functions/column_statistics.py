@@ -169,7 +169,7 @@ def _setting(call: Arguments, parameter: str, neutral: float, width: int) -> lis
     if len(given) == 1 and isinstance(given[0], bool):
         return None if given[0] else [neutral] * width
     numbers = call.number_list(parameter)
-    if width and (len(numbers) != width or not np.isfinite(numbers).all() or (neutral and 0 in numbers)):
+    if len(numbers) != width or not all(map(math.isfinite, numbers)) or (neutral and 0 in numbers):
         usable = "finite number other than 0" if neutral else "finite number"
         raise call.error(f"In scale(), {parameter} must be TRUE, FALSE or one {usable} per column.", parameter)
     return numbers
@@ -193,9 +193,12 @@ def _read_column(node: Node, column: int, batch: Batch) -> Floats:
     return value.values[column] if isinstance(value, Matrix) else as_numbers(value)
 
 
-@FUNCTIONS.learner(
-    "scale", when=lambda call: None in (_setting(call, "center", 0.0, 0), _setting(call, "scale", 1.0, 0))
-)
+def _is_learned(call: Arguments, parameter: str) -> bool:
+    """Whether this setting of `scale` is to come from the rows."""
+    return parameter not in call or (len(given := call.option(parameter)) == 1 and given[0] is True)
+
+
+@FUNCTIONS.learner("scale", when=lambda call: _is_learned(call, "center") or _is_learned(call, "scale"))
 def _learn_scale(call: Arguments) -> Plan[Node]:
     width = len(_as_rows(call.numeric(call["x"])))
     centres, divisors = _setting(call, "center", 0.0, width), _setting(call, "scale", 1.0, width)

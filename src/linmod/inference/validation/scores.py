@@ -30,7 +30,7 @@ class Score(NamedTuple):
     @classmethod
     def of(cls, frame: ModelFrame, errors: Floats, unpredictable: Mask | None) -> Score:
         weights, response, lost = frame.used_weights(), frame.response, 0
-        copies = frame.copies()
+        copies = weights > 0 if frame.frequency is None else frame.copies()
         assert response is not None
         if unpredictable is not None and unpredictable.any():
             lost, weights = int(copies[unpredictable].sum()), np.where(unpredictable, 0.0, weights)

@@ -180,9 +180,12 @@ _VARIANTS = {
 CASES = {
     "70 x 3": _fit(Shape(70, 3)),
     "10k x 10": _fit(Shape(10_000, 10)),
+    "40k x 13": _fit(Shape(40_000, 13)),
     "100k x 30": _fit(Shape(100_000, 30)),
     "500k x 10": _fit(Shape(500_000, 10)),
+    "3.7M x 12": _fit(Shape(3_700_000, 12), 4),
     "5M x 10": _fit(_TALL, 4),
+    "130k x 170": _fit(Shape(130_000, 170), 4),
     "200k x 200": _fit(Shape(200_000, 200), 4),
     "1M factors": _fit(_FACTORS, 10),
     "5M x 10, summary": _fit(_TALL, 20, summary=True),

@@ -247,14 +247,14 @@ class Basis:
         known: dict[Product, Reals] = {}
         # Base columns from this position on need only be centred: the responses too, unless absent or offset.
         first_plain = 0 if frame.responses and frame.offset is None else plan.responses
-        centres = np.array([*self.centres, 0.0])  # Python floats would leave float32 as float32
+        centres = np.asarray(self.centres)  # one may be an array by row; a Python float would leave float32 as float32
         for row, product in enumerate(products[1:], 1):
             position, centred = product[0]
             if len(product) > 1:
                 assign(dense, row, self._product(frame, product, known, double_double))
             elif position >= first_plain and not double_double:
                 # The usual case is written straight into the block. The dots spare NumPy from wrapping a scalar.
-                np.subtract(self._scaled(frame, position), centres[position if centred else -1, ...], floats[row])
+                np.subtract(self._scaled(frame, position), centres[position, ...] if centred else 0.0, floats[row])
             else:
                 assign(dense, row, self._base_column(frame, position, centred, double_double))
             if plan.has_products:

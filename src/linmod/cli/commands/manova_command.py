@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     default="Pillai",
     help="The statistic.  [default: Pillai]",
 )
-@click.option("--type", "kind", type=click.Choice([1, 2, 3]), help="The type of sums of squares.  [default: 1]")
+@click.option("--type", "kind", type=click.IntRange(1, 3), help="The type of sums of squares, 1 unless given.")
 @click.option("--by", metavar="COLUMN,...", multiple=True, help="Test in each group of rows.")
 @format_flag()
 def manova(

@@ -8,6 +8,8 @@ import sys
 import threading
 from typing import Any
 
+_WITH_SMALL_KERNELS = frozenset({"SkylakeX", "Cooperlake", "SapphireRapids"})
+
 
 @functools.cache
 def _blas_libraries(with_scipy: bool) -> Any:
@@ -15,6 +17,13 @@ def _blas_libraries(with_scipy: bool) -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
+
+
+@functools.cache
+def has_small_matrix_kernels() -> bool:
+    """Whether BLAS multiplies small matrices where they lie, as OpenBLAS does with AVX-512, instead of packing them."""
+    libraries = _blas_libraries(with_scipy="scipy.linalg" in sys.modules).info()
+    return any(library.get("architecture") in _WITH_SMALL_KERNELS for library in libraries)
 
 
 def _hand_back_control(libraries: Any) -> None:

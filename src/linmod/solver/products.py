@@ -9,6 +9,7 @@ from typing import overload
 import numpy as np
 
 from linmod.arrays import Floats, Integers
+from linmod.blas import has_small_matrix_kernels
 from linmod.solver.double_double import DoubleDouble, Precision, Reals, product_bits, rounded, sum_slice_products
 
 _RUN = 256  # rows added one after another, before such subtotals are added
@@ -30,8 +31,23 @@ def gram(columns: Precision) -> Precision:
     # NumPy keeps the interpreter's lock for a product with so small a result, but not for a stack of them.
     whole = rows - rows % _STACKED_RUN
     runs = columns[:, :whole].reshape(width, -1, _STACKED_RUN).transpose(1, 0, 2)
-    total: Floats = np.matmul(runs, runs.transpose(0, 2, 1)).sum(axis=0)
+    total = _gram_of_runs(runs)
     return total if whole == rows else total + gram(columns[:, whole:])
+
+
+def _gram_of_runs(runs: Floats) -> Floats:
+    """The sum of `run @ run.T`."""
+    width = runs.shape[1]
+    if not has_small_matrix_kernels():
+        total: Floats = (runs @ runs.mT).sum(axis=0)
+        return total
+    # NumPy gives a matrix times its own transpose to the symmetric routine, which has no such kernel and takes three
+    # times as long. Leaving out the first row makes it a general product.
+    total = np.empty((width, width))
+    total[1:] = (runs[:, 1:] @ runs.mT).sum(axis=0)
+    total[0, 0], total[0, 1:] = np.vecdot(runs[:, 0], runs[:, 0]).sum(), total[1:, 0]
+    symmetric: Floats = np.maximum(total, total.T)  # the two halves may be rounded differently
+    return symmetric
 
 
 @overload

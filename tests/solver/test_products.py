@@ -1,0 +1,30 @@
+"""The cross-products of long, narrow columns, by either kind of BLAS kernel."""
+
+import numpy as np
+import pytest
+
+from linmod.solver import products
+
+
+@pytest.fixture(autouse=True, params=[False, True], ids=["packing", "small kernels"])
+def kernels(request, monkeypatch):
+    monkeypatch.setattr(products, "has_small_matrix_kernels", lambda: request.param)
+
+
+@pytest.mark.parametrize("width", [1, 2, 7, 22])
+@pytest.mark.parametrize("rows", [2048, 5001])
+def test_whole_numbers_give_exact_products(width, rows):
+    whole = np.random.default_rng(0).integers(-1000, 1000, (width, rows))
+    np.testing.assert_array_equal(products.gram(whole.astype(float)), whole @ whole.T)
+
+
+def test_products_are_symmetric_to_the_bit():
+    found = products.gram(np.random.default_rng(0).normal(size=(15, 5001)))
+    np.testing.assert_array_equal(found, found.T)
+
+
+@pytest.mark.parametrize("column", [0, 2])
+def test_a_missing_value_shows_on_the_diagonal(column):
+    columns = np.ones((3, 4096))
+    columns[column, 9] = np.nan
+    assert np.isnan(products.gram(columns).diagonal()).tolist() == [each == column for each in range(3)]

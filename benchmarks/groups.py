@@ -26,8 +26,7 @@ class Wide:
         y = columns["y.double"]
         columns |= {f"y{j}.double": y * rng.normal() + rng.normal(size=len(y)) for j in range(self.responses)}
         if self.groups:
-            groups = self.groups * len(y) // self.shape.rows
-            columns["site.integer"] = rng.permutation(len(y)) % groups
+            columns["site.integer"] = rng.permutation(len(y)) % self.groups
         return columns
 
 
@@ -45,10 +44,17 @@ def _responses(count: int) -> dict[str, Contender]:
     return {"linmod": with_linmod, "NumPy": with_numpy}
 
 
+def _full_groups(frame: pl.DataFrame) -> pl.DataFrame:
+    """The whole data is unchanged. A part of it gets fewer groups, since polars-ds fails on one with too few rows."""
+    return frame.with_columns(pl.col("site") % (frame.height // 100))
+
+
 def _groups(se: str) -> dict[str, Contender]:
     """polars-ds always gives classical errors here, so the first group's slopes are compared."""
 
     def with_linmod(frame: pl.DataFrame) -> Work:
+        frame = _full_groups(frame)
+
         def run(_):
             models = linmod.lm_by(f"y ~ {_RIGHT}", frame, "site", se=se)
             return models.tidy(), models.glance()
@@ -58,6 +64,7 @@ def _groups(se: str) -> dict[str, Contender]:
     def with_polars_ds(frame: pl.DataFrame) -> Work:
         import polars_ds
 
+        frame = _full_groups(frame)
         report = polars_ds.lin_reg_report(*_PREDICTORS, target="y", add_bias=True).alias("report")
         return Work(
             lambda _: frame.group_by("site").agg(report),

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 from itertools import combinations_with_replacement, pairwise
+from typing import Any
 
 import numpy as np
 
@@ -118,7 +119,8 @@ def _estimate_run(
     starts, sizes, plan = bounds[:-1], np.diff(bounds), plan_of(schema)
     is_fit = relearn(specification, schema.builder, frame, bounds)
     centres = _centres(plan, frame, bounds)
-    block = Basis(plan, list(centres.repeat(sizes, axis=1))).block(frame)  # each row has its group's centres
+    by_row: Any = centres.repeat(sizes, axis=1)  # each row has its group's centres
+    block = Basis(plan, by_row).block(frame)
     has_level = _levels_present(schema, block.codes, frame.used, sizes)
     columns = rounded(block.all_dense().dense if schema.codings or not schema.terms.intercept else block.dense)
     if len(columns) != plan.cell_sums.size:  # a column is repeated, so every group has an aliased one

@@ -64,10 +64,10 @@ class Inputs:
         return ((base_column, power),)
 
     def _position(self, label: str, node: Node) -> int:
-        if node not in self._positions:
-            self._positions[node] = len(self.expressions)
+        position = self._positions.setdefault(node, len(self.expressions))
+        if position == len(self.expressions):
             self.expressions.append(Variable(label, node))
-        return self._positions[node]
+        return position
 
 
 def inputs_of(variable: Numeric | Categorical) -> list[int]:

@@ -196,7 +196,8 @@ class Margins:
             points, exists = self._points(section, sorted(variables), direction)
             averages = fit.functions_over(points, section.weights, section.groups, section.size)
             parts.append((terms, averages, section.cells))
-            cell_exists &= ~np.isin(section.cells, section.groups[~exists])
+            if not exists.all():
+                cell_exists &= ~np.isin(section.cells, section.groups[~exists])
         return LinearFunctions.sum_of_terms(fit.schema, grid.size, direction is None, parts), cell_exists
 
     def _points(self, section: Section, variables: Sequence[int], direction: Direction | None) -> tuple[Points, Mask]:

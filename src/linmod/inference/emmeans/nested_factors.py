@@ -33,6 +33,7 @@ def level_count(column: FactorSummary | NumericSummary) -> int:
     return 2 if column.two_valued else 0
 
 
+@OncePerFit
 def term_sources(fit: Fit) -> list[_Columns]:
     """The data's columns behind each term."""
     variables = fit.specification.variables

@@ -38,7 +38,7 @@ class Values:
         """A factor's levels, both values of a covariate that has two, and otherwise the mean."""
         if isinstance(described, FactorSummary):
             return cls(described.values, np.array(described.levels, object), np.arange(len(described.levels)))
-        return cls.chosen(described, [described.min, described.max] if described.two_valued else described.mean)
+        return cls._of_numbers(described, [described.min, described.max] if described.two_valued else [described.mean])
 
     @classmethod
     def chosen(cls, described: NumericSummary | FactorSummary, given: Any) -> Values:
@@ -47,8 +47,12 @@ class Values:
         if isinstance(described, FactorSummary):
             codes = np.array(list(dict.fromkeys(described.positions(given).tolist())))
             return cls(gather(described.values, codes), np.array(described.levels, object)[codes], codes)
-        numbers = np.array(list(dict.fromkeys(described.numbers(given).tolist())))
-        if not np.isfinite(numbers).all():
+        return cls._of_numbers(described, described.numbers(given).tolist())
+
+    @classmethod
+    def _of_numbers(cls, described: NumericSummary, given: list[float]) -> Values:
+        numbers = np.array(list(dict.fromkeys(given)), np.float64)
+        if not all(map(math.isfinite, given)):
             raise LinmodError(f"{described.name} cannot be set to a missing or infinite value.")
         as_levels = described.two_valued and {*numbers.tolist()} <= {described.min, described.max}
         return cls(

@@ -152,8 +152,8 @@ class ResponseFits:
     def _of_responses(self, sources: Iterable[Source], fewest: int) -> list[Estimates]:
         """From a factorisation for each of `sources`, which are the groups in order."""
         left, kinds = self.left, self._source.kinds
-        columns: dict[int, str] = {
-            index: column
+        columns = {
+            index: str(column)
             for index, column in enumerate(left.columns)
             if column and column not in self._named and type(kind := kinds.get(column)) is str and kind in _PLAIN_KINDS
         }

@@ -66,8 +66,7 @@ def vouched_estimates(
         wald, is_regular = _wald(covariance, solutions.effects, intercept, variance)
         easy &= is_regular
     notes = (kind.note,) if kind else ()
-    columns: tuple[Any, ...]
-    columns = (solutions.coefficients, errors, explained, wald, solutions.rss, solutions.nobs, log_weights)
+    columns: list[Any] = [solutions.coefficients, errors, explained, wald, solutions.rss, solutions.nobs, log_weights]
     return Estimates(schema.names, bool(intercept), notes, numbers[easy], *(column[easy] for column in columns))
 
 

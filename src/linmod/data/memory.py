@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -158,7 +159,8 @@ class MemorySource(Source):
         width = len(self.stored)
         if self.rows * width <= _BATCH_CELLS:
             return BATCH_ROWS
-        return min(BATCH_ROWS, max(min(2 * _BATCH_CELLS // width, -(-self.rows // 2)), _LEAST_BATCH_ROWS))
+        pairs = math.ceil(self.rows * width / (4 * _BATCH_CELLS))  # of equal batches, so that threads finish together
+        return min(BATCH_ROWS, max(math.ceil(self.rows / (2 * pairs)), _LEAST_BATCH_ROWS))
 
     def _whole(self) -> Batch:
         if self.checksums or LazyColumn in map(type, self.stored.values()):

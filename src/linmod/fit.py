@@ -29,7 +29,8 @@ from linmod.fitting import estimability
 from linmod.fitting.absorbed import limits
 from linmod.fitting.absorbed.level_estimates import LevelEstimates, level_estimates
 from linmod.fitting.absorbed.within_fit import estimate_within
-from linmod.fitting.cross_products import Counts
+from linmod.fitting.cells import Cells
+from linmod.fitting.cross_products import Counts, accumulate
 from linmod.fitting.estimation import Estimation, estimate
 from linmod.fitting.linear_functions import LinearFunctions
 from linmod.fitting.restrictions import Linear, Restrictions, restrictions
@@ -61,7 +62,9 @@ class Fit:
     cache: dict[OncePerFit[Any], object] = field(default_factory=dict)  # a changed copy of a fit needs an empty one
 
     @classmethod
-    def of(cls, result: Estimation, options: Options, dataset: Dataset, source: Source) -> Fit:
+    def of(
+        cls, result: Estimation, options: Options, dataset: Dataset, source: Source, cells: Cells | None = None
+    ) -> Fit:
         """Finish an estimate that was made from `source`, a selection from `dataset`."""
         fit = cls(*result, Covariance.classical(result.solution), options, dataset.name, dataset, source)
         if accuracy.is_doubtful(fit.solution):
@@ -72,7 +75,7 @@ class Fit:
                 )
             warn(fit.notes[0])
         if kind_of(options).robust:
-            fit.covariance = estimate_covariance(fit.rows("Robust errors"))
+            fit.covariance = estimate_covariance(fit.rows("Robust errors"), cells)
         return fit
 
     # The model and its counts
@@ -330,4 +333,7 @@ def fit_model(formula: str, dataset: Dataset, options: Options) -> Fit:
     # Only a boundary that the user chose can leave fitted rows outside.
     if bounded := [each.node for each in basis.schema.specification.variables if "Boundary" in each.label]:
         warn_beyond_boundary(bounded, source)
-    return Fit.of(estimate_model(basis, source), options, dataset, source)
+    if specification.absorbed:
+        return Fit.of(estimate_within(basis, source), options, dataset, source)
+    sums = accumulate(basis, source)
+    return Fit.of(estimate(basis, source, sums), options, dataset, source, Cells.of(basis, sums))

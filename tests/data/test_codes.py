@@ -62,3 +62,28 @@ def test_numbers_are_coded_exactly(values):
 def test_nan_has_no_code():
     distinct, positions = codes.encode_present(np.array([4.0, np.nan, 2.0]))
     assert (distinct, positions.tolist()) == ([2, 4], [1, -1, 0])
+
+
+@pytest.mark.parametrize("others", [0, 50, 50_000])
+def test_a_categorical_is_encoded_alike_however_its_categories_are_numbered(others):
+    """The checksums rely on it, since the threads that read a file number the categories in any order."""
+    values = ["b", None, "c", ""] * 1500 + ["a"]
+    for first in (["a", "b", "c"], ["c", "", "a"]):
+        earlier = pl.Series([*map(str, range(others)), *first], dtype=pl.Categorical(pl.Categories.random()))
+        factor = codes.encode_series(pl.Series(values, dtype=earlier.dtype))
+        assert factor.levels == ("a", "b", "c")
+        assert factor.codes.tolist() == [1, -1, 2, -1] * 1500 + [0]
+
+
+@pytest.mark.parametrize("rows", [400, 5000, 70_000])
+def test_strings_and_categoricals_give_the_same_codes(rows):
+    """A query's first pass may read strings, and a later one codes, which must meet the same checksums."""
+    text = pl.Series([f"level {code}" for code in np.random.default_rng(0).zipf(2, rows)])
+    first, second = map(codes.encode_series, (text, text.cast(codes.private_categorical())))
+    assert first.levels == second.levels
+    np.testing.assert_array_equal(first.codes, second.codes)
+
+
+def test_only_text_whose_levels_stop_coming_is_read_as_codes():
+    assert codes.has_few_levels(pl.Series(np.random.default_rng(0).integers(200, size=9000)).cast(pl.String))
+    assert not codes.has_few_levels(pl.Series(np.arange(9000) // 20).cast(pl.String))

@@ -79,6 +79,6 @@ def test_bad_input_is_an_error(formula, responses, message):
 @pytest.mark.usefixtures("streaming")
 def test_all_the_responses_take_the_scans_of_one():
     alone, together = Counted(DATA), Counted(DATA)
-    lm("y ~ poly(z, 2) + h", alone, se="HC1")
+    lm_many("~ poly(z, 2) + h", alone, responses=["y"], se="HC1")
     lm_many("~ poly(z, 2) + h", together, responses=["y", "v", "y 2", "w"], se="HC1")
-    assert together.scans == alone.scans
+    assert together.scans == alone.scans == 4  # for poly, the levels, the cross-products and the sandwich

@@ -58,7 +58,8 @@ class _Placement(NamedTuple):
 class CellSums:
     """The plan of a model's dense and expanded columns, and of the sums by cell that a pass must take."""
 
-    def __init__(self, centring: Centring, codings: Mapping[int, Coding]) -> None:
+    def __init__(self, centring: Centring, codings: Mapping[int, Coding], with_squares: bool = False) -> None:
+        """`with_squares` asks for the response's sum of squares in each cell, in a model of a few factors alone."""
         self.codings = codings
         self.size = len(centring.degrees)  # the number of working columns
         subterm_products = _subterm_products(centring)
@@ -76,7 +77,10 @@ class CellSums:
             start = indicators[factors, dense].start if factors else dense
             self._placements.append(_Placement(subterm.crossing, subterm.columns, start))
         self.indicators = list(indicators.values())
-        self.by_cell = self._plan_sums()
+        factors = tuple(sorted(codings))
+        is_tabular = with_squares and len(self.products) == 2 and 1 < self.cell_count(factors) <= _MOST_CELLS_TO_SHARE
+        self.has_squares = is_tabular  # if so, the sums by cell are one table: the counts, sums and sums of squares
+        self.by_cell = {factors: [(0, 0), (0, 1), (1, 1)]} if is_tabular else self._plan_sums()
         self._selection = self._select() if all(c.contrast == "treatment" for c in codings.values()) else None
         self._is_identity = self._selection is not None and self._selection.tolist() == list(range(self.width))
 
@@ -90,6 +94,8 @@ class CellSums:
 
     def working_columns(self, dense: Reals, codes: Mapping[int, Integers]) -> Reals:
         """The working columns of some rows, from their dense columns and their factors' codes."""
+        if self._is_identity:
+            return dense
         if self._selection is not None and self._selection.tolist() == list(range(1, len(dense))):
             return dense[1:]
         columns = like(dense, np.empty((self.size, dense.shape[1])))

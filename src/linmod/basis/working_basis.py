@@ -43,7 +43,8 @@ class _Shape:
         numerics = tuple(each.monomials if isinstance(each, Numeric) else None for each in schema.variables)
         crossed = tuple(tuple(term.variables) for term in terms.terms)
         responses, codings = len(schema.specification.responses), tuple(schema.codings.items())
-        self._key = terms.intercept, crossed, numerics, codings, responses, bool(terms.absorbed)
+        self.with_squares = _squares_give_errors(schema)
+        self._key = terms.intercept, crossed, numerics, codings, responses, bool(terms.absorbed), self.with_squares
 
     def __hash__(self) -> int:
         return hash(self._key)
@@ -56,7 +57,7 @@ class _Shape:
 def _centring_and_sums(shape: _Shape) -> tuple[Centring, CellSums]:
     schema = shape.schema
     centring = Centring(subterms_of(schema), schema.codings, bool(schema.terms.absorbed))
-    return centring, CellSums(centring, schema.codings)
+    return centring, CellSums(centring, schema.codings, shape.with_squares)
 
 
 class BasisPlan:
@@ -74,6 +75,13 @@ class BasisPlan:
         """The values of every base column in these rows: the responses less their offset, then the predictors."""
         responses = frame.responses if frame.offset is None else [each - frame.offset for each in frame.responses]
         return [*responses, *map(frame.base_column, self.centring.base_columns[self.responses :])]
+
+
+def _squares_give_errors(schema: Schema) -> bool:
+    """Whether robust errors are wanted in which each row counts through its squared residual alone."""
+    specification, options = schema.specification, schema.options
+    is_plain = not (specification.weights or specification.frequency or specification.absorbed or options.cluster)
+    return is_plain and options.se in ("HC0", "HC1", "HC2", "HC3")
 
 
 plan_of = lru_cache(maxsize=16)(BasisPlan)
@@ -117,7 +125,12 @@ class Basis:
     @classmethod
     def learn(cls, specification: Specification, source: Source) -> Basis:
         """Learn the schema from all the rows, and the centres and scales from a sample of them."""
-        plan = plan_of(Schema.learn(specification, source))
+        return cls.for_schema(Schema.learn(specification, source), source)
+
+    @classmethod
+    def for_schema(cls, schema: Schema, source: Source) -> Basis:
+        """The basis of a known schema, with centres and scales from a sample of the rows."""
+        plan = plan_of(schema)
         sample = np.array(plan.base_values(plan.schema.builder.frame(source.sample(), False)), np.float64)
         sample.sort()
         rows, responses = sample.shape[1], plan.responses

@@ -7,8 +7,10 @@ from collections.abc import Callable, Mapping
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
+from linmod.arrays import Numbers
 from linmod.data.batch import Batch, Column, Factor, Kind
 from linmod.data.hashing import keys_of, lasting_keys_of, mixed
+from linmod.data.text_levels import MOST_PLAIN_LEVELS
 from linmod.errors import data_changed
 
 _NOISY_BITS = 28  # of a float's 52
@@ -27,12 +29,7 @@ class Checksums:
 
     def check(self, start: int, stop: int, column: Column) -> None:
         """Record these rows if they are new, and otherwise raise unless they are as recorded."""
-        # A factor's codes depend on how its reader cut the data, so the labels are hashed.
-        if isinstance(column, Factor):  # Only text needs the quick keys, for which Polars would be imported.
-            values = keys_of(column) if column.order == "text" else lasting_keys_of(column)
-        else:
-            values = np.ascontiguousarray(column)
-        found = xxh3_64_intdigest(values.data)
+        found = _factor_hash(column) if isinstance(column, Factor) else _hash(column)
         if self._hashes.setdefault((start, stop), found) != found:
             raise data_changed()
 
@@ -40,6 +37,18 @@ class Checksums:
         """Read every recorded span again, and check it."""
         for start, stop in list(self._hashes):
             self.check(start, stop, read(slice(start, stop)))
+
+
+def _hash(values: Numbers, seed: int = 0) -> int:
+    return xxh3_64_intdigest(np.ascontiguousarray(values).data, seed)
+
+
+def _factor_hash(factor: Factor) -> int:
+    """The same rows are always given the same codes and levels, so a short dictionary is hashed once, not by row."""
+    if len(factor.levels) <= MOST_PLAIN_LEVELS:
+        return _hash(factor.codes, xxh3_64_intdigest(ascii(tuple(factor.levels)).encode()))
+    # Only text needs the quick keys, for which Polars would be imported.
+    return _hash(keys_of(factor) if factor.order == "text" else lasting_keys_of(factor))
 
 
 def unordered_checksum(batch: Batch, kinds: Mapping[str, Kind]) -> int:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Collection, Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 
 FEW_ROWS = 512  # up to here a Python dict beats the overhead of calls to Polars
 _BLOCK_ROWS = 1 << 16
+_CACHED_ROWS = 1 << 15
 _SCOUTED_ROWS = 1 << 12
+_ROWS_PER_NEW_LEVEL = 512
 _SLOTS = 1 << 16
 _WIDEST_RANGE = 8  # times the number of values; beyond it, sorting them is cheaper than a table of their range
 
@@ -93,7 +95,7 @@ def encode_list(values: Collection[str | None]) -> Factor:
 
 
 def encode_series(series: pl.Series) -> Factor:
-    """Polars' strings or categoricals as a factor."""
+    """Polars' strings or categoricals as a factor. Both give the same codes, unless the levels are very many."""
     if len(series) <= FEW_ROWS:
         return encode_list(series.to_list())
     if type(series.dtype).__name__ == "Categorical":
@@ -131,28 +133,69 @@ def _encode_by_guessing(series: pl.Series, common: tuple[str, ...]) -> Factor:
     rest = _encode_exactly(functools.reduce(pl.Series.append, texts))
     index = dict(zip(dict.fromkeys(common + rest.levels), itertools.count()))
     codes[np.concatenate(rows)] = recode(rest.codes, map(index.__getitem__, rest.levels))
-    return Factor(codes, tuple(index))
+    factor = Factor(codes, tuple(index))
+    return _in_sorted_order(factor) if len(index) <= MOST_PLAIN_LEVELS else factor
+
+
+def _in_sorted_order(factor: Factor) -> Factor:
+    levels = tuple(sorted(factor.levels))
+    index = dict(zip(levels, itertools.count()))
+    return Factor(recode(factor.codes, map(index.__getitem__, factor.levels)), levels)
 
 
 def _slots(series: pl.Series) -> Integers:
     return series.hash().to_numpy().view(np.int64) & (_SLOTS - 1)
 
 
-def _encode_exactly(series: pl.Series) -> Factor:
+def has_few_levels(text: pl.Series) -> bool:
+    """Whether new levels soon stop coming. A reader's dictionary lasts for a whole pass, so IDs are kept out of it."""
+    cells = text.head(_SCOUTED_ROWS).to_list()
+    return len(set(cells).difference(cells[: len(cells) // 2])) <= len(cells) // _ROWS_PER_NEW_LEVEL
+
+
+def private_categorical() -> pl.Categorical:
+    """A type with categories of its own, which go when its series do. The global ones would keep every level."""
     import polars as pl
 
-    # Categories of its own, which go when the series does: the global ones would keep every level.
-    return _encode_categorical(series.cast(pl.Categorical(pl.Categories.random())))
+    return pl.Categorical(pl.Categories.random())
+
+
+def _encode_exactly(series: pl.Series) -> Factor:
+    return _encode_categorical(series.cast(private_categorical()))
 
 
 def _encode_categorical(series: pl.Series) -> Factor:
-    """The categories may be shared with other columns, so only those that occur become levels."""
-    present = series.unique(maintain_order=True).drop_nulls()
-    names = encode_list(present.to_list()) if len(present) <= MOST_PLAIN_LEVELS else _encode_distinct(present)
-    ids = present.to_physical().to_numpy()
-    table = np.full(int(ids.max(initial=0)) + 2, -1, np.int32)
-    table[ids] = names.codes
-    return Factor(table[physical_codes(series)], names.levels)
+    """The result depends on the values alone, for the categories may be shared, and numbered by racing threads."""
+    ids = physical_codes(series)
+    size = int(ids.max(initial=-1)) + 1
+    present = codes_in_use(ids, size) if size <= _WIDEST_RANGE * len(ids) else np.setdiff1d(ids, [-1])
+    if len(present) <= MOST_PLAIN_LEVELS:
+        categories: Any = cast("pl.Categorical", series.dtype).categories
+        names = _in_sorted_order(encode_list([categories[code] for code in present.tolist()]))
+    else:
+        distinct = series.unique(maintain_order=True).drop_nulls()
+        present, names = physical_codes(distinct), _encode_distinct(distinct)
+    table = np.empty(size + 1, np.int32)
+    table[present], table[-1] = names.codes, -1
+    return Factor(_looked_up(table, ids), names.levels)
+
+
+def codes_in_use(codes: Integers, size: int) -> Integers:
+    """Which of `size` codes occur, in ascending order. The first rows often have them all, and then settle it."""
+    is_present = np.zeros(size + 1, bool)  # the last entry takes the code -1
+    is_present[codes[:_SCOUTED_ROWS]] = True
+    if len(codes) > _SCOUTED_ROWS and not is_present[:-1].all():
+        is_present[codes] = True
+    return is_present[:-1].nonzero()[0]
+
+
+def _looked_up(table: Integers, codes: Integers) -> Integers:
+    """`table[codes]`, in runs: NumPy first widens the codes, and a short copy stays in the processor's cache."""
+    result = np.empty(len(codes), table.dtype)
+    for start in range(0, len(codes), _CACHED_ROWS):
+        run = slice(start, start + _CACHED_ROWS)
+        table.take(codes[run], out=result[run], mode="wrap")
+    return result
 
 
 def _encode_distinct(categories: pl.Series) -> Factor:
@@ -167,7 +210,8 @@ def _encode_distinct(categories: pl.Series) -> Factor:
 
 def physical_codes(series: pl.Series) -> Integers:
     """The integers under a series, with -1 for null."""
-    return fill_codes(series.to_physical().to_numpy())
+    codes = series.to_physical().to_numpy()
+    return codes.view(np.int32) if codes.dtype == np.uint32 else fill_codes(codes)
 
 
 def fill_codes(codes: np.ndarray[Any, Any]) -> Integers:
@@ -177,7 +221,7 @@ def fill_codes(codes: np.ndarray[Any, Any]) -> Integers:
 
 def recode(codes: Integers, new_codes: Iterable[int]) -> Integers:
     """Replace each code by its entry in `new_codes`; -1 stays."""
-    return np.array([*new_codes, -1], np.int32)[codes]
+    return _looked_up(np.array([*new_codes, -1], np.int32), codes)
 
 
 def declare(codes: Integers, categories: Iterable[object], ordered: bool) -> Factor:

@@ -46,6 +46,9 @@ class Derived(Source):
     def sample(self) -> Batch:
         return self._change(self._source.sample())
 
+    def head(self) -> Batch:
+        return self._change(self._source.head())
+
     def annotate(self, function: Callable[[Batch], Floats], names: Sequence[str]) -> Any:
         return self._source.annotate(partial(_after, self._change, function), names)
 

@@ -148,6 +148,9 @@ class MemorySource(Source):
         runs, rows = _sample_runs(self.rows)
         return Batch({name: _sample_of(stored, runs, rows) for name, stored in self.stored.items()}, len(rows), None)
 
+    def head(self) -> Batch:
+        return self.batch(0, min(self._height(), self.rows))
+
     def narrowed(self, names: Collection[str]) -> MemorySource:
         """The same rows with only these columns."""
         kinds = {name: kind for name, kind in self.kinds.items() if name in names}

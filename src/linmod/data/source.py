@@ -49,6 +49,10 @@ class Source(ABC):
     def sample(self) -> Batch:
         """A hundred or so rows that are cheap to get: spread over the data if it is in memory, else the first."""
 
+    def head(self) -> Batch:
+        """Some of the rows, for a guess at the rest: the first batch if that is cheap to get, or else the sample."""
+        return self.sample()
+
     def annotate(self, function: Callable[[Batch], Floats], names: Sequence[str]) -> Any:
         """For a remote source: the user's frame, still lazy, with a further column for each row of the results."""
         raise NotImplementedError

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping
 from contextlib import closing
 from typing import TYPE_CHECKING, TypeVar
 
@@ -29,7 +29,8 @@ class StreamSource(Source):
     """Each call of `frames` starts a pass, and gives frames with the columns in `kinds`.
 
     The source pickles if `frames` does. An Enum whose kind is "ordered" is an ordered factor. Data that fits in one
-    batch is read only once. Each batch is checked against the `checksums` of earlier passes.
+    batch is read only once. Each batch is checked against the `checksums` of earlier passes. The `parsed` columns
+    were read from text, in which "-0" is 0.0 or -0.0 by whether the column is known to have decimals yet.
     """
 
     def __init__(
@@ -39,11 +40,13 @@ class StreamSource(Source):
         rows: int | None = None,
         checksums: Mapping[str, Checksums] | None = None,
         height: int | None = None,
+        parsed: Collection[str] = (),
     ) -> None:
         self._frames = frames
         self.kinds = kinds
         self.rows = rows
         self._checksums = {name: Checksums() for name in kinds} if checksums is None else checksums
+        self._parsed = parsed
         self._height = height or batch_height(len(kinds))
         self._first: Batch | None = None  # the first rows
         self._whole: Batch | None = None  # all of them, if they fit in a batch
@@ -62,11 +65,16 @@ class StreamSource(Source):
 
     def sample(self) -> Batch:
         if self._first is None:
-            with closing(self._even_frames()) as frames:
-                start, frame = next(frames)
-            self._batch(start, frame)
+            self.head()
         assert self._first is not None
         return self._first
+
+    def head(self) -> Batch:
+        if self._whole is not None:
+            return self._whole
+        with closing(self._even_frames()) as frames:
+            start, frame = next(frames)
+        return self._batch(start, frame)
 
     def _even_frames(self) -> Generator[tuple[int, pl.DataFrame | None], None, None]:
         """Frames of one fixed height, each with its first row: the sums must not depend on how the reader cuts."""
@@ -104,8 +112,9 @@ class StreamSource(Source):
             batch = self._convert(frame, start)
         for name, checksums in self._checksums.items():
             column = batch.columns[name]
-            # "-0" in a file is 0.0 or -0.0, by whether the column is known to have decimals yet.
-            checksums.check(start, start + self._height, column if isinstance(column, Factor) else column + 0)
+            if name in self._parsed and not isinstance(column, Factor):
+                column = column + 0  # one zero for both
+            checksums.check(start, start + self._height, column)
         if start == 0 and self._first is None:
             if batch.rows == self.rows:
                 self._first = self._whole = batch

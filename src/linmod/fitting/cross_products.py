@@ -98,6 +98,7 @@ class CrossProducts:
         return cell_sums.working_gram(self.dense, concatenate(self.by_cell) if self.by_cell else None)
 
 
+@np.errstate(all="ignore")
 def accumulate(basis: Basis, source: Source, double_double: bool = False) -> CrossProducts:
     """The sums over all the rows, from one pass."""
     return source.reduce(partial(batch_cross_products, basis, double_double), CrossProducts.__add__)

@@ -9,6 +9,7 @@ import numpy as np
 
 from linmod.arrays import Mask
 from linmod.data.batch import Factor
+from linmod.data.codes import codes_in_use
 from linmod.functions.collation import sort_levels
 
 _NO_CODES = np.empty(0, np.intp)
@@ -24,9 +25,8 @@ class LevelsInUse:
     @classmethod
     def of(cls, factor: Factor, used: Mask | None = None) -> LevelsInUse:
         """The levels in the `used` rows, or in all. A missing value is no level."""
-        is_present = np.zeros(len(factor.levels) + 1, bool)  # the last entry takes the code -1
-        is_present[factor.codes if used is None else factor.codes[used]] = True
-        return cls.with_codes(factor, is_present[:-1].nonzero()[0].tolist())
+        codes = factor.codes if used is None else factor.codes[used]
+        return cls.with_codes(factor, codes_in_use(codes, len(factor.levels)).tolist())
 
     @classmethod
     def with_codes(cls, factor: Factor, codes: Iterable[int]) -> LevelsInUse:

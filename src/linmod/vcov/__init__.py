@@ -6,6 +6,7 @@ in `kind_of`.
 
 from __future__ import annotations
 
+from linmod.fitting.cells import Cells
 from linmod.fitting.rows import FittedRows
 from linmod.options import Options
 from linmod.vcov.classical import Classical
@@ -36,7 +37,9 @@ def kind_of(options: Options) -> CovarianceKind:
     return Classical() if options.se == "classical" else HeteroscedasticityConsistent(options.se)
 
 
-def estimate_covariance(fitted_rows: FittedRows) -> Covariance:
-    """The covariance that a fit's options ask for. A robust one takes a pass over the rows."""
+def estimate_covariance(fitted_rows: FittedRows, cells: Cells | None = None) -> Covariance:
+    """The covariance that a fit's options ask for. A robust one takes a pass over the rows, unless `cells` do."""
     kind = kind_of(fitted_rows.schema.options)
-    return Covariance.of(fitted_rows.projection.solution, kind, kind.sandwich(fitted_rows))
+    projection = fitted_rows.projection
+    sandwich = kind.sandwich_from_cells(projection, cells) if cells else None
+    return Covariance.of(projection.solution, kind, sandwich or kind.sandwich(fitted_rows))

@@ -61,7 +61,9 @@ class Clustered(CovarianceKind):
         if (fewest := min(counts)) < 2:
             column = self.columns[counts.index(fewest)]
             raise DataError(f"Clustered errors need at least two clusters, and '{column}' has one.")
-        df = solution.df_residual + nested_parameters(fitted_rows, keys_in, counts)
+        df = solution.df_residual
+        if fitted_rows.schema.terms.absorbed:
+            df += nested_parameters(fitted_rows, keys_in, counts)
         correction = fewest / (fewest - 1) * (solution.nobs - 1) / df
         sizes = listed(list(map(str, counts)))
         note = f"Standard errors: clustered by {self.cluster} (CR1), {sizes} clusters; t on {fewest - 1} DF"

@@ -7,8 +7,9 @@ from functools import partial
 from typing import Any
 
 from linmod.errors import DataError
+from linmod.fitting.cells import Cells
 from linmod.fitting.cross_products import CrossProducts
-from linmod.fitting.rows import FittedRows, Rows
+from linmod.fitting.rows import FittedRows, Projection, Rows
 from linmod.solver.double_double import DoubleDouble, combine, rounded
 from linmod.vcov.kind import CovarianceKind
 from linmod.vcov.sandwich import Sandwich, require_residuals, residual_standard_error
@@ -42,11 +43,23 @@ class HeteroscedasticityConsistent(CovarianceKind):
 
     def sandwich(self, fitted_rows: FittedRows) -> Sandwich:
         projection = fitted_rows.projection
-        solution = projection.solution
-        require_residuals(solution)
-        # The squared residuals serve as weights. In units of sigma they keep the products within float64's range.
-        unit = residual_standard_error(solution) or 1.0
-        gram = fitted_rows.reduce(partial(self._cross_products, unit)).gram(projection.cell_sums)
+        unit = _unit(projection)
+        return self._from_sums(projection, fitted_rows.reduce(partial(self._cross_products, unit)), unit)
+
+    def sandwich_from_cells(self, projection: Projection, cells: Cells) -> Sandwich | None:
+        unit = _unit(projection)
+        if (found := cells.residual_squares(projection)) is None:
+            return None
+        rows, squares = found
+        weights = squares / unit / unit
+        if power := self.leverage_power:
+            if (leverage := rows.leverage()).max() > FULL_LEVERAGE:
+                return None  # the pass over the rows names the one at fault
+            weights /= (1 - leverage) ** power
+        return self._from_sums(projection, CrossProducts(*rows.block.cross_products(weights)), unit)
+
+    def _from_sums(self, projection: Projection, sums: CrossProducts, unit: float) -> Sandwich:
+        solution, gram = projection.solution, sums.gram(projection.cell_sums)
         meat = rounded(combine(solution.working_root.T, gram) @ solution.working_root)
         meat = meat * self.correction(solution.nobs, solution.df_residual)
         return Sandwich.from_meat(solution, meat, solution.df_residual, self.note, unit)
@@ -69,3 +82,9 @@ class HeteroscedasticityConsistent(CovarianceKind):
         if not projection.double_double and isinstance(problem.gram, DoubleDouble):
             block = projection.basis.block(rows.frame, double_double=True)
         return CrossProducts(*block.cross_products(weights))
+
+
+def _unit(projection: Projection) -> float:
+    """The squared residuals serve as weights. In units of sigma they keep the products within float64's range."""
+    require_residuals(projection.solution)
+    return residual_standard_error(projection.solution) or 1.0

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 
-from linmod.fitting.rows import FittedRows
+from linmod.fitting.cells import Cells
+from linmod.fitting.rows import FittedRows, Projection
 from linmod.vcov.sandwich import Sandwich
 
 
@@ -34,3 +35,7 @@ class CovarianceKind(ABC):
     @abstractmethod
     def sandwich(self, fitted_rows: FittedRows) -> Sandwich | None:
         """The robust covariance of the effects, from the fit's rows. None means sigma squared times the identity."""
+
+    def sandwich_from_cells(self, projection: Projection, cells: Cells) -> Sandwich | None:
+        """The same as `sandwich` without reading a row, or None if the cells do not give it."""
+        return None

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linmod.arrays import Floats, Mask, Numbers
+from linmod.arrays import Floats, Integers, Mask, Numbers
 from linmod.data.codes import encode_numbers
 from linmod.fitting.rows import Rows
 from linmod.solver.double_double import rounded
 from linmod.solver.solution import Solution
 
-_LEAST_TO_POOL = 1 << 21  # numbers; pooling fewer would cost more time than their memory is worth
+_LEAST_TO_POOL = 1 << 22  # numbers; pooling fewer would cost more time than their memory is worth
 _PROBED_ROWS = 512
 _WIDEST_RANGE = 4  # times the number of keys; beyond it, sorting them is cheaper than a table of their range
 
@@ -21,10 +21,49 @@ _WIDEST_RANGE = 4  # times the number of keys; beyond it, sorting them is cheape
 class KeyedSums(NamedTuple):
     keys: Numbers
     sums: Floats  # a row for each working column but the response, and a column for each key
+    is_pooled: bool = False  # whether the keys are known to be distinct and in ascending order
 
     def on_effects(self, solution: Solution) -> Floats:
         """The sums in the orthonormal columns, to which the effects belong."""
         return solution.working_root[:-1].T @ self.sums
+
+
+class _Table(NamedTuple):
+    """Sums with a slot for every whole number in a range, so that more can be added without a search for their keys."""
+
+    least: int
+    sums: Floats
+    is_present: Mask
+
+    @classmethod
+    def of(cls, parts: list[KeyedSums], tables: list[_Table]) -> _Table | None:
+        """The total of them all, if the keys are whole numbers in a narrow range."""
+        if any(part.keys.dtype.kind != "i" for part in parts):
+            return None
+        least = min([int(part.keys.min()) for part in parts] + [table.least for table in tables])
+        stop = max([int(part.keys.max()) + 1 for part in parts] + [table.stop for table in tables])
+        keys = sum(len(part.keys) for part in parts) + sum(np.count_nonzero(table.is_present) for table in tables)
+        if stop - least > _WIDEST_RANGE * keys:
+            return None
+        sums, is_present = np.zeros((len((parts or tables)[0].sums), stop - least)), np.zeros(stop - least, bool)
+        if parts:
+            slots = np.concatenate([part.keys for part in parts], dtype=np.intp)
+            slots -= least
+            is_present[slots] = True
+            _sum_by_group(parts, slots, sums)
+        for table in tables:
+            span = slice(table.least - least, table.stop - least)
+            sums[:, span] += table.sums
+            is_present[span] |= table.is_present
+        return cls(least, sums, is_present)
+
+    @property
+    def stop(self) -> int:
+        return self.least + len(self.is_present)
+
+    def keyed(self) -> KeyedSums:
+        slots = np.flatnonzero(self.is_present)
+        return KeyedSums(slots + self.least, self.sums if self.is_present.all() else self.sums.take(slots, axis=1))
 
 
 @dataclass
@@ -35,56 +74,61 @@ class ScoreSums:
     rows however many keys there are.
     """
 
-    parts: list[KeyedSums]
+    parts: list[KeyedSums | _Table]
 
     @classmethod
     def of(cls, rows: Rows, keys: Numbers, observed: Mask | slice) -> ScoreSums:
         """The sums over one block, by a key for each row."""
         block, residuals = rows.block, rows.weighted(rows.residuals)
         if not block.cell_sums.indicators and _seldom_repeat(keys):  # so sums within the block would save nothing
-            scores = block.cell_sums.contract(rounded(block.dense) * residuals)
-            return cls([KeyedSums(keys[observed], scores[:-1, observed].copy())])
+            scores = rounded(block.all_dense().dense)[:-1, observed] * residuals[observed]
+            return cls([KeyedSums(keys[observed], scores)])
         # Other rows have no residual to add, so they can join any group.
         groups = np.zeros(len(keys), np.intp)
         distinct, groups[observed] = encode_numbers(keys[observed])
         sums = block.totals_by_group(residuals, groups, max(len(distinct), 1))
-        return cls([KeyedSums(distinct, sums[:-1, : len(distinct)])])
+        return cls([KeyedSums(distinct, sums[:-1, : len(distinct)], is_pooled=True)])
 
     def __add__(self, other: ScoreSums) -> ScoreSums:
         joined = ScoreSums(self.parts + other.parts)
-        first, *rest = (part.sums.size + part.keys.size for part in joined.parts)
+        first, *rest = (part.sums.size + part.sums.shape[1] for part in joined.parts)
         is_due = sum(rest) > max(first, _LEAST_TO_POOL) or (len(rest) > 256 and sum(rest) > first)
-        return ScoreSums([joined.totals()]) if is_due else joined
+        return ScoreSums([joined._pooled()]) if is_due else joined
 
     def totals(self) -> KeyedSums:
         """The sums for each distinct key, in ascending order."""
+        pooled = self._pooled()
+        return pooled.keyed() if isinstance(pooled, _Table) else pooled
+
+    def _pooled(self) -> KeyedSums | _Table:
         # A part without keys may come from a batch of nothing but missing values, whose type would round large keys.
-        parts = [part for part in self.parts if len(part.keys)]
-        if not parts:
+        parts = [part for part in self.parts if isinstance(part, KeyedSums) and len(part.keys)]
+        tables = [part for part in self.parts if isinstance(part, _Table)]
+        if not parts and not tables:
             return self.parts[0]
-        if all(part.keys.dtype.kind == "i" for part in parts):
-            least, greatest = min(int(part.keys.min()) for part in parts), max(int(part.keys.max()) for part in parts)
-            if greatest - least < _WIDEST_RANGE * sum(len(part.keys) for part in parts):
-                return _pool_in_table(parts, least, greatest - least + 1)
+        if len(parts) == 1 and parts[0].is_pooled and not tables:
+            return parts[0]
+        if pooled := _Table.of(parts, tables):
+            return pooled
+        parts += [table.keyed() for table in tables]
         distinct, groups = encode_numbers(np.concatenate([part.keys for part in parts]))
         totals = np.empty((len(parts[0].sums), len(distinct)))
-        for column, total in enumerate(totals):
-            total[:] = np.bincount(groups, np.concatenate([part.sums[column] for part in parts]), len(distinct))
+        _sum_by_group(parts, groups, totals)
         return KeyedSums(distinct, totals)
 
 
-def _pool_in_table(parts: list[KeyedSums], least: int, size: int) -> KeyedSums:
-    totals, present = np.zeros((len(parts[0].sums), size)), np.zeros(size, bool)
-    for keys, sums in parts:
-        slots = np.subtract(keys, least, dtype=np.intp)
-        present[slots] = True
-        for total, values in zip(totals, sums, strict=True):
-            np.add.at(total, slots, values)
-    return KeyedSums(np.flatnonzero(present) + least, totals if present.all() else totals.compress(present, axis=1))
+def _sum_by_group(parts: list[KeyedSums], groups: Integers, totals: Floats) -> None:
+    """Write the parts' sums into `totals`, given the group of each of their keys in turn."""
+    values = np.empty(len(groups))
+    for column, total in enumerate(totals):
+        np.concatenate([part.sums[column] for part in parts], out=values)
+        total[:] = np.bincount(groups, values, len(total))
 
 
 def _seldom_repeat(keys: Numbers) -> bool:
-    return len(np.unique(keys[:_PROBED_ROWS])) > 0.98 * _PROBED_ROWS
+    return len(keys) >= _PROBED_ROWS and bool(
+        np.count_nonzero(np.diff(np.sort(keys[:_PROBED_ROWS]))) > 0.98 * _PROBED_ROWS
+    )
 
 
 def observed_in(rows: Rows) -> Mask | slice:

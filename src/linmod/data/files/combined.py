@@ -44,6 +44,7 @@ class CombinedTable(RawTable):
         if all(table.rows is not None for table in tables):
             self.rows = sum(table.rows or 0 for table in tables)
         self.small = all(table.small for table in tables) and (self.rows or 0) * len(self.schema) <= SMALL_CELLS
+        self.has_dictionaries = all(table.has_dictionaries for table in tables)
         self._starts = [0]  # the first row of each part, as far as any pass has come
 
     def omissions(self) -> Sequence[str]:
@@ -90,28 +91,36 @@ class CombinedTable(RawTable):
         return pl.String()
 
     def _read(self, columns: Sequence[str], numbers: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+        return self.read_coded(columns, numbers, {})
+
+    def read_coded(
+        self, columns: Sequence[str], numbers: Mapping[str, str], coded: Mapping[str, pl.Categorical]
+    ) -> Iterator[pl.DataFrame]:
+        dtypes = {**self.schema, **coded}
         rows = 0
         for index, (table, keys) in enumerate(self._parts):
             self._starts[index : index + 1] = [rows]
             stored = [name for name in columns if name not in keys] or list(table.schema)[:1]
-            for block in table.blocks(stored, numbers):
+            for block in table.read_coded(stored, numbers, coded) if coded else table.blocks(stored, numbers):
                 rows += block.height
-                yield pl.DataFrame([self._column(name, block, keys, name in numbers) for name in columns])
+                yield pl.DataFrame([self._column(name, dtypes[name], block, keys, name in numbers) for name in columns])
 
-    def _column(self, name: str, block: pl.DataFrame, keys: Mapping[str, str | None], number: bool) -> pl.Series:
+    def _column(
+        self, name: str, dtype: pl.DataType, block: pl.DataFrame, keys: Mapping[str, str | None], number: bool
+    ) -> pl.Series:
         if name in keys:
-            return pl.Series(name, [keys[name]], pl.String).cast(self.schema[name]).new_from_index(0, block.height)
+            return pl.Series(name, [keys[name]], pl.String).cast(dtype).new_from_index(0, block.height)
         column = block.get_column(name)
         if name in self.problems and (column.dtype.is_nested() or column.dtype in (pl.Duration, pl.Binary)):
             return pl.Series(name, [None if value is None else str(value) for value in column.to_list()], pl.String)
-        return column if number and column.dtype == pl.Float64 else column.cast(self.schema[name])
+        return column if number and column.dtype == pl.Float64 else column.cast(dtype)
 
     def _read_head(self, columns: Sequence[str]) -> dict[str, pl.Series]:
         cells = {name: pl.Series(name, dtype=self.schema[name]) for name in columns}
         for table, keys in self._parts:
             wanted = [name for name in columns if name not in keys and len(cells[name]) < HEAD_ROWS]
             for name, column in (table.head(wanted) if wanted else {}).items():
-                cells[name].append(self._column(name, column.to_frame(), {}, False))
+                cells[name].append(self._column(name, self.schema[name], column.to_frame(), {}, False))
             for name in keys.keys() & cells.keys():
                 cells[name].append(pl.Series([keys[name]], dtype=pl.String).cast(self.schema[name]))
         return cells

@@ -16,6 +16,7 @@ import polars as pl
 
 from linmod.data.batch import Batch, Factor
 from linmod.data.cell_rules import or_as_factor, quoted
+from linmod.data.codes import has_few_levels
 from linmod.data.files.cells.parsers import AmountParser, CellParser, tidy_factor
 from linmod.data.files.cells.typed_columns import TypedColumns
 from linmod.data.source import Source
@@ -31,20 +32,23 @@ class FileSource(Source):
     def __init__(self, columns: TypedColumns, chosen: Mapping[str, str], factors: Collection[str]) -> None:
         self._columns = columns
         self._chosen = dict(chosen)
-        self._parsers = self._first_parsers(factors)
+        texts = [column for column in dict.fromkeys(chosen.values()) if columns.is_text(column)]
+        head = columns.table.head(texts) if texts else {}
+        self._parsers = self._first_parsers(head, factors)
         self.kinds = {name: columns.kind(column, self._parsers[name]) for name, column in chosen.items()}
         self._texts = [name for name, kind in self.kinds.items() if kind == "text"]
         self._unchecked = [name for name in self._texts if name not in factors and chosen[name] not in columns.scanned]
-        self._stream = StreamSource(self._frames, self.kinds, columns.table.rows)
+        parsed = [name for name, parser in self._parsers.items() if parser]
+        rewritten = {*(chosen[name] for name in parsed), *columns.table.labels}
+        self._coded = [column for column in texts if column not in rewritten and has_few_levels(head[column])]
+        self._stream = StreamSource(self._frames, self.kinds, columns.table.rows, parsed=parsed)
         self.rows = self._stream.rows
 
-    def _first_parsers(self, factors: Collection[str]) -> dict[str, CellParser | None]:
+    def _first_parsers(self, head: Mapping[str, pl.Series], factors: Collection[str]) -> dict[str, CellParser | None]:
         columns = self._columns
-        fresh = [c for c in dict.fromkeys(self._chosen.values()) if columns.is_text(c) and c not in columns.scanned]
-        head = columns.table.head(fresh) if fresh else {}
         parsers: dict[str, CellParser | None] = {}
         for name, column in self._chosen.items():
-            if column in head:
+            if column in head and column not in columns.scanned:
                 with suppress(DataError, _Unsure):
                     parsers[name] = self._guess(head[column], name in factors)
         unsure = {name: column for name, column in self._chosen.items() if name not in parsers}
@@ -76,9 +80,8 @@ class FileSource(Source):
             if parser is None or parser.dtype != pl.Float64 or isinstance(parser, AmountParser):
                 numbers.pop(self._chosen[name], None)  # Polars cannot parse it, or it is used in two ways
         start = 0
-        for block in self._columns.blocks(
-            list(dict.fromkeys(self._chosen.values())) or list(table.schema)[:1], numbers
-        ):
+        names = list(dict.fromkeys(self._chosen.values())) or list(table.schema)[:1]
+        for block in self._columns.blocks(names, numbers, self._coded):
             values = [self._values(name, block.get_column(column), start) for name, column in self._chosen.items()]
             yield pl.DataFrame(values) if values else block
             start += block.height
@@ -143,6 +146,9 @@ class FileSource(Source):
 
     def sample(self) -> Batch:
         return self._tidy(self._stream.sample())
+
+    def head(self) -> Batch:
+        return self._tidy(self._stream.head())
 
 
 class _Unsure(Exception):

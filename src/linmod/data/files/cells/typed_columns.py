@@ -39,9 +39,11 @@ class TypedColumns:
         if fresh:
             warn(" ".join(fresh))
 
-    def blocks(self, names: Sequence[str], numbers: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+    def blocks(
+        self, names: Sequence[str], numbers: Mapping[str, str], factors: Collection[str] = ()
+    ) -> Iterator[pl.DataFrame]:
         """A pass over the table, which ends with a warning if it came upon notes below the rows."""
-        yield from self.table.blocks(names, numbers)
+        yield from self.table.blocks(names, numbers, factors)
         self._tell_omissions()
 
     def is_text(self, name: str) -> bool:

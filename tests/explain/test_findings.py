@@ -1,13 +1,14 @@
 """What an explanation finds, in data whose truth is known."""
 
 import itertools
+import json
 import re
 
 import numpy as np
 import pytest
 from support.explained import assert_rounds_to, bullets
 
-from linmod import lm
+from linmod import lm, load
 
 
 def lead(text):
@@ -203,3 +204,23 @@ def test_an_interaction_that_does_not_lead_is_still_named():
     data = {name: noise(200, seed=seed) for seed, name in enumerate("pqrs", 1)}
     data["y"] = 9 * data["p"] + 8 * data["q"] + data["r"] * data["s"] + noise(200)
     assert "and of the interaction r:s" in lead(lm("y ~ p + q + r * s", data).explain())
+
+
+@pytest.mark.parametrize("has_grid", [True, False])
+def test_a_saved_model_gives_slopes_by_level_and_nothing_that_needs_ranges(has_grid, tmp_path):
+    data = factorial(0) | {"x": (x := noise(72, seed=5))}
+    data["y"] = x * np.where(data["variety"] == "Q", -5, 2) + noise(72)
+    # A file leaves the grid out if that would reveal labels that the model does not have.
+    model = lm("y ~ x * variety" + ("" if has_grid else ' + I(block == "b1")'), data)
+    model.save(path := tmp_path / "model.json")
+    assert (json.loads(path.read_text())["predictors"] is not None) == has_grid
+    read = bullets(load(path).explain())
+    assert read["x"] == bullets(model.explain())["x"]
+    assert not read["variety"].details
+    assert "never" not in read["Intercept"].text
+
+
+def test_a_saved_factorial_is_read_as_it_was(tmp_path):
+    model = lm("y ~ block + variety * dose", factorial(-20))
+    model.save(path := tmp_path / "model.json")
+    assert bullets(load(path).explain()) == bullets(model.explain())

@@ -65,7 +65,8 @@ def unread(reader: Reader, predictor: Predictor) -> Reading:
         depends = dependence(reader, predictor)
         names = listed([each.subject for each in modifiers])
         method = "pairs()" if predictor.coding else "slopes()"
-        text = f"{depends}. It has no short reading here: {method} gives it at chosen values of {names}."
+        remedy = f"{method} gives it at chosen values of {names}" if reader.has_grid else "fit the model again for one"
+        text = f"{depends}. It has no short reading here: {remedy}."
         return Reading(Bullet(predictor.name, text), depends, strongest(reader, predictor, math.nan))
     if not has_own or not (test := reader.test((predictor,))).df:
         return Reading(Bullet(predictor.name, INSEPARABLE))

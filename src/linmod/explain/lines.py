@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 from linmod.data.labels import SECONDS_PER_DAY
+from linmod.design.predictor_values import Points
 from linmod.design.variables import Numeric
 from linmod.explain.anatomy import Predictor, name_of
 from linmod.explain.changes import Step, read_change, read_changes
@@ -12,8 +13,9 @@ from linmod.explain.document import Bullet
 from linmod.explain.evidence import Estimator
 from linmod.explain.interactions import unread
 from linmod.explain.reader import INSEPARABLE, Reader, Reading
-from linmod.explain.settings import settings_of
+from linmod.explain.settings import Setting, settings_of
 from linmod.explain.units import Logarithm, logarithm, standardised, unwrapped
+from linmod.fitting.linear_functions import LinearFunctions
 from linmod.formula import Call, Name
 from linmod.inference.emmeans.margins import Direction
 from linmod.printing.phrases import figure
@@ -41,16 +43,35 @@ def read_line(reader: Reader, line: Predictor) -> Reading:
         remark = f" The coefficient is {figure(found.interval.estimate)}." if rescaled else ""
         return read_change(reader, line, step, found, remark)
 
-    modifiers, along = reader.modifiers(line), Direction(None, line.base_columns[0][0])
-    slopes = [
-        (setting, slope)
-        for setting in settings_of(reader, line, modifiers, _MOST_SLOPES) or ()
-        if (slope := reader.functions(reader.margins(None, setting.at), along))
-    ]
+    modifiers = reader.modifiers(line)
+    slopes = _slopes(reader, line, modifiers) if reader.has_grid else _slopes_by_level(reader, line)
     if modifiers:
         return read_changes(reader, line, step, slopes)
     found = Estimator(reader, line).estimates(slopes[0][1], step.reach)[0] if slopes else None
     return read_change(reader, line, step, found) if found else unread(reader, line)
+
+
+def _slopes(reader: Reader, line: Predictor, modifiers: list[Predictor]) -> list[tuple[Setting, LinearFunctions]]:
+    along = Direction(None, line.base_columns[0][0])
+    return [
+        (setting, slope)
+        for setting in settings_of(reader, line, modifiers, _MOST_SLOPES) or ()
+        if (slope := reader.functions(reader.margins(None, setting.at), along))
+    ]
+
+
+def _slopes_by_level(reader: Reader, line: Predictor) -> list[tuple[Setting, LinearFunctions]]:
+    """What needs no reference grid, for a model that was saved without one: the slopes along a single factor."""
+    factor, *others = reader.partners(line)
+    if others or not factor.coding or len(factor.coding.levels) > _MOST_SLOPES:
+        return []
+    return [
+        (
+            Setting((f"{factor.name} is {level}",), {}),
+            reader.fit.functions_at(Points(1, {}, {factor.index: code}, {line.base_columns[0]: 1.0})),
+        )
+        for code, level in enumerate(factor.coding.levels)
+    ]
 
 
 def _is_one_input(reader: Reader, line: Predictor) -> bool:

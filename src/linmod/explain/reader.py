@@ -23,7 +23,7 @@ from linmod.formula import Name
 from linmod.functions import evaluate
 from linmod.inference.emmeans.margins import Direction, Margins
 from linmod.inference.emmeans.nested_factors import nesting
-from linmod.inference.predictors.summaries import FactorSummary, NumericSummary, summarise_predictors
+from linmod.inference.predictors.summaries import FactorSummary, NumericSummary, grid_predictors, has_grid_predictors
 from linmod.printing.phrases import figure, p_value_text
 
 MOST_DETAILS = 12
@@ -51,7 +51,7 @@ class Levels(NamedTuple):
 class Reader(Evidence):
     def __init__(self, fit: Fit, alpha: float) -> None:
         super().__init__(fit, alpha)
-        self.has_rows = fit.source is not None
+        self.has_rows, self.has_grid = fit.source is not None, has_grid_predictors(fit)
         self.base_columns = list(dict.fromkeys(column for each in self.predictors for column in each.base_columns))
         self.scale = self._scale()
         # An offset or absorbed effects leave only differences to be read.
@@ -84,16 +84,11 @@ class Reader(Evidence):
             return float(self._extent.lows[position]), float(self._extent.highs[position])
         node = self.schema.inputs[base_column[0]].node
         column = self._summaries.get(node.name) if isinstance(node, Name) else None
-        return (column.min, column.max) if isinstance(column, NumericSummary) else None
+        return (column.min, column.max) if isinstance(column, NumericSummary) and column.two_valued else None
 
     @cached_property
     def _summaries(self) -> Mapping[str, NumericSummary | FactorSummary]:
-        try:
-            return summarise_predictors(self.fit).columns
-        except LinmodError:
-            if self.has_rows:
-                raise
-            return {}  # the model was saved without them
+        return grid_predictors(self.fit).columns if self.has_grid else {}
 
     def _summary(self, predictor: Predictor) -> NumericSummary | FactorSummary | None:
         return self._summaries.get(predictor.columns[0]) if len(predictor.columns) == 1 else None
@@ -103,7 +98,7 @@ class Reader(Evidence):
         if self.schema.codings.keys() & predictor.variables:
             return None
         column = self._summary(predictor)
-        return column if isinstance(column, NumericSummary) and column.min < column.max else None
+        return column if isinstance(column, NumericSummary) and column.sd > 0 and column.min != column.max else None
 
     def levels(self, predictor: Predictor) -> Levels | None:
         """None for a predictor that has none, or whose levels are not those of one column."""

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from linmod.explain.anatomy import Predictor
-from linmod.explain.extents import Extent, Grouping, extent_by_group
+from linmod.explain.extents import Extent, extent_by_group
 from linmod.explain.reader import Reader
 from linmod.inference.predictors.summaries import NumericSummary
 from linmod.printing.phrases import listed
@@ -38,6 +38,8 @@ def settings_of(reader: Reader, subject: Predictor, modifiers: Sequence[Predicto
         return None
     # Levels are compared only at values that each of them reaches.
     compared = [subject] if reader.levels(subject) else []
+    if numbers and not reader.has_rows and (factors or compared):
+        return None  # even the mean may lie outside some group's rows
     own = None if compared else reader.column(subject)
     extents = [_extent(reader, column, [*factors, *compared]) for column in numbers]
     own_extent = own and _extent(reader, own, [*factors])
@@ -67,11 +69,12 @@ def round_within(column: NumericSummary, value: float, low: float, high: float, 
 
 
 def _extent(reader: Reader, column: NumericSummary, groups: Sequence[Predictor]) -> Extent | None:
-    """None if only the rows could tell, and the model has none."""
+    """None for a saved model, which does not hold its columns' extremes."""
+    if not reader.has_rows:
+        return None
     if not groups:
         return Extent(np.array(column.min), np.array(column.max))
-    groupings: list[Grouping] = [reader.column(each) or each.index for each in groups]
-    return extent_by_group(reader.fit, column.name, groupings) if reader.has_rows else None
+    return extent_by_group(reader.fit, column.name, [reader.column(each) or each.index for each in groups])
 
 
 def _shared_span(extent: Extent, cell: tuple[int, ...]) -> tuple[float, float]:
@@ -84,7 +87,7 @@ def _shared_span(extent: Extent, cell: tuple[int, ...]) -> tuple[float, float]:
 def _values(column: NumericSummary, extent: Extent | None, cell: tuple[int, ...]) -> list[float]:
     """The mean and a standard deviation on each side, moved inside the rows' span."""
     if extent is None:
-        return [round_within(column, column.mean, column.min, column.max)]
+        return [round_within(column, column.mean, -math.inf, math.inf)]
     low, high = _shared_span(extent, cell)
     if low > high:
         return []

@@ -215,6 +215,10 @@ class PolarsDataset(_FrameDataset):
     def __init__(self, frame: pl.DataFrame) -> None:
         super().__init__(frame, frame.columns, frame.height)
 
+    def _copy(self, frame: pl.DataFrame) -> None:
+        for name, series in zip(self.columns, frame.get_columns(), strict=True):
+            self._kept[name] = snapshot(series, copy=True)
+
     def _detach(self, frame: pl.DataFrame) -> pl.DataFrame:
         return frame.clone()
 
@@ -245,11 +249,16 @@ class PandasDataset(_FrameDataset):
         return self._kept.setdefault(column, snapshot(as_values(self._index.get_level_values(column)), copy=True))
 
     def _copy(self, frame: Any) -> Any:
-        # pandas never copies Arrow's memory, though Arrow's numbers may lie in an array that their owner writes to.
-        for position, dtype in enumerate(frame.dtypes.tolist()):
-            if type(dtype).__name__ == "ArrowDtype":
-                self._kept[self.columns[position]] = snapshot(self._values(frame, position), copy=True)
-        return frame.copy()
+        dtypes = frame.dtypes.tolist()
+        is_numeric = all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in dtypes)
+        table = np.array(frame.to_numpy().T, order="C") if is_numeric else None  # in the widest of the types
+        for name, position in self._positions.items():
+            if table is not None and dtypes[position] == table.dtype:
+                self._kept[name] = table[position], False
+            elif type(dtypes[position]).__name__ == "ArrowDtype":
+                # pandas never copies Arrow's memory, though it may lie in an array that its owner writes to.
+                self._kept[name] = snapshot(self._values(frame, position), copy=True)
+        return None if len(self._kept) == len(dtypes) else frame.copy()
 
     def _detach(self, frame: Any) -> Any:
         return frame.copy(deep=False)

@@ -45,6 +45,7 @@ nav:
       - formulas.md
       - files.md
       - comparing.md
+      - many-models.md
       - effects.md
       - means.md
       - standard-errors.md

@@ -10,6 +10,7 @@ FAMILIES = (
     "means",
     "effects",
     "checks",
+    "groups",
     "tables",
     "panels",
 )

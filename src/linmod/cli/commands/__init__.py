@@ -11,6 +11,7 @@ from linmod.cli.program import Program
 _NAMES = (
     "fit",
     "anova",
+    "manova",
     "means",
     "test",
     "estimate",

@@ -35,6 +35,7 @@ from linmod.cli.program import Subcommand
 @click.argument("formula")
 @click.option("--explain", is_flag=True, help="Also say in words what the model means.")
 @click.option("--save", metavar="MODEL.json", type=Destination(), help="Write the model to a file, for predict.")
+@click.option("--fixed-effects", is_flag=True, help="With --save: include the absorbed effects, which predict needs.")
 @click.option("--by", metavar="COLUMN,...", multiple=True, help="Fit a model to each group of rows.")
 @responses_flag
 @click.option("--adjust", metavar="METHOD", help="Adjust each term's p-values across the models: BH, holm, ...")
@@ -45,6 +46,7 @@ def fit(
     formula: str,
     explain: bool,
     save: str | None,
+    fixed_effects: bool,
     by: tuple[str, ...],
     responses: tuple[str, ...],
     adjust: str | None,
@@ -63,6 +65,8 @@ def fit(
         raise click.UsageError("--adjust is for the p-values of many models. Add --by or --responses, or drop it.")
     if by and save:
         raise click.UsageError("--save writes one model, and --by fits several. Choose a group with --subset.")
+    if fixed_effects and not save:
+        raise click.UsageError("--fixed-effects says what --save writes. Add --save MODEL.json.")
     if explain and form == "csv":
         raise click.UsageError("CSV has no place for --explain. Choose another format.")
     dataset = open_with_flags(data, flags)
@@ -76,5 +80,5 @@ def fit(
         return
     model = fit_with_flags(formula, dataset, flags)
     if save:
-        model.save(save)
+        model.save(save, fixed_effects)
     show_fit(model, form, level, explain)

@@ -20,7 +20,8 @@ _REASONS: dict[Need, str] = {
     "held-out rows": "predicts rows that are left out of the fit, whose absorbed effects ({}) may then be unknown. "
     f"Compare models by AIC or a test. {_AS_TERMS}",
     "explicit columns": f"needs a column for each level, and the effects of {{}} are absorbed. {_AS_TERMS}",
-    "effects": "needs the effects of {}, which this model was saved without. Save it with fixed_effects=True.",
+    "effects": "needs the effects of {}, which this model was saved without. "
+    "Save it with fixed_effects=True, or with --fixed-effects on the command line.",
 }
 
 

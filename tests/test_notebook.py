@@ -35,6 +35,7 @@ CELLS = [
     ("linmod.compare(m, big)", HTML, "<table"),
     ("linmod.regression_table(m, big)", HTML, "ShrubMany"),
     ("linmod.lm_by('abundance ~ WatrCont', d, 'Topo')", HTML, "Hummock"),
+    ("linmod.lm_many('cbind(abundance, SubsDens) ~ Topo', d).manova()", HTML, "Pillai"),
     ("m.check()", HTML, "<table"),
     ("m.explain()", MARKDOWN, "Hummock"),
     ("m.equation()", LATEX, "WatrCont"),

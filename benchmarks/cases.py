@@ -13,6 +13,7 @@ FAMILIES = (
     "groups",
     "tables",
     "panels",
+    "streams",
 )
 
 CASES: dict[str, Case] = {name: case for family in FAMILIES for name, case in import_module(family).CASES.items()}

@@ -32,6 +32,7 @@ from linmod.fitting.absorbed.within_fit import estimate_within
 from linmod.fitting.cells import Cells
 from linmod.fitting.cross_products import Counts, accumulate
 from linmod.fitting.estimation import Estimation, estimate
+from linmod.fitting.first_pass import first_pass
 from linmod.fitting.linear_functions import LinearFunctions
 from linmod.fitting.restrictions import Linear, Restrictions, restrictions
 from linmod.fitting.rows import FittedRows, Projection
@@ -329,11 +330,11 @@ def estimate_model(basis: Basis, source: Source) -> Estimation:
 
 def fit_model(formula: str, dataset: Dataset, options: Options) -> Fit:
     specification, source = specify(formula, dataset, options)
-    basis = Basis.learn(specification, source)
+    basis, sums = first_pass(specification, source)
     # Only a boundary that the user chose can leave fitted rows outside.
     if bounded := [each.node for each in basis.schema.specification.variables if "Boundary" in each.label]:
         warn_beyond_boundary(bounded, source)
     if specification.absorbed:
         return Fit.of(estimate_within(basis, source), options, dataset, source)
-    sums = accumulate(basis, source)
+    sums = sums or accumulate(basis, source)
     return Fit.of(estimate(basis, source, sums), options, dataset, source, Cells.of(basis, sums))

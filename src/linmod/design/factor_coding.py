@@ -25,10 +25,15 @@ _MOST_POLYNOMIAL_LEVELS = 95  # as in R
 
 def learn_codings(builder: FrameBuilder, source: Source) -> tuple[Coding, ...]:
     """A coding for each of `builder.factors`, from the levels in the rows that are used."""
-    _check_coding_options(builder)
+    check_coding_options(builder)
     if not builder.factors:
         return ()
-    found = source.reduce(partial(_levels_in_batch, builder), partial(_merge_levels, builder))
+    found = source.reduce(partial(levels_in_batch, builder), partial(merge_levels, builder))
+    return choose_codings(builder, found, source)
+
+
+def choose_codings(builder: FrameBuilder, found: list[LevelsInUse], source: Source) -> tuple[Coding, ...]:
+    """A coding for each of `builder.factors`, given the levels that were found in `source`."""
     if not all(levels.labels for levels in found):
         raise no_rows_error(builder, source)
     return tuple(map(partial(_choose_coding, builder), _factor_variables(builder), found))
@@ -38,12 +43,12 @@ def _factor_variables(builder: FrameBuilder) -> list[Variable]:
     return [builder.specification.variables[index] for index in builder.factors]
 
 
-def _levels_in_batch(builder: FrameBuilder, batch: Batch) -> list[LevelsInUse]:
+def levels_in_batch(builder: FrameBuilder, batch: Batch) -> list[LevelsInUse]:
     frame = builder.frame(batch)
     return _within_limit(builder, [LevelsInUse.of(frame.factor(each), frame.used) for each in builder.factors.values()])
 
 
-def _merge_levels(builder: FrameBuilder, left: list[LevelsInUse], right: list[LevelsInUse]) -> list[LevelsInUse]:
+def merge_levels(builder: FrameBuilder, left: list[LevelsInUse], right: list[LevelsInUse]) -> list[LevelsInUse]:
     return _within_limit(builder, list(map(operator.or_, left, right)))
 
 
@@ -139,7 +144,7 @@ def _factors_called(given: str, builder: FrameBuilder) -> list[Variable]:
     return exact or [factor for factor in factors if refers_to(given, factor)]
 
 
-def _check_coding_options(builder: FrameBuilder) -> None:
+def check_coding_options(builder: FrameBuilder) -> None:
     """Refuse a baseline or contrasts for a number, and warn of those that seem meant for a factor but miss it."""
     specification = builder.specification
     for given, _ in (*specification.options.baseline, *specification.options.contrasts):

@@ -18,6 +18,7 @@ from linmod.data.adapters.from_numpy import unusable
 from linmod.data.adapters.query_plans import repeats_its_rows
 from linmod.data.batch import Batch, Factor, Kind
 from linmod.data.checksums import Checksums
+from linmod.data.codes import has_few_levels, private_categorical
 from linmod.data.names import distinct_names, unknown_column
 from linmod.data.row_labels import index_columns
 from linmod.data.source import Dataset, Source
@@ -35,7 +36,7 @@ class _StreamDataset(Dataset):
     def select(self, columns: Mapping[str, str], factors: Collection[str] = ()) -> Source:
         kinds = {name: self._kind(column) for name, column in columns.items()}
         questioned = {name: column for name, column in columns.items() if kinds[name] == "text" and name not in factors}
-        frames = functools.partial(self._read, dict(columns))
+        frames = functools.partial(self._read_coded, dict(columns))
         return _QuestioningSource(frames, kinds, self._rows, self._checksums(columns), questioned)
 
     def _checksums(self, columns: Mapping[str, str]) -> Mapping[str, Checksums]:
@@ -61,6 +62,10 @@ class _StreamDataset(Dataset):
     @abstractmethod
     def _read(self, columns: Mapping[str, str]) -> Iterator[pl.DataFrame]:
         """One pass over the values of `columns`, named by its keys. Without any, the frames still have their rows."""
+
+    def _read_coded(self, columns: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+        """`_read`, in which text may arrive as Categorical."""
+        return self._read(columns)
 
 
 class _QuestioningSource(StreamSource):
@@ -95,6 +100,7 @@ class LazyDataset(_StreamDataset):
         self.columns = tuple(self._schema)
         self._used: dict[int, dict[str, Checksums]] = {}  # by the height of the batches, which depends on the selection
         self._counted: int | None = None
+        self._is_coded: dict[str, bool] = {}  # for each column of text that has been seen, whether to read it as codes
 
     def frames(self) -> Iterator[pl.DataFrame]:
         self._check_used(self._used)
@@ -114,8 +120,22 @@ class LazyDataset(_StreamDataset):
                 source.reduce(lambda batch: 0, max)
 
     def _read(self, columns: Mapping[str, str]) -> Iterator[pl.DataFrame]:
-        # By position, because Polars would read a name such as "^x$" as a pattern.
-        chosen = [pl.nth(self.columns.index(column)).alias(name) for name, column in columns.items()]
+        return self._run(columns, ())
+
+    def _read_coded(self, columns: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+        """The first reading of a text column shows whether later ones should take it as codes, as Parquet stores it."""
+        for frame in self._run(columns, [column for column, is_coded in self._is_coded.items() if is_coded]):
+            for name, column in columns.items():
+                if self._schema[column] == pl.String and column not in self._is_coded and frame.height:
+                    self._is_coded[column] = has_few_levels(frame.get_column(name))
+            yield frame
+
+    def _run(self, columns: Mapping[str, str], coded: Collection[str]) -> Iterator[pl.DataFrame]:
+        def values(column: str) -> pl.Expr:
+            stored = pl.nth(self.columns.index(column))  # Polars would read a name such as "^x$" as a pattern
+            return stored.cast(private_categorical()) if column in coded else stored
+
+        chosen = [values(column).alias(name) for name, column in columns.items()]
         with _reported(pl.exceptions.PanicException):
             rows = 0
             for frame in self._query.select(chosen or pl.nth(0, strict=False)).collect_batches():

@@ -49,6 +49,7 @@ nav:
       - effects.md
       - means.md
       - standard-errors.md
+      - panels.md
       - tables.md
       - diagnostics.md
       - explaining.md

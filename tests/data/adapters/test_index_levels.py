@@ -15,7 +15,7 @@ def test_a_level_is_a_column_everywhere(levels):
     indexed = FRAME.set_index(levels)
     model, expected = lm("y ~ x + g", indexed, cluster="g"), lm("y ~ x + g", FRAME, cluster="g")
     assert_same_fit(model, expected)
-    np.testing.assert_allclose(model.predict(indexed[:5]), expected.fitted()[:5])
+    np.testing.assert_allclose(model.predict(indexed.head(5)), expected.fitted()[:5])
     assert model.augment().to_pandas().reset_index()["x"].tolist() == FRAME["x"].tolist()
     group = lm_by("y ~ x", indexed, "g")["b"]
     assert_same_fit(group, lm("y ~ x", FRAME, subset='g == "b"'))

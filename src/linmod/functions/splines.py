@@ -83,7 +83,7 @@ def spline_slopes(call: Arguments) -> Floats:
     (_, unit, basis), (low, high) = _on_unit_interval(call), _boundary(call)
     slopes: Floats = basis(np.clip(unit, 0, 1) if call.node.function == "ns" else unit, nu=1).T / (high - low)
     if _degree(call) == 1:  # A corner has the mean of the slopes on its two sides.
-        return (slopes + basis(np.nextafter(unit, -np.inf), nu=1).T / (high - low)) / 2
+        slopes = (slopes + basis(np.nextafter(unit, -np.inf), nu=1).T / (high - low)) / 2
     return slopes
 
 

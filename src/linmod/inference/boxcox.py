@@ -109,7 +109,8 @@ class _Profile:
         self._products: dict[int, Floats] = {}
 
     def powers_on(self, stretch: int) -> Floats:
-        return 0.5 + self._width * (stretch - 0.5 + _GRID[:-1] + _GRID[1] / 2)
+        powers: Floats = 0.5 + self._width * (stretch - 0.5 + _GRID[:-1] + _GRID[1] / 2)
+        return powers
 
     def __call__(self, powers: Floats) -> Floats:
         """The `powers` are in order, either rising or falling."""

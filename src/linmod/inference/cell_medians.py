@@ -6,6 +6,7 @@ still be a cell's middle one, and so fixes those bits of it. When few candidates
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -54,10 +55,11 @@ class _Search:
 def cell_medians(source: Reducible, read: CellReader, cells: int, rows: int) -> Floats:
     """`read` gives the cells and the finite values of a block. There are `rows` in all. An empty cell's is NaN."""
     search, remaining = _Search(read, np.zeros(2 * cells, np.uint64), 64), 2 * rows
-    ranks = sizes = np.empty(0, np.intp)  # each wanted value's place among its candidates, and the cells' sizes
+    ranks: Integers = np.empty(0, np.intp)  # each wanted value's place among its candidates
+    sizes: Integers = np.empty(0, np.intp)  # of the cells
     while remaining > _MOST_CANDIDATES and search.unknown:
         width = min(max(_COUNTER_BITS - cells.bit_length(), 2), search.unknown)
-        counts = source.reduce(partial(search.digits, width), np.add)
+        counts: Integers = source.reduce(partial(search.digits, width), operator.add)
         reached, each = counts.cumsum(axis=1), np.arange(len(counts))
         if not sizes.size:
             ranks = _middle_ranks(sizes := reached[::2, -1])

@@ -81,7 +81,7 @@ def _as_given(fit: Fit, variable: Variable, values: NDArray[Any]) -> NDArray[Any
     if kind == "date":
         return values.astype("datetime64[D]")
     if kind == "timestamp":
-        return np.round(values * 1e6).astype("datetime64[us]")
+        return np.asarray(np.round(values * 1e6)).astype("datetime64[us]")
     return values.astype(np.float32) if kind == "float32" else values
 
 

@@ -80,5 +80,6 @@ def levene(fit: Fit, by: Any = None) -> Table:
     if fit.covariance.robust:
         notes.append("The test assumes independent rows, whatever the model's standard errors.")
     p_value = f_p_value(statistic, df, df_residual)
-    columns = {"df": [df], "statistic": [statistic], "p_value": [p_value], "df_residual": [df_residual]}
+    values = {"df": df, "statistic": statistic, "p_value": p_value, "df_residual": df_residual}
+    columns = {name: [value] for name, value in values.items()}
     return Table(columns, layout=_LAYOUT, heading="Levene's test of equal variances (Brown-Forsythe)", notes=notes)

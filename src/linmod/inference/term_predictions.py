@@ -53,7 +53,7 @@ def term_values(fit: Fit, interval: str | None, level: float, se_fit: bool) -> T
     parts = [coefficients[:, None] * owned.T]
     kinds = ("lwr", "upr", "se") if interval else ("se",) if se_fit else ()
     for own in owned if kinds else ():
-        root = np.linalg.qr(fit.covariance.root(fit.coefficient_loadings[own]).T, mode="r").T
+        root = np.asarray(np.linalg.qr(fit.covariance.root(fit.coefficient_loadings[own]).T, mode="r")).T
         parts.append(np.zeros((len(own), root.shape[1])))
         parts[-1][own] = root
     weights, ends = np.concatenate(parts, axis=1), list(accumulate(part.shape[1] for part in parts))

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from linmod.arrays import Floats
 from linmod.basis.within import Absorbed, LevelEffects, WithinBasis
 from linmod.basis.working_basis import Basis
 from linmod.data import Column, Factor
@@ -91,14 +92,15 @@ def restore_effects(saved: SavedAbsorbed | None, basis: Basis, solution: Solutio
     # Effects on the response and on the aliased columns alone, chosen to give the saved combinations.
     vectors = np.vstack([solution.null_space.T, vector])
     columns = np.delete(np.arange(len(vector)), solution.kept)
-    is_fitted, values, probes = [], [], []
+    is_fitted, values = [], []
+    probes: list[Floats] = []
     for term, (own, at, size) in enumerate(zip(effects, codes, levels.sizes, strict=True)):
         estimates = own.estimates + (0.0 if term else vector @ basis.constants())
         combinations = estimates[None] if own.null_effects is None else np.vstack([own.null_effects, estimates])
         is_fitted.append(np.bincount(at, minlength=size) > 0)
         values.append(np.zeros((len(vector), size)))
         values[-1][np.ix_(columns, at)] = np.linalg.solve(vectors[:, columns], combinations)
-        probes.append(np.bincount(at, own.null_probe, size) * float(own.null_probe is not None))
+        probes.append(np.zeros(size) if own.null_probe is None else np.bincount(at, own.null_probe, size).astype(float))
     probe = probes if any(own.null_probe is not None for own in effects) else None
     return replace(basis, effects=LevelEffects(levels, is_fitted, None, values, None, probe, [], is_whole=False))
 

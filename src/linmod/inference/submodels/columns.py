@@ -51,7 +51,8 @@ def lost_if_zero(fit: Fit, loadings: Floats) -> ExtraSumOfSquares:
 def column_means(fit: Fit) -> Floats:
     """The weighted mean of each column of the model matrix. The model has an intercept."""
     problem = fit.solution.problem
-    means = rounded(problem.gram)[0] @ rounded(problem.to_model)[:, : len(fit.names)] / rounded(problem.gram)[0, 0]
+    totals = rounded(problem.gram)[0]
+    means: Floats = totals @ rounded(problem.to_model)[:, : len(fit.names)] / totals[0]
     return means if problem.units is None else means / problem.units
 
 

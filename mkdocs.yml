@@ -45,15 +45,15 @@ nav:
       - formulas.md
       - files.md
       - comparing.md
-      - many-models.md
-      - effects.md
       - means.md
+      - effects.md
       - standard-errors.md
       - panels.md
-      - tables.md
+      - many-models.md
       - diagnostics.md
       - explaining.md
       - plots.md
+      - tables.md
       - command-line.md
       - saved-models.md
       - differences.md

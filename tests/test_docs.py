@@ -19,6 +19,7 @@ import pytest
 
 from linmod import datasets
 from linmod.cli import main
+from linmod.saving.format import SavedPart
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
@@ -110,3 +111,18 @@ def test_side_by_side_tables(name):
 def test_the_readme_links_to_every_page():
     linked = re.findall(r"\(docs/([\w-]+\.md)", PAGES[0].read_text(encoding="utf-8"))
     assert set(linked) == {page.name for page in PAGES[1:]}
+
+
+def test_the_command_line_page_has_every_command_and_flag():
+    text = (DOCS / "command-line.md").read_text(encoding="utf-8")
+    commands = re.findall(r"^  (\w+)  ", run_command("--help"), re.MULTILINE)
+    assert re.findall(r"^\| \[`(\w+)`\]", text, re.MULTILINE) == commands
+    flag = re.compile(r"--[a-z][a-z-]*")
+    helps = "".join(run_command(f"{name} --help") for name in commands)
+    assert set(flag.findall(helps)) == set(flag.findall(text))
+
+
+def test_the_saved_models_page_has_every_entry():
+    words = set(re.findall(r"(?<=[`.])\w+(?=[`.])", (DOCS / "saved-models.md").read_text(encoding="utf-8")))
+    entries = {entry for part in SavedPart.__subclasses__() for entry in part.__struct_fields__}
+    assert entries - words == set()

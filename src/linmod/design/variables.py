@@ -84,4 +84,5 @@ def check_numeric(role: str, variable: Variable, empty: Batch) -> None:
         if variable.node == Name(array_column(role)):
             raise DataError(f"An array for {role} must hold numbers, not text or a factor.")
         fault = "has several columns" if isinstance(value, Matrix) else "is text or a factor"
-        raise variable.node.span.error(f"The {role} must be one column of numbers, but {variable.label} {fault}.")
+        hint = " lm_many() fits each of them." if role == "response" and isinstance(value, Matrix) else ""
+        raise variable.node.span.error(f"The {role} must be one column of numbers, but {variable.label} {fault}.{hint}")

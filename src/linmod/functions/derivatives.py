@@ -73,6 +73,16 @@ SMOOTH_FUNCTIONS: dict[str, tuple[Callable[[Any], Any], Callable[[Any, Any], Any
 }
 _IDENTITIES = ("(", "I", "+", "offset")
 _STEP_FUNCTIONS = ("floor", "ceiling", "trunc", "round", "sign", "%/%")
+_JUMPING = (*_STEP_FUNCTIONS, "as.integer", "%%", "<", "<=", ">", ">=", "==", "!=", "%in%")
+
+
+def can_jump(node: Node, name: str) -> bool:
+    """Whether the expression compares or rounds the column `name`."""
+    if not isinstance(node, Call):
+        return False
+    if node.function in _JUMPING:
+        return any(each.name == name for each in names_in(node))
+    return any(can_jump(argument, name) for argument in node.arguments)
 
 
 def chain_rule(node: Node, known: Callable[[Node], Dual | None]) -> Dual:

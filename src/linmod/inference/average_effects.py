@@ -27,7 +27,7 @@ from linmod.fitting.linear_functions import LinearFunctions
 from linmod.fitting.rows import Projection, Rows
 from linmod.formula import Name, Node
 from linmod.functions import Matrix, evaluate
-from linmod.functions.derivatives import NoRuleError, exact_derivative
+from linmod.functions.derivatives import NoRuleError, can_jump, exact_derivative
 from linmod.inference.coefficients import t_columns
 from linmod.inference.emmeans.derivatives import as_rows, derivative
 from linmod.inference.estimate_tables import estimate_table
@@ -265,6 +265,17 @@ def _is_straight(schema: Schema, name: str, term: tuple[int, ...]) -> bool:
     return not others and isinstance(node, Name) and isinstance(schema.variables[first], Numeric)
 
 
+def _steps(schema: Schema, effect: _Effect) -> list[str]:
+    """The variables that can jump as the column changes."""
+    variables = schema.specification.variables
+    return [
+        variables[index].label
+        for index in effect.variables
+        if effect.name in _reads(schema, index)
+        and (index in schema.codings or can_jump(variables[index].node, effect.name))
+    ]
+
+
 def _notes(fit: Fit, effects: list[_Effect], groups: RowGroups) -> list[str]:
     where = "the fitted rows of each group" if groups.levels else f"the {fit.nobs:,} fitted rows"
     regardless = ", whatever its precision weight" if fit.specification.weights else ""
@@ -273,9 +284,8 @@ def _notes(fit: Fit, effects: list[_Effect], groups: RowGroups) -> list[str]:
         "So a level weighs by its share of the rows. slopes() and emmeans() weigh levels equally.",
     ]
     for effect in effects:
-        steps = [i for i in effect.variables if i in fit.schema.codings and effect.name in _reads(fit.schema, i)]
-        if effect.levels is None and steps:
-            notes.append(f"The slope of {effect.name} leaves out the jumps of {fit.schema.codings[steps[0]].label}.")
+        if effect.levels is None and (steps := _steps(fit.schema, effect)):
+            notes.append(f"The slope of {effect.name} leaves out any jumps of {listed(steps)}.")
     if not isinstance(fit.terms.response.node, Name):
         notes.append(f"On the scale of {fit.terms.response.label}.")
     return notes

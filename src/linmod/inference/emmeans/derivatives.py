@@ -11,7 +11,7 @@ from linmod.formula import Name, Node
 from linmod.functions import Matrix, Value, as_numbers, evaluate
 
 # Shares of the column's range. Their ratio is not round, lest several steps be multiples of a period.
-_STEPS = 3.7 ** -np.arange(17.0)
+_STEPS = 3.7 ** -np.arange(18.0)
 _ROUNDING = 4 * np.finfo(np.float64).eps
 
 
@@ -24,7 +24,8 @@ def as_rows(value: Value) -> Floats:
 def derivative(node: Node, batch: Batch, name: str, scale: float) -> Floats:
     """With a row for each of the expression's columns. `scale` is the range of the column `name`.
 
-    It is the central difference over whichever step errs least. For a line that is the widest, so only rounding errs.
+    It is a central difference over whichever step errs least. For a line that is the widest, so only rounding errs.
+    The next step's difference is taken out of each, so a jump at the point itself counts for nothing.
     """
     if isinstance(node, Name):
         return np.ones((1, batch.rows))
@@ -32,9 +33,9 @@ def derivative(node: Node, batch: Batch, name: str, scale: float) -> Floats:
     ends = centre + np.multiply.outer([scale, -scale], _STEPS)[..., None]
     columns = {other: gather(column, repeats) for other, column in batch.columns.items()} | {name: ends.ravel()}
     values = as_rows(evaluate(node, Batch(columns, len(repeats)))).reshape(-1, *ends.shape)
-    widths = ends[0] - ends[1]
-    slopes = (values[:, 0] - values[:, 1]) / widths
-    truncation, rounding = np.abs(np.diff(slopes, axis=1)), _ROUNDING * np.abs(values).sum(axis=1) / widths
+    widths, sizes = np.diff(ends[1] - ends[0], axis=0), np.abs(values).sum(axis=1)
+    slopes = np.diff(values[:, 1] - values[:, 0], axis=1) / widths
+    truncation, rounding = np.abs(np.diff(slopes, axis=1)), _ROUNDING * (sizes[:, :-1] + sizes[:, 1:]) / widths
     errors = (truncation + rounding[:, :-1]).swapaxes(0, 1)
     slopes, errors = slopes.swapaxes(0, 1)[:-1], np.where(np.isnan(errors), np.inf, errors)
     # Wide steps can agree with each other by jumping over a bump, so they must agree with the finer ones too.

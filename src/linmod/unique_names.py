@@ -8,7 +8,7 @@ from collections.abc import Container, Iterator, Sequence
 
 def unused_name(name: str, taken: Container[str]) -> str:
     """`name`, or failing that the first of `name.1`, `name.2` and so on that is not taken."""
-    return name + unused_suffix([name], taken)
+    return name + unused_suffix([name], taken) if name in taken else name
 
 
 def unused_suffix(names: Sequence[str], taken: Container[str]) -> str:

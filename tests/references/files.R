@@ -34,3 +34,6 @@ one <- data.frame(x = c(1, 2), g = factor(c("b", "a")))
 other <- data.frame(z = 1)
 save(one, folder, file = file.path(folder, "one.RData"))
 save(one, other, file = file.path(folder, "two.RData"))
+
+named <- data.frame(x = 1:4, y = c(2, 1, 4, 9), row.names = c("ash", "elm", "fir", "oak"))
+saveRDS(named, file.path(folder, "named.rds"))

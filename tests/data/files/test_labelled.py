@@ -5,10 +5,12 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+from linmod import lm
 from linmod.data.batch import labels_of, zone_of
 from linmod.data.files import open_files, read
 from linmod.data.files.describe import describe_columns
 from linmod.errors import DataError
+from linmod.inference.row_names import row_names
 
 DATA = Path(__file__).parent / "data"  # written by tests/references/files.R
 
@@ -58,6 +60,16 @@ def test_compact_and_unusual_r_vectors(seen):
     assert cells["spelt"].to_list() == ["0.3", "1e+05", None, "0.333333333333333"]
     with pytest.raises(DataError, match='2 columns named "twice"'):
         seen(DATA / "odd.rds", "twice")
+
+
+def test_row_names_of_an_r_frame_name_the_rows_and_are_no_predictor():
+    pytest.importorskip("rdata")
+    frame = read(DATA / "named.rds")
+    assert frame.columns == ["rownames", "x", "y"]
+    for data in (frame, DATA / "named.rds"):
+        model = lm("y ~ .", data)
+        assert list(model.coef().keys()) == ["(Intercept)", "x"]
+        assert row_names(model._fit, [3, 0]) == ["oak", "ash"]
 
 
 def test_rdata_with_one_data_frame(seen):

@@ -15,6 +15,7 @@ import polars as pl
 from linmod.data.files.formats.labelled_variables import DAY, StoredVariable, labelled, timed
 from linmod.errors import DataError
 from linmod.formula import Constant, deparse
+from linmod.unique_names import unused_name
 
 _SECONDS = {"secs": 1, "mins": 60, "hours": 3600, "days": DAY, "weeks": 7 * DAY}
 _NA_PAYLOAD = 1954  # tells R's NA from other NaNs
@@ -35,7 +36,11 @@ def read_r(library: Any, data: bytes, label: str, encoding: str | None) -> list[
     rows = max((len(variable.values) for variable in variables if variable), default=0)
     unusable = StoredVariable(pl.Series(dtype=pl.List(pl.Null)).clear(rows))  # a type that no model takes
     names = decoder.attribute(frame, "names")
-    return [(name or "", variable or unusable) for name, variable in zip(names, variables, strict=True)]
+    columns = [(name or "", variable or unusable) for name, variable in zip(names, variables, strict=True)]
+    row_names = decoder.attribute(frame, "row.names")
+    if row_names and isinstance(row_names[0], str):  # R numbers the rows that have no names
+        columns.insert(0, (unused_name("rownames", names), StoredVariable(pl.Series(row_names, dtype=pl.String))))
+    return columns
 
 
 @dataclasses.dataclass

@@ -240,7 +240,7 @@ def _checks(checks: Checks | str) -> Iterator[Block]:
     if checks.failed:
         yield Bullets(tuple(Bullet(each.title, f"{each.verdict} {each.advice}") for each in checks.failed))
     sentences = []
-    for outcome, start in ((True, "No problem was detected with"), (None, "Not applicable here:")):
+    for outcome, start in ((True, "No problem was detected with"), (None, "Not tested here:")):
         if titles := [each.title.lower() for each in checks if each.passed is outcome]:
             sentences.append(f"{start} {', '.join(titles)}.")
     # A reason that rules out several checks, such as too few rows, is a finding in itself.

@@ -298,3 +298,13 @@ def test_a_column_s_name_stays_text_in_a_notebook():
     page = lm("y ~ x + `<script>`", data).check()._repr_html_()
     assert "&lt;script&gt;" in page
     assert "<script>" not in page
+
+
+@pytest.mark.parametrize("fan", [0, 0.5])
+def test_robust_errors_are_not_offered_as_a_cure_for_prediction_intervals(fan):
+    model = lm("y ~ x + z", simulated(2000, lambda x, noise: np.sign(noise) * np.exp(fan * x)))
+    check = model.check()["normality"]
+    assert check.passed is False
+    assert check.remedy.apply(model).check()["normality"].passed
+    assert check.remedy.formula is None
+    assert "not for prediction intervals" in check.advice

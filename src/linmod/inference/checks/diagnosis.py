@@ -34,6 +34,7 @@ _CAUSES = (
     *("normality", "outliers", "influence", "collinearity"),
 )
 _SHARED = "{} clears this caution too."
+_ONLY_FOR_TESTS = "{} clears this caution for tests and confidence intervals, but not for prediction intervals."
 _MOST_WILD_ROWS = 3  # more are a tail of the distribution
 
 
@@ -134,6 +135,8 @@ def _untried(finding: Finding) -> tuple[Remedy | None, str]:
 
 
 def _advised(name: str, finding: Finding, remedy: Remedy | None, sentence: str) -> Check:
+    if name == "normality" and remedy and remedy.options:  # other standard errors leave the residuals as they are
+        sentence = _ONLY_FOR_TESTS
     call = sentence.format(remedy) if remedy else ""
     advice = call if sentence == _SHARED else f"{call} {finding.advice}".strip()
     method, statistic, p_value, passed, verdict, *_ = finding

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -193,6 +194,13 @@ def warn_of_inestimable(count: int, predictor: BatchPrediction) -> None:
         warn(message)
 
 
+def _predict_on_worker(predictor: BatchPrediction, batch: Batch) -> Floats:
+    """A lazy frame is read only after `predict` has returned, so each batch gives its own warning."""
+    values, inestimable = predictor(batch)
+    warn_of_inestimable(inestimable, predictor)
+    return values
+
+
 def predict(
     fit: Fit,
     newdata: Any = None,
@@ -212,7 +220,7 @@ def predict(
         dataset = open_newdata(newdata)
         predictor, source = prepare(fit, dataset, interval, level, se_fit, weights, type)
         if source.remote:
-            return source.annotate(lambda batch: predictor(batch)[0], predictor.columns)
+            return source.annotate(partial(_predict_on_worker, predictor), predictor.columns)
         parts, counts = zip(*source.map(predictor), strict=True)
         values = parts[0] if len(parts) == 1 else np.hstack(parts)
         warn_of_inestimable(sum(counts), predictor)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from linmod import LinmodError, LinmodWarning, lm
+from linmod import LinmodError, LinmodWarning, lm, load
 
 RANDOM = np.random.default_rng(0)
 DATA = {"y": RANDOM.normal(size=400), "x": RANDOM.normal(size=400), "g": [f"g{row % 80}" for row in range(400)]}
@@ -32,3 +32,14 @@ def test_saving_many_levels_points_to_absorbing_them(monkeypatch, tmp_path):
     monkeypatch.setattr("linmod.saving.file._MOST_LEVELS_UNREMARKED", 50)
     with pytest.warns(LinmodWarning, match=r"y ~ \.\.\. \| g"):
         lm("y ~ x + g", DATA).save(tmp_path / "model.json")
+
+
+def test_saving_too_many_levels_is_refused_and_leaves_the_old_file(monkeypatch, tmp_path):
+    monkeypatch.setattr("linmod.saving.file._MOST_LEVELS_UNREMARKED", 50)
+    monkeypatch.setattr("linmod.saving.file._MOST_LEVELS", 79)
+    (path := tmp_path / "model.json").write_text("old")
+    with pytest.raises(LinmodError, match=r"too large to save.*y ~ \.\.\. \| g"):
+        lm("y ~ x + g", DATA).save(path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+    lm("y ~ x | g", DATA).save(path, fixed_effects=True)
+    np.testing.assert_allclose(load(path).predict(DATA), lm("y ~ x + g", DATA).fitted())

@@ -23,13 +23,14 @@ from linmod.writing import replacing
 _MARK = re.compile(rb'"format"\s*:\s*"' + FORMAT.encode())
 _MARK_WITHIN = 1 << 24  # bytes, so that a large data file is turned away unread
 _MOST_LEVELS_UNREMARKED = 2000
+_MOST_LEVELS = 4000  # half a gigabyte
 _BYTES_PER_ENTRY = 33  # of X'X, for all the matrices of its size
 
 
 def save(fit: Fit, path: str | os.PathLike[str], with_effects: bool = False) -> None:
     """Write the whole file, or nothing."""
     with replacing(_checked(path), data_files(fit)) as temporary:
-        _warn_if_huge(fit)
+        _check_size(fit)
         document = as_document(describe_fit(fit, with_effects))
         document["sha256"] = checksum(document)
         # A lone surrogate, as in the name of a file, comes out as JSON's own escape for it.
@@ -41,15 +42,19 @@ def save(fit: Fit, path: str | os.PathLike[str], with_effects: bool = False) -> 
             file.write("\n")
 
 
-def _warn_if_huge(fit: Fit) -> None:
+def _check_size(fit: Fit) -> None:
     """The file holds several square matrices, so one factor with thousands of levels can make it most of a gigabyte."""
     largest = max(fit.schema.codings.values(), key=lambda coding: len(coding.levels), default=None)
-    if largest and len(largest.levels) > _MOST_LEVELS_UNREMARKED:
-        warn(
-            f"With {len(largest.levels):,} levels of {largest.label} as columns, this file takes about "
-            f"{_BYTES_PER_ENTRY * len(fit.names) ** 2 / 1e9:.1f} GB, and several times that to load. For a small one, "
-            f"absorb the factor: {fit.terms.response.label} ~ ... | {largest.label}."
-        )
+    if largest is None or len(largest.levels) <= _MOST_LEVELS_UNREMARKED:
+        return
+    message = (
+        f"With {len(largest.levels):,} levels of {largest.label} as columns, the file takes about "
+        f"{_BYTES_PER_ENTRY * len(fit.names) ** 2 / 1e9:.1f} GB, and several times that to load. For a small one, "
+        f"absorb the factor: {fit.terms.response.label} ~ ... | {largest.label}."
+    )
+    if len(largest.levels) > _MOST_LEVELS:
+        raise LinmodError(f"The model is too large to save. {message} To predict, save that with fixed_effects=True.")
+    warn(message)
 
 
 def data_files(fit: Fit) -> Sequence[Path]:

@@ -26,10 +26,10 @@ from linmod.design.specification import Specification, specify
 from linmod.design.variables import BaseColumn
 from linmod.errors import DataError, LinmodError, warn
 from linmod.fitting import estimability
-from linmod.fitting.absorbed import limits
+from linmod.fitting.absorbed import refusals
 from linmod.fitting.absorbed.level_estimates import LevelEstimates, level_estimates
 from linmod.fitting.absorbed.within_fit import estimate_within
-from linmod.fitting.cells import Cells
+from linmod.fitting.cell_totals import CellTotals
 from linmod.fitting.cross_products import Counts, accumulate
 from linmod.fitting.estimation import Estimation, estimate
 from linmod.fitting.first_pass import first_pass
@@ -64,7 +64,7 @@ class Fit:
 
     @classmethod
     def of(
-        cls, result: Estimation, options: Options, dataset: Dataset, source: Source, cells: Cells | None = None
+        cls, result: Estimation, options: Options, dataset: Dataset, source: Source, cells: CellTotals | None = None
     ) -> Fit:
         """Finish an estimate that was made from `source`, a selection from `dataset`."""
         fit = cls(*result, Covariance.classical(result.solution), options, dataset.name, dataset, source)
@@ -103,13 +103,13 @@ class Fit:
         """The absorbed effects, if any. The coefficients, effects and sums of squares are then those within them."""
         return self.basis.absorbed if isinstance(self.basis, WithinBasis) else None
 
-    def can(self, need: limits.Need) -> bool:
+    def can(self, need: refusals.Need) -> bool:
         """Whether this is to be had, which it always is without absorbed effects."""
-        return limits.can(self.basis, need)
+        return refusals.can(self.basis, need)
 
-    def require(self, need: limits.Need, purpose: str) -> None:
+    def require(self, need: refusals.Need, purpose: str) -> None:
         """Unless it `can`, raise an error that gives the reason why `purpose` is refused."""
-        limits.require(self.basis, need, purpose)
+        refusals.require(self.basis, need, purpose)
 
     @property
     def nobs(self) -> int:
@@ -337,4 +337,4 @@ def fit_model(formula: str, dataset: Dataset, options: Options) -> Fit:
     if specification.absorbed:
         return Fit.of(estimate_within(basis, source), options, dataset, source)
     sums = sums or accumulate(basis, source)
-    return Fit.of(estimate(basis, source, sums), options, dataset, source, Cells.of(basis, sums))
+    return Fit.of(estimate(basis, source, sums), options, dataset, source, CellTotals.of(basis, sums))

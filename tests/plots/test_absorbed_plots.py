@@ -44,7 +44,8 @@ def test_one_absorbed_factor_has_every_diagnostic():
             np.testing.assert_allclose(contour.get_xydata(), other.get_xydata())
 
 
-def test_two_have_those_that_need_no_leverage():
+def test_a_panel_too_large_for_leverage_has_the_plots_that_need_none(monkeypatch):
+    monkeypatch.setattr("linmod.solver.absorb.system._MOST_PAIRS_KEPT", 0)
     absorbed, dummies = both(["unit", "year"])
     _, quantiles, _ = absorbed.plot().axes
     residuals = np.sort(dummies.residuals())

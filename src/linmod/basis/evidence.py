@@ -20,14 +20,14 @@ from linmod.design.model_frame import FrameBuilder
 from linmod.design.variables import BaseColumn
 from linmod.formula import names_in
 from linmod.solver.double_double import rounded
-from linmod.solver.problem import Evidence, Problem
+from linmod.solver.problem import Problem, RoundingEvidence
 
 _NEARLY_CONSTANT = 1e-4  # the range of the values, over their size
 
 
 def evidence_from_grids(
     problem: Problem, centring: Centring, grids: Mapping[BaseColumn, ValueGrid], centres: Mapping[BaseColumn, float]
-) -> Evidence:
+) -> RoundingEvidence:
     """`grids` has one for each base column but the responses. They and the `centres` are in scaled units."""
     least, noise = np.zeros((2, len(problem.norms)))
     for subterm, centred in zip(centring.subterms, centring.centred, strict=True):
@@ -41,7 +41,7 @@ def evidence_from_grids(
         else:
             multiplicands = [(grids[each], centres[each] if each in centred else 0.0) for each in base_columns]
             least[subterm.columns] = sizes * _least_in_product(multiplicands)
-    return Evidence(least, noise)
+    return RoundingEvidence(least, noise)
 
 
 def _least_in_product(multiplicands: list[tuple[ValueGrid, float]]) -> float:
@@ -68,7 +68,7 @@ def _crossing_norms(problem: Problem, centring: Centring, subterm: Subterm) -> F
     return np.sqrt(squares)
 
 
-def format_1_evidence(problem: Problem, centring: Centring, builder: FrameBuilder) -> Evidence:
+def format_1_evidence(problem: Problem, centring: Centring, builder: FrameBuilder) -> RoundingEvidence:
     """Models saved in format 1 assumed that each column of degree one is rounded in the last digit of its type."""
     precision = np.zeros(len(centring.degrees))
     for subterm in centring.subterms:
@@ -81,4 +81,4 @@ def format_1_evidence(problem: Problem, centring: Centring, builder: FrameBuilde
             is_single = any(builder.kinds.get(name.name) == "float32" for name in names)
             precision[subterm.columns] = np.finfo(np.float32 if is_single else np.float64).eps
     noise = precision * problem.norm_bounds
-    return Evidence(noise, noise, is_format_1=True)
+    return RoundingEvidence(noise, noise, is_format_1=True)

@@ -43,7 +43,7 @@ class ValueGrid(NamedTuple):
         return ValueGrid(*(scale * value for value in self))
 
 
-class _Sample(NamedTuple):
+class _DistinctValues(NamedTuple):
     values: Floats  # distinct
     operand_error: float  # summed over the rows: how far the rounding of an expression's operands moves it
     rows: int
@@ -57,7 +57,7 @@ def read_grids(
     return [_grid(sample, stored_kind(builder, each)) for sample, each in zip(samples, base_columns, strict=True)]
 
 
-def _grid(sample: _Sample, kind: str | None) -> ValueGrid:
+def _grid(sample: _DistinctValues, kind: str | None) -> ValueGrid:
     """The cases, in order, are whole numbers, integers and times, short decimals, and all other values."""
     values = sample.values
     low, high = float(values.min()), float(values.max())
@@ -110,8 +110,8 @@ def stored_kind(builder: FrameBuilder, base_column: BaseColumn) -> str | None:
 @np.errstate(all="ignore")
 def _sample_batch(
     builder: FrameBuilder, base_columns: Sequence[BaseColumn], rows_at_once: int, batch: Batch
-) -> list[_Sample]:
-    total = [_Sample(np.empty(0), 0.0, 0)] * len(base_columns)
+) -> list[_DistinctValues]:
+    total = [_DistinctValues(np.empty(0), 0.0, 0)] * len(base_columns)
     for part in split(batch, rows_at_once):
         frame = builder.frame(part)
         used = slice(None) if frame.used is None and frame.weights is None else frame.used_weights() > 0
@@ -121,7 +121,7 @@ def _sample_batch(
             error = 0.0
             if stored_kind(builder, base_column) is None:
                 error = float(np.nansum(_operand_errors(builder, frame, base_column)[used]))
-            samples.append(_Sample(_lowest_hashes(values), error, len(values)))
+            samples.append(_DistinctValues(_lowest_hashes(values), error, len(values)))
         total = _merge(total, samples)
     return total
 
@@ -138,9 +138,11 @@ def _operand_errors(builder: FrameBuilder, frame: ModelFrame, base_column: BaseC
     return errors
 
 
-def _merge(left: list[_Sample], right: list[_Sample]) -> list[_Sample]:
+def _merge(left: list[_DistinctValues], right: list[_DistinctValues]) -> list[_DistinctValues]:
     return [
-        _Sample(_lowest_hashes(np.append(a.values, b.values)), a.operand_error + b.operand_error, a.rows + b.rows)
+        _DistinctValues(
+            _lowest_hashes(np.append(a.values, b.values)), a.operand_error + b.operand_error, a.rows + b.rows
+        )
         for a, b in zip(left, right, strict=True)
     ]
 

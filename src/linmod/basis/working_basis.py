@@ -24,7 +24,7 @@ from linmod.design.schema import Schema
 from linmod.design.specification import Specification
 from linmod.design.variables import BaseColumn, Numeric
 from linmod.solver.double_double import DoubleDouble, Reals, assign, concatenate, rounded, two_sum
-from linmod.solver.problem import Evidence, Observations, Problem
+from linmod.solver.problem import Observations, Problem, RoundingEvidence
 from linmod.solver.responses import share_last_row
 from linmod.solver.workspace import workspace
 
@@ -183,7 +183,7 @@ class Basis:
         evidence = self._evidence(problem)
         return problem if evidence is None else replace(problem, evidence=evidence)
 
-    def _evidence(self, problem: Problem) -> Evidence | None:
+    def _evidence(self, problem: Problem) -> RoundingEvidence | None:
         if self.is_format_1:
             return format_1_evidence(problem, self.centring, self.schema.builder)
         if self.grids is None:

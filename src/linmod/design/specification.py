@@ -13,7 +13,7 @@ from linmod.errors import FormulaError, LinmodError, warn
 from linmod.formula import Name, Node, Terms, Variable, expand, names_in, parse, quote_name
 from linmod.functions import CONSTANTS, declare, declared_factors, needs_learning
 from linmod.functions.inline_contrasts import with_schemes_quoted
-from linmod.functions.matrices import with_matrices
+from linmod.functions.matrix_columns import with_matrices
 from linmod.options import ROW_OPTIONS, Options, array_column
 
 _ARRAY_COLUMNS = tuple(map(array_column, ROW_OPTIONS))

@@ -22,7 +22,7 @@ from linmod.design.frequencies import every_copy, one_copy
 from linmod.design.model_frame import ModelFrame
 from linmod.design.predictor_values import Points
 from linmod.errors import data_changed
-from linmod.fitting.absorbed.limits import require
+from linmod.fitting.absorbed.refusals import require
 from linmod.fitting.estimability import is_estimable, tolerances_for_means, tolerances_for_rows
 from linmod.fitting.linear_functions import LinearFunctions
 from linmod.solver import accuracy

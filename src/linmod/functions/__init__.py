@@ -3,8 +3,9 @@
 A tree is checked against the kinds of the columns, frozen over all the rows, and then evaluated batch by batch.
 """
 
-# Importing these fills the table of functions.
 from linmod.data.labels import label_of
+
+# Importing these fills the table of functions.
 from linmod.functions import (
     arithmetic,  # noqa: F401
     column_statistics,  # noqa: F401
@@ -13,7 +14,7 @@ from linmod.functions import (
     inline_contrasts,  # noqa: F401
     levels,  # noqa: F401
     logic,  # noqa: F401
-    matrices,  # noqa: F401
+    matrix_columns,  # noqa: F401
     poly,  # noqa: F401
     splines,  # noqa: F401
 )

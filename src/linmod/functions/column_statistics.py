@@ -34,7 +34,7 @@ def no_values(call: Arguments, node: Node) -> FormulaError:
     return node.span.error(f"{call.node.function}() has nothing to learn from: {shown(node)} has no usable values.")
 
 
-class _Sums(NamedTuple):
+class _ExactSums(NamedTuple):
     """A column's sums as fractions, which merge without rounding, so `x > mean(x)` does not depend on the batches."""
 
     size: int = 0
@@ -42,9 +42,9 @@ class _Sums(NamedTuple):
     squares: Fraction = Fraction(0)
     infinite: str = ""  # The place of the first infinite value, which is left out.
 
-    def merge(self, other: _Sums) -> _Sums:
+    def merge(self, other: _ExactSums) -> _ExactSums:
         infinite = self.infinite or other.infinite
-        return _Sums(self.size + other.size, self.total + other.total, self.squares + other.squares, infinite)
+        return _ExactSums(self.size + other.size, self.total + other.total, self.squares + other.squares, infinite)
 
     def mean(self) -> Fraction:
         return self.total / self.size
@@ -53,14 +53,14 @@ class _Sums(NamedTuple):
         return max(self.squares - centre * (2 * self.total - self.size * centre), Fraction(0)) / max(self.size - 1, 1)
 
 
-def _sums(read: Reader, with_squares: bool, batch: Batch) -> _Sums:
+def _sums(read: Reader, with_squares: bool, batch: Batch) -> _ExactSums:
     everything = read(batch)
     numbers = finite(everything)
     place = ""
     if len(numbers) < len(everything) and (infinite := np.isinf(everything)).any():
         place = batch.place(int(infinite.argmax()))
     if not (size := len(numbers)):
-        return _Sums(infinite=place)
+        return _ExactSums(infinite=place)
     unit = binary_unit(numbers)
     scaled = numbers / unit
     # Adding `grid` rounds to so few bits that their sum is exact; the sum of the small remainders hardly matters.
@@ -70,7 +70,7 @@ def _sums(read: Reader, with_squares: bool, batch: Batch) -> _Sums:
     total = Fraction(float(coarse.sum()))
     total += Fraction(float(np.subtract(scaled, coarse, out=coarse).sum()))
     if not with_squares:
-        return _Sums(size, total * Fraction(unit), infinite=place)
+        return _ExactSums(size, total * Fraction(unit), infinite=place)
     centre = float(total / size)
     scaled -= centre
     squares = Fraction(float(np.square(scaled, out=scaled).sum()))
@@ -78,7 +78,7 @@ def _sums(read: Reader, with_squares: bool, batch: Batch) -> _Sums:
         squares += Fraction(centre) * (2 * total - size * Fraction(centre))
     else:  # A constant column must come out with a spread of exactly zero.
         total, squares = size * Fraction(centre), size * Fraction(centre) ** 2
-    return _Sums(size, total * Fraction(unit), squares * Fraction(unit) ** 2, place)
+    return _ExactSums(size, total * Fraction(unit), squares * Fraction(unit) ** 2, place)
 
 
 def _root(square: Fraction) -> float:
@@ -87,8 +87,8 @@ def _root(square: Fraction) -> float:
     return math.ldexp(math.sqrt(square / Fraction(4) ** half), half)
 
 
-def _plan_sums(call: Arguments, read: Reader, with_squares: bool) -> Plan[_Sums]:
-    sums: _Sums = yield Pass(partial(_sums, read, with_squares), _Sums.merge)
+def _plan_sums(call: Arguments, read: Reader, with_squares: bool) -> Plan[_ExactSums]:
+    sums: _ExactSums = yield Pass(partial(_sums, read, with_squares), _ExactSums.merge)
     if not sums.size:
         raise no_values(call, call["x"])
     return sums

@@ -39,7 +39,7 @@ from linmod.printing.phrases import listed
 _MOST_NUMBERS = 50_000_000
 
 
-class _Sample(NamedTuple):
+class _CountedRows(NamedTuple):
     """Rows that stand for `counts` fitted rows each."""
 
     batch: Batch
@@ -77,7 +77,7 @@ class _Effect:
 
     def totals(self, projection: Projection, batch: Batch, groups: Integers, size: int) -> list[_Totals]:
         """An entry for each of `contrasts`."""
-        sample = _Sample(batch, np.ones(batch.rows), groups, size)
+        sample = _CountedRows(batch, np.ones(batch.rows), groups, size)
         if self.is_discrete:
             sample = _distinct_rows(sample, self.varies_with)
         if self.levels is None:
@@ -88,7 +88,7 @@ class _Effect:
             totals.append(self._summed(projection, sample._replace(batch=changed)))
         return [each - totals[0] for each in totals[1:]]
 
-    def _summed(self, projection: Projection, sample: _Sample) -> _Totals:
+    def _summed(self, projection: Projection, sample: _CountedRows) -> _Totals:
         schema, batch, is_slope = projection.schema, sample.batch, self.levels is None
         constants = np.zeros(batch.rows)
         for node in self.offsets:
@@ -122,7 +122,7 @@ def _numeric_inputs(schema: Schema, variables: tuple[int, ...]) -> set[int]:
     return {each for index in variables if index not in schema.codings for each in inputs_of(schema.variables[index])}
 
 
-def _distinct_rows(sample: _Sample, names: tuple[str, ...]) -> _Sample:
+def _distinct_rows(sample: _CountedRows, names: tuple[str, ...]) -> _CountedRows:
     """One row for each combination of the group and these columns."""
     cells = sample.groups
     for name in names:
@@ -133,7 +133,7 @@ def _distinct_rows(sample: _Sample, names: tuple[str, ...]) -> _Sample:
     examples[cells] = np.arange(len(cells))
     examples, counts = examples[counts > 0], counts[counts > 0]
     batch = Batch({name: gather(column, examples) for name, column in sample.batch.columns.items()}, len(examples))
-    return _Sample(batch, counts.astype(float), sample.groups[examples], sample.size)
+    return _CountedRows(batch, counts.astype(float), sample.groups[examples], sample.size)
 
 
 _Sums = tuple[Integers, list[_Totals]]  # the rows in each group, and the totals for every contrast of every effect

@@ -27,7 +27,7 @@ _Keys: TypeAlias = NDArray[np.uint64]
 
 
 @dataclass(frozen=True)
-class _Search:
+class _MedianSearch:
     """Search 2c is for the lower middle value of cell c, and 2c + 1 for the upper."""
 
     read: CellReader
@@ -54,7 +54,7 @@ class _Search:
 
 def cell_medians(source: Reducible, read: CellReader, cells: int, rows: int) -> Floats:
     """`read` gives the cells and the finite values of a block. There are `rows` in all. An empty cell's is NaN."""
-    search, remaining = _Search(read, np.zeros(2 * cells, np.uint64), 64), 2 * rows
+    search, remaining = _MedianSearch(read, np.zeros(2 * cells, np.uint64), 64), 2 * rows
     ranks: Integers = np.empty(0, np.intp)  # each wanted value's place among its candidates
     sizes: Integers = np.empty(0, np.intp)  # of the cells
     while remaining > _MOST_CANDIDATES and search.unknown:
@@ -66,7 +66,9 @@ def cell_medians(source: Reducible, read: CellReader, cells: int, rows: int) -> 
         digits = (reached > ranks[:, None]).argmax(axis=1)
         ranks = ranks - (reached - counts)[each, digits]
         remaining = int(counts[each, digits].sum())
-        search = _Search(read, search.prefixes << np.uint64(width) | digits.astype(np.uint64), search.unknown - width)
+        search = _MedianSearch(
+            read, search.prefixes << np.uint64(width) | digits.astype(np.uint64), search.unknown - width
+        )
     middles = search.prefixes
     if search.unknown:
         searches, keys = map(np.concatenate, zip(*source.reduce(search.candidates, list.__add__), strict=True))

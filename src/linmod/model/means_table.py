@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from linmod.inference.emmeans.results import Display, Result
+    from linmod.inference.emmeans.tabulation import Display, Result
 
 
 class MeansTable(Table):

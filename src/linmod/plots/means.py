@@ -17,7 +17,7 @@ from linmod.data.labels import number_in
 from linmod.errors import LinmodError
 from linmod.functions import label_of
 from linmod.inference.emmeans.notes import ADVICE
-from linmod.inference.emmeans.results import Display
+from linmod.inference.emmeans.tabulation import Display
 from linmod.plots.axes import mark_levels
 from linmod.plots.canvas import BLUE, COLOURS, FAINT, GREY, SHAPES, Canvas, name_axes, room
 from linmod.plots.lettering import LABEL, SMALL, fitted, literal, percent, shortened, width_of

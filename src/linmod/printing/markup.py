@@ -8,7 +8,7 @@ import textwrap
 
 from linmod.printing.alignment import justify
 from linmod.printing.escaping import NO_MATH, escape_latex, escape_markdown
-from linmod.printing.typesetting import Alignment, Cell, Row, Typeset
+from linmod.printing.typesetting import Alignment, Row, Typeset, TypesetCell
 
 _MARKDOWN_RULE_ENDS = {"left": (":", "-"), "center": (":", ":"), "right": ("-", ":")}
 _LATEX_RULE = r"\hline\noalign{\smallskip}"
@@ -50,7 +50,7 @@ def latex_table(table: Typeset) -> str:
     return "\n".join([rf"\begin{{tabular}}{{{specification}}}", *lines, r"\end{tabular}"])
 
 
-def _latex_cell(cell: Cell) -> str:
+def _latex_cell(cell: TypesetCell) -> str:
     if not cell.is_number:
         return escape_latex(cell.text)
     number = re.sub(r"e([+-]\d+)", lambda match: rf" \times 10^{{{int(match[1])}}}", cell.text)
@@ -84,7 +84,7 @@ def html_table(table: Typeset, omission: str = "") -> str:
     return "\n".join([*lines, "</table>"])
 
 
-def _html_cell(cell: Cell, alignment: Alignment, scope: str) -> str:
+def _html_cell(cell: TypesetCell, alignment: Alignment, scope: str) -> str:
     tag, attribute = ("th", f' scope="{scope}"') if scope else ("td", "")
     content = html.escape(cell.text) + (f"<sup>{cell.stars}</sup>" if cell.stars else "")
     return f'<{tag}{attribute} style="text-align: {alignment}; padding: 0.2em 0.6em">{content}</{tag}>'

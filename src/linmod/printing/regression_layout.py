@@ -16,10 +16,10 @@ from linmod.printing.layouts import framed
 from linmod.printing.table_data import TableData
 from linmod.printing.typesetting import (
     Alignment,
-    Cell,
     ModelsAcross,
     Row,
     Typeset,
+    TypesetCell,
     heading_lines,
     number_cell,
     rounded_p_value,
@@ -63,15 +63,16 @@ class RegressionLayout(ModelsAcross):
         models = [list(records) for _, records in groupby(table.rows(), itemgetter("model"))]
         firsts = [records[0] for records in models]
         header = [
-            [Cell(""), *(Cell(self.headers.get(each["model"], each["model"])) for each in firsts)],
-            [Cell("Response"), *(Cell(renamed(each["response"], self.rename)) for each in firsts)],
+            [TypesetCell(""), *(TypesetCell(self.headers.get(each["model"], each["model"])) for each in firsts)],
+            [TypesetCell("Response"), *(TypesetCell(renamed(each["response"], self.rename)) for each in firsts)],
         ]
         statistics = [
-            [Cell(title), *(number_cell(_statistic_text(name, each[name], digits)) for each in firsts)]
+            [TypesetCell(title), *(number_cell(_statistic_text(name, each[name], digits)) for each in firsts)]
             for name, title in self.statistics.items()
         ]
         facts = [
-            [Cell(title), *(Cell(_fact_text(each[name])) for each in firsts)] for name, title in self.facts.items()
+            [TypesetCell(title), *(TypesetCell(_fact_text(each[name])) for each in firsts)]
+            for name, title in self.facts.items()
         ]
         sections: list[Sequence[Row]] = [self._coefficient_rows(models, digits), statistics, facts]
         alignments: list[Alignment] = ["center"] * len(models)
@@ -89,7 +90,7 @@ class RegressionLayout(ModelsAcross):
         rows: list[Row] = []
         for key in sorted(keys, key=lambda key: ranks.get(key[0], len(ranks))):
             above, below = zip(*(self._cells(column.get(key), digits) for column in columns), strict=True)
-            rows += [[Cell(key[0]), *above], [Cell(""), *below]]
+            rows += [[TypesetCell(key[0]), *above], [TypesetCell(""), *below]]
         return rows
 
     def _keys(self, names: Iterable[str]) -> Iterable[tuple[str, int]]:
@@ -99,17 +100,17 @@ class RegressionLayout(ModelsAcross):
             seen[title := renamed(name, self.rename)] += 1
             yield title, seen[title]
 
-    def _cells(self, record: Record | None, digits: int | None) -> tuple[Cell, Cell]:
+    def _cells(self, record: Record | None, digits: int | None) -> tuple[TypesetCell, TypesetCell]:
         if record is None:
-            return Cell(""), Cell("")
+            return TypesetCell(""), TypesetCell("")
         if math.isnan(record["estimate"]):
-            return Cell("NA"), Cell("")
+            return TypesetCell("NA"), TypesetCell("")
         size = record["std_error"] if record["std_error"] > 0 else record["estimate"]
         estimate, error, low, high = (
             _rounded(record[name], digits, size) for name in ("estimate", "std_error", "conf_low", "conf_high")
         )
         stars = "*" * sum(record["p_value"] < limit for limit in self.stars)
-        return Cell(estimate, True, stars), number_cell(f"[{low}, {high}]" if self.intervals else f"({error})")
+        return TypesetCell(estimate, True, stars), number_cell(f"[{low}, {high}]" if self.intervals else f"({error})")
 
 
 def renamed(name: str, rename: Mapping[str, str]) -> str:
@@ -148,7 +149,7 @@ def _fact_text(value: str | bool | None) -> str:
     return ("Yes" if value else "No") if isinstance(value, bool) else value or ""
 
 
-def _console_column(cells: Sequence[Cell]) -> list[str]:
+def _console_column(cells: Sequence[TypesetCell]) -> list[str]:
     """Numbers line up at their decimal points. Words, counts and intervals are centred."""
     texts = [printable(cell.text) + cell.stars for cell in cells]
     points = {

@@ -24,13 +24,13 @@ _MOST_DIGITS = 17
 _USUAL_ALPHAS = (0.01, 0.05, 0.1)
 
 
-class Cell(NamedTuple):
+class TypesetCell(NamedTuple):
     text: str  # not yet escaped
     is_number: bool = False  # digits, signs and brackets, which may be set as mathematics
     stars: str = ""
 
 
-Row: TypeAlias = Sequence[Cell]
+Row: TypeAlias = Sequence[TypesetCell]
 
 
 class Typeset(NamedTuple):
@@ -74,12 +74,14 @@ def typeset(table: TableData, digits: int | None = None) -> Typeset:
     if isinstance(table.layout, AnovaLayout):
         names, missing = [name for name, _ in table.layout.headers], ""
     titles = column_titles(table)
-    columns = [[Cell(titles[name]), *_cells(table, name, digits or _DIGITS, missing)] for name in names]
+    columns = [[TypesetCell(titles[name]), *_cells(table, name, digits or _DIGITS, missing)] for name in names]
     alignments: list[Alignment] = ["right" if is_numeric(table[name]) else "left" for name in names]
     # The heading of a comparison of models refers to its rows by number.
     has_row_names = table.labels is not None or (isinstance(table.layout, AnovaLayout) and len(table) > 1)
     if has_row_names:
-        columns.insert(0, [*map(Cell, ["" if table.labels is None else titles[table.labels], *table.row_names()])])
+        columns.insert(
+            0, [*map(TypesetCell, ["" if table.labels is None else titles[table.labels], *table.row_names()])]
+        )
         alignments.insert(0, "left")
     rows = list(zip(*columns, strict=True))
     return Typeset(heading_lines(table), rows[:1], [rows[1:]], alignments, table.notes, has_row_names)
@@ -94,8 +96,8 @@ def heading_lines(table: TableData) -> list[str]:
     return [line for line in table.heading.splitlines() if line.strip()]
 
 
-def number_cell(text: str) -> Cell:
-    return Cell(text, is_number=text not in ("", "NA"))
+def number_cell(text: str) -> TypesetCell:
+    return TypesetCell(text, is_number=text not in ("", "NA"))
 
 
 def with_decimals(x: float, decimals: int) -> str:
@@ -123,7 +125,7 @@ def _rounded_numbers(values: Sequence[float], digits: int, missing: str, widest_
     return texts
 
 
-def _cells(table: TableData, name: str, digits: int, missing: str) -> list[Cell]:
+def _cells(table: TableData, name: str, digits: int, missing: str) -> list[TypesetCell]:
     column = table[name]
     values = python_values(column)
     # A column that keeps its own name holds the user's data, whatever that name is.
@@ -137,4 +139,4 @@ def _cells(table: TableData, name: str, digits: int, missing: str) -> list[Cell]
     else:
         # Estimates are often in different units, and then gain nothing from lining up.
         texts = _rounded_numbers(values, digits, missing, 1e2 if "std_error" in table else 1e4)
-    return list(map(number_cell if is_numeric(column) else Cell, texts))
+    return list(map(number_cell if is_numeric(column) else TypesetCell, texts))

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from linmod.errors import LinmodError, escape_controls, missing_extra
-from linmod.printing.typesetting import Cell, Typeset
+from linmod.printing.typesetting import Typeset, TypesetCell
 from linmod.writing import replacing
 
 if TYPE_CHECKING:
@@ -138,7 +138,7 @@ def _style(document: Document, size: float) -> Any:
     return document.styles[name]
 
 
-def _fill(paragraph: Paragraph, cell: Cell) -> None:
+def _fill(paragraph: Paragraph, cell: TypesetCell) -> None:
     pieces = [_storable(cell.text)]  # on the line and raised, by turns
     if cell.is_number:
         marked = _POWER.sub(lambda match: f"\N{MULTIPLICATION SIGN}10^{int(match[1])}^", cell.text)

@@ -60,7 +60,7 @@ class NestedBasis(NamedTuple):
         return NestedBasis(self.gram[:, :width], self.from_model[:, :width], from_working, self.response[:, :1])
 
 
-class Evidence(NamedTuple):
+class RoundingEvidence(NamedTuple):
     """What is known of the rounding in each working column, as norms."""
 
     least: Floats  # the smallest remainder that counts as real variation
@@ -84,7 +84,7 @@ class Problem:
     units: Floats | None  # X holds the user's columns times these powers of two, lest their squares overflow
     observations: Observations
     tolerance: float  # R's `tol`
-    evidence: Evidence | None = None  # without it, R's rule alone decides the rank
+    evidence: RoundingEvidence | None = None  # without it, R's rule alone decides the rank
     full_norms: Floats | None = None  # with absorbed effects: the norms before absorbing, which `tol` multiplies
     responses: int = field(init=False)
     norms: Floats = field(init=False)  # of the working columns

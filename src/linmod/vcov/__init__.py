@@ -6,7 +6,7 @@ in `kind_of`.
 
 from __future__ import annotations
 
-from linmod.fitting.cells import Cells
+from linmod.fitting.cell_totals import CellTotals
 from linmod.fitting.rows import FittedRows
 from linmod.options import Options
 from linmod.vcov.classical import Classical
@@ -37,7 +37,7 @@ def kind_of(options: Options) -> CovarianceKind:
     return Classical() if options.se == "classical" else HeteroscedasticityConsistent(options.se)
 
 
-def estimate_covariance(fitted_rows: FittedRows, cells: Cells | None = None) -> Covariance:
+def estimate_covariance(fitted_rows: FittedRows, cells: CellTotals | None = None) -> Covariance:
     """The covariance that a fit's options ask for. A robust one takes a pass over the rows, unless `cells` do."""
     kind = kind_of(fitted_rows.schema.options)
     projection = fitted_rows.projection

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from linmod.errors import DataError
-from linmod.fitting.cells import Cells
+from linmod.fitting.cell_totals import CellTotals
 from linmod.fitting.cross_products import CrossProducts
 from linmod.fitting.rows import FittedRows, Projection, Rows
 from linmod.solver.double_double import DoubleDouble, combine, rounded
@@ -46,7 +46,7 @@ class HeteroscedasticityConsistent(CovarianceKind):
         unit = _unit(projection)
         return self._from_sums(projection, fitted_rows.reduce(partial(self._cross_products, unit)), unit)
 
-    def sandwich_from_cells(self, projection: Projection, cells: Cells) -> Sandwich | None:
+    def sandwich_from_cells(self, projection: Projection, cells: CellTotals) -> Sandwich | None:
         unit = _unit(projection)
         if (found := cells.residual_squares(projection)) is None:
             return None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 
-from linmod.fitting.cells import Cells
+from linmod.fitting.cell_totals import CellTotals
 from linmod.fitting.rows import FittedRows, Projection
 from linmod.vcov.sandwich import Sandwich
 
@@ -36,6 +36,6 @@ class CovarianceKind(ABC):
     def sandwich(self, fitted_rows: FittedRows) -> Sandwich | None:
         """The robust covariance of the effects, from the fit's rows. None means sigma squared times the identity."""
 
-    def sandwich_from_cells(self, projection: Projection, cells: Cells) -> Sandwich | None:
+    def sandwich_from_cells(self, projection: Projection, cells: CellTotals) -> Sandwich | None:
         """The same as `sandwich` without reading a row, or None if the cells do not give it."""
         return None

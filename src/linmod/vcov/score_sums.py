@@ -28,7 +28,7 @@ class KeyedSums(NamedTuple):
         return solution.working_root[:-1].T @ self.sums
 
 
-class _Table(NamedTuple):
+class _SlottedSums(NamedTuple):
     """Sums with a slot for every whole number in a range, so that more can be added without a search for their keys."""
 
     least: int
@@ -36,7 +36,7 @@ class _Table(NamedTuple):
     is_present: Mask
 
     @classmethod
-    def of(cls, parts: list[KeyedSums], tables: list[_Table]) -> _Table | None:
+    def of(cls, parts: list[KeyedSums], tables: list[_SlottedSums]) -> _SlottedSums | None:
         """The total of them all, if the keys are whole numbers in a narrow range."""
         if any(part.keys.dtype.kind != "i" for part in parts):
             return None
@@ -74,7 +74,7 @@ class ScoreSums:
     rows however many keys there are.
     """
 
-    parts: list[KeyedSums | _Table]
+    parts: list[KeyedSums | _SlottedSums]
 
     @classmethod
     def of(cls, rows: Rows, keys: Numbers, observed: Mask | slice) -> ScoreSums:
@@ -98,17 +98,17 @@ class ScoreSums:
     def totals(self) -> KeyedSums:
         """The sums for each distinct key, in ascending order."""
         pooled = self._pooled()
-        return pooled.keyed() if isinstance(pooled, _Table) else pooled
+        return pooled.keyed() if isinstance(pooled, _SlottedSums) else pooled
 
-    def _pooled(self) -> KeyedSums | _Table:
+    def _pooled(self) -> KeyedSums | _SlottedSums:
         # A part without keys may come from a batch of nothing but missing values, whose type would round large keys.
         parts = [part for part in self.parts if isinstance(part, KeyedSums) and len(part.keys)]
-        tables = [part for part in self.parts if isinstance(part, _Table)]
+        tables = [part for part in self.parts if isinstance(part, _SlottedSums)]
         if not parts and not tables:
             return self.parts[0]
         if len(parts) == 1 and parts[0].is_pooled and not tables:
             return parts[0]
-        if pooled := _Table.of(parts, tables):
+        if pooled := _SlottedSums.of(parts, tables):
             return pooled
         parts += [table.keyed() for table in tables]
         distinct, groups = encode_numbers(np.concatenate([part.keys for part in parts]))

@@ -17,9 +17,9 @@ from linmod.printing.table_data import TableData
 from linmod.printing.titles import TITLES
 from linmod.printing.typesetting import (
     Alignment,
-    Cell,
     ModelsAcross,
     Typeset,
+    TypesetCell,
     heading_lines,
     number_cell,
     with_decimals,
@@ -85,10 +85,10 @@ class _Layout(ModelsAcross):
     def typeset(self, table: TableData, digits: int | None) -> Typeset:
         measures = [(TITLES[name], cells) for name, cells in _measure_rows(table)]
         sections = [
-            [[Cell(title), *map(number_cell, cells)] for title, cells in rows]
+            [[TypesetCell(title), *map(number_cell, cells)] for title, cells in rows]
             for rows in (_coefficient_rows(table, digits or _DIGITS), measures)
         ]
-        header = [Cell(name) for name in ("", *table.row_names())]
+        header = [TypesetCell(name) for name in ("", *table.row_names())]
         alignments: list[Alignment] = ["right"] * len(table)
         return Typeset(heading_lines(table), [header], sections, ["left", *alignments], table.notes, has_row_names=True)
 

@@ -19,8 +19,8 @@ from linmod.inference.emmeans.contrast_weights import Contrasts, against_control
 from linmod.inference.emmeans.margins import Cells, Margins
 from linmod.inference.emmeans.pairwise import pairwise
 from linmod.inference.emmeans.reference_grid import Values
-from linmod.inference.emmeans.results import Display, Result, result
 from linmod.inference.emmeans.slopes import direction_of, slope_notes
+from linmod.inference.emmeans.tabulation import Display, Result, result
 from linmod.printing.phrases import listed
 
 _MOST_PAIRS = 2_000_000

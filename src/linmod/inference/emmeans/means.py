@@ -14,7 +14,7 @@ from linmod.inference.coefficients import t_columns
 from linmod.inference.emmeans import comparisons, notes, response_scale
 from linmod.inference.emmeans.letters import letters_of
 from linmod.inference.emmeans.margins import Cells, Margins
-from linmod.inference.emmeans.results import Display, Result, result
+from linmod.inference.emmeans.tabulation import Display, Result, result
 
 
 @np.errstate(all="ignore")

@@ -14,7 +14,7 @@ from linmod.formula import Name
 from linmod.inference.coefficients import t_columns
 from linmod.inference.emmeans import notes
 from linmod.inference.emmeans.margins import Direction, Margins
-from linmod.inference.emmeans.results import Display, Result, result
+from linmod.inference.emmeans.tabulation import Display, Result, result
 from linmod.inference.predictors.summaries import NumericSummary, columns_in
 
 

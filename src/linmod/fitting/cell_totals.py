@@ -24,7 +24,7 @@ from linmod.solver.double_double import DoubleDouble, rounded
 _MOST_CANCELLATION = 256
 
 
-class Cells(NamedTuple):
+class CellTotals(NamedTuple):
     """For each cell of all the factors, sums of the response less its centre in `basis`."""
 
     basis: Basis
@@ -33,7 +33,7 @@ class Cells(NamedTuple):
     squares: Floats
 
     @classmethod
-    def of(cls, basis: Basis, cross_products: CrossProducts) -> Cells | None:
+    def of(cls, basis: Basis, cross_products: CrossProducts) -> CellTotals | None:
         """None unless the basis planned these sums."""
         return cls(basis, *rounded(cross_products.by_cell[0])) if basis.cell_sums.has_squares else None
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linmod.arrays import Floats, Integers
+from linmod.arrays import Floats
 from linmod.design.contrasts import Coding
 from linmod.errors import LinmodError
 from linmod.fit import Fit
@@ -35,7 +35,7 @@ class _Row(NamedTuple):
     df: int
     sumsq: float
     statistic: float
-    tested: ExtraSumOfSquares | Integers | None = None  # for type 1, the positions of the term's effects
+    tested: ExtraSumOfSquares | None = None  # for types 2 and 3
 
 
 class Added(NamedTuple):
@@ -53,10 +53,9 @@ def check_type(type: object) -> None:
 
 def added_by_terms(fit: Fit, type: int) -> list[Added]:
     """For each row of the table, the vector whose squared norm is its sum of squares."""
-    return [
-        Added(term, df, own.effects @ own.directions if isinstance(own, ExtraSumOfSquares) else fit.effects[own])
-        for term, df, _, _, own in _TYPES[type](fit)
-    ]
+    if type == 1:
+        return [Added(term, len(effects), effects) for term, _, effects in _effects_by_term(fit)]
+    return [Added(term, df, own.effects @ own.directions) for term, df, _, _, own in _TYPES[type](fit) if own]
 
 
 def anova_table(fit: Fit, type: int = 1, effect_size: bool = False) -> Table:
@@ -107,14 +106,20 @@ def _without_borrowed_tests(fit: Fit, rows: list[_Row], type: int) -> list[_Row]
     return [row._replace(statistic=math.nan) if row.term in untestable else row for row in rows]
 
 
+def _effects_by_term(fit: Fit) -> list[tuple[str, slice, Floats]]:
+    """Each term with the positions and values of its effects. As in R, one that adds nothing is left out."""
+    terms, effects = fit.terms.terms, fit.effects
+    edges = fit.schema.column_terms[fit.kept].searchsorted(np.arange(1, len(terms) + 2)).tolist()
+    spans = zip(terms, map(slice, edges, edges[1:]), strict=True)
+    return [(term.label, own, effects[own]) for term, own in spans if own.start < own.stop]
+
+
 def _type_1(fit: Fit) -> list[_Row]:
-    """Each term after those before it. As in R, one that adds nothing has no row."""
-    terms, rows = fit.terms.terms, []
-    for term, own in zip(terms, term_columns(fit.schema.column_terms[fit.kept], len(terms)), strict=True):
-        if (effects := fit.effects[own]).size:
-            statistic = fit.covariance.wald_statistic(slice(own[0], own[-1] + 1), effects)
-            rows.append(_Row(term.label, len(own), float(effects @ effects), statistic, own))
-    return rows
+    """Each term after those before it."""
+    return [
+        _Row(term, len(effects), float(effects @ effects), fit.covariance.wald_statistic(own, effects))
+        for term, own, effects in _effects_by_term(fit)
+    ]
 
 
 def _type_2(fit: Fit) -> list[_Row]:

@@ -60,8 +60,7 @@ def manova_table(fits: Sequence[Fit], names: Sequence[str], residual_products: F
         result = _Test(math.nan, math.nan, math.nan, math.nan)
         if df:
             added = np.array([each.along_effects for each in of_term]).T @ whitening
-            roots = np.linalg.svd(added, compute_uv=False)[:df] ** 2
-            result = _TESTS[test](roots, len(fits), df, first.df_residual)
+            result = _TESTS[test](_roots(added, df), len(fits), df, first.df_residual)
         rows.append((term, df, *result))
     if not rows:
         raise LinmodError("manova() tests the terms of the formula, and it has none. Add a predictor.")
@@ -75,6 +74,13 @@ def manova_table(fits: Sequence[Fit], names: Sequence[str], residual_products: F
     layout = anova_layout(headers | {"p_value": "Pr(>F)"})
     titles = {"value": test, "statistic": "Approximate F", "num_df": "Numerator df", "den_df": "Denominator df"}
     return Table(columns, labels="term", layout=layout, heading=heading, notes=notes, titles=titles)
+
+
+def _roots(added: Floats, df: int) -> list[float]:
+    """The eigenvalues of E⁻¹H that are not zero, given what the term adds to the whitened responses."""
+    if df == 1:
+        return [float(np.vdot(added, added))]
+    return [value * value for value in np.linalg.svd(added, compute_uv=False)[:df].tolist()]
 
 
 def _inverse_root(fits: Sequence[Fit], names: Sequence[str], products: Floats) -> Floats:
@@ -103,27 +109,27 @@ def _inverse_root(fits: Sequence[Fit], names: Sequence[str], products: Floats) -
 # Each takes the eigenvalues that are not zero, the number of responses, and the term's and residuals' df.
 
 
-def _pillai(roots: Floats, responses: int, df: int, df_residual: int) -> _Test:
+def _pillai(roots: list[float], responses: int, df: int, df_residual: int) -> _Test:
     count = len(roots)
-    value, rest = float((roots / (1 + roots)).sum()), float((1 / (1 + roots)).sum())
+    value, rest = sum(root / (1 + root) for root in roots), sum(1 / (1 + root) for root in roots)
     return _with_f(value, value / rest, responses * df, count * (df_residual - responses + count))
 
 
-def _wilks(roots: Floats, responses: int, df: int, df_residual: int) -> _Test:
+def _wilks(roots: list[float], responses: int, df: int, df_residual: int) -> _Test:
     """Rao's approximation."""
-    log_inverse, spread = float(np.log1p(roots).sum()), responses**2 + df**2 - 5
+    log_inverse, spread = sum(map(math.log1p, roots)), responses**2 + df**2 - 5
     power = math.sqrt(((responses * df) ** 2 - 4) / spread) if spread > 0 else 1.0
     den_df = (df_residual - (responses - df + 1) / 2) * power - (responses * df - 2) / 2
     return _with_f(math.exp(-log_inverse), math.expm1(log_inverse / power), responses * df, den_df)
 
 
-def _hotelling_lawley(roots: Floats, responses: int, df: int, df_residual: int) -> _Test:
-    count, value = len(roots), float(roots.sum())
+def _hotelling_lawley(roots: list[float], responses: int, df: int, df_residual: int) -> _Test:
+    count, value = len(roots), sum(roots)
     return _with_f(value, value / count, responses * df, count * (df_residual - responses - 1) + 2)
 
 
-def _roy(roots: Floats, responses: int, df: int, df_residual: int) -> _Test:
-    larger, value = max(responses, df), float(roots.max())
+def _roy(roots: list[float], responses: int, df: int, df_residual: int) -> _Test:
+    larger, value = max(responses, df), max(roots)
     return _with_f(value, value, larger, df_residual - larger + df)
 
 
@@ -132,7 +138,7 @@ def _with_f(value: float, ratio: float, num_df: float, den_df: float) -> _Test:
     return _Test(value, ratio * den_df / num_df if den_df > 0 else math.nan, float(num_df), float(den_df))
 
 
-_TESTS: dict[str, Callable[[Floats, int, int, int], _Test]] = {
+_TESTS: dict[str, Callable[[list[float], int, int, int], _Test]] = {
     "Pillai": _pillai,
     "Wilks": _wilks,
     "Hotelling-Lawley": _hotelling_lawley,

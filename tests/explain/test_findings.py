@@ -224,3 +224,13 @@ def test_a_saved_factorial_is_read_as_it_was(tmp_path):
     model = lm("y ~ block + variety * dose", factorial(-20))
     model.save(path := tmp_path / "model.json")
     assert bullets(load(path).explain()) == bullets(model.explain())
+
+
+@pytest.mark.parametrize(
+    ("doses", "read"), [([0.5, 1, 2], [0.5, 1, 2]), ([1, 2, 100], [1, 2, 100]), ([1, 3, 5, 7, 9], [3, 5, 7])]
+)
+def test_a_number_with_few_values_is_held_at_values_that_occur(doses, read):
+    dose, group = np.repeat(doses, 100), np.resize(["a", "b"], 100 * len(doses))
+    data = {"dose": dose, "group": group, "y": np.log2(dose) * (group == "b") + noise(len(dose))}
+    text = lm("y ~ group * log2(dose)", data).explain()
+    assert [float(each) for each in re.findall(r"- where dose is ([\d.]+):", text)] == read

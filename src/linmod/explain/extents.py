@@ -19,6 +19,9 @@ from linmod.inference.predictors.summaries import NumericSummary
 # What splits the rows into groups: a factor, by the index of its variable, or a column with just two values.
 Grouping: TypeAlias = int | NumericSummary
 
+_FEW_VALUES = 10
+_FIRST_ROWS = 200  # which show at once that most columns have many values
+
 
 class Extent(NamedTuple):
     """The least and greatest values of several columns, or of one column in several groups."""
@@ -36,6 +39,23 @@ def extent_of_columns(fit: Fit, base_columns: Sequence[BaseColumn]) -> Extent:
 def extent_by_group(fit: Fit, column: str, groupings: Sequence[Grouping]) -> Extent:
     """With an axis for each grouping. A group without rows runs from infinity down to minus infinity."""
     return fit.rows("explain()").reduce(partial(_by_group, column, groupings), _widen)
+
+
+def few_values(fit: Fit, column: str) -> Floats | None:
+    """A column's distinct values in order, or None if it has more than a few."""
+    values = fit.rows("explain()").reduce(partial(_some_values, column), _united)
+    return values if len(values) <= _FEW_VALUES else None
+
+
+def _some_values(column: str, rows: Rows) -> Floats:
+    """All the distinct values, or else one more than a few."""
+    values = as_numbers(rows.frame.batch.columns[column])[rows.frame.used_weights() > 0]
+    first = np.unique(values[:_FIRST_ROWS]).astype(np.float64)
+    return _united(first, values.astype(np.float64) if len(first) <= _FEW_VALUES else first)
+
+
+def _united(left: Floats, right: Floats) -> Floats:
+    return np.union1d(left, right)[: _FEW_VALUES + 1]
 
 
 def _of_columns(base_columns: Sequence[BaseColumn], rows: Rows) -> Extent:

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from linmod.arrays import Floats
 from linmod.explain.anatomy import Predictor
-from linmod.explain.extents import Extent, extent_by_group
+from linmod.explain.extents import Extent, extent_by_group, few_values
 from linmod.explain.reader import Reader
 from linmod.inference.predictors.summaries import NumericSummary
 from linmod.printing.phrases import listed
@@ -42,6 +43,7 @@ def settings_of(reader: Reader, subject: Predictor, modifiers: Sequence[Predicto
         return None  # even the mean may lie outside some group's rows
     own = None if compared else reader.column(subject)
     extents = [_extent(reader, column, [*factors, *compared]) for column in numbers]
+    occurring = [few_values(reader.fit, column.name) if reader.has_rows else None for column in numbers]
     own_extent = own and _extent(reader, own, [*factors])
 
     settings = []
@@ -52,7 +54,7 @@ def settings_of(reader: Reader, subject: Predictor, modifiers: Sequence[Predicto
         span = _shared_span(own_extent, cell) if own_extent else None
         if span and not span[0] < span[1]:
             continue
-        choices = [_values(column, extent, cell) for column, extent in zip(numbers, extents, strict=True)]
+        choices = [_values(*each, cell) for each in zip(numbers, extents, occurring, strict=True)]
         for values in _one_at_a_time(choices):
             held = list(zip(numbers, values, strict=True))
             words = tuple(f"{column.name} is {column.spell(value, 6)}" for column, value in held)
@@ -84,14 +86,22 @@ def _shared_span(extent: Extent, cell: tuple[int, ...]) -> tuple[float, float]:
     return (float(lows[seen].max()), float(highs[seen].min())) if seen.any() else (math.inf, -math.inf)
 
 
-def _values(column: NumericSummary, extent: Extent | None, cell: tuple[int, ...]) -> list[float]:
+def _values(
+    column: NumericSummary, extent: Extent | None, occurring: Floats | None, cell: tuple[int, ...]
+) -> list[float]:
     """The mean and a standard deviation on each side, moved inside the rows' span."""
     if extent is None:
         return [round_within(column, column.mean, -math.inf, math.inf)]
     low, high = _shared_span(extent, cell)
     if low > high:
         return []
-    values = sorted({round_within(column, column.mean + side * column.sd, low, high) for side in (-1, 0, 1)})
+    targets = [column.mean + side * column.sd for side in (-1, 0, 1)]
+    if occurring is None:
+        values = sorted({round_within(column, target, low, high) for target in targets})
+    else:
+        values = [value for value in occurring.tolist() if low <= value <= high]
+        if len(values) > len(targets):
+            values = sorted({values[np.abs(np.subtract(values, target)).argmin()] for target in targets})
     return values if len(values) > 1 else sorted({low, high})
 
 

@@ -68,3 +68,14 @@ def test_choosing_panels(method):
             draw(**arguments)
     with pytest.raises(LinmodError, match="to plot"):
         getattr(lm("mpg ~ 1", CARS), method)()
+
+
+def test_an_empty_cell_hides_only_its_own_levels():
+    cells = [(a, b) for a in range(3) for b in range(3) if (a, b) != (2, 1)]
+    a, b = np.repeat(cells, 2, axis=0).T
+    data = {"a": a, "b": b, "y": 10 * a + b + a * b + np.resize([-1, 1], len(a))}
+    first, second = lm("y ~ factor(a) * factor(b)", data).plot_terms().axes
+    np.testing.assert_allclose(drawn(first, "fit")[0].get_ydata(), [-5.5, 5.5, np.nan])
+    np.testing.assert_allclose(drawn(second, "fit")[0].get_ydata(), [-2, np.nan, 2])
+    np.testing.assert_allclose(np.sort(points_in(first)[:, 1]), np.repeat([-6.5, -4.5, 4.5, 6.5], 3))
+    assert [ax.get_title("right") for ax in (first, second)] == ["Not estimable at 2", "Not estimable at 1"]

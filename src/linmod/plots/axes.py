@@ -204,6 +204,11 @@ class Horizontal:
     def place(self, values: Floats) -> Floats:
         return values - self.first if self.levels or not self.column else coordinates(self.column, values)
 
+    def labels(self, values: Floats) -> list[str]:
+        if isinstance(self.column, NumericSummary):
+            return [self.column.spell(value) for value in values]
+        return [shortened(self.levels[int(value)]) for value in values if not np.isnan(value)]
+
     def places(self) -> Floats:
         """Those of the plotted rows, with any jitter."""
         jitter = jittered(np.zeros(len(self.values)), _LEVEL_SPREAD if self.levels else self.spread)

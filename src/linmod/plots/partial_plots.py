@@ -65,16 +65,22 @@ def _draw_term(ax: Axes, fit: Fit, rows: PlottedRows, name: str, level: float) -
     values, notes = horizontal.values, [horizontal.note]
     for model, note in _simplifications(fit, name):
         profile = Profile(model, horizontal.column, {})
-        profile = replace(profile, origin=profile.average(values[rows.random]))
-        partial = profile.means(values) + rows.measures.residual
+        centred = replace(profile, origin=profile.average(values[rows.random]))
+        partial = centred.means(values) + rows.measures.residual
         if not np.isnan(partial).any():
             notes.append(note)
             break
     else:
-        notes.append("An effect cannot be estimated where cells are empty or columns are aliased.")
-        ax.set_title("Not estimable", loc="right", pad=2, fontsize=SMALL, color=GREY)
+        notes += [note, "An effect cannot be estimated where cells are empty or columns are aliased."]
+        known, title = ~np.isnan(profile.means(values)), "Not estimable"
+        if len(np.unique(values[known & rows.random])) > 1:
+            centred = replace(profile, origin=profile.average(values[known & rows.random]))
+            partial = centred.means(values) + rows.measures.residual
+            notes.append("Such values and their rows are left out, and the rest are drawn about their own mean.")
+            title += f" at {listed(horizontal.labels(np.unique(values[~known])), 3)}"
+        ax.set_title(title, loc="right", pad=2, fontsize=SMALL, color=GREY)
     grid = horizontal.grid(np.ones(len(values), bool))
-    x, (mean, low, high, _) = horizontal.place(grid), profile.band(grid, level)
+    x, (mean, low, high, _) = horizontal.place(grid), centred.band(grid, level)
     zero_line(ax)
     if horizontal.levels:
         scatter(ax, horizontal.places(), partial, rows.random, 4 * len(values), rows.sizes)
@@ -86,7 +92,7 @@ def _draw_term(ax: Axes, fit: Fit, rows: PlottedRows, name: str, level: float) -
         ax.plot(x, mean, color="black", linewidth=1.4, gid="fit", zorder=3)
         ax.fill_between(x, low, high, color=BLUE, alpha=0.2, linewidth=0, gid="confidence", zorder=1)
         if len(np.unique(values)) >= _FEWEST_TO_SMOOTH:
-            _smooth(ax, rows, horizontal, profile)
+            _smooth(ax, rows, horizontal, centred)
             notes.append("Orange adds a smooth of the residuals: where it strays far, the shape may be wrong.")
     horizontal.mark([ax])
     return notes

@@ -24,3 +24,8 @@ def row_names(fit: Fit, positions: Sequence[int]) -> list[str]:
             if (start := start + len(frame)) > max(positions):
                 break
     return [names[position] for position in positions]
+
+
+def quoted_row_names(fit: Fit, positions: Sequence[int]) -> list[str]:
+    """For a sentence, in which only a number can go without quotes."""
+    return [name if name.isdigit() else f'"{name}"' for name in row_names(fit, positions)]

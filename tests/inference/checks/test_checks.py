@@ -308,3 +308,31 @@ def test_robust_errors_are_not_offered_as_a_cure_for_prediction_intervals(fan):
     assert check.remedy.apply(model).check()["normality"].passed
     assert check.remedy.formula is None
     assert "not for prediction intervals" in check.advice
+
+
+def power_law(strays):
+    """A straight line on log scales, but for some rows at the high end that lie far below it."""
+    x = np.r_[np.linspace(-4, 8.5, 25), 9.2, 9.4, 11.4]
+    y = 2 + 0.75 * x + np.random.default_rng(0).normal(0, 0.6, 28) - 5.5 * (np.arange(28) >= 28 - strays)
+    return {"x": np.exp(x), "y": np.exp(y)}
+
+
+@pytest.mark.parametrize("strays", [0, 3])
+def test_a_power_law_is_advised_to_log_both_sides(strays):
+    model = lm("y ~ x", power_law(strays))
+    first = model.check().failed[0]
+    mended = first.remedy.apply(model)
+    assert mended.formula == "log(y) ~ log(x)"
+    assert mended.cooks_distance().max() < 1
+    assert ("clears" in first.advice) == mended.check()[first.name].passed
+
+
+@pytest.mark.parametrize(("formula", "end"), [("log(y) ~ log(x)", "high"), ("log(y) ~ log(1 / x)", "low")])
+def test_a_bend_that_rests_on_a_few_far_rows_names_them(formula, end):
+    assert f"rows 26, 27 and 28, at the {end} end" in lm(formula, power_law(3)).check()["linearity"].verdict
+
+
+def test_a_bend_throughout_names_no_rows():
+    check = lm("y ~ x + z", simulated(100, lambda x, noise: noise + x**2)).check()["linearity"]
+    assert check.passed is False
+    assert "rests on" not in check.verdict

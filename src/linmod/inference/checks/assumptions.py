@@ -54,7 +54,7 @@ def equal_variance(exam: Examination) -> Finding:
         verdict += f", which the {fit.covariance.name} standard errors allow for."
         return Finding(*evidence, True, verdict, _ONLY_TESTS_STAND)
     # Another scale mends prediction intervals too, but only a trial tells whether it evens the spread.
-    scales = [Remedy(f"{scale} ~ .") for scale in exam.other_scales if exam.tries_remedies]
+    scales = exam.rescalings if exam.tries_remedies else []
     remedies = [[*scales, _robust_errors(exam)]]
     advice = "The weights may not be the inverses of the variances." if fit.options.weights else ""
     return Finding(*evidence, False, f"{verdict}, so the standard errors may be wrong.", advice, remedies)
@@ -139,7 +139,7 @@ def normality(exam: Examination, alpha: float = ALPHA) -> Finding:
     if not matters:
         return Finding(*evidence, True, f"The residuals are close enough to normal {sizes}.")
     verdict = f"The residuals {_shape(skewness, kurtosis)} {sizes}"
-    scales = [Remedy(f"{scale} ~ .") for scale in exam.other_scales if skewness >= _SKEWNESS]
+    scales = exam.rescalings if skewness >= _SKEWNESS else []
     if exam.fit.nobs < max(_ROWS_FOR_CENTRAL_LIMIT, 25 * skewness**2):
         advice = "Treat this model's p-values and intervals as rough."
         return Finding(*evidence, False, f"{verdict}.", advice, [scales])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,6 +36,7 @@ _CAUSES = (
 )
 _SHARED = "{} clears this caution too."
 _ONLY_FOR_TESTS = "{} clears this caution for tests and confidence intervals, but not for prediction intervals."
+_NEARLY = "{} leaves a bend only at a few far rows, which check() then names."
 _MOST_WILD_ROWS = 3  # more are a tail of the distribution
 
 
@@ -80,7 +82,7 @@ def _in_order_of_cause(exam: Examination, findings: dict[str, Finding]) -> tuple
         return failed, []
     # Cutting off a tail weakens the evidence for a skew, so less of it is asked for.
     judges = {name: _JUDGES[name] for name in _CAUSES[:3]} | {"normality": lambda rest: normality(rest, SIGNIFICANT)}
-    rest = exam.without_outliers()
+    rest = exam.without(exam.sample.held.outlying > 0)
     echoes = [name for name in failed if name in judges and judges[name](rest).passed is not False]
     others = [name for name in failed if name not in echoes]
     if "influence" in others and others[0] not in ("linearity", "additivity"):  # the row distorts the whole fit
@@ -89,44 +91,64 @@ def _in_order_of_cause(exam: Examination, findings: dict[str, Finding]) -> tuple
     return [*others[:place], *echoes, *others[place:]], echoes
 
 
+class _Outcome(NamedTuple):
+    """What a remedy leaves."""
+
+    cautions: frozenset[str] = frozenset()
+    at_far_rows: frozenset[str] = frozenset()  # those of them that go without a few rows at one end of a predictor
+    leans_on_a_row: bool = False  # Cook's distance is large, which can hide other faults from their checks
+
+    @property
+    def faults(self) -> int:
+        """The far rows are one fault, however many cautions they raise."""
+        return len(self.cautions - self.at_far_rows) + bool(self.at_far_rows) + self.leans_on_a_row
+
+
 class _Trials:
     """Fits the model again with each remedy, and checks the result."""
 
     def __init__(self, fit: Fit, causes: list[str]) -> None:
         # The exact test of independence is dear, and seldom fails only after a remedy.
         self._fit, self._names = fit, [name for name in _JUDGES if name != "independence" or name in causes]
-        self._cautions = cache(self._cautions_after)
+        self._outcome = cache(self._outcome_of)
         self._chosen: list[Remedy] = []
 
-    def _cautions_after(self, remedy: Remedy) -> set[str] | None:
+    def _outcome_of(self, remedy: Remedy) -> _Outcome | None:
         if (fit := refitted(self._fit, remedy)) is None or fit.df_residual < 2:
             return None
         if fit.is_perfect:
-            return set()
+            return _Outcome()
         exam = Examination.of(fit)
-        return {name for name in self._names if _JUDGES[name](exam).passed is False}
+        findings = {name: _JUDGES[name](exam) for name in self._names}
+        cautions = frozenset(name for name, each in findings.items() if each.passed is False)
+        at_far_rows = frozenset[str]()
+        if (far := findings["linearity"].far_rows) is not None:
+            rest = exam.without(far)
+            at_far_rows = frozenset(name for name in cautions if _JUDGES[name](rest).passed is not False)
+        return _Outcome(cautions, at_far_rows, bool(exam.found.cooks.beyond) and "influence" not in cautions)
 
     def best(self, name: str, finding: Finding) -> tuple[Remedy | None, str]:
-        """The remedy that clears this caution and leaves the fewest others, or else the first that can be fitted.
+        """The remedy that clears this caution and leaves the fewest faults, or else the first that can be fitted.
 
         Ask in order of cause, for a caution that goes with an earlier one needs no remedy of its own.
         """
         for remedy in self._chosen:
-            if name not in (self._cautions(remedy) or ()):
+            if (left := self._outcome(remedy)) and name not in left.cautions:
                 return remedy, _SHARED
         workable = []
         for rank in finding.remedies:
-            cures: dict[Remedy, int] = {}
+            cures: dict[Remedy, _Outcome] = {}
             for remedy in rank:
-                if (left := self._cautions(remedy)) is not None:
+                if (left := self._outcome(remedy)) is not None:
                     workable.append(remedy)
-                    if name not in left:
-                        cures[remedy] = len(left)
-                    if not left:
+                    if name not in left.cautions or (name == "linearity" and name in left.at_far_rows):
+                        cures[remedy] = left
+                    if not left.faults:
                         break
-            if cures:
-                self._chosen.append(min(cures, key=cures.__getitem__))
-                return self._chosen[-1], "{} clears this caution."
+            if any(name not in left.cautions for left in cures.values()):
+                costs = {each: (o.faults, o.leans_on_a_row, name in o.cautions) for each, o in cures.items()}
+                self._chosen.append(best := min(costs, key=costs.__getitem__))
+                return best, _NEARLY if name in cures[best].cautions else "{} clears this caution."
         return next(iter(workable), None), "{} is worth a try, though it does not clear this caution."
 
 
@@ -138,6 +160,7 @@ def _advised(name: str, finding: Finding, remedy: Remedy | None, sentence: str) 
     if name == "normality" and remedy and remedy.options:  # other standard errors leave the residuals as they are
         sentence = _ONLY_FOR_TESTS
     call = sentence.format(remedy) if remedy else ""
-    advice = call if sentence == _SHARED else f"{call} {finding.advice}".strip()
+    steps = (finding.advice, call) if finding.far_rows is not None else (call, finding.advice)
+    advice = call if sentence == _SHARED else " ".join(steps).strip()
     method, statistic, p_value, passed, verdict, *_ = finding
     return Check(name, method, statistic, p_value, passed, verdict, advice or "See plot().", remedy)

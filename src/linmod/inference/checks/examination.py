@@ -7,14 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from linmod.arrays import Floats, Mask
 from linmod.fit import Fit
+from linmod.formula import Name
 from linmod.inference.checks.checked_predictors import checked_predictors
-from linmod.inference.checks.remedies import other_scales
+from linmod.inference.checks.remedies import Remedy, other_scales, replacing
 from linmod.inference.checks.residual_pass import ResidualStatistics, residual_pass
 from linmod.inference.checks.sample import HeldRows, Sample
 from linmod.inference.distributions import f_p_value
 
 _FEW_ROWS, _FEW_DF = 30, 15
+_STRONG_SKEWNESS = 1.0
 _MOST_ROWS_TO_REFIT, _MOST_NUMBERS_TO_REFIT = 10_000, 100_000
 
 
@@ -29,14 +32,26 @@ class Examination(NamedTuple):
         found = residual_pass(fit, predictors)
         return cls(fit, found, Sample(HeldRows.joined(found.held), predictors, fit))
 
-    def without_outliers(self) -> Examination:
+    def without(self, rows: Mask) -> Examination:
         """Only the sample changes."""
-        held = self.sample.held
-        return self._replace(sample=Sample(held.where(held.outlying == 0), self.sample.predictors, self.fit))
+        return self._replace(sample=Sample(self.sample.held.where(~rows), self.sample.predictors, self.fit))
 
     @property
     def other_scales(self) -> list[str]:
         return other_scales(self.fit, self.found.low, self.found.high)
+
+    @property
+    def rescalings(self) -> list[Remedy]:
+        """Each other scale for the response, and then its logarithm with those of the skewed, positive predictors."""
+        remedies = [Remedy(f"{scale} ~ .") for scale in self.other_scales]
+        if "log(.)" not in self.other_scales or not self.tries_remedies:
+            return remedies
+        logs = {
+            each: f"log({each.label})"
+            for each, values in zip(self.sample.predictors, self.sample.held.values, strict=True)
+            if not each.levels and each.degree == 1 and isinstance(each.node, Name) and _wants_logarithm(values)
+        }
+        return [*remedies, replacing(self.fit, logs, "log(.)")] if logs else remedies
 
     @property
     def tries_remedies(self) -> bool:
@@ -57,6 +72,14 @@ class Examination(NamedTuple):
 
     def undetected(self, fault: str) -> str:
         return f"No {fault} was detected." + (f" With {self.scarcity}, little could be." if self.scarcity else "")
+
+
+def _wants_logarithm(values: Floats) -> bool:
+    """Whether they are positive and skewed to the right, and a logarithm takes away much of that."""
+    if values.min() <= 0:
+        return False
+    before, after = (np.mean(((each - each.mean()) / each.std()) ** 3) for each in (values, np.log(values)))
+    return bool(before > _STRONG_SKEWNESS and abs(after) < before / 2)
 
 
 def joint_test(fit: Fit, columns: Sequence[int]) -> tuple[float, float]:

@@ -14,7 +14,7 @@ from linmod.inference.checks.remedies import leaving_out
 from linmod.inference.checks.residual_pass import LARGE_COOKS_DISTANCE, Extreme, Extremes, outlier_limit
 from linmod.inference.checks.results import ALPHA, SIGNIFICANT, Finding, inapplicable
 from linmod.inference.distributions import t_multiplier, t_p_value
-from linmod.inference.row_names import row_names
+from linmod.inference.row_names import quoted_row_names
 from linmod.printing.phrases import figure, listed
 
 _OUTLIERS_SHARE = 0.01  # of the residual sum of squares, below which outliers do not matter
@@ -115,16 +115,12 @@ def _slopes_resting_on(fit: Fit, row: Extreme) -> list[str]:
 
 
 def _row(fit: Fit, row: Extreme) -> str:
-    return "One row" if row.position is None else f"Row {_names(fit, [row.position])[0]}"
-
-
-def _names(fit: Fit, positions: list[int]) -> list[str]:
-    return [name if name.isdigit() else f'"{name}"' for name in row_names(fit, positions)]
+    return "One row" if row.position is None else f"Row {quoted_row_names(fit, [row.position])[0]}"
 
 
 def _rows(fit: Fit, extremes: Extremes, singular: str, plural: str) -> str:
     """The start of a sentence about the rows beyond the limit. Frequency weights count a row's copies among them."""
     if (count := len(extremes.worst) if fit.options.frequency else extremes.beyond) == 1:
         return f"{_row(fit, extremes.worst[0])} {singular}"
-    names = _names(fit, [row.position for row in extremes.worst if row.position is not None])
+    names = quoted_row_names(fit, [row.position for row in extremes.worst if row.position is not None])
     return f"Rows {listed(names, total=count)} {plural}" if names else f"{count:,} rows {plural}"

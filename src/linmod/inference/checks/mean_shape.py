@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 
-from linmod.arrays import Floats
+from linmod.arrays import Floats, Mask
 from linmod.data import Batch
 from linmod.data.memory import MemorySource
 from linmod.errors import LinmodError
@@ -19,10 +19,11 @@ from linmod.functions import Matrix, evaluate, freeze
 from linmod.inference.checks.checked_predictors import CheckedPredictor
 from linmod.inference.checks.examination import Examination, joint_test
 from linmod.inference.checks.remedies import Remedy, adding, refitted, replacing
-from linmod.inference.checks.results import ALPHA, Finding, inapplicable
+from linmod.inference.checks.results import ALPHA, SIGNIFICANT, Finding, inapplicable
 from linmod.inference.checks.sample import Pattern, Sample, scaled
 from linmod.inference.distributions import f_p_value
-from linmod.printing.phrases import listed
+from linmod.inference.row_names import quoted_row_names
+from linmod.printing.phrases import counted, listed
 
 Subject = tuple[int, ...]  # the positions of the predictors that a pattern is in
 
@@ -36,6 +37,7 @@ _MOST_CONFIRMED = 6
 _MORE_SPLINE_DF = (2, 4, 7, 11)
 _WALD_OPTIMISM = 1000  # powers rest on few clusters, so their clustered Wald test gives p-values far too small
 _MOST_VALUES_AS_LEVELS = 6
+_MOST_FAR_ROWS, _ROWS_PER_FAR_ROW = 5, 8
 
 
 def linearity(exam: Examination) -> Finding:
@@ -56,10 +58,60 @@ def linearity(exam: Examination) -> Finding:
     curved = [pattern.subject[0] for pattern in faults]
     first, *others = (sample.predictors[position].label for position in curved)
     verdict = f"The residuals bend with {first}: a curve would explain {faults[0].share:.0%} of their variance."
-    if others:
-        verdict += f" They also bend with {listed(others, 4)}."
     advice = "plot_residuals() shows the bend."
-    return Finding(*_evidence(faults[0]), False, verdict, advice, _straightenings(exam, curved))
+    if (far := _far_rows_behind(exam, curved[0])) is not None:
+        end = "high" if far[sample.held.values[curved[0]].argmax()] else "low"
+        verdict += f" The bend rests on {_named(exam, far)}, at the {end} end of {first}: none is detected in the rest."
+        advice = "Look at that end of the data first: it may show a real curve, or mistakes, or rows of another kind."
+    if others:
+        verdict += f" {'They' if far is None else 'The residuals'} also bend with {listed(others, 4)}."
+    return Finding(*_evidence(faults[0]), False, verdict, advice, _straightenings(exam, curved), far)
+
+
+def _far_rows_behind(exam: Examination, position: int) -> Mask | None:
+    """The few rows at one end of a predictor without which its curve goes, if there are such.
+
+    Together they can mask one another, so that none is an outlier or has much influence alone.
+    """
+    sample, values = exam.sample, exam.sample.held.values[position]
+    if sample.rows < exam.fit.nobs:  # the farthest rows may not be among those held
+        return None
+    most = min(_MOST_FAR_ROWS, sample.rows // _ROWS_PER_FAR_ROW)
+    ends = (_far_rows_at_top(exam, position, signed, most) for signed in (values, -values))
+    return min((far for far in ends if far is not None), key=np.count_nonzero, default=None)
+
+
+def _far_rows_at_top(exam: Examination, position: int, values: Floats, most: int) -> Mask | None:
+    """Once the curve has gone, the next rows still join those that made it if they too lie off the fit."""
+    found, before = None, exam.sample
+    for limit in np.unique(np.sort(values)[len(values) - most :])[::-1]:
+        if (far := values >= limit).sum() > most:
+            break
+        rest = exam.without(far).sample
+        if found is not None and not _fits_better(rest, before):
+            break
+        found, before = far if _is_straight(rest, position) else found, rest
+    return found
+
+
+def _fits_better(rest: Sample, whole: Sample) -> bool:
+    """The F test of the rows that `rest` lacks."""
+    lost = whole.rows - rest.rows
+    return bool(f_p_value(np.divide(whole.rss - rest.rss, rest.rss) * rest.df / lost, lost, rest.df) < ALPHA)
+
+
+def _is_straight(rest: Sample, position: int) -> bool:
+    """Fewer rows weaken the evidence for any curve, so less of it is asked for."""
+    curve = (each for each in _curves(rest) if each[0] == (position,))
+    return any(pattern.p_value >= SIGNIFICANT for pattern in rest.patterns(curve, rest.df, _LEAST_DF))
+
+
+def _named(exam: Examination, chosen: Mask) -> str:
+    positions = exam.sample.held.positions[chosen]
+    if np.isnan(positions).any():
+        return counted(len(positions), "row")
+    names = quoted_row_names(exam.fit, np.unique(positions).astype(int).tolist())
+    return f"{'row' if len(names) == 1 else 'rows'} {listed(names)}"
 
 
 def _curves(sample: Sample) -> Iterator[tuple[Subject, Floats]]:
@@ -97,7 +149,7 @@ def _straightenings(exam: Examination, curved: list[int]) -> list[list[Remedy]]:
     if square_term and isinstance(first.node, Name) and first.degree == 1 and values.min() > 0:
         lefts = [".", "log(.)"] if "log(.)" in exam.other_scales else ["."]
         logs = [rewritten([first], lambda each: f"log({each.label})", left) for left in lefts]
-    simple = [*logs[:1], *square_term, *logs[1:], *(Remedy(f"{scale} ~ .") for scale in exam.other_scales)]
+    simple = [*logs[:1], *square_term, *logs[1:], *exam.rescalings]
     flexible = [[splines(some, more)] for more in _MORE_SPLINE_DF for some in (predictors[:1], predictors)]
     if len(np.unique(values)) <= _MOST_VALUES_AS_LEVELS:
         flexible.insert(0, [rewritten([first], lambda each: f"factor({each.label})")])
@@ -140,7 +192,7 @@ def additivity(exam: Examination) -> Finding:
     if not (faults := _mattering(patterns)):
         return _passed(exam, patterns[0], "interaction")
     pattern, pairs = faults[0], [product(each.subject) for each in faults if each.subject]
-    scales = [Remedy(f"{scale} ~ .") for scale in exam.other_scales]
+    scales = exam.rescalings
     if not pattern.subject:
         names = listed([predictor.label for predictor in sample.predictors], 4)
         verdict = f"The effects of {names} do not add up: each changes in size with the level of the response."

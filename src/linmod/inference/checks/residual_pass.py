@@ -174,7 +174,7 @@ class _BlockStatistics:
         rows, weights = influence.rows, influence.rows.frame.used_weights()
         if not (chosen := chosen[weights[chosen] > 0]).size:
             return ()
-        roots = np.sqrt(weights[chosen])
+        roots, positions = np.sqrt(weights[chosen]), rows.frame.positions()
         held = HeldRows(
             residuals=rows.residuals[chosen] * roots / math.sqrt(rows.projection.rss / self.nobs),
             roots=roots,
@@ -182,6 +182,7 @@ class _BlockStatistics:
             fitted=rows.fitted_without_offset()[chosen],
             leverage=influence.leverage[chosen],
             outlying=outlying[chosen].astype(float),
+            positions=np.full(len(chosen), np.nan) if positions is None else positions[chosen].astype(float),
             values=np.array([each.values(rows)[chosen] for each in self.predictors], float).reshape(-1, len(chosen)),
             q=rows.projection.q.at(rows)[:, chosen] if self.holds_q else np.empty((0, len(chosen))),
         )

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from linmod.arrays import Mask
 from linmod.inference.checks.remedies import Remedy
 from linmod.printing import Table
 from linmod.printing.alignment import printable
@@ -33,6 +34,7 @@ class Finding(NamedTuple):
     verdict: str
     advice: str = _NOTHING_TO_DO
     remedies: Sequence[Sequence[Remedy]] = ()  # in ranks, of which a later is tried only if no earlier one cures
+    far_rows: Mask | None = None  # the few held rows, at one end of a predictor, that the fault rests on
 
 
 def inapplicable(reason: str, advice: str = _NOTHING_TO_DO) -> Finding:

@@ -31,6 +31,7 @@ class HeldRows(NamedTuple):
     fitted: Floats  # less any offset
     leverage: Floats
     outlying: Floats  # 1 for an outlier, else 0
+    positions: Floats  # in the data, or NaN on a cluster
     values: Floats  # of each `CheckedPredictor`
     q: Floats  # the model's orthonormal columns, or none if there are too many
 

@@ -72,6 +72,30 @@ _ANALYSES = {
         lambda table: table["covratio"][:3],
         RCode("influence.measures(m)", "result$infmat[1:3, 'cov.r']"),
     ),
+    "covratio": _pair(
+        _FORMULA,
+        lambda m: m.covratio(),
+        lambda values: values[:3],
+        RCode("covratio(m)", "unname(result[1:3])"),
+    ),
+    "dfbeta": _pair(
+        _FORMULA,
+        lambda m: m.dfbeta(),
+        lambda table: table["x0"][:3],
+        RCode("dfbeta(m)", "unname(result[1:3, 'x0'])"),
+    ),
+    "one restriction": _pair(
+        _FORMULA,
+        lambda m: m.test("x0 = x1"),
+        lambda table: table["statistic"],
+        RCode("linearHypothesis(m, 'x0 = x1')", "result$F[2]", ("car",)),
+    ),
+    "path of step": _pair(
+        _FORMULA,
+        lambda m: m.step().step_path(),
+        lambda table: table["aic"][:1],
+        RCode("step(m, trace = 0)$anova", "result$AIC[1]"),
+    ),
     "predict terms": _pair(
         _FORMULA,
         lambda m: m.predict(type="terms"),

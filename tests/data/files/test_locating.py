@@ -174,6 +174,37 @@ def test_a_last_row_that_sums_the_others(last, write, seen):
     assert seen(path, rows=11)["y"] == [*CLEAN["y"], 108]
 
 
+@pytest.mark.parametrize("first", ["Total,55,108", "Europe,55,108", "All,5.5,10.8"])
+def test_a_first_row_that_sums_or_averages_the_others(first, write, seen):
+    path = write(table(units=first + "\n"))
+    with pytest.raises(DataError, match=f'first row .*"{first.replace(",", ", ")}".*`rows` to 11'):
+        seen(path, "site")
+    assert seen(path, rows=11)["y"][1:] == CLEAN["y"]
+
+
+@pytest.mark.parametrize("foot", [["All,5.5,10.8"], ["Mean,5.5,10.8"], ["Min,1,2", "Average,5.5,10.8", "SD,3.0,6.4"]])
+def test_last_rows_of_means(foot, write, seen):
+    path = write(table() + "\n".join(foot))
+    with pytest.raises(DataError, match=f"is the mean of .*`rows` to 10 .*`rows` to {10 + len(foot)}"):
+        seen(path)
+    assert seen(path, rows=10) == CLEAN
+
+
+@pytest.mark.parametrize("row", ["Average,5.5,14", "Max,5.5,10.8", "ALL,3,10.8", "k,5.5,10.8"])
+def test_a_label_or_a_mean_alone_is_data(row, write, seen):
+    assert len(seen(write(table() + row))["y"]) == len(seen(write(table(units=row + "\n")))["y"]) == 11
+
+
+def test_a_ranking_whose_leader_equals_the_rest_is_data(write, seen):
+    wins = {"team": CLEAN["site"], "wins": [25, 7, 5, 4, 3, 2, 1, 1, 1, 1], "y": CLEAN["y"]}
+    assert seen(write(table(wins))) == wins
+
+
+def test_a_halving_series_is_data(write, seen):
+    doses = {"dose": [2.0**-step for step in range(14)], "cells": [2.0 ** (20 - step) for step in range(14)]}
+    assert seen(write(table(doses))) == doses
+
+
 def test_a_total_of_amounts_above_a_note(write, seen):
     with warnings.catch_warnings(action="ignore"), pytest.raises(DataError, match="`rows` to 2 "):
         seen(write("g;y\na;1.200,50 €\nb;-200,25 €\nSumme;1.000,25 €\n\nQuelle: Amt\n"))

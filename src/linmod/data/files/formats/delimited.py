@@ -23,7 +23,7 @@ from linmod.data.files.content import TOP_BYTES, Content, encoding_of, undecodab
 from linmod.data.files.formats import dialect
 from linmod.data.files.formats.chunks import count, cut_rows, is_even
 from linmod.data.files.locating.bounds import TOP_ROWS, TableBounds, is_blank
-from linmod.data.files.locating.totals import refuse_total
+from linmod.data.files.locating.totals import refuse_totals
 from linmod.data.files.raw_table import HEAD_ROWS, RawTable
 from linmod.data.files.read_options import ReadOptions
 from linmod.data.parallel import map_ordered
@@ -90,6 +90,7 @@ class DelimitedTable(RawTable):
         if options.names is None and self._has_row_names(header, body, first_line):
             header = ["", *header]
         super().__init__(content.label, self._measure(header, body))
+        self._first_rows = [row[: len(self.schema)] for row in body]
 
     def _top_lines(self, skip: int) -> list[str]:
         with self._content.open() as file:
@@ -155,7 +156,7 @@ class DelimitedTable(RawTable):
         size = 2 * BLOCK_BYTES if len(columns) < len(self.schema) else BLOCK_BYTES
         yield from self._frames(columns, _FloatColumns(floats, mark), size)
         if self._may_have_total:
-            refuse_total(self.label, self._last_rows, self._cells)
+            refuse_totals(self.label, self._first_rows, self._last_rows, self._cells)
             self._may_have_total = False
 
     def _cells(self, indexes: Sequence[int]) -> Iterator[pl.DataFrame]:

@@ -9,7 +9,7 @@ import polars as pl
 
 from linmod.data.files.content import Content
 from linmod.data.files.locating.bounds import TOP_ROWS, TableBounds
-from linmod.data.files.locating.totals import refuse_total
+from linmod.data.files.locating.totals import refuse_totals
 from linmod.data.files.raw_table import HeldTable, RawTable
 from linmod.data.files.read_options import ReadOptions
 from linmod.errors import DataError
@@ -69,7 +69,8 @@ def _locate(cells: pl.DataFrame, label: str, options: ReadOptions) -> RawTable:
     notes = tail[bounds.end(tail) :]
     body = cells.head(cells.height - len(notes)).filter(is_filled)
     if options.rows is None:
-        refuse_total(label, _rows(body.tail(TOP_ROWS)), lambda columns: [body[:, list(columns)]])
+        ends = _rows(body.head(TOP_ROWS)), _rows(body.tail(TOP_ROWS))
+        refuse_totals(label, *ends, lambda columns: [body[:, list(columns)]])
     columns = body.slice(0, options.rows).get_columns()[: len(bounds.names)]
     table = HeldTable(label, bounds.names, columns, typed=False)
     table.left_out = bounds.left_out + bounds.omission(notes, "below the table")

@@ -1,7 +1,7 @@
 """Time linmod and its peers side by side on seeded data, and check that their answers agree.
 
 Each contender runs in a process of its own. The time is the best of its repeats; the memory is the most that the
-process grows, beyond its data, during the first.
+process grows, beyond its data, during the first. A peer that is far behind another is stopped.
 """
 
 import argparse
@@ -28,24 +28,30 @@ import linmod
 HERE = Path(__file__).parent
 START_UP = "linmod fit, whole process"
 AGREEMENT = 1e-5
+FAR_BEHIND, LEAST_PATIENCE = 2, 10.0  # a peer is stopped after so many times the best peer's time, and so many seconds
 
 
 class Result(NamedTuple):
     seconds: float
     megabytes: float = np.nan
     answer: tuple[float, ...] = ()
+    was_stopped: bool = False
 
 
-def measure(command: list[str]) -> Result:
+def measure(command: list[str], patience: float) -> Result:
     with tempfile.TemporaryFile("w+") as errors:
         child = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True)
-        sizes, done, line = [], threading.Event(), ""
+        sizes, done, stopped, line = [], threading.Event(), threading.Event(), ""
 
         def watch() -> None:
-            process = psutil.Process(child.pid)
+            process, start = psutil.Process(child.pid), time.perf_counter()
             sizes.append(process.memory_info().rss)
             while not done.wait(0.004):
                 sizes.append(process.memory_info().rss)
+                if time.perf_counter() - start > worker.PAUSE + patience:
+                    stopped.set()
+                    child.kill()
+                    return
 
         for line in child.stdout:
             if line == "ready\n":
@@ -53,7 +59,9 @@ def measure(command: list[str]) -> Result:
             elif line == "ran\n":
                 done.set()
         done.set()
-        if child.wait():
+        if child.wait() and stopped.is_set():
+            return Result(patience, was_stopped=True)
+        if child.returncode:
             errors.seek(0)
             raise RuntimeError(errors.read().strip()[-300:] or f"exit status {child.returncode}")
     found = json.loads(line)
@@ -72,14 +80,16 @@ def run_case(name: str, options: argparse.Namespace) -> dict[str, Result]:
             command = [sys.executable, str(HERE / "worker.py"), name, who, str(folder)]
             if isinstance(contender, RCode):
                 limits = {
+                    "pause": worker.PAUSE,
                     "seconds": worker.SECONDS,
                     "most_repeats": worker.MOST_REPEATS,
                     "too_slow": worker.TOO_SLOW_TO_REPEAT,
                 }
                 code.write_text(json.dumps(contender._asdict() | limits))
                 command = [options.rscript, str(HERE / "worker.R"), str(folder), str(code)]
+            best_peer = min((result.seconds for peer, result in results.items() if peer != "linmod"), default=np.inf)
             try:
-                results[who] = measure(command)
+                results[who] = measure(command, max(FAR_BEHIND * best_peer, LEAST_PATIENCE))
             except (RuntimeError, OSError) as error:
                 if who == "linmod":
                     raise
@@ -109,11 +119,13 @@ def run_start_up(options: argparse.Namespace) -> dict[str, Result]:
 
 def disagreements(results: dict[str, Result]) -> list[str]:
     own = results["linmod"].answer
-    return [who for who, (_, _, its) in results.items() if not np.allclose(its, own[: len(its)], AGREEMENT, 0)]
+    return [who for who, (_, _, its, _) in results.items() if not np.allclose(its, own[: len(its)], AGREEMENT, 0)]
 
 
 def spell(result: Result) -> str:
     seconds = f"{result.seconds:.3g} s" if result.seconds >= 1 else f"{result.seconds * 1000:.3g} ms"
+    if result.was_stopped:
+        return f"over {seconds}"
     return seconds + (f", {result.megabytes:.0f} MB" if result.megabytes >= 10 else "")
 
 
@@ -122,9 +134,16 @@ def report(name: str, results: dict[str, Result]) -> tuple[float, float]:
     peers = sorted(results.keys() - {"linmod"}, key=lambda who: results[who].seconds)
     target, rival = (2.5, "statsmodels") if name == START_UP else (CASES[name].target, next(iter(peers), "linmod"))
     ratio = results[rival].seconds / results["linmod"].seconds
-    others = "; ".join(f"{who} {spell(Result(results[who].seconds))}" for who in peers if who != rival)
+    others = "; ".join(f"{who} {spell(results[who]._replace(megabytes=0))}" for who in peers if who != rival)
     verdict = f"{target:g}x" + ("" if ratio >= target else " (missed)")
-    cells = [name, spell(results["linmod"]), f"{rival} {spell(results[rival])}", f"{ratio:.1f}x", verdict, others]
+    cells = [
+        name,
+        spell(results["linmod"]),
+        f"{rival} {spell(results[rival])}",
+        f"{ratio:.{1 + (ratio < 1)}f}x",
+        verdict,
+        others,
+    ]
     print("|", " | ".join(cells), "|", flush=True)
     return ratio, target
 

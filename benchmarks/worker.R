@@ -26,10 +26,10 @@ timed <- function() {
 
 invisible(gc())
 cat("ready\n")
-Sys.sleep(0.2)
+Sys.sleep(code$pause)
 times <- timed()
 cat("ran\n")
-while (times[1] < code$too_slow && length(times) < code$most_repeats && (length(times) < 3 || sum(times[-1]) < code$seconds)) {
+while (times[1] < code$too_slow && length(times) < code$most_repeats && sum(times[-1]) < code$seconds) {
   times <- c(times, timed())
 }
 answer <- I(as.numeric(eval(str2lang(code$answer))))

@@ -11,7 +11,9 @@ import data
 from cases import CASES
 from work import Work
 
-SECONDS, MOST_REPEATS, TOO_SLOW_TO_REPEAT = 1.0, 2000, 1.5
+# A first run can be slow for reasons of its own, such as memory that the system has yet to hand out.
+SECONDS, MOST_REPEATS, TOO_SLOW_TO_REPEAT = 1.0, 2000, 10.0
+PAUSE = 0.2  # seconds for run.py to take the size of the process before the first run
 
 
 def timed(work: Work) -> tuple[float, Any]:
@@ -28,7 +30,7 @@ def main(case: str, name: str, folder: str) -> None:
     work = contender(frame)
     prepared = work.prepare()
     print("ready", flush=True)
-    time.sleep(0.2)
+    time.sleep(PAUSE)
     start = time.perf_counter()
     result = work.run(prepared)
     times = [time.perf_counter() - start]
@@ -38,7 +40,7 @@ def main(case: str, name: str, folder: str) -> None:
     start = time.perf_counter()
     while times[0] < TOO_SLOW_TO_REPEAT and len(times) < MOST_REPEATS:
         times.append(timed(work)[0])
-        if len(times) > 2 and time.perf_counter() - start > SECONDS:
+        if time.perf_counter() - start > SECONDS:
             break
     print(json.dumps({"seconds": min(times), "answer": answer}))
 

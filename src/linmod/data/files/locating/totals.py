@@ -113,7 +113,7 @@ def _sums(values: NDArray[np.float64]) -> NDArray[np.float64]:
     """Along the last axis: the sum, the sum of the absolute values, and the counts of nonzero and of finite values."""
     finite = np.isfinite(values)
     values = np.where(finite, values, 0)
-    return np.array([values, np.abs(values), values != 0, finite]).sum(axis=-1)
+    return np.array([each.sum(axis=-1) for each in (values, np.abs(values), values != 0, finite)])
 
 
 def _outweighs(cell: str, neighbours: Sequence[str]) -> bool:

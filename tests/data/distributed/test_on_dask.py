@@ -34,6 +34,19 @@ def test_results_that_need_further_passes():
     assert model.cv(5)["nobs"] == expected.cv(5)["nobs"]
 
 
+def test_the_advice_for_an_outlier_can_be_followed():
+    random = np.random.default_rng(0)
+    data = pd.DataFrame({"id": np.arange(200), "x": random.normal(size=200), "y": random.normal(size=200)})
+    data.loc[77, "y"] = 30
+    model = lm("y ~ x", spread(data))
+    assert "outliers" in [check.name for check in model.check().failed]
+    assert not any(check.remedy and check.remedy.keep_below for check in model.check().failed)
+    rows = model.augment()
+    worst = rows["id"][np.abs(rows["stud_resid"]).argmax()]
+    assert worst == 77
+    assert model.update(subset=f"id != {worst}").check()["outliers"].passed
+
+
 def test_many_partitions_of_which_most_are_empty_give_the_same_bits_each_time():
     frame = spread(partitions=40)
     first, second = (lm("y ~ x * h", frame[frame.index.to_series() >= 400]) for _ in range(2))

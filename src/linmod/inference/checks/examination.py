@@ -54,10 +54,16 @@ class Examination(NamedTuple):
         return [*remedies, replacing(self.fit, logs, "log(.)")] if logs else remedies
 
     @property
+    def is_distributed(self) -> bool:
+        return self.fit.data("check()")[1].remote
+
+    @property
     def tries_remedies(self) -> bool:
         """Whether the model is small enough to fit and check again for each remedy."""
-        rows, is_remote = self.fit.counts.rows, self.fit.data("check()")[1].remote
-        return not is_remote and rows <= _MOST_ROWS_TO_REFIT and rows * self.fit.rank <= _MOST_NUMBERS_TO_REFIT
+        rows = self.fit.counts.rows
+        return (
+            not self.is_distributed and rows <= _MOST_ROWS_TO_REFIT and rows * self.fit.rank <= _MOST_NUMBERS_TO_REFIT
+        )
 
     @property
     def allows_for_related_rows(self) -> bool:

@@ -10,7 +10,7 @@ from linmod.arrays import Floats, Integers, row_norms
 from linmod.fit import Fit
 from linmod.inference.checks.assumptions import spread_explains_outliers
 from linmod.inference.checks.examination import Examination
-from linmod.inference.checks.remedies import leaving_out
+from linmod.inference.checks.remedies import Remedy, leaving_out
 from linmod.inference.checks.residual_pass import LARGE_COOKS_DISTANCE, Extreme, Extremes, outlier_limit
 from linmod.inference.checks.results import ALPHA, SIGNIFICANT, Finding, inapplicable
 from linmod.inference.distributions import t_multiplier, t_p_value
@@ -41,7 +41,7 @@ def outliers(exam: Examination) -> Finding:
     if fit.covariance.robust and spread_explains_outliers(exam.sample, outlier_limit(fit)):
         return Finding(*evidence, True, f"{verdict} under an even spread, but the spread is wider there.")
     remedy = leaving_out("rstudent", outlier_limit(fit))
-    return Finding(*evidence, False, f"{verdict}.", _KEEP_THE_ROW.format("size"), [[remedy]])
+    return Finding(*evidence, False, f"{verdict}.", *_next_steps(exam, remedy, "size", "stud_resid"))
 
 
 def influence(exam: Examination) -> Finding:
@@ -55,7 +55,7 @@ def influence(exam: Examination) -> Finding:
         if change := _overturned(fit, row):
             remedy = leaving_out("cooks_distance", max(LARGE_COOKS_DISTANCE, min(row.size, 1e6) / 2))
             verdict = f"{_row(fit, row)} decides a conclusion: without it, {change}."
-            return Finding(*evidence, False, verdict, _KEEP_THE_ROW.format("influence"), [[remedy]])
+            return Finding(*evidence, False, verdict, *_next_steps(exam, remedy, "influence", "cooksd"))
     for row in alone.worst:
         if slopes := _slopes_resting_on(fit, row):
             verdict = f"{_row(fit, row)} alone sets the slope of {listed(slopes, 4)}: its leverage is 1."
@@ -70,6 +70,14 @@ def influence(exam: Examination) -> Finding:
     if cooks.beyond:
         remarks.append(f"{_rows(fit, cooks, 'moves', 'each move')} the fit a long way, without overturning it.")
     return Finding(*evidence, True, " ".join(remarks) or "No row that decides a conclusion was detected.")
+
+
+def _next_steps(exam: Examination, remedy: Remedy, fault: str, column: str) -> tuple[str, list[list[Remedy]]]:
+    """The advice and the remedies. On a cluster, `subset` cannot take a boolean for each row."""
+    advice = _KEEP_THE_ROW.format(fault)
+    if exam.is_distributed:
+        return f"Find the row by its {column} in augment(), and leave it out by a condition in subset=. {advice}", []
+    return advice, [[remedy]]
 
 
 def _concluded(fit: Fit) -> Integers:

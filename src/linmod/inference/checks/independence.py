@@ -23,7 +23,7 @@ _ROWS_TO_FIND_GROUPS = 50_000
 
 def independence(exam: Examination) -> Finding:
     fit, found = exam.fit, exam.found
-    if fit.data("check()")[1].remote:
+    if exam.is_distributed:
         return inapplicable("Distributed rows have no order.", "If rows come in groups, name those in cluster=.")
     if fit.options.frequency:
         return inapplicable("Rows that stand for several have no order.")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import overload
 
 import numpy as np
@@ -16,6 +17,7 @@ _RUN = 256  # rows added one after another, before such subtotals are added
 _STACKED_RUN = 512  # the same, in a stack of matrix products
 LONG = 2048  # with fewer rows than this, the plainest way is the fastest
 _NARROW = 22  # the most columns whose cross-products are too few for NumPy to release the interpreter's lock
+_LEAST_SPARSE_ROWS = 16_384  # fewer do not repay the making of a sparse matrix
 _MOST_SUBTOTALS = 4096  # so that the subtotals by cell stay in the processor's cache
 
 
@@ -74,11 +76,33 @@ def totals_by_cell(cells: Integers, size: int, columns: Iterable[Reals]) -> Real
 
 
 def _float_totals(cells: Integers, size: int, columns: Iterable[Floats]) -> Floats:
-    # bincount adds in sequence. Dealing the rows out to lanes keeps its sums short, and so accurate.
+    # Dealing the rows out to lanes keeps the sums short, and so accurate.
     lanes = min(len(cells) // _RUN, _MOST_SUBTOTALS // size)
     if lanes < 2:
-        return np.array([np.bincount(cells, column, size) for column in columns], np.float64)
-    dealt = cells + np.tile(np.arange(0, lanes * size, size), len(cells) // lanes + 1)[: len(cells)]
-    subtotals = np.array([np.bincount(dealt, column, lanes * size) for column in columns])
+        return _totals_in_sequence(cells, size, columns)
+    subtotals = _totals_in_sequence(cells + _lane_starts(len(cells), lanes, size), lanes * size, columns)
     totals: Floats = subtotals.reshape(-1, lanes, size).sum(axis=1)
     return totals
+
+
+@lru_cache(maxsize=4)
+def _lane_starts(rows: int, lanes: int, size: int) -> Integers:
+    return np.tile(np.arange(0, lanes * size, size, dtype=np.int32), rows // lanes + 1)[:rows]
+
+
+def _totals_in_sequence(cells: Integers, size: int, columns: Iterable[Floats]) -> Floats:
+    if len(cells) < _LEAST_SPARSE_ROWS:
+        return np.array([np.bincount(cells, column, size) for column in columns], np.float64)
+
+    from scipy.sparse import csr_array
+
+    # A sparse row adds up its repeated entries as it is made dense. That gives bincount's bits in under half the
+    # time, and without the interpreter's lock.
+    if cells.min() < 0 or cells.max() >= size:
+        raise IndexError("a cell is out of range")  # SciPy would write there
+    row = csr_array((np.empty(len(cells)), cells, np.array([0, len(cells)], np.int32)), shape=(1, size))
+    totals = []
+    for column in columns:
+        row.data = np.asarray(column, np.float64)
+        totals.append(row.toarray())
+    return np.concatenate(totals)

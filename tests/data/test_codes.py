@@ -79,11 +79,19 @@ def test_a_categorical_is_encoded_alike_however_its_categories_are_numbered(othe
 def test_strings_and_categoricals_give_the_same_codes(rows):
     """A query's first pass may read strings, and a later one codes, which must meet the same checksums."""
     text = pl.Series([f"level {code}" for code in np.random.default_rng(0).zipf(2, rows)])
-    first, second = map(codes.encode_series, (text, text.cast(codes.private_categorical())))
+    first, second = map(codes.encode_series, (text, codes.categorical(text)))
     assert first.levels == second.levels
     np.testing.assert_array_equal(first.codes, second.codes)
 
 
 def test_only_text_whose_levels_stop_coming_is_read_as_codes():
-    assert codes.has_few_levels(pl.Series(np.random.default_rng(0).integers(200, size=9000)).cast(pl.String))
-    assert not codes.has_few_levels(pl.Series(np.arange(9000) // 20).cast(pl.String))
+    assert codes.few_levels(pl.Series(np.random.default_rng(0).integers(200, size=9000)).cast(pl.String))
+    assert not codes.few_levels(pl.Series(np.arange(9000) // 20).cast(pl.String))
+
+
+@pytest.mark.parametrize("likely", [["a", "b", "c"], ["b", "c"], ["a", "aa", "b", "c"], ["a", "b", "c", "d"]])
+@pytest.mark.parametrize("gap", ["a", "", None])
+def test_the_levels_that_a_reader_starts_from_do_not_change_the_codes(likely, gap):
+    start = codes.categorical(likely)
+    factor = codes.encode_series(pl.Series(["c", "a", gap, "b"] * 200).cast(start.dtype))
+    assert (factor.levels, factor.codes.tolist()) == (("a", "b", "c"), [2, 0, 0 if gap else -1, 1] * 200)

@@ -17,7 +17,7 @@ class Reader:
     def __init__(self, *heights):
         self.heights, self.passes, self.read, self.is_open = heights, 0, 0, False
 
-    def __call__(self):
+    def __call__(self, most_rows):
         self.passes, self.read, self.is_open = self.passes + 1, 0, True
         try:
             for height in self.heights:
@@ -70,4 +70,16 @@ def test_there_is_always_a_batch():
 
 def test_frames_may_differ_in_integer_width():
     frames = [pl.DataFrame({"x": pl.Series([1], dtype=pl.Int8)}), pl.DataFrame({"x": [1000]})]
-    assert contents(StreamSource(frames.__iter__, {"x": "integer"})) == {"x": [1, 1000]}
+    assert contents(StreamSource(lambda most_rows: iter(frames), {"x": "integer"})) == {"x": [1, 1000]}
+
+
+def test_the_reader_is_told_when_only_the_first_rows_are_wanted():
+    limits = []
+
+    def frames(most_rows):
+        limits.append(most_rows)
+        yield pl.DataFrame({"x": range(25)}).slice(0, most_rows)
+
+    source = StreamSource(frames, {"x": "integer"})
+    assert (source.head().rows, source.rows) == (10, None)
+    assert (contents(source), limits) == ({"x": list(range(25))}, [11, None])

@@ -147,21 +147,30 @@ def _slots(series: pl.Series) -> Integers:
     return series.hash().to_numpy().view(np.int64) & (_SLOTS - 1)
 
 
-def has_few_levels(text: pl.Series) -> bool:
-    """Whether new levels soon stop coming. A reader's dictionary lasts for a whole pass, so IDs are kept out of it."""
+def few_levels(text: pl.Series) -> list[str]:
+    """The sorted levels of the first rows, or none if new ones keep coming.
+
+    A reader's dictionary lasts for a whole pass, so IDs are kept out of it.
+    """
     cells = text.head(_SCOUTED_ROWS).to_list()
-    return len(set(cells).difference(cells[: len(cells) // 2])) <= len(cells) // _ROWS_PER_NEW_LEVEL
+    levels = set(cells)
+    are_few = len(levels.difference(cells[: len(cells) // 2])) <= len(cells) // _ROWS_PER_NEW_LEVEL
+    return sorted(filter(None, levels)) if are_few else []
 
 
-def private_categorical() -> pl.Categorical:
-    """A type with categories of its own, which go when its series do. The global ones would keep every level."""
+def categorical(text: pl.Series | list[str]) -> pl.Series:
+    """The text with categories of its own, which go when their series do. The global ones would keep every level.
+
+    While this series lasts, other text that is cast to its type gets the same codes. So a reader that starts from the
+    sorted levels gives the codes that a model wants, and no row needs a new one.
+    """
     import polars as pl
 
-    return pl.Categorical(pl.Categories.random())
+    return pl.Series(text, dtype=pl.String).cast(pl.Categorical(pl.Categories.random()))
 
 
 def _encode_exactly(series: pl.Series) -> Factor:
-    return _encode_categorical(series.cast(private_categorical()))
+    return _encode_categorical(categorical(series))
 
 
 def _encode_categorical(series: pl.Series) -> Factor:
@@ -175,6 +184,8 @@ def _encode_categorical(series: pl.Series) -> Factor:
     else:
         distinct = series.unique(maintain_order=True).drop_nulls()
         present, names = physical_codes(distinct), _encode_distinct(distinct)
+    if np.array_equal(present, names.codes):
+        return Factor(ids, names.levels)
     table = np.empty(size + 1, np.int32)
     table[present], table[-1] = names.codes, -1
     return Factor(_looked_up(table, ids), names.levels)

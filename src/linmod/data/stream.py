@@ -28,6 +28,8 @@ _BATCH_CELLS = 1 << 21  # wide data comes in shorter batches
 class StreamSource(Source):
     """Each call of `frames` starts a pass, and gives frames with the columns in `kinds`.
 
+    Its argument is the most rows that will be looked at, or None. A reader that works far ahead should stop there.
+
     The source pickles if `frames` does. An Enum whose kind is "ordered" is an ordered factor. Data that fits in one
     batch is read only once. Each batch is checked against the `checksums` of earlier passes. The `parsed` columns
     were read from text, in which "-0" is 0.0 or -0.0 by whether the column is known to have decimals yet.
@@ -35,7 +37,7 @@ class StreamSource(Source):
 
     def __init__(
         self,
-        frames: Callable[[], Iterator[pl.DataFrame]],
+        frames: Callable[[int | None], Iterator[pl.DataFrame]],
         kinds: Mapping[str, Kind],
         rows: int | None = None,
         checksums: Mapping[str, Checksums] | None = None,
@@ -72,16 +74,16 @@ class StreamSource(Source):
     def head(self) -> Batch:
         if self._whole is not None:
             return self._whole
-        with closing(self._even_frames()) as frames:
+        with closing(self._even_frames(self._height + 1)) as frames:  # a further row shows that this is not the whole
             start, frame = next(frames)
         return self._batch(start, frame)
 
-    def _even_frames(self) -> Generator[tuple[int, pl.DataFrame | None], None, None]:
+    def _even_frames(self, most_rows: int | None = None) -> Generator[tuple[int, pl.DataFrame | None], None, None]:
         """Frames of one fixed height, each with its first row: the sums must not depend on how the reader cuts."""
         height = self._height
         held: list[pl.DataFrame] = []
         start = end = 0
-        frames = iter(self._frames())
+        frames = iter(self._frames(most_rows))
         try:
             for frame in frames:
                 end += frame.height

@@ -61,11 +61,13 @@ class Coding:
         return [(None, np.empty(0, np.intp))]
 
     def codes(self, factor: Factor) -> Integers:
-        """Positions in `levels`, with -1 for a missing value or an unknown level."""
+        """Positions in `levels`, with -1 for a missing value or an unknown level. This may be `factor.codes` itself."""
+        if factor.levels == self.levels:
+            return factor.codes.astype(np.int32, copy=False)
         # Consecutive batches mostly share one tuple of labels, so the positions of the last such tuple are kept.
         levels, positions = self._last_lookup[0]
         if levels is not factor.levels:
-            positions = np.array([*map(self._positions.get, factor.levels, itertools.repeat(-1)), -1])
+            positions = np.array([*map(self._positions.get, factor.levels, itertools.repeat(-1)), -1], np.int32)
             self._last_lookup[0] = factor.levels, positions
         return positions.take(factor.codes, mode="wrap")
 

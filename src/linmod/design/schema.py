@@ -60,7 +60,7 @@ class Schema:
         coding, factor = self.codings[index], frame.factor(self.factors[index])
         codes = coding.codes(factor)
         if frame.used is not None:
-            codes *= frame.used
+            codes = codes * frame.used
         if codes.size and codes.min() < 0:
             row = int(codes.argmin())
             raise DataError(

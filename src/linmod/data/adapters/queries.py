@@ -18,7 +18,7 @@ from linmod.data.adapters.from_numpy import unusable
 from linmod.data.adapters.query_plans import repeats_its_rows
 from linmod.data.batch import Batch, Factor, Kind
 from linmod.data.checksums import Checksums
-from linmod.data.codes import has_few_levels, private_categorical
+from linmod.data.codes import categorical, few_levels
 from linmod.data.names import distinct_names, unknown_column
 from linmod.data.row_labels import index_columns
 from linmod.data.source import Dataset, Source
@@ -63,8 +63,8 @@ class _StreamDataset(Dataset):
     def _read(self, columns: Mapping[str, str]) -> Iterator[pl.DataFrame]:
         """One pass over the values of `columns`, named by its keys. Without any, the frames still have their rows."""
 
-    def _read_coded(self, columns: Mapping[str, str]) -> Iterator[pl.DataFrame]:
-        """`_read`, in which text may arrive as Categorical."""
+    def _read_coded(self, columns: Mapping[str, str], most_rows: int | None) -> Iterator[pl.DataFrame]:
+        """`_read`, in which text may arrive as Categorical, and rows after `most_rows` need not arrive."""
         return self._read(columns)
 
 
@@ -73,7 +73,7 @@ class _QuestioningSource(StreamSource):
 
     def __init__(
         self,
-        frames: Callable[[], Iterator[pl.DataFrame]],
+        frames: Callable[[int | None], Iterator[pl.DataFrame]],
         kinds: Mapping[str, Kind],
         rows: int | None,
         checksums: Mapping[str, Checksums],
@@ -100,7 +100,7 @@ class LazyDataset(_StreamDataset):
         self.columns = tuple(self._schema)
         self._used: dict[int, dict[str, Checksums]] = {}  # by the height of the batches, which depends on the selection
         self._counted: int | None = None
-        self._is_coded: dict[str, bool] = {}  # for each column of text that has been seen, whether to read it as codes
+        self._levels: dict[str, list[str]] = {}  # for each column of text that has been seen, its `few_levels`
 
     def frames(self) -> Iterator[pl.DataFrame]:
         self._check_used(self._used)
@@ -115,32 +115,37 @@ class LazyDataset(_StreamDataset):
     def _check_used(self, heights: Iterable[int]) -> None:
         for height in heights:
             if read := {column: checksums for column, checksums in self._used[height].items() if checksums.is_started}:
-                frames = functools.partial(self._read, {column: column for column in read})
+                frames = functools.partial(self._read_coded, {column: column for column in read})
                 source = StreamSource(frames, {column: self._kind(column) for column in read}, None, read, height)
                 source.reduce(lambda batch: 0, max)
 
     def _read(self, columns: Mapping[str, str]) -> Iterator[pl.DataFrame]:
-        return self._run(columns, ())
+        return self._run(columns, {}, None)
 
-    def _read_coded(self, columns: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+    def _read_coded(self, columns: Mapping[str, str], most_rows: int | None) -> Iterator[pl.DataFrame]:
         """The first reading of a text column shows whether later ones should take it as codes, as Parquet stores it."""
-        for frame in self._run(columns, [column for column, is_coded in self._is_coded.items() if is_coded]):
+        coded = {column: categorical(levels) for column, levels in self._levels.items() if levels}
+        for frame in self._run(columns, coded, most_rows):
             for name, column in columns.items():
-                if self._schema[column] == pl.String and column not in self._is_coded and frame.height:
-                    self._is_coded[column] = has_few_levels(frame.get_column(name))
+                if self._schema[column] == pl.String and column not in self._levels and frame.height:
+                    self._levels[column] = few_levels(frame.get_column(name))
             yield frame
 
-    def _run(self, columns: Mapping[str, str], coded: Collection[str]) -> Iterator[pl.DataFrame]:
+    def _run(
+        self, columns: Mapping[str, str], coded: Mapping[str, pl.Series], most_rows: int | None
+    ) -> Iterator[pl.DataFrame]:
         def values(column: str) -> pl.Expr:
             stored = pl.nth(self.columns.index(column))  # Polars would read a name such as "^x$" as a pattern
-            return stored.cast(private_categorical()) if column in coded else stored
+            return stored.cast(coded[column].dtype) if column in coded else stored
 
         chosen = [values(column).alias(name) for name, column in columns.items()]
         with _reported(pl.exceptions.PanicException):
             rows = 0
-            for frame in self._query.select(chosen or pl.nth(0, strict=False)).collect_batches():
+            for frame in self._query.select(chosen or pl.nth(0, strict=False)).slice(0, most_rows).collect_batches():
                 rows += frame.height
                 yield frame
+            if rows == most_rows:
+                return
             # After a panic, Polars ends the batches without an error, so the rows are also counted apart.
             if self._counted is None:
                 self._counted = self._query.select(pl.len()).collect(engine="streaming").item()

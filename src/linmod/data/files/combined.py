@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import bisect
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -44,7 +44,7 @@ class CombinedTable(RawTable):
         if all(table.rows is not None for table in tables):
             self.rows = sum(table.rows or 0 for table in tables)
         self.small = all(table.small for table in tables) and (self.rows or 0) * len(self.schema) <= SMALL_CELLS
-        self.has_dictionaries = all(table.has_dictionaries for table in tables)
+        self.is_scanned = all(table.is_scanned for table in tables)
         self._starts = [0]  # the first row of each part, as far as any pass has come
 
     def omissions(self) -> Sequence[str]:
@@ -91,17 +91,26 @@ class CombinedTable(RawTable):
         return pl.String()
 
     def _read(self, columns: Sequence[str], numbers: Mapping[str, str]) -> Iterator[pl.DataFrame]:
-        return self.read_coded(columns, numbers, {})
+        return self._joined(columns, self.schema, numbers, lambda table, stored: table.blocks(stored, numbers))
 
-    def read_coded(
-        self, columns: Sequence[str], numbers: Mapping[str, str], coded: Mapping[str, pl.Categorical]
+    def scan(
+        self, columns: Sequence[str], coded: Mapping[str, pl.Series], most_rows: int | None
     ) -> Iterator[pl.DataFrame]:
-        dtypes = {**self.schema, **coded}
+        dtypes = self.schema | {name: levels.dtype for name, levels in coded.items()}
+        return self._joined(columns, dtypes, {}, lambda table, stored: table.scan(stored, coded, most_rows))
+
+    def _joined(
+        self,
+        columns: Sequence[str],
+        dtypes: Mapping[str, pl.DataType],
+        numbers: Mapping[str, str],
+        read: Callable[[RawTable, Sequence[str]], Iterator[pl.DataFrame]],
+    ) -> Iterator[pl.DataFrame]:
         rows = 0
         for index, (table, keys) in enumerate(self._parts):
             self._starts[index : index + 1] = [rows]
             stored = [name for name in columns if name not in keys] or list(table.schema)[:1]
-            for block in table.read_coded(stored, numbers, coded) if coded else table.blocks(stored, numbers):
+            for block in read(table, stored):
                 rows += block.height
                 yield pl.DataFrame([self._column(name, dtypes[name], block, keys, name in numbers) for name in columns])
 

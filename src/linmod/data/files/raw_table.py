@@ -5,13 +5,13 @@ from __future__ import annotations
 import unicodedata
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
 
 import polars as pl
 
 from linmod.data.batch import ValueLabels
-from linmod.data.codes import private_categorical
+from linmod.data.codes import categorical
 from linmod.unique_names import unique_names
 
 HEAD_ROWS = 4096  # the rows from which a streamed table's types are first guessed
@@ -22,7 +22,7 @@ _ROW_NAMES = ("", "Unnamed: 0")  # as R and pandas write their first column
 
 class RawTable(ABC):
     small = False  # whether to read it once and keep it
-    has_dictionaries = False  # whether it can give text as codes, without making a string of each cell
+    is_scanned = False  # whether it has `scan`
     held: pl.DataFrame | None = None
     rows: int | None = None
     mark: str | None = "."  # the decimal mark, if it is clear
@@ -70,20 +70,24 @@ class RawTable(ABC):
             self.rows = self.held.height
 
     def blocks(
-        self, columns: Sequence[str], numbers: Mapping[str, str], factors: Collection[str] = ()
+        self,
+        columns: Sequence[str],
+        numbers: Mapping[str, str],
+        levels: Mapping[str, list[str]] = MappingProxyType({}),
+        most_rows: int | None = None,
     ) -> Iterator[pl.DataFrame]:
         """One or more `columns`, in blocks of bounded size.
 
         `numbers` gives the decimal marks of columns that are expected to be numeric. Those may arrive as Float64.
-        `factors` are columns of text with few levels. Those may arrive as Categorical.
+        `levels` gives the likely ones of columns of text that have few. Those may arrive as Categorical.
+        Rows after `most_rows` need not arrive.
         """
         if self.held is None:
-            coded = {name: private_categorical() for name in factors}
-            blocks = (
-                self.read_coded(columns, numbers, coded)
-                if coded and self.has_dictionaries
-                else self._read(columns, numbers)
-            )
+            if self.is_scanned:
+                coded = {name: categorical(likely) for name, likely in levels.items()}
+                blocks = self.scan(columns, coded, most_rows or self._most_rows)
+            else:
+                blocks = self._read(columns, numbers)
             return blocks if self._most_rows is None else _first_rows(blocks, self._most_rows)
         return iter([pl.DataFrame([self.held.get_column(name) for name in columns])])
 
@@ -96,10 +100,13 @@ class RawTable(ABC):
     @abstractmethod
     def _read(self, columns: Sequence[str], numbers: Mapping[str, str]) -> Iterator[pl.DataFrame]: ...
 
-    def read_coded(
-        self, columns: Sequence[str], numbers: Mapping[str, str], coded: Mapping[str, pl.Categorical]
+    def scan(
+        self, columns: Sequence[str], coded: Mapping[str, pl.Series], most_rows: int | None
     ) -> Iterator[pl.DataFrame]:
-        """For a table that `has_dictionaries`: all its blocks, with the `coded` columns in those types."""
+        """The blocks of a table that Polars scans, which can stop early and code text without a string for each cell.
+
+        Each `coded` column arrives in the type of that series.
+        """
         raise NotImplementedError
 
     def _read_head(self, columns: Sequence[str]) -> dict[str, pl.Series]:

@@ -16,7 +16,7 @@ import polars as pl
 
 from linmod.data.batch import Batch, Factor
 from linmod.data.cell_rules import or_as_factor, quoted
-from linmod.data.codes import has_few_levels
+from linmod.data.codes import few_levels
 from linmod.data.files.cells.parsers import AmountParser, CellParser, tidy_factor
 from linmod.data.files.cells.typed_columns import TypedColumns
 from linmod.data.source import Source
@@ -40,7 +40,7 @@ class FileSource(Source):
         self._unchecked = [name for name in self._texts if name not in factors and chosen[name] not in columns.scanned]
         parsed = [name for name, parser in self._parsers.items() if parser]
         rewritten = {*(chosen[name] for name in parsed), *columns.table.labels}
-        self._coded = [column for column in texts if column not in rewritten and has_few_levels(head[column])]
+        self._levels = {name: levels for name in texts if name not in rewritten and (levels := few_levels(head[name]))}
         self._stream = StreamSource(self._frames, self.kinds, columns.table.rows, parsed=parsed)
         self.rows = self._stream.rows
 
@@ -73,7 +73,7 @@ class FileSource(Source):
             parser = dataclasses.replace(parser, spelling="")
         return parser
 
-    def _frames(self) -> Iterator[pl.DataFrame]:
+    def _frames(self, most_rows: int | None) -> Iterator[pl.DataFrame]:
         table = self._columns.table
         numbers = {self._chosen[n]: r.spelling for n, r in self._parsers.items() if r and r.dtype == pl.Float64}
         for name, parser in self._parsers.items():
@@ -81,7 +81,7 @@ class FileSource(Source):
                 numbers.pop(self._chosen[name], None)  # Polars cannot parse it, or it is used in two ways
         start = 0
         names = list(dict.fromkeys(self._chosen.values())) or list(table.schema)[:1]
-        for block in self._columns.blocks(names, numbers, self._coded):
+        for block in self._columns.blocks(names, numbers, self._levels, most_rows):
             values = [self._values(name, block.get_column(column), start) for name, column in self._chosen.items()]
             yield pl.DataFrame(values) if values else block
             start += block.height

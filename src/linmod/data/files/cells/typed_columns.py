@@ -40,10 +40,14 @@ class TypedColumns:
             warn(" ".join(fresh))
 
     def blocks(
-        self, names: Sequence[str], numbers: Mapping[str, str], factors: Collection[str] = ()
+        self,
+        names: Sequence[str],
+        numbers: Mapping[str, str],
+        levels: Mapping[str, list[str]],
+        most_rows: int | None = None,
     ) -> Iterator[pl.DataFrame]:
         """A pass over the table, which ends with a warning if it came upon notes below the rows."""
-        yield from self.table.blocks(names, numbers, factors)
+        yield from self.table.blocks(names, numbers, levels, most_rows)
         self._tell_omissions()
 
     def is_text(self, name: str) -> bool:
@@ -64,7 +68,7 @@ class TypedColumns:
         if not by_column:
             return
         start = 0
-        for block in self.blocks(list(by_column), {}):
+        for block in self.blocks(list(by_column), {}, {}):
             for cells in block.get_columns():
                 by_column[cells.name].add(cells, start)
                 if also:
@@ -139,5 +143,5 @@ class TypedColumns:
         return column
 
     def frames(self, parsers: Mapping[str, CellParser | None]) -> Iterator[pl.DataFrame]:
-        for block in self.blocks(list(parsers), {}):
+        for block in self.blocks(list(parsers), {}, {}):
             yield pl.DataFrame([self.convert_checked(cells, parsers[cells.name]) for cells in block.get_columns()])

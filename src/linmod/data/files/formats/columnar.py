@@ -33,7 +33,7 @@ def _holds_interval(dtype: pl.DataType) -> bool:
 class _ScannedTable(RawTable):
     """A column that cannot be read has the type Null, and a problem."""
 
-    has_dictionaries = True
+    is_scanned = True
 
     def _open(self, label: str, scan: pl.LazyFrame, small: bool, unsupported: Mapping[str, str]) -> None:
         """`unsupported` gives the true types of columns that Polars would wrongly claim to read."""
@@ -58,32 +58,35 @@ class _ScannedTable(RawTable):
         self.rows = self._height
         self.small = small and self._height * len(schema) <= SMALL_CELLS
 
-    def _select(self, columns: Sequence[str], coded: Mapping[str, pl.Categorical]) -> pl.LazyFrame:
+    def _select(self, columns: Sequence[str], coded: Mapping[str, pl.Series]) -> pl.LazyFrame:
         indexes = {name: index for index, name in enumerate(self.schema)}
 
         def column(name: str) -> pl.Expr:
             dtype = self.schema[name]
             values = pl.repeat(None, pl.len()) if dtype == pl.Null else pl.nth(indexes[name]).cast(dtype)
-            return values.cast(pl.String).cast(coded[name]) if name in coded else values
+            return values.cast(pl.String).cast(coded[name].dtype) if name in coded else values
 
         return self._scan.select(column(name).alias(name) for name in columns)
 
     def _read(self, columns: Sequence[str], numbers: Mapping[str, str]) -> Iterator[pl.DataFrame]:
-        return self.read_coded(columns, numbers, {})
+        return self.scan(columns, {}, None)
 
-    def read_coded(
-        self, columns: Sequence[str], numbers: Mapping[str, str], coded: Mapping[str, pl.Categorical]
+    def scan(
+        self, columns: Sequence[str], coded: Mapping[str, pl.Series], most_rows: int | None
     ) -> Iterator[pl.DataFrame]:
         with self._explaining(), nullcontext() if self._is_plain else unusual_types.lenient():
-            if self._height * len(columns) <= SMALL_CELLS:
-                yield self._select(columns, coded).collect()
+            query, height = self._select(columns, coded), self._height
+            if most_rows is not None and most_rows < height:
+                query, height = query.head(most_rows), most_rows
+            if height * len(columns) <= SMALL_CELLS:
+                yield query.collect()
                 return
             rows = 0
-            for block in self._select(columns, coded).collect_batches():
+            for block in query.collect_batches():
                 rows += block.height
                 yield block
-            if rows != self._height:  # after a panic, Polars ends the batches without an error
-                raise pl.exceptions.ComputeError(f"reading stopped after {rows} of {self._height} rows")
+            if rows != height:  # after a panic, Polars ends the batches without an error
+                raise pl.exceptions.ComputeError(f"reading stopped after {rows} of {height} rows")
 
     def _read_head(self, columns: Sequence[str]) -> dict[str, pl.Series]:
         with self._explaining(), nullcontext() if self._is_plain else unusual_types.lenient():

@@ -96,6 +96,26 @@ _ANALYSES: dict[str, dict[str, Contender]] = {
     },
 }
 
+_WIDE = Shape(1000, 500, extras=("sparse",))
+_SCOPE = "~ " + " + ".join(_WIDE.predictors)
+
+
+def _search(start: str, run: Callable[[linmod.Model], linmod.Model], in_r: str) -> dict[str, Contender]:
+    """The residual sums of squares along the path are compared."""
+
+    def contender(frame: pl.DataFrame) -> Work:
+        return Work(run, lambda model: model.step_path()["rss"], lambda: linmod.lm(start, frame))
+
+    prepare = f"{{m <- lm({start}, d); scope <- reformulate(paste0('x', 0:{_WIDE.numeric - 1}))}}"
+    return {"linmod": contender, "R": RCode(in_r, "result$anova[['Resid. Dev']]", prepare=prepare)}
+
+
+# R's whole backward search takes about half an hour. So R makes just its first move, and linmod all its hundreds.
+_BACKWARD = _search("y ~ .", lambda m: m.step(), "step(m, trace = 0, steps = 1)")
+_BOTH_WAYS = _search(
+    "y ~ 1", lambda m: m.step("both", _SCOPE, criterion="BIC"), "step(m, scope, trace = 0, k = log(nrow(d)))"
+)
+
 _ONE_ROW: dict[str, Contender] = {
     "linmod": _row_linmod,
     "R": RCode(
@@ -113,5 +133,7 @@ CASES = {
         for name, contenders in _ANALYSES.items()
         for label, rows in (("100 rows", 100), ("1M rows", 1_000_000))
     },
+    "step, 500 columns, backward; R's first move only": Case(_WIDE, _BACKWARD),
+    "step, 500 columns, both ways from none": Case(_WIDE, _BOTH_WAYS),
     "predict one row": Case(Shape(100, 4), _ONE_ROW),
 }

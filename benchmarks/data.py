@@ -15,7 +15,7 @@ class Shape:
     numeric: int
     g: int = 0
     h: int = 0
-    extras: tuple[str, ...] = ()  # weights, missing, aliased, clusters
+    extras: tuple[str, ...] = ()  # weights, missing, aliased, clusters, sparse
 
     @property
     def predictors(self) -> list[str]:
@@ -27,7 +27,8 @@ class Shape:
         y = np.zeros(rows)
         for j, values in enumerate(numbers.values()):
             slope = rng.normal()
-            if j % 4 < 3:  # every fourth predictor has no effect, so that `step` has something to drop
+            # Every fourth predictor has no effect, or if sparse all but one in 25, so that `step` has some to drop.
+            if j % 25 == 0 if "sparse" in self.extras else j % 4 < 3:
                 y += values * slope
         y += rng.normal(size=rows)
         for name, levels in (("g", self.g), ("h", self.h)):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from linmod.errors import FormulaError
 from linmod.formula.grammar import INFIX, precedence
@@ -98,12 +99,12 @@ class Terms:
 
         As in R, variables are numbered afresh by first appearance, so a label may turn from `b:a` into `a:b`.
         """
-        kept = sorted(dict.fromkeys(term.variables for term in terms), key=len)
-        used = dict.fromkeys(index for indexes in kept for index in indexes)
+        kept = sorted(dict.fromkeys([term.variables for term in terms]), key=len)
+        used = dict.fromkeys(chain.from_iterable(kept))
         order = sorted(used, key=lambda index: self.variables[index].label != self.response.label)
         variables = tuple(self.variables[index] for index in order)
         renumbered = {old: new for new, old in enumerate(order)}
-        simplified = tuple(Term.of((renumbered[index] for index in indexes), variables) for indexes in kept)
+        simplified = tuple([Term.of(map(renumbered.__getitem__, indexes), variables) for indexes in kept])
         return Terms(self.response, variables, simplified, self.intercept, self.offsets, absorbed=self.absorbed)
 
     def contrast_coded(self, is_factor: Sequence[bool]) -> tuple[tuple[bool, ...], ...]:
@@ -150,7 +151,7 @@ class Terms:
 
     def _labels(self, term: Term) -> frozenset[str]:
         """What identifies a term across formulas, where `a:b` may be `b:a`."""
-        return frozenset(self.variables[index].label for index in term.variables)
+        return frozenset([self.variables[index].label for index in term.variables])
 
     def _written(self, term: Term) -> str:
         """The label, with the parentheses that a variable such as `x > 0` needs to be read back."""

@@ -197,6 +197,17 @@ def rotation_is_accurate(solution: Solution, effects: Floats, rotated: Floats, i
     return bool(rounding < _EFFECT_TOLERANCE * independence.min() * reference)
 
 
+def update_is_accurate(anchor: Solution, rss: float, inflation: float, omitted: float) -> bool:
+    """Whether updated factors give a submodel's effects, and those of its neighbours, to ten digits.
+
+    `inflation` is the most that a column's rounding is magnified. `omitted` is the norm of the terms of the `anchor`
+    fit that the submodel lacks, which cancel to leave its residuals.
+    """
+    sigma = math.sqrt(rss / max(anchor.problem.observations.sample_size, 1))
+    typical_effect = sigma + math.sqrt((rss - anchor.rss) / anchor.rank)
+    return bool(ROUNDOFF * (inflation * typical_effect + omitted) < _TEN_DIGITS * sigma)
+
+
 def residuals_need_double_double(solution: Solution) -> bool:
     """Whether to work out residuals with 32 digits: the solution has them, and float64 would leave under twelve."""
     cancels = ROUNDOFF * solution.error_estimate.scale > _TWELVE_DIGITS * math.sqrt(solution.rss)

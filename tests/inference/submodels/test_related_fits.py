@@ -54,8 +54,8 @@ def test_a_fit_under_other_contrasts(errors):
 
 def test_additions_are_those_of_separate_fits():
     largest, present = fit("y ~ x + a + u + e"), fit("y ~ x")
-    added = present.terms.addable(largest.terms)
-    additions = Submodels(largest).additions(present.terms, added, largest.terms)
+    added, submodels = present.terms.addable(largest.terms), Submodels(largest)
+    additions = submodels.additions(submodels.solve(present.terms), added, largest.terms)
     assert len(additions) == 3
     for term, addition in zip(added, additions, strict=True):
         direct = fit(f"y ~ x + {term.label}")

@@ -14,7 +14,6 @@ from linmod.formula import Terms
 from linmod.inference.distributions import f_p_value
 from linmod.inference.selection.scopes import largest_model, read_scope, require_in_model, row_notes
 from linmod.inference.submodels import (
-    ExtraSumOfSquares,
     Submodel,
     Submodels,
     added_beyond,
@@ -43,8 +42,7 @@ class Candidate(NamedTuple):
         return cls("<none>", math.nan, math.nan, model.rss, model.rank)
 
     @classmethod
-    def without(cls, label: str, model: Fit | Submodel, lost: ExtraSumOfSquares) -> Candidate:
-        df, sumsq = lost.df, lost.sumsq
+    def without(cls, label: str, model: Fit | Submodel, df: int, sumsq: float) -> Candidate:
         return cls(label, df, sumsq, model.rss + sumsq, model.rank - df)
 
 
@@ -78,7 +76,7 @@ def drop1(fit: Fit, scope: str | None, criterion: str) -> Table:
     _warn_if_perfect(fit)
     columns = dict(zip(keyed(terms), term_columns(fit.schema.column_terms, len(terms.terms)), strict=True))
     losses = {term.label: added_by(fit, columns[key]) for key, term in chosen.items()}
-    candidates = [Candidate.without(label, fit, lost) for label, lost in losses.items()]
+    candidates = [Candidate.without(label, fit, lost.df, lost.sumsq) for label, lost in losses.items()]
     tests = [(lost.statistic(fit.covariance), fit.covariance.df) for lost in losses.values()]
     return _with_tests(fit, "deletions", [Candidate.unchanged(fit), *candidates], tests, measure, ())
 
@@ -91,7 +89,7 @@ def add1(fit: Fit, scope: str, criterion: str) -> Table:
     largest = largest_model(fit, extended(fit.terms, added, upper), "add1()")
     submodels = Submodels(largest)
     present = submodels.solve(fit.terms)
-    additions = submodels.additions(fit.terms, added, upper)
+    additions = submodels.additions(present, added, upper)
     candidates = [Candidate(term.label, *addition) for term, addition in zip(added, additions, strict=True)]
     _warn_if_perfect(present)
     if fit.covariance.robust:

@@ -4,23 +4,38 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Set
+from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
 
+from linmod.blas import serial_blas
 from linmod.errors import LinmodError, warn
 from linmod.fit import Fit, OncePerFit
 from linmod.formula import Term, Terms
 from linmod.inference.selection.scopes import largest_model, read_scope, require_in_model
 from linmod.inference.selection.single_terms import Candidate, Criterion, candidate_table
-from linmod.inference.submodels import Submodel, Submodels, TermKey, extended, key_of, keyed, with_terms
+from linmod.inference.submodels import (
+    SolvedSubmodel,
+    Submodel,
+    Submodels,
+    TermKey,
+    UpdatedSubmodel,
+    UpdateInDoubtError,
+    extended,
+    key_of,
+    keyed,
+    with_terms,
+)
 from linmod.inference.summary import formula_text
 from linmod.printing import Table, anova_layout, format_number
 
 _DIRECTIONS = ("both", "backward", "forward")
 _TIE = 1e-7  # a change in the criterion that counts as none
+_CLEAR_LEAD = 1e-8  # of the best move over the next, which the rounding of updated factors cannot reverse
+_MANY_TERMS = 12  # a search among fewer has too few steps to repay setting up the factors
 
 
 def step(
@@ -80,27 +95,31 @@ def _bounds(fit: Fit, scope: str | Mapping[str, str] | None) -> tuple[Set[TermKe
 
 class _Move(NamedTuple):
     candidate: Candidate
-    drop: Term | None = None
-    add: Term | None = None
+    term: Term | None = None  # None to stay
+    adds: bool = False
 
 
 class _Search:
-    """A greedy search among terms. With no `lower` it drops nothing, and with no `upper` it adds nothing."""
+    """A greedy search among terms. With no `lower` it drops nothing, and with no `upper` it adds nothing.
+
+    Among many terms each model is updated from the last, and is solved afresh wherever that leaves any doubt.
+    """
 
     def __init__(
         self, largest: Fit, lower: Set[TermKey] | None, upper: Terms | None, criterion: str, trace: bool
     ) -> None:
         self._submodels, self._lower, self._upper = Submodels(largest), lower, upper
         self._own_bases = self._submodels.rank_depends_on_centring()
+        self._updates = len(largest.terms.terms) >= _MANY_TERMS and not self._own_bases
         self._criterion, self._trace = Criterion.named(criterion, largest), trace
         self._visits: list[tuple[str, int, float, float]] = []  # each move, and the df, RSS and criterion after it
+        self._visited: set[frozenset[TermKey]] = set()
 
     def run(self, terms: Terms, formula: str) -> Terms:
-        model = self._submodels.solve(terms, self._own_bases)
+        model: Submodel = self._solve(terms)
         self._announce("Start", model, formula)
         self._record(model, model)
-        visited = {frozenset(keyed(terms))}
-        while (better := self._improve(model, visited)) is not None:
+        while (better := self._improve(model)) is not None:
             self._record(model, better)
             model = better
             self._announce("\nStep", model, "")
@@ -117,59 +136,78 @@ class _Search:
         return Table({**columns, "aic": criteria}, labels="step", layout=anova_layout(headers))
 
     def _record(self, before: Submodel, after: Submodel) -> None:
-        old, new = keyed(before.terms), keyed(after.terms)
+        old, new = before.keyed, after.keyed
         moves = [f"- {old[key].label}" for key in old.keys() - new] + [
             f"+ {new[key].label}" for key in new.keys() - old
         ]
         df = self._submodels.df_residual(after.rank)
         self._visits.append((" ".join(moves) or "<start>", df, after.rss, self._criterion.of(after)))
+        self._visited.add(frozenset(new))
 
-    def _improve(self, model: Submodel, visited: set[frozenset[TermKey]]) -> Submodel | None:
-        """Visit the best neighbouring model that is not yet in `visited`, or give None if none is better.
+    def _solve(self, terms: Terms) -> SolvedSubmodel:
+        return self._submodels.solve(terms, self._own_bases)
 
-        A change of terms can recode the others, so each candidate is solved again before it is accepted.
-        """
+    def _improve(self, model: Submodel) -> Submodel | None:
+        """The best neighbouring model that has not been visited, or None if none is better."""
+        solved = model if isinstance(model, SolvedSubmodel) else None
+        if self._updates:
+            with serial_blas, suppress(UpdateInDoubtError):
+                return self._best(self._submodels.for_updating(solved, self._upper is not None) if solved else model)
+        return self._best(solved or self._solve(model.terms))
+
+    def _best(self, model: Submodel) -> Submodel | None:
+        """A change of terms can recode the others, so a move is judged by the model that it leads to."""
         limit = self._criterion.of(model) + _TIE
-        for terms in self._promising(model):
-            if (keys := frozenset(keyed(terms))) not in visited:
-                after = self._submodels.solve(terms, self._own_bases)
-                if self._criterion.of(after) < limit:
-                    visited.add(keys)
-                    return after
+        for move in self._promising(model):
+            after = self._after(model, move)
+            if frozenset(after.keyed) not in self._visited and self._criterion.of(after) < limit:
+                return after
         return None
 
-    def _promising(self, model: Submodel) -> Iterator[Terms]:
-        """The neighbouring models that look better, the best first."""
+    def _promising(self, model: Submodel) -> Iterator[_Move]:
+        """The moves that look better than staying, the best first."""
         moves = self._deletions(model)
         # As in R, a term whose columns are all aliased is dropped before any other move, starting from the last.
-        yield from (self._after(model.terms, move) for move in reversed(moves) if not move.candidate.df)
+        yield from (move for move in reversed(moves) if not move.candidate.df)
         stay = _Move(Candidate.unchanged(model))
         moves = [stay, *(move for move in moves if move.candidate.df), *self._additions(model)]
         moves.sort(key=lambda move: self._criterion.of(move.candidate))
+        if isinstance(model, UpdatedSubmodel) and len(moves) > 1:
+            now, first, second = (self._criterion.of(move.candidate) for move in (stay, *moves[:2]))
+            if second - first < _CLEAR_LEAD * max(now - first, 1):
+                raise UpdateInDoubtError
         if self._trace and len(moves) > 1:
             print(candidate_table([move.candidate for move in moves], self._criterion))
-        yield from (self._after(model.terms, move) for move in takewhile(lambda move: move is not stay, moves))
+        yield from takewhile(lambda move: move is not stay, moves)
 
-    def _after(self, terms: Terms, move: _Move) -> Terms:
-        if move.add and self._upper:
-            return extended(terms, [move.add], self._upper)
-        return terms.with_terms(term for term in terms.terms if term is not move.drop)
+    def _after(self, model: Submodel, move: _Move) -> Submodel:
+        assert move.term
+        if move.adds and self._upper:
+            key, terms = key_of(move.term, self._upper), extended(model.terms, [move.term], self._upper)
+        else:
+            key = key_of(move.term, model.terms)
+            terms = model.terms.with_terms(term for term in model.terms.terms if term is not move.term)
+        if isinstance(model, UpdatedSubmodel):
+            with suppress(UpdateInDoubtError):
+                return model.moved(terms, key, move.candidate.df)
+        return self._solve(terms)
 
     def _deletions(self, model: Submodel) -> list[_Move]:
         if self._lower is None:
             return []
+        droppable = {term.label for term in model.terms.droppable()}
+        free = {key: term for key, term in model.keyed.items() if term.label in droppable and key not in self._lower}
         return [
-            _Move(Candidate.without(f"- {term.label}", model, model.added_by(key)), drop=term)
-            for term in model.terms.droppable()
-            if (key := key_of(term, model.terms)) not in self._lower
+            _Move(Candidate.without(f"- {term.label}", model, df, sumsq), term)
+            for term, (df, sumsq) in zip(free.values(), model.losses(list(free)), strict=True)
         ]
 
     def _additions(self, model: Submodel) -> list[_Move]:
         if self._upper is None or not (added := model.terms.addable(self._upper)):
             return []
-        additions = self._submodels.additions(model.terms, added, self._upper)
+        additions = self._submodels.additions(model, added, self._upper)
         return [
-            _Move(Candidate(f"+ {term.label}", *addition), add=term)
+            _Move(Candidate(f"+ {term.label}", *addition), term, adds=True)
             for term, addition in zip(added, additions, strict=True)
             # A model with no residuals would always win, whatever its terms.
             if addition.df and not self._submodels.is_saturated(addition.rank)

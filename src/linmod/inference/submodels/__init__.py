@@ -8,7 +8,7 @@ This is the only part of `inference` that knows the working basis and the solver
 - how the columns depend on each other: `alias_multiples`, `dependences`, `log_inflation`, `level_families`.
 """
 
-from linmod.inference.submodels.candidates import Submodel, Submodels
+from linmod.inference.submodels.candidates import Submodels
 from linmod.inference.submodels.columns import (
     added_by,
     added_in_turn,
@@ -23,13 +23,18 @@ from linmod.inference.submodels.inflation import log_inflation
 from linmod.inference.submodels.nested_contrasts import level_families
 from linmod.inference.submodels.other_contrasts import with_contrasts
 from linmod.inference.submodels.refitting import added_beyond, residual_rounding, with_specification, with_terms
+from linmod.inference.submodels.submodel import SolvedSubmodel, Submodel, UpdatedSubmodel
 from linmod.inference.submodels.term_keys import TermKey, extended, key_of, keyed, term_columns
+from linmod.solver.updating import UpdateInDoubtError
 
 __all__ = [
     "ExtraSumOfSquares",
+    "SolvedSubmodel",
     "Submodel",
     "Submodels",
     "TermKey",
+    "UpdateInDoubtError",
+    "UpdatedSubmodel",
     "added_beyond",
     "added_by",
     "added_in_turn",

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg.lapack import dtrtri
@@ -13,49 +12,16 @@ from scipy.linalg.lapack import dtrtri
 from linmod.arrays import Integers, row_norms
 from linmod.fit import Fit
 from linmod.formula import Term, Terms
-from linmod.inference.submodels.extra_sum_of_squares import ExtraSumOfSquares, extra_sum_of_squares, orthonormal
+from linmod.inference.submodels.extra_sum_of_squares import orthonormal
 from linmod.inference.submodels.pool import Pool
 from linmod.inference.submodels.refitting import added_beyond, pool_of, with_terms
+from linmod.inference.submodels.submodel import Addition, SolvedSubmodel, Submodel, UpdatedSubmodel
 from linmod.inference.submodels.term_keys import TermKey, extended, key_of
-from linmod.solver import accuracy
 from linmod.solver.double_double import rounded
+from linmod.solver.updating import Anchor, UpdateInDoubtError
 
 _MOST_INFLATION = 1e3  # of an added column's standard error by the other added columns, if one solve is to serve all
 _FAR_FROM_ZERO = 1e5  # a column's norm before centring, over its norm after
-
-
-class Addition(NamedTuple):
-    """What one more term adds to a model, and the residual sum of squares and rank of the model with it."""
-
-    df: float
-    sumsq: float
-    rss: float
-    rank: int
-
-
-class Submodel:
-    """A solved model with some of the largest one's terms. It has only sums of squares, so it is cheaper than a fit."""
-
-    def __init__(self, pool: Pool, terms: Terms) -> None:
-        self.terms, self._pool = terms, pool
-        self._solution = pool.solve(pool.columns_of(terms))
-        self.rss, self.rank = self._solution.rss, self._solution.rank
-
-    @property
-    def is_perfect(self) -> bool:
-        return accuracy.is_perfect(self._solution)
-
-    def added_by(self, key: TermKey) -> ExtraSumOfSquares:
-        """What one of its terms adds to all the others."""
-        return extra_sum_of_squares(self._solution, self._positions[self._pool.columns[key]])
-
-    @cached_property
-    def _positions(self) -> Integers:
-        """For each of the pool's columns that this model has, its position among this model's."""
-        columns = self._solution.columns
-        positions = np.empty(len(self._pool.solution.columns), np.intp)
-        positions[columns] = np.arange(len(columns))
-        return positions
 
 
 class Submodels:
@@ -64,10 +30,22 @@ class Submodels:
     def __init__(self, largest: Fit) -> None:
         self._largest, self._pool = largest, Pool(largest.schema, largest.solution)
 
-    def solve(self, terms: Terms, own_basis: bool = False) -> Submodel:
+    def solve(self, terms: Terms, own_basis: bool = False) -> SolvedSubmodel:
         """With `own_basis` the columns are centred as in a fit of `terms` alone, even if `largest` has them all."""
         shared = not own_basis and self._pool.holds(terms)
-        return Submodel(self._pool if shared else pool_of(self._largest, terms), terms)
+        return SolvedSubmodel(self._pool if shared else pool_of(self._largest, terms), terms)
+
+    def for_updating(self, model: SolvedSubmodel, adds_terms: bool) -> UpdatedSubmodel:
+        """The same model, in factors that can be updated. Only if it `adds_terms` do they need the other columns."""
+        if adds_terms and model.pool is not self._pool:
+            raise UpdateInDoubtError
+        return UpdatedSubmodel.of(
+            model, self._anchor if adds_terms else Anchor.of(model.solution, model.terms.intercept)
+        )
+
+    @cached_property
+    def _anchor(self) -> Anchor:
+        return Anchor.of(self._largest.solution, self._largest.terms.intercept)
 
     def df_residual(self, rank: int) -> int:
         """The residual degrees of freedom of a model of this rank."""
@@ -88,29 +66,33 @@ class Submodels:
         is_product = (problem.degrees > 1) & (problem.norms > 0)
         return bool((is_product & (uncentred > _FAR_FROM_ZERO * problem.norms)).any())
 
-    def additions(self, terms: Terms, added: Sequence[Term], upper: Terms) -> list[Addition]:
-        """The model of `terms` with each in turn of the `added` terms, which belong to `upper`."""
-        found: dict[str, Addition] = {}
-        if pooled := self._pooled_columns(terms, added, upper):
-            base, groups = self._pool.columns_of(terms), list(pooled.values())
-            together = self._add_all(base, groups) if len(groups) > 1 else None
-            found = dict(zip(pooled, together or [self._add_one(base, group) for group in groups], strict=True))
+    def additions(self, model: Submodel, added: Sequence[Term], upper: Terms) -> list[Addition]:
+        """The model with each in turn of the `added` terms, which belong to `upper`."""
+        terms, found = model.terms, {}
+        if pooled := self._pooled_columns(model, added, upper):
+            groups = list(pooled.values())
+            gains = model.gains(groups) if isinstance(model, UpdatedSubmodel) else self._solved_gains(terms, groups)
+            found = dict(zip(pooled, gains, strict=True))
         return [found.get(term.label) or self._add_recoded(terms, extended(terms, [term], upper)) for term in added]
 
-    def _pooled_columns(self, terms: Terms, added: Sequence[Term], upper: Terms) -> dict[str, Integers]:
+    def _pooled_columns(self, model: Submodel, added: Sequence[Term], upper: Terms) -> dict[str, Integers]:
         """The columns of each added term that would be coded as in the pool, and would recode no other term."""
-        pool = self._pool
-        if not pool.factors:
-            return {term.label: pool.columns[key_of(term, upper)] for term in added}
-        if not pool.holds(terms):
+        pool, terms = self._pool, model.terms
+        if pool.factors and model.pool is not pool and not pool.holds(terms):
             return {}
-        # Beside an intercept a main effect has only one coding. If all the added terms recode nothing, nor does it.
-        main_effects_hold = terms.intercept and pool.holds(extended(terms, added, upper))
-        return {
-            term.label: pool.columns[key_of(term, upper)]
-            for term in added
-            if (main_effects_hold and len(term.variables) == 1) or pool.holds(extended(terms, [term], upper))
-        }
+
+        def is_pooled(term: Term, key: TermKey) -> bool:
+            # Beside a constant and its own margins, a term has contrasts for all its factors, here as in the pool.
+            has_margins = len(key) == 1 or all(key - {factor} in model.keyed for factor in key & pool.factors)
+            is_plain = has_margins and terms.has_constant and not terms.dropped_response
+            return not pool.factors or is_plain or pool.holds(extended(terms, [term], upper))
+
+        return {term.label: pool.columns[key] for term in added if is_pooled(term, key := key_of(term, upper))}
+
+    def _solved_gains(self, terms: Terms, groups: list[Integers]) -> list[Addition]:
+        base = self._pool.columns_of(terms)
+        together = self._add_all(base, groups) if len(groups) > 1 else None
+        return together or [self._add_one(base, group) for group in groups]
 
     def _add_recoded(self, smaller: Terms, larger: Terms) -> Addition:
         fit = with_terms(self._largest, larger, classical=True)

@@ -6,6 +6,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.blas import dnrm2
 from scipy.linalg.lapack import dgeqrf, dorgqr
 
 from linmod.arrays import Floats, Integers, Mask, row_norms
@@ -44,7 +45,7 @@ class ExtraSumOfSquares(NamedTuple):
 def extra_sum_of_squares(solution: Solution, tested: Integers) -> ExtraSumOfSquares:
     """What the `tested` columns add to all the others. They are given as positions in `solution.columns`."""
     if len(tested) == 1 and solution.rank == len(solution.columns):
-        error = solution.unscaled_errors[tested[0]]
+        error = dnrm2(solution.root[tested[0]])
         return ExtraSumOfSquares(solution.root[tested] / error, solution.coefficients[tested] / error)
     return extra_sums_of_squares(solution, tested, _NO_COLUMNS)[0]
 

@@ -1,6 +1,8 @@
 """One fit with its coefficient table, as each library does it best. The answer is x1's estimate and error."""
 
+import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -160,6 +162,40 @@ class Regression:
         return RCode(f"{{m <- {fit}; fixef(m); coeftable(m)}}", "unlist(result['x1', 1:2])", ("fixest",))
 
 
+@dataclass(frozen=True)
+class CloseFit:
+    """Beside y, a response with the same signal and a tiny share of its noise, so that 1 - R² is `unexplained`.
+
+    x1 has no effect, so its estimate and its error are that share of those for y.
+    """
+
+    rows: int
+    numeric: int
+    unexplained: float
+
+    @property
+    def share(self) -> float:
+        return math.sqrt(self.unexplained * (self.numeric - 1))
+
+    def columns(self, most_rows: int) -> dict[str, np.ndarray]:
+        rng, rows = np.random.default_rng(1), min(self.rows, most_rows)
+        numbers = {f"x{j}": rng.normal(j, 1, rows) for j in range(self.numeric)}
+        signal, noise = sum(values for name, values in numbers.items() if name != "x1"), rng.normal(size=rows)
+        numbers |= {"y": signal + noise, "close": signal + self.share * noise}
+        return {f"{name}.double": values for name, values in numbers.items()}
+
+    def fit(self, response: str, share: float, frame: pl.DataFrame) -> Work:
+        formula = f"{response} ~ {' + '.join(f'x{j}' for j in range(self.numeric))}"
+        return Work(
+            lambda _: linmod.lm(formula, frame).tidy(),
+            lambda table: [table["estimate"][2] / share, table["std_error"][2] / share],
+        )
+
+    def case(self) -> Case:
+        contenders = {"linmod": partial(self.fit, "close", self.share), "ordinary fit": partial(self.fit, "y", 1)}
+        return Case(self, contenders, 0.25)
+
+
 def _fit(shape: Shape, target: float = 2, extra: str | None = None, **options) -> Case:
     shape = replace(shape, extras=(extra,)) if extra else shape
     return Case(shape, Regression(shape, **options).contenders(), target)
@@ -187,6 +223,7 @@ CASES = {
     "5M x 10": _fit(_TALL, 4),
     "130k x 170": _fit(Shape(130_000, 170), 4),
     "200k x 200": _fit(Shape(200_000, 200), 4),
+    "1.5M x 8, close fit": CloseFit(1_500_000, 8, 1e-9).case(),
     "1M factors": _fit(_FACTORS, 10),
     "5M x 10, summary": _fit(_TALL, 20, summary=True),
     **{f"5M x 10, {name}": _fit(_TALL, **options) for name, options in _VARIANTS.items()},

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,9 +61,9 @@ class Block:
             by_cell.append(totals_by_cell(self.cells(factors), self.cell_sums.cell_count(factors), columns))
         return gram(dense if self.padded is None else self.padded)[: len(dense), : len(dense)], by_cell
 
-    def times(self, expanded: Reals) -> Floats:
+    def times(self, expanded: Reals, product: Callable[[Reals, Reals], Reals] = combine) -> Floats:
         """Z @ b for these rows, given `CellSums.expand(b)`. If b is a matrix, the result is transposed."""
-        total = combine(expanded[: len(self.dense)].T, self.dense)
+        total = product(expanded[: len(self.dense)].T, self.dense)
         for indicator in self.cell_sums.indicators:
             multipliers = expanded[indicator.start : indicator.start + indicator.size][self.cells(indicator.factors)].T
             total = total + (multipliers * self.dense[indicator.dense])

@@ -16,6 +16,7 @@ from linmod.design.schema import Schema
 from linmod.design.variables import BaseColumn, Monomial
 from linmod.solver.double_double import DoubleDouble, Reals, assign, combine, like, rounded
 from linmod.solver.problem import Problem
+from linmod.solver.refinement import carried_over
 
 _ROUNDINGS_IF_ZERO = 1000  # a sum of squares within this many rounding errors of zero is taken to be zero
 
@@ -38,10 +39,9 @@ def recast(basis: Basis, problem: Problem, schema: Schema) -> Recast | None:
         assign(transformation, np.s_[:, translator.in_old_order(subterm)], block)
 
     gram = combine(transformation.T, combine(transformation.T, problem.gram).T)
-    double_double = isinstance(gram, DoubleDouble)
     # Rank is judged against each column's own norm, so one that cancels to nothing must be exactly zero.
     uncancelled_norms = problem.norms @ np.abs(rounded(transformation))
-    noise = _ROUNDINGS_IF_ZERO * (ROUNDOFF**2 if double_double else ROUNDOFF)
+    noise = _ROUNDINGS_IF_ZERO * (ROUNDOFF**2 if problem.has_32_digits else ROUNDOFF)
     vanished = rounded(gram).diagonal() <= noise * uncancelled_norms * uncancelled_norms
     gram[vanished], gram[:, vanished] = 0.0, 0.0
 
@@ -52,7 +52,7 @@ def recast(basis: Basis, problem: Problem, schema: Schema) -> Recast | None:
     grids = basis.grids and [basis.grids[position - 1] for position in positions[1:]]
     centres = [basis.centres[position] for position in positions]
     new = basis.recoded(Basis(plan_of(schema), centres, scales, basis.gaps, grids, basis.is_format_1), transformation)
-    return Recast(new, new.problem(gram, problem.observations), transformation)
+    return Recast(new, carried_over(problem, new.problem(gram, problem.observations), transformation), transformation)
 
 
 class _Translator:

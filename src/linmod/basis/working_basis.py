@@ -23,7 +23,7 @@ from linmod.design.predictor_values import Points
 from linmod.design.schema import Schema
 from linmod.design.specification import Specification
 from linmod.design.variables import BaseColumn, Numeric
-from linmod.solver.double_double import DoubleDouble, Reals, assign, concatenate, rounded, two_sum
+from linmod.solver.double_double import DoubleDouble, Reals, assign, concatenate, rounded, two_sum, two_sum_in_place
 from linmod.solver.problem import Observations, Problem, RoundingEvidence
 from linmod.solver.responses import share_last_row
 from linmod.solver.workspace import workspace
@@ -255,8 +255,27 @@ class Basis:
         products = plan.cell_sums.products
         padded = workspace(len(products), frame.batch.rows, double_double)
         dense = padded[: len(products)]
-        floats = rounded(dense)
-        floats[0].fill(1.0)
+        if isinstance(dense, DoubleDouble) and not plan.has_products and frame.responses and frame.offset is None:
+            self._centre_exactly(frame, dense)
+        else:
+            self._fill(frame, dense, double_double)
+        if frame.used is not None:
+            dense[:, np.flatnonzero(~frame.used)] = 0.0
+        codes = {index: schema.codes(frame, index) for index in schema.codings} if schema.codings else {}
+        return Block(plan.cell_sums, frame, dense, codes, padded)
+
+    def _centre_exactly(self, frame: ModelFrame, dense: DoubleDouble) -> None:
+        """`_fill`, if every column is a base column. Centring them all at once spares the threads many short calls."""
+        shifts = np.zeros((len(dense), np.size(self.centres[0])))
+        dense.low[0] = 1.0
+        for row, ((position, centred),) in enumerate(self.plan.cell_sums.products[1:], 1):
+            dense.low[row], shifts[row] = self._scaled(frame, position), -self.centres[position] if centred else 0.0
+        two_sum_in_place(dense.low, shifts, dense.high)
+
+    def _fill(self, frame: ModelFrame, dense: Reals, double_double: bool) -> None:
+        """Write the dense columns of these rows."""
+        plan, products, floats = self.plan, self.plan.cell_sums.products, rounded(dense)
+        dense[0] = 1.0
         known: dict[Product, Reals] = {}
         # Base columns from this position on need only be centred: the responses too, unless absent or offset.
         first_plain = 0 if frame.responses and frame.offset is None else plan.responses
@@ -272,10 +291,6 @@ class Basis:
                 assign(dense, row, self._base_column(frame, position, centred, double_double))
             if plan.has_products:
                 known[product] = dense[row]
-        if frame.used is not None:
-            dense[:, np.flatnonzero(~frame.used)] = 0.0
-        codes = {index: schema.codes(frame, index) for index in schema.codings} if schema.codings else {}
-        return Block(plan.cell_sums, frame, dense, codes, padded)
 
     def _product(self, frame: ModelFrame, product: Product, known: dict[Product, Reals], double_double: bool) -> Reals:
         """Multiply from the left, and keep each partial product in `known`, so that x³ starts from x²."""
@@ -305,7 +320,7 @@ class Basis:
             values, error = two_sum(values, -frame.offset)
         centre = self.centres[position] if centred else 0.0
         if double_double:
-            return DoubleDouble(values, error) - centre
+            return DoubleDouble(*two_sum(values, -centre)) if error is None else DoubleDouble(values, error) - centre
         return values - centre if error is None else (values - centre) + error
 
 

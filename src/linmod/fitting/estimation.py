@@ -17,6 +17,7 @@ from linmod.design.no_rows import no_rows_error
 from linmod.errors import DataError
 from linmod.fitting.cross_products import Counts, CrossProducts, accumulate
 from linmod.fitting.repetition import repetition
+from linmod.fitting.residual_products import marginal_orders, refined_problem
 from linmod.solver import accuracy
 from linmod.solver.double_double import DoubleDouble, Reals, rounded
 from linmod.solver.problem import Problem
@@ -73,6 +74,8 @@ def _refine(basis: Basis, source: Source, cross_products: CrossProducts, may_rec
             return Estimation(basis, solution, counts)
     if confirmed := _confirmed_by_rows(basis, source, solution, counts, limit):
         return Estimation(basis, confirmed, counts)
+    if refined := _refined_by_residuals(basis, source, solution, counts, limit):
+        return Estimation(basis, refined, counts)
 
     basis, solution = _solve_with_evidence(basis, source, accumulate(basis, source, double_double=True))
     if accuracy.rss_cancels_in_double_double(solution):
@@ -123,6 +126,17 @@ def _confirmed_by_rows(
     return confirmed if accuracy.is_confirmed(confirmed, probe_squares, limit) else None
 
 
+def _refined_by_residuals(
+    basis: Basis, source: Source, solution: Solution, counts: Counts, limit: float
+) -> Solution | None:
+    """The solution from cross-products with this one's residuals, if that makes it accurate."""
+    reordered = (solve(solution.problem, columns) for columns in marginal_orders(basis.schema))
+    if not accuracy.refinement_would_do(solution, reordered, limit):
+        return None
+    refined = solve(refined_problem(basis, source, counts, rounded(solution.residual_vector)))
+    return refined if refined.rank == solution.rank and accuracy.is_accurate(refined, limit) else None
+
+
 def _recentred(basis: Basis, cross_products: CrossProducts) -> Basis | None:
     """The basis with each centre at its variable's weighted mean, if the sample that gave the centres misled."""
     dense, centres, misled = rounded(cross_products.dense), list(basis.centres), False
@@ -137,7 +151,7 @@ def _recentred(basis: Basis, cross_products: CrossProducts) -> Basis | None:
 def _swamped(solution: Solution) -> Integers:
     """The columns that centring has made far larger, as it does the slope of a group whose values are tiny."""
     problem = solution.problem
-    if not solution.null_limits.size and not isinstance(problem.gram, DoubleDouble):
+    if not solution.null_limits.size and not problem.has_32_digits:
         return solution.kept[:0]
     return np.flatnonzero((problem.model_norms < RESOLUTION * problem.norms)[:-1])
 

@@ -26,7 +26,7 @@ from linmod.fitting.absorbed.refusals import require
 from linmod.fitting.estimability import is_estimable, tolerances_for_means, tolerances_for_rows
 from linmod.fitting.linear_functions import LinearFunctions
 from linmod.solver import accuracy
-from linmod.solver.double_double import DoubleDouble, Reals, rounded
+from linmod.solver.double_double import DoubleDouble, Reals, combine_in_halves, rounded
 from linmod.solver.solution import Solution
 
 T = TypeVar("T")
@@ -39,7 +39,9 @@ class Projection:
 
     def __init__(self, basis: Basis, solution: Solution) -> None:
         self.basis, self.solution, self.cell_sums, self.schema = basis, solution, basis.cell_sums, basis.schema
-        self.double_double = accuracy.residuals_need_double_double(solution)
+        cancels = accuracy.residuals_need_double_double(solution)
+        self.double_double = cancels and solution.problem.has_32_digits
+        self.refines_residuals = cancels and not self.double_double  # if so, all else about the rows is in float64
         # For each absorbed factor: its levels in the fitted rows, and a bound on `Rows.effect_codes`.
         self.effect_levels: Sequence[int] = ()
         self.effect_sizes: Sequence[int] = ()
@@ -99,7 +101,8 @@ class Projection:
     @cached_property
     def residual(self) -> Reals:
         """What `Block.times` turns into the residuals."""
-        return self._expanded(self.solution.residual_vector)
+        vector = self.solution.residual_vector
+        return self.cell_sums.expand(vector) if self.refines_residuals else self._expanded(vector)
 
     @cached_property
     def prediction(self) -> Reals:
@@ -193,7 +196,12 @@ class Rows:
     @property
     def residuals(self) -> Floats:
         if self._residuals is None:
-            self._residuals = self.block.times(self.projection.residual)
+            projection = self.projection
+            if projection.refines_residuals:
+                block = projection.basis.block(self.frame, double_double=True)
+                self._residuals = block.times(projection.residual, combine_in_halves)
+            else:
+                self._residuals = self.block.times(projection.residual)
         return self._residuals
 
     def keep_residuals(self) -> None:

@@ -284,6 +284,7 @@ class SavedModel(SavedPart):
     robust_covariance: SavedCovariance | None
     predictors: SavedPredictors | None = None
     absorbed: SavedAbsorbed | None = None
+    refined: bool = False
 
     def array_shapes(self) -> dict[str, tuple[int | None, ...]]:
         """The shape that each array must have, with None for any length. An array that is null is not checked."""

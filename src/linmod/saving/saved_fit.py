@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -34,6 +35,7 @@ from linmod.saving.saved_predictors import describe_predictors, restore_predicto
 from linmod.saving.saved_terms import describe_terms, restore_terms
 from linmod.solver.double_double import DoubleDouble, Reals
 from linmod.solver.problem import Problem
+from linmod.solver.refinement import refinement_of
 from linmod.solver.solution import Solution, solve
 from linmod.vcov import Covariance, Sandwich, kind_of
 
@@ -57,6 +59,7 @@ def describe_fit(fit: Fit, with_effects: bool = False) -> SavedModel:
         robust_covariance=_describe_covariance(fit.covariance),
         predictors=describe_predictors(fit),
         absorbed=describe_absorbed(fit, with_effects),
+        refined=fit.solution.problem.refinement is not None,
     )
 
 
@@ -69,6 +72,9 @@ def restore_fit(saved: SavedModel, env: Environment | None = None) -> Fit:
     basis = restore_absorbed(saved.absorbed, basis)
     counts = _restore_counts(saved.counts)
     problem = basis.problem(_restore_sum(saved.cross_products), counts.for_solver())
+    if saved.refined:
+        residuals = saved.solution.residual_combination.high, math.sqrt(saved.solution.rss)
+        problem = replace(problem, refinement=refinement_of(problem, *residuals))
     solution = _restore_solution(saved.solution, problem)
     basis = restore_effects(saved.absorbed, basis, solution)
     covariance = _restore_covariance(saved.robust_covariance, solution, options)

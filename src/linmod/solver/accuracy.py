@@ -11,22 +11,27 @@ residual sum of squares. This module compares those with tolerances, and `fittin
 1. If `is_accurate`, one float64 pass over the rows was enough. That is the usual case.
 2. If only the residual sum or the aliasing is in doubt, one more pass sums the squares of the residuals and of
    `null_probes`, and `is_confirmed` judges the result.
-3. Otherwise the cross-products are summed again in double-double, which has 32 digits.
-4. If even those leave too few, the fit `is_doubtful`, and the user is told its `trusted_digits`.
+3. If the fit is so close that its estimates are in doubt too, but `refinement_would_do`, one more pass sums the
+   cross-products with the residuals in place of the response.
+4. Otherwise the cross-products are summed again in double-double, which has 32 digits.
+5. If even those leave too few, the fit `is_doubtful`, and the user is told its `trusted_digits`.
 
 Which columns are aliased is a matter of the model and not of rounding, and is decided in `rank`.
 """
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from linmod.arrays import ROUNDOFF, Floats, Mask
-from linmod.solver.double_double import DoubleDouble
+from linmod.solver.double_double import DoubleDouble, rounded
+from linmod.solver.error_estimate import ErrorEstimate
+from linmod.solver.refinement import refined_errors, refinement_of
 from linmod.solver.solution import Solution, Solutions, Solved
 from linmod.solver.stacks import PerProblem, at_least, at_most, choose
 
@@ -52,6 +57,11 @@ _TWELVE_DIGITS = 1e-12
 # While the tolerance is stricter than that, even an estimate far below its standard error is worth having right: the
 # standard error then counts for at most this many times the estimate, which leaves the estimate eight digits or more.
 _MOST_LEEWAY = 1e4
+
+# --- Refining a close fit. ---
+
+# Whether that will do is judged beforehand, which needs the first digit of the residual sum.
+_ONE_DIGIT = 0.1
 
 # --- Confirming that columns are aliased. Cross-products cannot show a remainder below 1e-8 of its column. ---
 
@@ -115,17 +125,39 @@ def are_accurate(solutions: Solutions) -> Mask:
 
 def estimates_are_accurate(solution: Solution, limit: float) -> bool:
     """Whether the coefficients, effects and unscaled variances are accurate, whatever the residual sum is."""
-    return bool(_estimates_meet(solution, tolerances(solution.rows_summed, limit)))
+    return bool(_estimates_meet(solution, _errors(solution), tolerances(solution.rows_summed, limit)))
+
+
+def refinement_would_do(solution: Solution, reordered: Iterable[Solution], limit: float) -> bool:
+    """Whether cross-products with the residuals would make the solution accurate, and the `reordered` ones too.
+
+    A small fit gets 32 digits for little more. An aliased column needs them: it cancels like the response, in any
+    submodel where it stands in for another.
+    """
+    allowed, errors = tolerances(solution.rows_summed, limit), solution.error_estimate
+    if allowed.in_estimates < _LIMIT_IF_REPEATED or _unconfirmed_remainders(solution).size:
+        return False
+    if not errors.rss_error(solution.rss) < _ONE_DIGIT:
+        return False
+    refinement = refinement_of(solution.problem, rounded(solution.residual_vector), math.sqrt(solution.rss))
+    solutions = itertools.chain([solution], reordered)
+    return all(_estimates_meet(each, refined_errors(each, refinement), allowed) for each in solutions)
+
+
+def _errors(solution: Solved) -> ErrorEstimate:
+    if (refinement := solution.problem.refinement) is None:
+        return solution.error_estimate
+    assert isinstance(solution, Solution)
+    return refined_errors(solution, refinement)
 
 
 def _meets_tolerances(solution: Solved, limit: float) -> PerProblem:
-    allowed = tolerances(solution.problem.observations.summed, limit)
-    rss_is_accurate = solution.error_estimate.rss_error(solution.rss) <= allowed.in_variances
-    return (solution.is_saturated | rss_is_accurate) & _estimates_meet(solution, allowed)
+    allowed, errors = tolerances(solution.problem.observations.summed, limit), _errors(solution)
+    rss_is_accurate = errors.rss_error(solution.rss) <= allowed.in_variances
+    return (solution.is_saturated | rss_is_accurate) & _estimates_meet(solution, errors, allowed)
 
 
-def _estimates_meet(solution: Solved, allowed: Tolerances) -> PerProblem:
-    errors = solution.error_estimate
+def _estimates_meet(solution: Solved, errors: ErrorEstimate, allowed: Tolerances) -> PerProblem:
     leeway = choose(allowed.in_estimates < _TWELVE_DIGITS, _MOST_LEEWAY, math.inf)
     in_estimates = errors.estimate_error(_sigma(solution), leeway)
     return (in_estimates <= allowed.in_estimates) & (errors.variance_error() <= allowed.in_variances)
@@ -157,9 +189,9 @@ def is_confirmed(solution: Solution, probe_squares: Sequence[float], limit: floa
     """Whether a solution is accurate, now that the rows gave its residual sum and the squares of its `null_probes`."""
     if not all(squares <= _PROBE_MARGIN**2 for squares in probe_squares):
         return False
-    allowed = tolerances(solution.rows_summed, limit)
-    rss_is_accurate = solution.error_estimate.measured_rss_error(solution.rss) <= allowed.in_variances
-    return bool((solution.is_saturated or rss_is_accurate) and _estimates_meet(solution, allowed))
+    allowed, errors = tolerances(solution.rows_summed, limit), solution.error_estimate
+    rss_is_accurate = errors.measured_rss_error(solution.rss) <= allowed.in_variances
+    return bool((solution.is_saturated or rss_is_accurate) and _estimates_meet(solution, errors, allowed))
 
 
 def rss_cancels_in_double_double(solution: Solution) -> bool:
@@ -245,5 +277,4 @@ def is_doubtful(solution: Solution) -> bool:
 
     Of a double-double fit one more digit is asked. With fewer, its condition number is past the promised 1e10.
     """
-    is_double_double = isinstance(solution.problem.gram, DoubleDouble)
-    return trusted_digits(solution) < (GUARANTEED_DIGITS + 1 if is_double_double else GUARANTEED_DIGITS)
+    return trusted_digits(solution) < (GUARANTEED_DIGITS + 1 if solution.problem.has_32_digits else GUARANTEED_DIGITS)

@@ -15,6 +15,7 @@ from linmod.arrays import Floats
 
 _SPLITTER = 2.0**27 + 1  # parts a float64 into two halves of 26 bits, whose products are exact (Veltkamp)
 _EXACT_SLICES = 3  # of about 20 bits each, so that the rounded remainder lies below the 32nd digit
+_HALF_BITS = 26  # the most that two numbers can have for their product to be exact
 
 
 def two_sum(a: Any, b: Any) -> tuple[Floats, Floats]:
@@ -22,6 +23,16 @@ def two_sum(a: Any, b: Any) -> tuple[Floats, Floats]:
     total = a + b
     b_part = total - a
     return total, (a - (total - b_part)) + (b - b_part)
+
+
+def two_sum_in_place(values: Floats, addend: Floats, total: Floats) -> None:
+    """`two_sum` for a large array, with one temporary. The sum goes into `total`, and its error replaces `values`."""
+    np.add(values, addend, out=total)
+    part = total - addend
+    values -= part
+    part -= total
+    part += addend
+    values += part
 
 
 def _halves(a: Any) -> tuple[Floats, Floats]:
@@ -197,6 +208,35 @@ def combine(matrix: Reals, rows: Reals, sizes: Floats | None = None) -> Reals:
     # A row of zeros has no unit, and its multiplier must not crowd out the digits of the others.
     multipliers: Reals = matrix * (unit[:, 0] * (sizes != 0))
     return multipliers @ DoubleDouble(rows.high / unit, rows.low / unit)
+
+
+def combine_in_halves(vector: Reals, rows: Reals) -> DoubleDouble:
+    """`vector @ rows` to about 22 digits, in a fraction of the time that `combine` takes for 32.
+
+    The leading halves of both lie on grids that make their product exact. The rest is so small that float64 will do.
+    """
+    assert isinstance(rows, DoubleDouble)
+    (vector, vector_low), (rows, rows_low) = _parts(vector), _parts(rows)
+    norms = np.sqrt(np.vecdot(rows, rows))
+    units = _power_of_two_above(norms[:, None], axis=1)
+    head = _on_grid(vector, _power_of_two_above(np.abs(vector * norms).sum(keepdims=True), axis=0) / units[:, 0])
+    halves = _on_grid(rows, units)
+    exact, rest = np.array([head, (vector - head) + vector_low]) @ halves
+    np.subtract(rows, halves, out=halves)
+    return DoubleDouble._normalised(exact, rest + vector @ halves + vector @ rows_low)
+
+
+def rounding_in_halves(vector: Floats, rows: Floats) -> float:
+    """The most error in an entry of `combine_in_halves`, in float64's roundoffs."""
+    return 2.0 ** (2 - _HALF_BITS) * float(np.abs(vector) @ np.sqrt(np.vecdot(rows, rows)))
+
+
+def _on_grid(values: Floats, bound: Floats) -> Floats:
+    """The values rounded to `_HALF_BITS` bits below their `bound`, which is a power of two."""
+    rounder = 1.5 * 2.0 ** (52 - _HALF_BITS) * bound
+    result = values + rounder
+    result -= rounder
+    return result
 
 
 @overload

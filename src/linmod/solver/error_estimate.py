@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 
 from linmod.arrays import ROUNDOFF, Floats
-from linmod.solver.double_double import DoubleDouble
 from linmod.solver.problem import Problem
 from linmod.solver.stacks import PerProblem, at_most, for_each_entry, largest, own_part
 
@@ -80,7 +79,7 @@ def estimate_errors(
     that make it from the factored columns, if those are scaled to unit norm.
     """
     rows = problem.observations.summed
-    roundoff = ROUNDOFF**2 if isinstance(problem.gram, DoubleDouble) else ROUNDOFF
+    roundoff = ROUNDOFF**2 if problem.has_32_digits else ROUNDOFF
     roundoff *= (1 + at_most(rows / _ROWS_IN_A_RUN, 1) + rows / _ROWS_PER_ROUNDOFF_OF_RUNS) ** 0.5
     if scaled.shape[-1] > _MOST_COLUMNS_IN_FULL:
         shape = scaled.shape[-1], _PROJECTED_COLUMNS

@@ -86,6 +86,7 @@ class Problem:
     tolerance: float  # R's `tol`
     evidence: RoundingEvidence | None = None  # without it, R's rule alone decides the rank
     full_norms: Floats | None = None  # with absorbed effects: the norms before absorbing, which `tol` multiplies
+    refinement: Floats | None = None  # in a close fit: turns multipliers of Z into those of the unit columns summed
     responses: int = field(init=False)
     norms: Floats = field(init=False)  # of the working columns
     norm_bounds: Floats = field(init=False)  # cheap upper bounds on `model_norms`
@@ -100,6 +101,11 @@ class Problem:
             self.norm_bounds = rounded(compose(self.norms[..., None, :], multipliers, self.responses))[..., 0, :]
         else:
             self.norm_bounds = self.norms.dot(multipliers)
+
+    @property
+    def has_32_digits(self) -> bool:
+        """Whether the rows were summed in double-double. Refined cross-products are only held in it."""
+        return isinstance(self.gram, DoubleDouble) and self.refinement is None
 
     @property
     def is_stack(self) -> bool:

@@ -15,7 +15,7 @@ import numpy as np
 
 from linmod.arrays import Floats, Integers, Mask
 from linmod.solver.cholesky import Factorisation, factorise
-from linmod.solver.double_double import DoubleDouble, rounded
+from linmod.solver.double_double import rounded
 from linmod.solver.error_estimate import ErrorEstimate
 from linmod.solver.problem import NestedBasis, Problem
 
@@ -90,7 +90,7 @@ def keep_resolved(problem: Problem, basis: NestedBasis, columns: Integers, norms
 
 def _resolution(problem: Problem) -> float:
     """The least share of a centred norm that the cross-products can tell from nothing."""
-    return _DOUBLE_DOUBLE_RESOLUTION if isinstance(problem.gram, DoubleDouble) else RESOLUTION
+    return _DOUBLE_DOUBLE_RESOLUTION if problem.has_32_digits else RESOLUTION
 
 
 def nearly_aliased(problem: Problem, errors: ErrorEstimate) -> Mask:
@@ -105,7 +105,7 @@ def could_rescue(problem: Problem, rank: int, errors: ErrorEstimate) -> bool:
     if not keeps_a_near_one and rank == len(problem.gram) - 1:
         return False
     # Most aliased columns are exact sums of others, which a float64 pass confirms unless they are very far from zero.
-    far = _FAR if isinstance(problem.gram, DoubleDouble) or keeps_a_near_one else _VERY_FAR
+    far = _FAR if problem.has_32_digits or keeps_a_near_one else _VERY_FAR
     return bool(((problem.model_norms > far * problem.norms) & (problem.norms > 0))[:-1].any())
 
 

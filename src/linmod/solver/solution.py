@@ -18,7 +18,7 @@ import numpy as np
 from linmod.arrays import Floats, Integers, row_norms
 from linmod.blas import serial_blas
 from linmod.solver.cholesky import Factorisation, extend_to_responses
-from linmod.solver.double_double import DoubleDouble, Reals, combine, rounded
+from linmod.solver.double_double import Reals, combine, rounded
 from linmod.solver.error_estimate import ErrorEstimate, estimate_errors
 from linmod.solver.problem import NestedBasis, Problem
 from linmod.solver.rank import RankRule, decide_rank, keep_resolved
@@ -113,7 +113,7 @@ class Solution(Solved):
         sizes = (np.abs(self.null_space) * self.problem.norms[:, None]).max(axis=0)
         gram, null_space = self.problem.gram, self.null_space
         remainders = (null_space * rounded(combine(gram, null_space))).sum(axis=0)
-        if isinstance(gram, DoubleDouble):  # nearly dependent columns magnify their chance share of the noise
+        if self.problem.has_32_digits:  # nearly dependent columns magnify their chance share of the noise
             remainders *= self.error_estimate.conditioning
         return bool((remainders <= (_SHARP * sizes) ** 2).all())
 

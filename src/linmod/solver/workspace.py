@@ -12,7 +12,7 @@ from collections import deque
 import numpy as np
 
 from linmod.arrays import Floats
-from linmod.solver.double_double import DoubleDouble, Reals
+from linmod.solver.double_double import DoubleDouble, Reals, rounded
 from linmod.solver.products import LONG
 
 _LEAST_KEPT, _MOST_KEPT = 2**17, 2**21  # numbers in a buffer: a smaller is cheap to make, a larger is much to hold idle
@@ -24,7 +24,8 @@ _spare: deque[Floats] = deque(maxlen=4)
 def workspace(width: int, rows: int, double_double: bool) -> Reals:
     """Room for `width` variables, followed by as many rows of zeros as make `products.gram` fastest."""
     if double_double:
-        return DoubleDouble(np.zeros((width, rows)))
+        both = rounded(workspace(2 * width, rows, False))
+        return DoubleDouble(both[:width], both[width : 2 * width])
     if rows < LONG:
         return np.empty((width, rows))
     # BLAS works in tiles of four, and rows a power of two apart would fall in the same cache sets.

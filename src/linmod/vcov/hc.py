@@ -10,7 +10,7 @@ from linmod.errors import DataError
 from linmod.fitting.cell_totals import CellTotals
 from linmod.fitting.cross_products import CrossProducts
 from linmod.fitting.rows import FittedRows, Projection, Rows
-from linmod.solver.double_double import DoubleDouble, combine, rounded
+from linmod.solver.double_double import combine, rounded
 from linmod.vcov.kind import CovarianceKind
 from linmod.vcov.sandwich import Sandwich, require_residuals, residual_standard_error
 
@@ -79,7 +79,7 @@ class HeteroscedasticityConsistent(CovarianceKind):
         block, projection = rows.block, rows.projection
         # Columns that needed double-double for the fit need it for the meat too.
         problem = projection.solution.problem
-        if not projection.double_double and isinstance(problem.gram, DoubleDouble):
+        if not projection.double_double and problem.has_32_digits:
             block = projection.basis.block(rows.frame, double_double=True)
         return CrossProducts(*block.cross_products(weights))
 

@@ -11,6 +11,7 @@ from linmod.fit import Fit
 from linmod.inference.submodels.extra_sum_of_squares import overlap
 from linmod.inference.submodels.nested_contrasts import within_cells
 from linmod.solver.double_double import combine, rounded
+from linmod.solver.refinement import carried_over
 from linmod.solver.solution import solve
 
 
@@ -27,7 +28,9 @@ def with_contrasts(fit: Fit, codings: dict[int, Coding]) -> Fit | None:
         return None
     problem, transformation = recoded.problem, recoded.transformation
     if (change := within_cells(fit, schema)) is not None:
-        problem = replace(problem, gram=combine(change.T, combine(change.T, problem.gram).T))
+        problem = carried_over(
+            problem, replace(problem, gram=combine(change.T, combine(change.T, problem.gram).T)), change
+        )
         transformation = transformation @ change
     if (solution := solve(problem)).rank != fit.rank:
         return None

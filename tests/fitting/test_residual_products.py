@@ -1,0 +1,98 @@
+"""A close fit keeps the guarantee in all that is derived from it, against exact arithmetic."""
+
+import numpy as np
+import pytest
+from support import close_fits
+from support.close_fits import MODELS, CloseFit, close_fit
+from support.hard_problems import Problem, column, constant, solve_exactly
+
+from linmod import lm, load
+from linmod.fitting import estimation
+from linmod.fitting.residual_products import marginal_orders
+
+CLOSENESS = [1e-4, 1e-7, 1e-9, 1e-10, 1e-12]
+
+
+def assert_guarantee(case, path):
+    model = case.fitted()
+    model.save(path)
+    assert close_fits.table_error(model, case.exact(case.terms)) < 1e-9
+    for each in (model, load(path)):
+        assert close_fits.sums_of_squares_error(case, each) < 1e-9
+        assert close_fits.step_error(case, each) < 1e-9
+    assert max(close_fits.rows_error(case, model)) < 1e-9
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_generated_fit(seed, tmp_path):
+    assert_guarantee(close_fit(seed, CLOSENESS[seed % 5], copies=[60, 500, 1500][seed % 3]), tmp_path / "model.json")
+
+
+@pytest.mark.parametrize("unexplained", [1e-14, 1e-18, 0])
+def test_estimates_up_to_an_exact_fit(unexplained):
+    case = close_fit(1, unexplained, "additive", copies=500)
+    assert close_fits.table_error(case.fitted(), case.exact(case.terms)) < 1e-9
+
+
+@pytest.fixture
+def passes(monkeypatch):
+    """The kinds of pass that a fit makes for its cross-products, after the first."""
+    made, accumulate, refine = [], estimation.accumulate, estimation.refined_problem
+
+    def counted(basis, source, double_double=False):
+        made.extend(["32 digits"] * double_double)
+        return accumulate(basis, source, double_double)
+
+    monkeypatch.setattr(estimation, "accumulate", counted)
+    monkeypatch.setattr(estimation, "refined_problem", lambda *given: made.append("residuals") or refine(*given))
+    return made
+
+
+def plain_case(model, unexplained, **extra):
+    rng, terms = np.random.default_rng(0), MODELS[model]
+    data = {"g": np.arange(close_fits.ROWS) % 3, **dict(zip("xzu", rng.normal(size=(3, close_fits.ROWS)), strict=True))}
+    columns = [constant, *(each for own in terms.values() for each in own)]
+    data["y"] = sum(each(**data) / 7 for each in columns[2:]) + rng.normal(size=close_fits.ROWS) * unexplained**0.5
+    options = {"weights": "w"} if extra else {}
+    return CloseFit(Problem(f"y ~ {' + '.join(terms)}", data | extra, columns, options), terms, 500, adjacent=True)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_the_residuals_are_enough(model, passes, tmp_path):
+    case = plain_case(model, 1e-13)
+    case.fitted()
+    assert passes == ["residuals"]
+    assert_guarantee(case, tmp_path / "model.json")
+
+
+def test_a_far_row_without_weight_takes_the_digits_of_the_halves(passes):
+    case = plain_case("additive", 1e-13, w=np.linspace(0, 1, close_fits.ROWS))
+    case.problem.data["z"][0] = 1e12
+    assert close_fits.table_error(case.fitted(), case.exact(case.terms)) < 1e-9
+    assert passes == ["residuals", "32 digits"]
+
+
+def test_an_aliased_column_can_stand_in_for_another():
+    case = plain_case("additive", 1e-13)
+    data = case.problem.data
+    data["total"] = 2 * data["z"]
+    dropped = lm("y ~ x + z + u + total", case.problem.repeated(case.copies)).step()
+    exact = case.exact([term.label.replace("total", "z") for term in dropped._fit.terms.terms])
+    np.testing.assert_allclose(dropped.glance()["sigma"], exact.sigma, rtol=1e-9)
+
+
+def test_a_term_that_adds_nothing_only_in_a_test_of_type_2(passes):
+    """a goes with b, so each has a large sequential effect. But a:c is orthogonal to both."""
+    rng = np.random.default_rng(0)
+    a, b, c = np.repeat(rng.normal(size=48), 2), np.repeat(rng.normal(size=48), 2), np.tile([-0.3, 0.3], 48)
+    data = {"a": a, "b": a + b, "c": c, "y": a + b + c + a * c + 1e-6 * rng.normal(size=96)}
+    problem = Problem("y ~ a + b + c + a:c", data, [constant, *map(column, "bca"), lambda a, c, **_: a * c])
+    table, exact = lm(problem.formula, problem.repeated(500, True)).anova(type=2), solve_exactly(problem, 500)
+    assert passes == ["32 digits"]
+    np.testing.assert_allclose(table["sumsq"][0], exact.sums_of_squares[3], rtol=1e-9)
+
+
+def test_each_term_is_tested_after_all_that_do_not_contain_it():
+    data = dict(zip("abcy", np.random.default_rng(0).normal(size=(4, 9)), strict=True))
+    orders = marginal_orders(lm("y ~ a * b + c", data)._fit.schema)
+    assert [order.tolist() for order in orders] == [[0, 2, 3, 1, 4], [0, 1, 3, 2, 4]]

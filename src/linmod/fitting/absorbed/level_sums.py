@@ -7,70 +7,24 @@ each batch would be as large as the levels are many.
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from linmod.arrays import Floats, Integers
-from linmod.basis.block import Block
+from linmod.arrays import Floats
 from linmod.basis.working_basis import Basis
-from linmod.data import Batch, Column, Factor, Source
-from linmod.data.memory import gather, without_unused
-from linmod.design.absorbed_levels import AbsorbedLevels, distinct_rows
+from linmod.data import Batch, Factor, Source
+from linmod.design.absorbed_levels import AbsorbedLevels
 from linmod.design.model_frame import ModelFrame
 from linmod.errors import DataError
+from linmod.fitting.absorbed.level_rows import LevelRows, Run, add_by_level, in_runs, long_blocks
 from linmod.fitting.cross_products import CrossProducts
 from linmod.solver.absorb.level_graph import PairTables
 from linmod.solver.absorb.pair_tables import PairSums
-from linmod.solver.double_double import rounded
-from linmod.solver.products import totals_by_cell
 
 _EXACT_INTEGERS = 2.0**53
-_ROWS_PER_LEVEL = 4  # with so many in a block, its sums by level are quicker to make whole than row by row
-
-
-class LevelRows(NamedTuple):
-    """The observations of a block, or its sums over those that are in the same levels."""
-
-    keys: Sequence[Column]  # the absorbed variables
-    values: Floats  # the working columns times the weights
-    weights: Floats | None  # None if they are the copies
-    copies: Floats | None  # None if each is one row
-
-    @classmethod
-    def of(cls, block: Block, keys: Sequence[Column]) -> LevelRows:
-        """It may share the block's memory."""
-        frame = block.frame
-        values, weights, copies = rounded(block.dense), frame.weights, frame.frequency
-        if frame.used is not None or (weights is not None and not weights.all()):
-            rows = np.flatnonzero(frame.used_weights())
-            keys, values = [gather(each, rows) for each in keys], values.take(rows, axis=1)
-            weights, copies = (None if each is None else each[rows] for each in (weights, copies))
-        if weights is not None:
-            values = values * weights
-        weights, copies = (None if each is None else np.asarray(each, np.float64) for each in (weights, copies))
-        return cls(keys, values, None if frame.weights is frame.frequency else weights, copies)
-
-    def collapsed(self) -> LevelRows:
-        """As small as it can be made, for sending from a worker."""
-        cells, examples = distinct_rows(self.keys)
-        size = len(examples)
-        weights = None if self.weights is None else np.bincount(cells, self.weights, size).astype(np.float64)
-        copies = np.bincount(cells, self.copies, size).astype(np.float64)
-        keys = [without_unused(gather(each, examples)) for each in self.keys]
-        values = np.array([np.bincount(cells, each, size) for each in self.values], np.float64)
-        return LevelRows(keys, values, weights, None if self.copies is None and size == len(cells) else copies)
-
-
-def add_by_level(totals: Floats, codes: Integers, size: int, values: Sequence[Floats]) -> None:
-    """Add each of `values` to its row of `totals`, at the codes, which are under `size`."""
-    if 0 < size * _ROWS_PER_LEVEL <= len(codes):
-        totals[:, :size] += totals_by_cell(codes, size, values)
-    else:
-        for total, column in zip(totals, values, strict=True):
-            np.add.at(total, codes, column)
 
 
 class LevelSums(NamedTuple):
@@ -91,20 +45,26 @@ def sum_by_level(basis: Basis, source: Source) -> LevelSums:
     totals = [np.zeros((width + 1 + is_weighted, 0)) for _ in levels.sizes]  # the sums, the counts, any weights
     pairs = list(itertools.combinations(range(len(totals)), 2))
     tables = [{pair: PairSums() for pair in pairs} for _ in range(1 + is_weighted)]
-    cross_products = None
-    for own_products, blocks in source.map(partial(_batch_rows, basis, source.remote)):
-        cross_products = own_products if cross_products is None else cross_products + own_products
-        for rows in blocks:
-            codes, sizes = levels.add(rows.keys), levels.sizes
-            amounts = [rows.copies, rows.weights][: len(tables)]
-            columns = [*rows.values, *(np.ones(len(codes[0])) if each is None else each for each in amounts)]
-            for factor, size in enumerate(sizes):
-                if size > (room := totals[factor].shape[1]):
-                    totals[factor] = _widened(totals[factor], max(size, 2 * room))
-                add_by_level(totals[factor], codes[factor], size, columns)
+    cross_products: CrossProducts | None = None
+
+    def blocks() -> Iterator[Run]:
+        nonlocal cross_products
+        for own_products, parts in source.map(partial(_batch_rows, basis, source.remote)):
+            cross_products = own_products if cross_products is None else cross_products + own_products
+            for rows in parts:
+                yield Run(levels.add(rows.keys), rows.values, rows.weights, rows.copies)
+
+    for run in in_runs(blocks(), lambda: max(levels.sizes)):
+        codes, sizes, amounts = run.codes, levels.sizes, [run.copies, run.weights][: len(tables)]
+        columns = [*run.values, *(np.ones(len(codes[0])) if each is None else each for each in amounts)]
+        for factor, size in enumerate(sizes):
+            if size > totals[factor].shape[1]:
+                totals[factor] = _widened(totals[factor], size + size // 2)
+            add_by_level(totals[factor][:, :size], codes[factor], columns)
+        for first, second in pairs:
+            most = min(totals[each][width, : sizes[each]].max(initial=0) for each in (first, second))
             for own, amount in zip(tables, amounts, strict=True):
-                for first, second in pairs:
-                    own[first, second].add(codes[first], codes[second], amount, (sizes[first], sizes[second]))
+                own[first, second].add(codes[first], codes[second], amount, (sizes[first], sizes[second]), most)
     assert cross_products is not None
     levels.trim()
     sizes = levels.sizes
@@ -123,7 +83,7 @@ def _widened(totals: Floats, size: int) -> Floats:
 @np.errstate(all="ignore")
 def _batch_rows(basis: Basis, is_remote: bool, batch: Batch) -> tuple[CrossProducts, list[LevelRows]]:
     total, parts = None, []
-    for block in map(Block.all_dense, basis.blocks(batch)):
+    for block in long_blocks(basis, batch):
         _check_keys(basis, block.frame)
         rows = LevelRows.of(block, block.frame.absorbed)
         parts.append(rows.collapsed() if is_remote else rows)

@@ -8,8 +8,10 @@ equations, so they both correct the effects and show when they have converged.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -19,10 +21,12 @@ from linmod.basis.within import Absorbed, LevelEffects, WithinBasis
 from linmod.basis.working_basis import Basis
 from linmod.blas import serial_blas
 from linmod.data import Batch, Source
+from linmod.data.parallel import map_ordered
 from linmod.design.model_frame import split
 from linmod.design.no_rows import no_rows_error
 from linmod.errors import DataError
-from linmod.fitting.absorbed.level_sums import LevelRows, LevelSums, add_by_level, sum_by_level
+from linmod.fitting.absorbed.level_rows import LevelRows, Run, add_by_level, in_runs
+from linmod.fitting.absorbed.level_sums import LevelSums, sum_by_level
 from linmod.fitting.cross_products import CrossProducts
 from linmod.fitting.estimation import Estimation, check_range, estimate, normal_equations
 from linmod.fitting.repetition import repetition
@@ -67,7 +71,7 @@ def estimate_within(basis: Basis, source: Source) -> Estimation:
     check_range(basis, sums.cross_products)
     _refuse_measurements(basis, sums)
     with serial_blas:
-        system = LevelSystem(sums.weights, sums.pair_weights, sums.pair_counts)
+        system = LevelSystem(sums.weights, sums.pair_weights, sums.pair_counts, map_ordered)
         effects = system.solve(sums.sums, rounded(sums.cross_products.dense).diagonal())
         within = _within_basis(basis, sums, system, effects)
     if result := _from_sums(within, source, sums.cross_products, effects):
@@ -164,12 +168,18 @@ def _refined(basis: WithinBasis, source: Source, system: LevelSystem) -> tuple[W
 def _sum_within(basis: WithinBasis, source: Source) -> tuple[CrossProducts, _Moments, list[Floats]]:
     """One pass: the within columns' cross-products, the moments before absorbing, and the within sums by level."""
     assert basis.effects is not None
-    sums, total = [np.zeros_like(each) for each in basis.effects.values], None
-    for blocks in source.map(partial(_batch_within, basis, source.remote)):
-        for cross_products, moments, rows in blocks:
-            total = (cross_products, moments) if total is None else (total[0] + cross_products, total[1].plus(moments))
-            for own, codes in zip(sums, rows.keys, strict=True):
-                add_by_level(own, np.asarray(codes), own.shape[1], list(rows.values))
+    sums = [np.zeros_like(each) for each in basis.effects.values]
+    total: tuple[CrossProducts, _Moments] | None = None
+
+    def blocks() -> Iterator[Run]:
+        nonlocal total
+        for products, moments, rows in chain.from_iterable(source.map(partial(_batch_within, basis, source.remote))):
+            total = (products, moments) if total is None else (total[0] + products, total[1].plus(moments))
+            yield Run(list(map(np.asarray, rows.keys)), rows.values, None, None)
+
+    for run in in_runs(blocks(), lambda: max(own.shape[1] for own in sums)):
+        for own, codes in zip(sums, run.codes, strict=True):
+            add_by_level(own, codes, list(run.values))
     assert total is not None
     return *total, sums
 

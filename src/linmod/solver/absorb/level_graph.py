@@ -15,6 +15,7 @@ from linmod.solver.absorb.pair_tables import PairTable, through, times
 PairTables: TypeAlias = Mapping[tuple[int, int], PairTable]
 
 _FEW_NODES = 128  # up to here, squaring the adjacency matrix is quicker than importing SciPy's graphs
+_TRIAL_PAIRS_PER_LEVEL = 32  # so many, taken at random, are all but sure to reach every level
 
 
 def table_of(tables: PairTables, first: int, second: int) -> PairTable:
@@ -36,18 +37,29 @@ class Parts(NamedTuple):
 def connected_parts(counts: PairTable, first_has_rows: Mask, second_has_rows: Mask) -> Parts:
     if counts.shape[0] < counts.shape[1]:
         return connected_parts(counts.T, second_has_rows, first_has_rows).swapped()
-    # Each level of the larger factor joins its partners to each other, so the smaller factor's graph is enough.
-    if isinstance(counts, np.ndarray):
-        partner, joined = counts.argmax(axis=1), through(counts, np.ones(len(counts)), counts)
-    else:
-        counts = counts.tocsr()
-        partner = counts.indices.take(counts.indptr[:-1], mode="clip")
-        pairs = partner.repeat(np.diff(counts.indptr)), counts.indices
-        joined = _joined(*pairs, counts.shape[1])
+    # Where the factors are well mixed, a small part of the table shows that all is connected.
+    trial = _TRIAL_PAIRS_PER_LEVEL * counts.shape[1] * counts.shape[0] // max(counts.size, 1)
+    if 0 < 4 * trial < counts.shape[0]:
+        labels = _component_labels(_partners_and_graph(counts[:trial])[1])[second_has_rows]
+        if labels.size and (labels == labels[0]).all():
+            return Parts(1, np.zeros(len(first_has_rows), np.int32), np.zeros(len(second_has_rows), np.int32))
+    partner, joined = _partners_and_graph(counts)
     names, numbers = np.unique(_component_labels(joined)[second_has_rows], return_inverse=True)
     second = np.zeros(len(second_has_rows), np.int32)
     second[second_has_rows] = numbers
     return Parts(len(names), second.take(partner), second)
+
+
+def _partners_and_graph(counts: PairTable) -> tuple[Integers, PairTable]:
+    """One partner of each level of the larger factor, and the graph of the smaller factor's levels.
+
+    That graph is enough, since each level of the larger factor only joins its partners to each other.
+    """
+    if isinstance(counts, np.ndarray):
+        return counts.argmax(axis=1), through(counts, np.ones(len(counts)), counts)
+    counts = counts.tocsr()
+    partner = counts.indices.take(counts.indptr[:-1], mode="clip")
+    return partner, _joined(partner.repeat(np.diff(counts.indptr)), counts.indices, counts.shape[1])
 
 
 def _joined(tails: Integers, heads: Integers, size: int) -> PairTable:

@@ -15,46 +15,54 @@ PairTable: TypeAlias = Any  # a two-dimensional NumPy array or a SciPy sparse ar
 
 _FEW_LEVELS = 32  # a table this narrow is dense, for it takes no more memory than some further sums by level
 _CELLS_PER_PAIR = 4  # a wider one is dense only if about this share of it is filled
-_LEAST_PENDING = 2**22  # rows that are set aside before a table takes them in
+_LEAST_PENDING = 2**23  # rows that are set aside before a table takes them in
 _CHUNK_CELLS = 2**18  # of a dense table of counts, made into floats at one time
-_MOST_CELLS_AS_FLOATS = 2**24  # of such a table that is kept as floats
 _SPARSE_RUN = 2**16
-_MOST_IN_INT32 = 2**31 - 1
+_CACHED_ROWS = 2**15
+_MOST_IN_INT32, _LOWER_HALF = 2**31 - 1, 2**32 - 1
 
 
 class PairSums:
-    """Sums a table while the levels are still being found. Rows wait until there are enough to be worth merging."""
+    """Sums a table while the levels are still being found.
+
+    Unless the table is narrow, rows wait until there are enough to be worth merging, and to show how full it is.
+    """
 
     def __init__(self) -> None:
-        self._table: PairTable = None
-        self._pending: list[tuple[Integers, Integers, Floats | None]] = []
-        self._waiting = self._rows = 0
+        self._table: PairTable = None  # if dense, with room for further levels
+        self._pending: list[tuple[Integers, Floats | None]] = []  # each pair of codes is the halves of one number
+        self._waiting = 0
+        self._type: np.dtype[Any] = np.dtype(np.uint8)  # of a dense table: the smallest, for the cache's sake
 
-    def add(self, first: Integers, second: Integers, amounts: Floats | None, shape: tuple[int, int]) -> None:
-        """Take in some rows' codes and amounts, which are all 1 if None. `shape` bounds the codes so far."""
-        self._pending.append((first, second, amounts))
-        self._waiting += len(first)
-        if self._waiting > max(_LEAST_PENDING, self._held() // 2):
+    def add(
+        self, first: Integers, second: Integers, amounts: Floats | None, shape: tuple[int, int], most_count: float
+    ) -> None:
+        """Take in some rows' codes and amounts, which are all 1 if None. The last two bound the table so far."""
+        self._type = np.promote_types(self._type, np.min_scalar_type(int(most_count)) if amounts is None else float)
+        if min(shape) <= _FEW_LEVELS:
+            self._add_to_dense(first, second, amounts, shape)
+            return
+        pairs = np.left_shift(first, 32, dtype=np.int64)
+        pairs |= second
+        self._pending.append((pairs, amounts))
+        self._waiting += len(pairs)
+        is_sparse = self._table is not None and not isinstance(self._table, np.ndarray)
+        if self._waiting > max(_LEAST_PENDING, self._table.nnz if is_sparse else 0):
             self._merge(shape)
 
     def table(self, shape: tuple[int, int]) -> PairTable:
         self._merge(shape)
-        return self._table
-
-    def _held(self) -> int:
-        return 0 if self._table is None or isinstance(self._table, np.ndarray) else int(self._table.nnz)
+        return self._table[: shape[0], : shape[1]] if isinstance(self._table, np.ndarray) else self._table
 
     def _merge(self, shape: tuple[int, int]) -> None:
-        pending, table, waiting = self._pending, self._table, self._waiting
-        self._pending, self._table, self._waiting, self._rows = [], None, 0, self._rows + waiting
-        filled = np.count_nonzero(table) if isinstance(table, np.ndarray) and min(shape) > _FEW_LEVELS else 0
-        pairs = waiting + (filled if table is None or isinstance(table, np.ndarray) else table.nnz)
+        pending, table, pairs = self._pending, self._table, self._waiting
+        self._pending, self._waiting = [], 0
+        if table is not None and min(shape) > _FEW_LEVELS:
+            pairs += int(np.count_nonzero(table) if isinstance(table, np.ndarray) else table.nnz)
         if min(shape) <= _FEW_LEVELS or shape[0] * shape[1] <= _CELLS_PER_PAIR * pairs:
-            are_counts = all(amounts is None for _, _, amounts in pending) and self._rows <= _MOST_IN_INT32
-            self._table = _grown(table, shape, np.int32 if are_counts else np.float64)
-            cells, one = self._table.reshape(-1), self._table.dtype.type(1)
-            for first, second, amounts in pending:
-                np.add.at(cells, first * shape[1] + second, one if amounts is None else amounts)
+            self._table = _with_room(table, shape, self._type)
+            for packed, amounts in pending:
+                self._add_to_dense(packed >> 32, packed & _LOWER_HALF, amounts, shape)
             return
 
         from scipy.sparse import csr_array
@@ -63,23 +71,52 @@ class PairSums:
             self._table = csr_array(table, dtype=np.float64)
             self._table.resize(shape)
         if pending:
-            firsts, seconds, _ = zip(*pending, strict=True)
-            codes = np.concatenate(firsts, dtype=np.int32), np.concatenate(seconds, dtype=np.int32)
-            values = np.concatenate([np.ones(len(first)) if each is None else each for first, _, each in pending])
-            added = csr_array((values, codes), shape)
+            added = _sparse_table(pending, shape)
             self._table = added if table is None else self._table + added
 
+    def _add_to_dense(self, first: Integers, second: Integers, amounts: Floats | None, shape: tuple[int, int]) -> None:
+        self._table = _with_room(self._table, shape, self._type)
+        cells, width, one = self._table.reshape(-1), self._table.shape[1], self._type.type(1)
+        for rows in slices(len(first), _CACHED_ROWS):
+            np.add.at(cells, first[rows] * width + second[rows], one if amounts is None else amounts[rows])
 
-def _grown(table: PairTable, shape: tuple[int, int], least_type: type) -> PairTable:
-    if table is None:
-        return np.zeros(shape, least_type)
-    table = table if isinstance(table, np.ndarray) else table.toarray()
-    dtype = np.promote_types(table.dtype, least_type)
-    if table.shape == shape and table.dtype == dtype:
+
+def _with_room(table: PairTable, shape: tuple[int, int], dtype: np.dtype[Any]) -> PairTable:
+    """The table as a dense one of this type and at least this shape."""
+    if isinstance(table, np.ndarray) and table.dtype == dtype and all(map(operator.ge, table.shape, shape)):
         return table
-    grown = np.zeros(shape, dtype)
-    grown[: table.shape[0], : table.shape[1]] = table
+    grown = np.zeros([size + size // 4 * (size == max(shape)) for size in shape], dtype)
+    if table is not None:
+        table = table[: shape[0], : shape[1]] if isinstance(table, np.ndarray) else table.toarray()
+        grown[: table.shape[0], : table.shape[1]] = table
     return grown
+
+
+def _sparse_table(pending: list[tuple[Integers, Floats | None]], shape: tuple[int, int]) -> PairTable:
+    """The table of these pairs of codes and their amounts. It empties the list, to free their memory."""
+    from scipy.sparse import csr_array
+
+    pairs, values = np.concatenate([each for each, _ in pending]), None
+    if any(amounts is not None for _, amounts in pending):
+        values = np.concatenate([np.ones(len(each)) if amounts is None else amounts for each, amounts in pending])
+    pending.clear()
+    if values is not None:
+        return csr_array((values, ((pairs >> 32).astype(np.int32), pairs.astype(np.int32))), shape)
+    # With no amounts to carry along, NumPy's sort takes a third as long as SciPy's.
+    pairs.sort()
+    starts = pairs.searchsorted(np.arange(shape[0] + 1) << 32)
+    starts, columns = starts.astype(np.int32 if len(pairs) <= _MOST_IN_INT32 else np.int64), pairs.astype(np.int32)
+    values = pairs.view(np.float64)  # their memory has served its turn
+    values.fill(1.0)
+    table = csr_array((values, columns, starts), shape)
+    table.has_sorted_indices = True
+    table.sum_duplicates()
+    return table
+
+
+def slices(length: int, step: int) -> Iterator[slice]:
+    """Consecutive slices that cover this length."""
+    return (slice(start, min(start + step, length)) for start in range(0, length, step))
 
 
 def row_runs(*tables: PairTable) -> Iterator[slice]:
@@ -87,19 +124,13 @@ def row_runs(*tables: PairTable) -> Iterator[slice]:
     rows = tables[0].shape[0]
     widest = max((table.shape[1] for table in tables if isinstance(table, np.ndarray)), default=0)
     step = max(_CHUNK_CELLS // widest, 256) if widest else max(rows, 1)
-    return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
+    return slices(rows, step)
 
 
 def _floats(table: PairTable, rows: slice) -> PairTable:
     if isinstance(table, np.ndarray):
         return table[rows].astype(np.float64, copy=False)
     return table if rows == slice(0, table.shape[0]) else table[rows]
-
-
-def for_many_products(table: PairTable) -> PairTable:
-    """The table in the form that multiplies fastest, unless that would take too much memory."""
-    is_small = isinstance(table, np.ndarray) and table.size <= _MOST_CELLS_AS_FLOATS
-    return np.ascontiguousarray(table, np.float64) if is_small else table
 
 
 def times(table: PairTable, matrix: Floats) -> Floats:
@@ -109,14 +140,6 @@ def times(table: PairTable, matrix: Floats) -> Floats:
     product = np.empty((len(table), *matrix.shape[1:]))
     for rows in row_runs(table):
         np.matmul(_floats(table, rows), matrix, out=product[rows])
-    return product
-
-
-def transposed_times(table: PairTable, matrix: Floats) -> Floats:
-    """`table.T @ matrix`."""
-    product = np.zeros((table.shape[1], *matrix.shape[1:]))
-    for rows in row_runs(table):
-        product += _floats(table, rows).T @ matrix[rows]
     return product
 
 
@@ -135,10 +158,3 @@ def through(first: PairTable, scales: Floats, second: PairTable) -> PairTable:
     for rows in row_runs(first, second):
         product += _floats(first, rows).T @ (second[rows] * scales[rows, None])
     return product
-
-
-def diagonal_through(table: PairTable, scales: Floats) -> Floats:
-    """The diagonal of `through(table, scales, table)`."""
-    if not isinstance(table, np.ndarray):
-        return np.asarray(table.power(2).T @ scales)
-    return sum((scales[rows] @ np.square(_floats(table, rows)) for rows in row_runs(table)), np.zeros(table.shape[1]))

@@ -20,15 +20,9 @@ from linmod.arrays import Floats, Mask
 from linmod.errors import DataError
 from linmod.solver.absorb.level_graph import PairTables, Parts, connected_parts, table_of
 from linmod.solver.absorb.leverages import Leverages
+from linmod.solver.absorb.links import Links, OrderedMap, Strip
 from linmod.solver.absorb.methods import DenseFactors, SparseFactors, conjugate_gradients
-from linmod.solver.absorb.pair_tables import (
-    PairTable,
-    diagonal_through,
-    for_many_products,
-    through,
-    times,
-    transposed_times,
-)
+from linmod.solver.absorb.pair_tables import PairTable, through, times
 
 MOST_DENSE = 1000  # the most levels, beside those of the largest factor, to factor as a dense matrix
 _TOLERANCE = 1e-13  # of the iterative methods, as a share of a column's norm
@@ -57,7 +51,9 @@ class Effects(NamedTuple):
 class LevelSystem:
     """D'WD, from each factor's weights by level and each pair's tables. A level without rows gets an effect of zero."""
 
-    def __init__(self, weights: Sequence[Floats], pair_weights: PairTables, pair_counts: PairTables) -> None:
+    def __init__(
+        self, weights: Sequence[Floats], pair_weights: PairTables, pair_counts: PairTables, share: OrderedMap
+    ) -> None:
         self._weights, self._pairs = weights, pair_weights
         has_rows = [each > 0 for each in weights]
         self._levels = [int(np.count_nonzero(each)) for each in has_rows]
@@ -74,9 +70,9 @@ class LevelSystem:
         self._places = dict(zip(self._others, itertools.starmap(slice, itertools.pairwise(bounds)), strict=True))
         self._size = bounds[-1]
         self._inverse = _reciprocals(weights[self._largest])
-        self._links = {factor: table_of(pair_weights, self._largest, factor) for factor in self._others}
-        if self._size > MOST_DENSE:
-            self._links = {factor: for_many_products(link) for factor, link in self._links.items()}
+        tables = {factor: table_of(pair_weights, self._largest, factor) for factor in self._others}
+        self._tables = {key: each if isinstance(each, np.ndarray) else each.tocsr() for key, each in tables.items()}
+        self._links = Links(self._tables, self._places, self._inverse, share)
         self._own_weights = np.concatenate([np.empty(0), *(weights[factor] for factor in self._others)])
         self._stage = 0  # how many of the iterative methods have been given up
 
@@ -107,17 +103,13 @@ class LevelSystem:
         explained = means @ sums[self._largest].T
         if not self._others:
             return Effects(values, explained, explained.diagonal(), True)
+        through_means = self._links.total(lambda strip: strip.totals(means[:, strip.levels].T))
         right = np.vstack(
-            [
-                self._balanced(factor, sums[factor].T - transposed_times(link, means.T))
-                for factor, link in self._links.items()
-            ]
+            [self._balanced(factor, sums[factor].T - through_means[place]) for factor, place in self._places.items()]
         )
         solution, is_reliable = self._solve_complement(right, _TOLERANCE**2 * squares)
-        spread = self._spread(solution)
         # With the residual's term, an error in the solution reaches the cross-products only as its square.
-        explained += solution.T @ (2 * right - self._multiply(solution, spread))
-        means -= spread.T
+        explained += solution.T @ (2 * right - self._multiply(solution, means))
         for factor, place in self._places.items():
             values[factor] = np.ascontiguousarray(solution[place].T)
         sizes = explained.diagonal() + self._own_weights @ np.square(solution)
@@ -136,13 +128,9 @@ class LevelSystem:
             return self._dense.solve(right), self._dense.least_pivot > _WELL_CONDITIONED
         measure, solution = _reciprocals(self._own_weights), None
         if self._stage == 0:
-            partners = max(
-                (link.nnz for link in self._links.values() if not isinstance(link, np.ndarray)), default=np.inf
-            )
-            if partners > _PARTNERS_TO_TRY_UNFORMED * len(self._inverse):
-                diagonal = self._own_weights - np.concatenate(
-                    [diagonal_through(link, self._inverse) for link in self._links.values()]
-                )
+            sparse = (each.nnz for each in self._tables.values() if not isinstance(each, np.ndarray))
+            if max(sparse, default=np.inf) > _PARTNERS_TO_TRY_UNFORMED * len(self._inverse):
+                diagonal = self._own_weights - self._links.total(Strip.diagonal)
                 scales = _reciprocals(np.where(diagonal > 1e-12 * self._own_weights, diagonal, self._own_weights))
                 solution = conjugate_gradients(self._multiply, right, scales, measure, limits, _STEPS_UNFORMED)
             self._stage += solution is None
@@ -157,20 +145,17 @@ class LevelSystem:
             raise not_converged()
         return solution, self._stage < 2
 
-    def _spread(self, solution: Floats) -> Floats:
-        """The mean of the other factors' effects in each level of the largest."""
-        total, *rest = (times(link, solution[self._places[factor]]) for factor, link in self._links.items())
-        for each in rest:
-            total += each
-        total *= self._inverse[:, None]
-        return total
+    def _multiply(self, solution: Floats, largest: Floats | None = None) -> Floats:
+        """S @ solution, without S. Any effects of the `largest` factor lose the solution's means in their levels."""
 
-    def _multiply(self, solution: Floats, spread: Floats | None = None) -> Floats:
-        """S @ solution, without S."""
-        spread = self._spread(solution) if spread is None else spread
-        product = solution * self._own_weights[:, None]
+        def through_strip(strip: Strip) -> Floats:
+            means = strip.means(solution)
+            if largest is not None:
+                largest[:, strip.levels] -= means.T
+            return strip.totals(means)
+
+        product = solution * self._own_weights[:, None] - self._links.total(through_strip)
         for factor, place in self._places.items():
-            product[place] -= transposed_times(self._links[factor], spread)
             for other in self._others:
                 if other != factor:
                     product[place] += times(table_of(self._pairs, factor, other), solution[self._places[other]])
@@ -180,7 +165,7 @@ class LevelSystem:
         """S, as a block for each pair of the other factors."""
         blocks = {}
         for first, second in itertools.combinations_with_replacement(self._others, 2):
-            shared = through(self._links[first], self._inverse, self._links[second])
+            shared = through(self._tables[first], self._inverse, self._tables[second])
             if first == second:
                 blocks[first, first] = _laplacian(shared)
             else:
@@ -221,9 +206,10 @@ class LevelSystem:
 
     def leverages(self) -> Leverages | None:
         """None if the factors other than the largest have too many levels, or too many pairs with its levels."""
-        if self._size > MOST_DENSE or sum(link.size for link in self._links.values()) > _MOST_PAIRS_KEPT:
+        if self._size > MOST_DENSE or sum(each.size for each in self._tables.values()) > _MOST_PAIRS_KEPT:
             return None
-        return Leverages(self._largest, self._inverse, self._links, self._places, self._dense if self._others else None)
+        factors = self._dense if self._others else None
+        return Leverages(self._largest, self._inverse, self._tables, self._places, factors)
 
     def null_probe(self) -> list[Floats] | None:
         """Random effects that sum to zero in every fitted row, but not where levels of unconnected parts meet.
@@ -241,7 +227,7 @@ class LevelSystem:
         if len(self._others) > 1 and self.rank_is_exact:  # three factors can be dependent though no two are
             null = random.standard_normal((self._size, 1))
             null -= self._dense.solve(self._multiply(null))
-            probe[self._largest] -= self._spread(null)[:, 0]
+            self._multiply(null, probe[self._largest][None])
             for factor, place in self._places.items():
                 probe[factor] += null[place, 0]
         return probe

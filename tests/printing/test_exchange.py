@@ -83,3 +83,17 @@ def test_pandas_gets_a_copy(table):
 def test_arrow_stream(table):
     pa = pytest.importorskip("pyarrow")
     assert pa.table(table).to_pylist()[0] == table.rows()[0]
+
+
+def test_numbers_of_every_size_are_written_as_python_writes_them():
+    values = (np.random.default_rng(0).normal(size=(20, 1)) * 10.0 ** np.arange(-20, 21)).ravel().tolist()
+    values += [0.0, -0.0, 1e-4, 1e16, 5e-324, 2.0**53]
+    assert Table({"x": values}).to_csv().split() == ["x", *map(repr, values)]
+
+
+@pytest.mark.parametrize("indent", [None, 0, 2])
+def test_json_is_laid_out_as_by_the_standard_library(indent):
+    columns = {"5%": [1e-7, 2.5], 'a "b"': ["%s", "é\n"], "n": [1, None], "flag": [True, False], "list": [[1, 2], []]}
+    table = Table({name: pl.Series(values) for name, values in columns.items()})
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    assert table.to_json(indent=indent) == json.dumps(rows, indent=indent, ensure_ascii=False)

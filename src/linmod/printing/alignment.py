@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable, Sequence
+from itertools import repeat
 from typing import TypeAlias
 
 from linmod.errors import CONTROL_ESCAPES
@@ -24,18 +25,19 @@ def display_width(text: str) -> int:
 
 def justify(cells: Iterable[str], *, left: bool = False) -> list[str]:
     """Pad the cells to the width of the widest."""
-    measured = [(cell, display_width(cell)) for cell in cells]
-    widest = max((width for _, width in measured), default=0)
-    if left:
-        return [cell + " " * (widest - width) for cell, width in measured]
-    return [" " * (widest - width) + cell for cell, width in measured]
+    cells, pad = list(cells), str.ljust if left else str.rjust
+    if all(map(str.isascii, cells)):
+        return list(map(pad, cells, repeat(max(map(len, cells), default=0))))
+    widths = list(map(display_width, cells))
+    widest = max(widths)
+    return [pad(cell, len(cell) + widest - width) for cell, width in zip(cells, widths, strict=True)]
 
 
 def grid(row_names: Iterable[str], columns: Iterable[Column]) -> list[str]:
     """The lines of a matrix: row names to the left, everything else to the right."""
     blocks = [justify(["", *map(printable, row_names)], left=True)]
     blocks += [justify([printable(header), *cells]) for header, cells in columns]
-    return [" ".join(row) for row in zip(*blocks, strict=True)]
+    return list(map(" ".join, zip(*blocks, strict=True)))
 
 
 def named_vector(names: Iterable[str], cells: Sequence[str], gap: str = " ") -> list[str]:

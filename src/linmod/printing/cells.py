@@ -59,11 +59,19 @@ def spell(value: object, missing: str) -> str:
     return str(value).upper() if isinstance(value, bool) else str(value)
 
 
+def spell_all(values: list[Any], missing: str) -> list[str]:
+    """`spell` of each value."""
+    kinds = set(map(type, values))
+    if kinds == {bool}:
+        return ["TRUE" if value else "FALSE" for value in values]
+    return list(map(str, values)) if kinds <= {int, str} else [spell(value, missing) for value in values]
+
+
 def console_cells(column: Numbers) -> list[str]:
     """The column as R shows it in a data frame."""
     values = python_values(column)
     if column.dtype.kind == "f":
         return format_numbers(values)
     # R brackets a missing value wherever it could be taken for the text "NA".
-    missing = "NA" if any(isinstance(value, int | float) for value in values) else "<NA>"
-    return [printable(spell(value, missing)) for value in values]
+    missing = "NA" if any(issubclass(kind, int | float) for kind in set(map(type, values))) else "<NA>"
+    return list(map(printable, spell_all(values, missing)))

@@ -67,15 +67,19 @@ _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?=\s|$)")
 # Both patterns are in the syntax that Python and Polars share.
 _FORMULA = r"(?s)^(\s*[=+@-].|[\t\r])"
 _NUMBER = r"^ *[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)? *$"
+_is_formula, _is_number = re.compile(_FORMULA).match, re.compile(_NUMBER).fullmatch
 
 
 def escape_latex(text: str) -> str:
     """`text` for LaTeX's text mode, with no package needed."""
-    return re.sub(r"-(?=-)", "-{}", text.translate(_LATEX))
+    text = text.translate(_LATEX)
+    return re.sub(r"-(?=-)", "-{}", text) if "--" in text else text
 
 
 def escape_markdown(text: str) -> str:
     """`text` for a Markdown paragraph or table cell."""
+    if text.isalnum():
+        return text
     return "<br>".join(_LIST_NUMBER.sub(r"\1\\\2", _MARKDOWN.sub(r"\\\g<0>", line)) for line in text.splitlines())
 
 
@@ -87,7 +91,7 @@ def preformatted_html(text: str) -> str:
 
 def escape_spreadsheet(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run as a formula. A signed number is left alone."""
-    return "'" + text if re.match(_FORMULA, text) and not re.fullmatch(_NUMBER, text) else text
+    return "'" + text if _is_formula(text) and not _is_number(text) else text
 
 
 def escape_spreadsheet_frame(frame: pl.DataFrame) -> pl.DataFrame:

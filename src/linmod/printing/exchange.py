@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import csv
 import datetime
-import io
 import json
 import math
+import re
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from linmod.decimals import exact_decimals
 from linmod.printing.cells import is_missing, python_values, spell
 from linmod.printing.escaping import escape_spreadsheet
 from linmod.printing.table_data import TableData
@@ -16,6 +17,8 @@ from linmod.printing.table_data import TableData
 if TYPE_CHECKING:
     import pandas as pd
     import polars as pl
+
+_needs_quotes = re.compile('[,"\r\n]').search
 
 
 class ExportsForPrograms(TableData):
@@ -86,23 +89,51 @@ class ExportsForPrograms(TableData):
             >>> print(table.to_json())
             [{"term": "a", "estimate": 1.5}, {"term": "b", "estimate": -2.25}]
         """
-        return json.dumps(json_rows(self), indent=indent, ensure_ascii=False, default=str)
+        return _json_text(self, indent)
 
     def __arrow_c_stream__(self, requested_schema: object | None = None) -> object:
         return self.to_polars().__arrow_c_stream__(requested_schema)
 
 
 def _csv_text(table: TableData) -> str:
+    columns = [[_csv_cell(name), *_cells(table._values(name), _csv_cell)] for name in table]
+    if len(columns) == 1:  # a blank line would not be read as a row
+        columns = [[cell or '""' for cell in columns[0]]]
+    return "\n".join(map(",".join, zip(*columns, strict=True))) + "\n"
+
+
+def _csv_cell(value: object) -> str:
+    text = escape_spreadsheet(value) if isinstance(value, str) else spell(value, "")
+    return '"' + text.replace('"', '""') + '"' if _needs_quotes(text) else text
+
+
+def _json_text(table: TableData, indent: int | None) -> str:
+    """The text that `json.dumps` gives for `json_rows`, made a column at a time."""
+    if not len(table):
+        return "[]"
+    encode = json.JSONEncoder(indent=indent, ensure_ascii=False, default=str).encode
+    outside, by_row, by_cell = ("" if indent is None else "\n" + " " * indent * depth for depth in range(3))
+
     def cell(value: object) -> str:
-        return escape_spreadsheet(value) if isinstance(value, str) else spell(value, "")
+        return encode(_json_value(value)).replace("\n", by_cell)
 
-    def line(values: list[Any]) -> str:
-        # Only with the default line ending does the writer quote both kinds of line break.
-        text = io.StringIO()
-        csv.writer(text).writerow(map(cell, values))
-        return text.getvalue().removesuffix("\r\n") + "\n"
+    entries = f",{by_cell or ' '}".join(encode(str(name)).replace("%", "%%") + ": %s" for name in table)
+    columns = [_cells(table._values(name), cell) for name in table]
+    rows = map(f"{{{by_cell}{entries}{by_row}}}".__mod__, zip(*columns, strict=True))
+    return f"[{by_row}" + f",{by_row or ' '}".join(rows) + f"{outside}]"
 
-    return "".join(map(line, [list(table.columns), *(list(row.values()) for row in table.rows())]))
+
+def _cells(values: list[Any], cell: Callable[[object], str]) -> list[str]:
+    """`cell` of each value. Finite numbers are the same in every format, and a repeated value is written once."""
+    kinds = set(map(type, values))
+    if kinds == {int}:
+        return list(map(str, values))
+    if kinds == {float}:
+        others = {word: cell(float(word)) for word in ("nan", "inf", "-inf")}
+        return [others.get(text, text) for text in exact_decimals(values)]
+    if kinds <= {str, bool, datetime.date, type(None)}:
+        cell = {value: cell(value) for value in set(values)}.__getitem__
+    return list(map(cell, values))
 
 
 def json_rows(table: TableData) -> list[dict[str, Any]]:

@@ -53,9 +53,11 @@ def latex_table(table: Typeset) -> str:
 def _latex_cell(cell: TypesetCell) -> str:
     if not cell.is_number:
         return escape_latex(cell.text)
-    number = re.sub(r"e([+-]\d+)", lambda match: rf" \times 10^{{{int(match[1])}}}", cell.text)
-    # In mathematics, a bare comma is followed by a space.
-    number = re.sub(r",(?=\d)", "{,}", number).replace("Inf", r"\infty").replace("NA", r"\mathrm{NA}")
+    number = cell.text
+    if number.strip("-.0123456789"):
+        number = re.sub(r"e([+-]\d+)", lambda match: rf" \times 10^{{{int(match[1])}}}", number)
+        # In mathematics, a bare comma is followed by a space.
+        number = re.sub(r",(?=\d)", "{,}", number).replace("Inf", r"\infty").replace("NA", r"\mathrm{NA}")
     return f"${number}{{}}^{{{cell.stars}}}$" if cell.stars else f"${number}$"
 
 

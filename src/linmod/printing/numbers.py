@@ -7,7 +7,8 @@ show each one to the significant digits asked for. NaN stands for R's NA unless 
 import functools
 import math
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import repeat
 
 _SMALLEST_P_VALUE = sys.float_info.epsilon
 
@@ -16,10 +17,11 @@ def format_numbers(values: Iterable[float], digits: int = 7, *, missing: str = "
     """R's `format(values, digits = digits)`: one notation for all, padded to one width."""
     # Adding zero turns -0.0 into 0.0.
     numbers = [float(value) + 0.0 for value in values]
-    spec = _common_spec({x for x in numbers if math.isfinite(x)}, digits)
-    cells = [format(x, spec) if math.isfinite(x) else _not_finite(x, missing) for x in numbers]
-    width = max(map(len, cells), default=0)
-    return [cell.rjust(width) for cell in cells]
+    spec = _common_spec(sorted(filter(math.isfinite, set(numbers)), key=abs), digits)
+    cells = list(map(format, numbers, repeat(spec)))
+    if not all(map(math.isfinite, numbers)):
+        cells = [cell if math.isfinite(x) else _not_finite(x, missing) for x, cell in zip(numbers, cells, strict=True)]
+    return list(map(str.rjust, cells, repeat(max(map(len, cells), default=0))))
 
 
 def format_number(x: float, digits: int = 7, *, missing: str = "NA") -> str:
@@ -85,12 +87,16 @@ def _power_of_ten(exponent: int) -> float:
     return power
 
 
-def _common_spec(finite: Iterable[float], digits: int) -> str:
-    """The format that shows every number to `digits` digits: fixed, unless scientific is narrower."""
+def _common_spec(by_size: Sequence[float], digits: int) -> str:
+    """The format that shows every number to `digits` digits: fixed, unless scientific is narrower.
+
+    The extremes decide the widths. The others can only ask for more digits, and the smallest ask for most.
+    """
+    extremes = [min(by_size), max(by_size)] if len(by_size) > 1 else []
     whole_width = significant = 1
     decimals = sign_width = 0
     exponent_width = len("e+00")
-    for x in finite:
+    for position, x in enumerate([*extremes, *by_size]):
         mantissa, _, tail = f"{abs(x):.{digits - 1}e}".partition("e")
         exponent = int(tail)
         needed = max(1, len(mantissa.replace(".", "").rstrip("0")))
@@ -103,6 +109,8 @@ def _common_spec(finite: Iterable[float], digits: int) -> str:
         significant = max(significant, needed)
         sign_width = max(sign_width, x < 0)
         exponent_width = max(exponent_width, 1 + len(tail))
+        if position >= len(extremes) and x and significant == digits and decimals >= digits - exponent - 1:
+            break
     fixed_width = whole_width + (decimals > 0) + decimals
     scientific_width = sign_width + significant + (significant > 1) + exponent_width
     return f"{fixed_width}.{decimals}f" if fixed_width <= scientific_width else f"{scientific_width}.{significant - 1}e"

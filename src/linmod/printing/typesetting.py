@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from linmod.errors import LinmodError
 from linmod.printing.alignment import display_width
-from linmod.printing.cells import is_numeric, python_values, spell
+from linmod.printing.cells import is_numeric, python_values, spell_all
 from linmod.printing.layouts import AnovaLayout, matrix_layout
 from linmod.printing.numbers import format_number, format_numbers
 from linmod.printing.phrases import figure
@@ -118,11 +118,12 @@ def _rounded_numbers(values: Sequence[float], digits: int, missing: str, widest_
     """With the same decimals for all, unless the largest is more than `widest_ratio` times the smallest."""
     if all(abs(x) < 1e15 and x.is_integer() for x in values if not math.isnan(x)):  # counts, which are shown in full
         return [missing if math.isnan(x) else str(int(x)) for x in values]
-    texts = [text.strip() for text in format_numbers(values, digits, missing=missing)]
     sizes = [abs(x) for x in values if x and math.isfinite(x)]
-    if any("e" in text for text in texts) or (sizes and max(sizes) > widest_ratio * min(sizes)):
-        return [figure(x, digits) if math.isfinite(x) else text for x, text in zip(values, texts, strict=True)]
-    return texts
+    if not sizes or max(sizes) <= widest_ratio * min(sizes):
+        texts = list(map(str.strip, format_numbers(values, digits, missing=missing)))
+        if "e" not in "".join(texts):
+            return texts
+    return [figure(x, digits) if math.isfinite(x) else format_number(x, missing=missing).strip() for x in values]
 
 
 def _cells(table: TableData, name: str, digits: int, missing: str) -> list[TypesetCell]:
@@ -131,7 +132,7 @@ def _cells(table: TableData, name: str, digits: int, missing: str) -> list[Types
     # A column that keeps its own name holds the user's data, whatever that name is.
     has_tests = "p_value" in table and table.layout is not matrix_layout and table.titles.get(name) != name
     if column.dtype.kind != "f":
-        texts = [spell(value, missing) for value in values]
+        texts = spell_all(values, missing)
     elif has_tests and name == "p_value" and not ((column < 0) | (column > 1)).any():
         texts = [missing if math.isnan(p) else rounded_p_value(p, max(digits - 1, 3)) for p in values]
     elif has_tests and name == "statistic":
@@ -139,4 +140,5 @@ def _cells(table: TableData, name: str, digits: int, missing: str) -> list[Types
     else:
         # Estimates are often in different units, and then gain nothing from lining up.
         texts = _rounded_numbers(values, digits, missing, 1e2 if "std_error" in table else 1e4)
-    return list(map(number_cell if is_numeric(column) else TypesetCell, texts))
+    cell = number_cell if is_numeric(column) else TypesetCell
+    return list(map({text: cell(text) for text in set(texts)}.__getitem__, texts))  # rounding leaves many alike

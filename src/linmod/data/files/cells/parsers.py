@@ -103,5 +103,6 @@ def tidy_factor(factor: Factor, na: Collection[str]) -> Factor:
 def tidy_text(cells: pl.Series, na: Collection[str]) -> pl.Series:
     """Text without padding or stray accents, and with null for the cells that mean missing."""
     nameless = cells.alias("")
-    changes = {cell: level for cell in nameless.drop_nulls().unique() if (level := level_of(cell, na)) != cell}
+    suspects = nameless.filter(nameless.str.contains(MAY_BE_UNTIDY) | nameless.is_in(["", *na])).unique()
+    changes = {cell: level for cell in suspects if (level := level_of(cell, na)) != cell}
     return nameless.replace(changes).alias(cells.name) if changes else cells

@@ -40,6 +40,8 @@ _DATES_BY_ORDER = {
     "month first": rf"{_SHORT_DATE}(?P<month>[0-9]{{1,2}})[-/.] ?(?P<day>[0-9]{{1,2}})[-/.] ?{_YEAR}",
     "year first": "(?P<year>[0-9]{2})-(?P<month>[0-9]{2})-(?P<day>[0-9]{2})",
 }
+_ISO_DATE = "[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}"
+_ISO_TIME = r"[0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]{1,6})?"
 _DAY_AND_TIME = (
     r"(?i)^(?P<day>.*?[0-9].*?)(?:(?:,?[ T]+| at |:)(?P<hour>[01]?[0-9]|2[0-3]):(?P<minute>[0-5][0-9])"
     r"(?::(?P<second>[0-5][0-9](?:[.,][0-9]+)?))?\s?(?P<half>[ap]m)?"
@@ -87,8 +89,21 @@ def _day(order: str, text: str) -> datetime.date | None:
     return None
 
 
+def iso_times(cells: pl.Series) -> pl.Series | None:
+    """The values, if all the cells are dates, or all are times, as programs write them."""
+    if cells.str.contains(f"^{_ISO_DATE}$").all():
+        times = cells.str.to_date("%Y-%m-%d", strict=False).cast(pl.Datetime("us"))
+    elif cells.str.contains(f"^{_ISO_DATE}[ T]{_ISO_TIME}$").all():
+        times = cells.str.replace("T", " ").str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
+    else:
+        return None
+    return times if times.null_count() == cells.null_count() else None
+
+
 def _datetime(order: str, cells: pl.Series) -> pl.Series:
     """Times are in UTC. However many rows there are, the days are few, so those are read one by one."""
+    if (times := iso_times(cells)) is not None:
+        return times
     parts = cells.str.extract_groups(_DAY_AND_TIME).struct.unnest()
     days = {text: _day(order, text) for text in parts["day"].drop_nulls().unique()}
     if not any(days.values()):

@@ -5,13 +5,13 @@ from __future__ import annotations
 import io
 import itertools
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import polars as pl
 
 from linmod.data.files.content import Content, undecodable
-from linmod.data.files.formats.stored_numbers import is_typed_with_comma, spell_number
+from linmod.data.files.formats.stored_numbers import has_typed_comma, spell_number
 from linmod.data.files.raw_table import HeldTable, RawTable
 from linmod.data.files.read_options import ReadOptions
 from linmod.errors import DataError
@@ -44,44 +44,51 @@ def open_json(content: Content, options: ReadOptions) -> RawTable:
     encoding = options.encoding or content.encoding()
     try:
         lines = list(itertools.islice(_lines(content, encoding), 2))
-        if len(lines) == 2 and _is_record(lines[0][1]):
+        if len(lines) < 2 or not _is_record(lines[0][1]):
+            text = content.head().decode(encoding).removeprefix("\ufeff")
+            data = _parse(text, content.label, 1) if text.strip() else []
+        elif content.small:
+            data = list(_records(content, encoding))
+        else:
             return LinesTable(content, encoding, options.decimal)
-        text = content.head().decode(encoding).removeprefix("\ufeff")
     except UnicodeError:
         raise undecodable(content.label, encoding) from None
-    columns = _columns(_parse(text, content.label, 1), content.label) if text.strip() else {}
-    cells = [_cells(values, options.decimal, any(map(is_typed_with_comma, values))) for values in columns.values()]
+    columns = _columns(data, content.label)
+    cells = [_cells(values, options.decimal, has_typed_comma(values)) for values in columns.values()]
     return HeldTable(content.label, list(columns), cells, typed=False)
 
 
 class LinesTable(RawTable):
+    """JSON Lines that are too many to hold."""
+
     def __init__(self, content: Content, encoding: str, mark: str | None) -> None:
         self._given_mark = mark
         self._content = content
         self._encoding = encoding
-        self.small = content.small
         keys: dict[str, Any] = {}
         self._with_commas: set[str] = set()
-        for record in self._records():  # any line may bring a new key
+        for record in _records(content, encoding):  # any line may bring a new key
             keys.update(record)
-            self._with_commas.update(itertools.compress(record, map(is_typed_with_comma, record.values())))
+            if has_typed_comma(record.values()):
+                self._with_commas.update(key for key, value in record.items() if has_typed_comma([value]))
         super().__init__(content.label, list(keys))
         self._keys = dict(zip(self.schema, keys, strict=True))
 
-    def _records(self) -> Iterator[dict[str, Any]]:
-        for number, line in _lines(self._content, self._encoding):
-            record = _parse(line, self._content.label, number)
-            if not isinstance(record, dict):
-                raise DataError(f'Line {number} of {self._content.label} must be an object such as {{"x": 1, "y": 2}}.')
-            yield record
-
     def _read(self, columns: Sequence[str], numbers: Mapping[str, str]) -> Iterator[pl.DataFrame]:
-        records = self._records()
+        records = _records(self._content, self._encoding)
         while block := list(itertools.islice(records, BLOCK_RECORDS)):
             yield pl.DataFrame({name: self._column(block, self._keys[name]) for name in columns})
 
     def _column(self, records: list[dict[str, Any]], key: str) -> pl.Series:
-        return _cells((record.get(key) for record in records), self._given_mark, key in self._with_commas)
+        return _cells([record.get(key) for record in records], self._given_mark, key in self._with_commas)
+
+
+def _records(content: Content, encoding: str) -> Iterator[dict[str, Any]]:
+    for number, line in _lines(content, encoding):
+        record = _parse(line, content.label, number)
+        if not isinstance(record, dict):
+            raise DataError(f'Line {number} of {content.label} must be an object such as {{"x": 1, "y": 2}}.')
+        yield record
 
 
 def _lines(content: Content, encoding: str) -> Iterator[tuple[int, str]]:
@@ -141,10 +148,11 @@ def _have_length(values: list[Any], length: int) -> bool:
     return all(isinstance(value, list) and len(value) == length for value in values)
 
 
-def _cells(values: Iterable[Any], mark: str | None, beside_comma: bool) -> pl.Series:
+def _cells(values: list[Any], mark: str | None, beside_comma: bool) -> pl.Series:
     if mark == "," or beside_comma:
-        values = (
+        values = [
             spell_number(value, mark, beside_comma) if type(value) is _StoredNumber else value for value in values
-        )
-    cells = [value if value is None or isinstance(value, str) else json.dumps(value) for value in values]
-    return pl.Series(cells, dtype=pl.String)
+        ]
+    if not set(map(type, values)) <= {str, _StoredNumber, type(None)}:
+        values = [value if value is None or isinstance(value, str) else json.dumps(value) for value in values]
+    return pl.Series(values, dtype=pl.String)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from decimal import Decimal
 
 from linmod.data.cell_rules import AMOUNT, NUMBERS
@@ -10,9 +11,9 @@ from linmod.data.cell_rules import AMOUNT, NUMBERS
 _is_figure = re.compile("|".join([*NUMBERS.values(), AMOUNT])).fullmatch
 
 
-def is_typed_with_comma(cell: object) -> bool:
+def has_typed_comma(cells: Iterable[object]) -> bool:
     """Whether someone typed a number such as 2,125 as text."""
-    return type(cell) is str and "," in cell and _is_figure(cell.strip()) is not None
+    return any(_is_figure(cell.strip()) for cell in cells if type(cell) is str and "," in cell)
 
 
 def spell_number(number: str, mark: str | None, beside_comma: bool) -> str:

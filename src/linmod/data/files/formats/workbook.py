@@ -16,7 +16,8 @@ import polars as pl
 import python_calamine as calamine
 
 from linmod.data.files.content import Content, damaged
-from linmod.data.files.formats.stored_numbers import is_typed_with_comma, spell_number
+from linmod.data.files.formats.stored_numbers import has_typed_comma, spell_number
+from linmod.decimals import exact_decimals
 from linmod.errors import DataError
 
 _Range: TypeAlias = tuple[tuple[int, int], tuple[int, int]]  # the first and last cell, as row and column from 0
@@ -110,14 +111,17 @@ def _merged_in_ods(document: bytes, name: str) -> list[_Range]:
 
 
 def _spelt(cells: Sequence[Any], mark: str | None) -> pl.Series:
-    beside_comma = any(map(is_typed_with_comma, cells))
-
+    beside_comma = has_typed_comma(cells)
     has_times = not {datetime.time, datetime.timedelta}.isdisjoint(map(type, cells))
+
+    def spell_numbers(numbers: list[float]) -> list[str]:
+        texts = [text.removesuffix(".0") for text in exact_decimals(numbers)]
+        return [spell_number(text, mark, beside_comma) for text in texts] if mark == "," or beside_comma else texts
 
     def spell(cell: Any) -> str | None:
         match cell:
             case float():
-                return spell_number(repr(cell).removesuffix(".0"), mark, beside_comma)
+                return spell_numbers([cell])[0]
             case None | str():
                 return cell
             case bool():
@@ -132,4 +136,5 @@ def _spelt(cells: Sequence[Any], mark: str | None) -> pl.Series:
                 return None
         return str(cell)
 
-    return pl.Series(list(map(spell, cells)), dtype=pl.String)
+    numbers = iter(spell_numbers([cell for cell in cells if type(cell) is float]))
+    return pl.Series([next(numbers) if type(cell) is float else spell(cell) for cell in cells], dtype=pl.String)

@@ -1,9 +1,12 @@
 from datetime import date
 
 import numpy as np
+import polars as pl
 import pytest
 from support.expression_cases import Batches, computed, frozen, plain, recorded
 
+from linmod.data.batch import Batch, Factor
+from linmod.data.text_levels import TextLevels
 from linmod.errors import DataError, LinmodError
 from linmod.formula import parse
 from linmod.functions import declare, evaluate
@@ -92,3 +95,23 @@ def test_a_value_outside_the_declared_levels_is_named():
 def test_bad_declarations_are_refused(levels):
     with pytest.raises(LinmodError, match="`a`"):
         computed(declare(parse("a"), "a", levels, False), Batches({"a": ["p"]}))
+
+
+@pytest.mark.parametrize("held", [tuple, lambda labels: TextLevels.of(pl.Series(labels))])
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [
+        ("id == 'k7'", ["FALSE", "TRUE", None, "FALSE", "TRUE"]),
+        ("'k8' != id", ["TRUE", "TRUE", None, "TRUE", "TRUE"]),
+        ("id == '\ud800'", ["FALSE", "FALSE", None, "FALSE", "FALSE"]),
+        ("id == id", ["TRUE", "TRUE", None, "TRUE", "TRUE"]),
+        ("id %in% c('k0', 'other', 'k90')", ["TRUE", "FALSE", "FALSE", "TRUE", "FALSE"]),
+        ("id < 'k8'", ["FALSE", "TRUE", None, "TRUE", "TRUE"]),
+        ("ifelse(id == 'k7', 'seven', id)", ["k90", "seven", None, "k0", "seven"]),
+        ("factor(id, c('k7', 'k0'))", [None, "k7", None, "k0", "k7"]),
+    ],
+)
+def test_a_batch_that_uses_few_of_its_levels(held, expression, expected):
+    ids = Factor(np.array([90, 7, -1, 0, 7], np.int32), held([f"k{number}" for number in range(100)]))
+    result = evaluate(parse(expression), Batch({"id": ids}, 5))
+    assert [result.levels[code] if code >= 0 else None for code in result.codes] == expected

@@ -39,6 +39,8 @@ def as_level(value: object) -> str:
 
 def label_of(value: object) -> str:
     """A value as R's `as.character` spells it: 6.0 is "6", 1e5 is "1e+05" and True is "TRUE"."""
+    if type(value) is str:
+        return value
     if isinstance(value, np.float32):
         return _number_label(float(str(value)))  # Its shortest decimal: 0.1, not 0.100000001490116.
     if isinstance(value, float | np.floating):

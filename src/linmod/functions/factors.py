@@ -13,7 +13,7 @@ from linmod.data.labels import category_name, in_quotes, number_key, stored_labe
 from linmod.errors import DataError
 from linmod.formula.syntax import Node
 from linmod.functions.evaluation import FUNCTIONS, Arguments, shown
-from linmod.functions.values import Value, relabel
+from linmod.functions.values import Value, relabel, trimmed
 
 
 def as_factor(value: Numbers | Factor, kind: str = "float") -> Factor:
@@ -75,7 +75,7 @@ def _factor(call: Arguments) -> Value:
     ordered = call.flag("ordered", factor.ordered or call.node.function.endswith("ordered"))
     if "levels" not in call:
         return Factor(factor.codes, factor.levels, "declared" if factor.order == "logical" else factor.order, ordered)
-    levels = _distinct_levels(call)
+    factor, levels = trimmed(factor), _distinct_levels(call)
     labels = call.labels("labels") if "labels" in call else levels
     if len(labels) == 1 and len(levels) != 1:
         labels = [f"{labels[0]}{number + 1}" for number in range(len(levels))]

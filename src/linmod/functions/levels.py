@@ -19,7 +19,7 @@ from linmod.formula.syntax import Call, Constant, Node
 from linmod.functions.evaluation import FUNCTIONS, Arguments, evaluate, literals, shown
 from linmod.functions.factors import as_factor, factor_argument, positions_in, reject_strays
 from linmod.functions.levels_in_use import LevelsInUse
-from linmod.functions.values import Matrix, Value, as_numbers, is_labelled, per_level, relabel
+from linmod.functions.values import Matrix, Value, as_numbers, is_labelled, per_level, relabel, trimmed
 
 _MOST_COMBINATIONS = 5_000_000
 
@@ -150,12 +150,13 @@ def _numeric(call: Arguments) -> Value:
     """A factor's codes if it has learned levels, and otherwise the numbers that the value holds or spells."""
     value = call.single(call["x"])
     if "levels" in call:
-        factor, levels = as_factor(value), call.labels("levels")
+        factor, levels = trimmed(as_factor(value)), call.labels("levels")
         numbers = per_level(factor, (position + 1 for position in positions_in(factor, levels)))
         reject_strays(call, factor, numbers > 0, f"which the model has not seen. It knows {in_quotes(levels)}.")
         return numbers
     if not is_labelled(value):
         return as_numbers(value)
+    value = trimmed(value)
     numbers = per_level(value, (np.nan if (number := number_in(label)) is None else number for label in value.levels))
     reject_strays(call, value, ~np.isnan(numbers), "which is not a number.")
     return numbers

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from linmod.arrays import Floats, Integers, Mask
 from linmod.data.batch import LOGICAL_LEVELS, Factor
 from linmod.data.codes import recode
 from linmod.data.labels import in_quotes, number_in, number_key
+from linmod.data.text_levels import TextLevels
 from linmod.formula.syntax import Call, Constant, Node
 from linmod.functions.arithmetic import require_conformable
 from linmod.functions.collation import sort_levels
@@ -26,6 +29,7 @@ from linmod.functions.values import (
     logical,
     per_level,
     relabel,
+    trimmed,
 )
 
 COMPARISONS: dict[str, Callable[[Floats, Floats], Mask]] = {
@@ -61,11 +65,20 @@ def _refuse_word_beside_numbers(call: Arguments, value: Value, other: Node) -> N
 def _identities(left: Factor, right: Factor) -> tuple[Floats, Floats]:
     """Numbers that are equal where the labels are."""
     key = number_key if "number" in (left.order, right.order) else str
-    seen: dict[object, int] = {}
-    a, b = (
-        per_level(side, (seen.setdefault(key(label), len(seen)) for label in side.levels)) for side in (left, right)
-    )
-    return a, b
+    left, right = trimmed(left), trimmed(right)
+    fewer = min(left.levels, right.levels, key=len)
+    numbers: dict[Any, int] = dict(zip(map(key, fewer), itertools.count()))
+
+    def numbered(side: Factor) -> Floats:
+        levels: Sequence[str] = side.levels
+        # Polars refuses lone surrogates, which are among the characters that do not print.
+        if key is str and isinstance(levels, TextLevels) and numbers and "".join(numbers).isprintable():
+            found = levels.series.replace_strict(numbers, default=-1).to_numpy()
+        else:
+            found = np.fromiter(map(numbers.get, map(key, levels), itertools.repeat(-1)), np.intp, len(levels))
+        return per_level(side, found)
+
+    return numbered(left), numbered(right)
 
 
 def _ranks(call: Arguments, left: Factor, right: Factor) -> tuple[Floats, Floats]:
@@ -80,8 +93,7 @@ def _ranks(call: Arguments, left: Factor, right: Factor) -> tuple[Floats, Floats
                 label = side.levels[strays[0]]
                 raise call.error(f'"{label}" is not one of the ordered levels {in_quotes(scale.levels)}.', name)
         return ranks[0], ranks[1]
-    labels = {*left.levels, *right.levels}
-    if scale.ordered and scale.order == "number" and all(number_in(label) is not None for label in labels):
+    if scale.ordered and scale.order == "number" and None not in map(number_in, {*left.levels, *right.levels}):
         return per_level(left, map(float, left.levels)), per_level(right, map(float, right.levels))
     for name, side in sides.items():
         if side.order == "declared":
@@ -92,7 +104,8 @@ def _ranks(call: Arguments, left: Factor, right: Factor) -> tuple[Floats, Floats
             )
     if left.order != "text" or right.order != "text":
         raise call.error(f"{call.node.function} cannot compare a number with text or an unordered factor.")
-    rank = {label: place for place, label in enumerate(sort_levels(labels, "text"))}
+    left, right = trimmed(left), trimmed(right)
+    rank = {label: place for place, label in enumerate(sort_levels({*left.levels, *right.levels}, "text"))}
     a, b = (per_level(side, (rank[label] for label in side.levels)) for side in (left, right))
     return a, b
 
@@ -150,7 +163,7 @@ def _choose(call: Arguments) -> Value:
     require_conformable(call, (test, yes, no))
     if not (is_labelled(yes) or is_labelled(no) or (is_logical(yes) and is_logical(no))):
         return np.where(test < 0, np.nan, np.where(test > 0, as_numbers(yes), as_numbers(no)))
-    first, second = as_factor(yes), as_factor(no)
+    first, second = (trimmed(side) if is_labelled(side) else as_factor(side) for side in (yes, no))
     after = recode(second.codes, range(len(first.levels), len(first.levels) + len(second.levels)))
     codes = np.where(test < 0, -1, np.where(test > 0, first.codes, after))
     codes, levels = relabel(codes, first.levels + second.levels)

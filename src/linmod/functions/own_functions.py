@@ -18,7 +18,7 @@ from linmod.errors import FormulaError, warn
 from linmod.formula.syntax import Call, Node, names_in
 from linmod.functions.evaluation import FUNCTIONS, Arguments, Scope, scalars, shown
 from linmod.functions.registry import OWN
-from linmod.functions.values import Matrix, Value, as_numbers, columns, is_logical, is_missing, logical
+from linmod.functions.values import Matrix, Value, as_numbers, columns, is_logical, is_missing, logical, trimmed
 
 # What a function gives: a number of numeric columns, or one column of another type.
 Returns: TypeAlias = int | Literal["logical", "text"]
@@ -154,6 +154,7 @@ def _as_array(value: Value) -> Array:
 
 
 def _labels(factor: Factor) -> Array:
+    factor = trimmed(factor)
     return np.array([*factor.levels, None], object)[factor.codes]
 
 

@@ -10,7 +10,8 @@ import numpy as np
 
 from linmod.arrays import Floats, Integers, Mask, Numbers
 from linmod.data.batch import LOGICAL_LEVELS, Factor
-from linmod.data.codes import recode
+from linmod.data.codes import codes_in_use, recode
+from linmod.data.text_levels import TextLevels
 from linmod.errors import DataError
 
 Scalar: TypeAlias = float | str | bool | None
@@ -63,7 +64,22 @@ def as_numbers(value: Value) -> Floats:
 
 def per_level(factor: Factor, numbers: Iterable[float]) -> Floats:
     """Each row's entry in `numbers`, which has one per level."""
-    return np.array([*numbers, np.nan])[factor.codes]
+    return np.append(numbers if isinstance(numbers, np.ndarray) else [*numbers], np.nan)[factor.codes]
+
+
+def trimmed(factor: Factor) -> Factor:
+    """Without its unused levels, if those outnumber the rows. Each batch of a column of IDs has them all as levels."""
+    levels: Sequence[str] = factor.levels
+    if len(levels) <= 2 * len(factor.codes):
+        return factor
+    used = codes_in_use(factor.codes, len(levels))
+    places = np.empty(len(levels) + 1, np.int32)
+    places[used], places[-1] = np.arange(len(used)), -1
+    if isinstance(levels, TextLevels):
+        kept = TextLevels.of(levels.series.gather(used))
+    else:
+        kept = tuple(map(levels.__getitem__, used.tolist()))
+    return Factor(places[factor.codes], kept, factor.order, factor.ordered)
 
 
 def relabel(codes: Integers, labels: Sequence[str]) -> tuple[Integers, tuple[str, ...]]:

@@ -59,6 +59,9 @@ class Block:
             # Without weights the first dense column is all ones, and need not be multiplied.
             columns = (dense[b] if a == 0 and weights is None else dense[a] * dense[b] for a, b in pairs)
             by_cell.append(totals_by_cell(self.cells(factors), self.cell_sums.cell_count(factors), columns))
+        if self.cell_sums.has_squares and not isinstance(by_cell[0], DoubleDouble):
+            count, total, squares = by_cell[0].sum(axis=1)
+            return np.array([[count, total], [total, squares]]), by_cell
         return gram(dense if self.padded is None else self.padded)[: len(dense), : len(dense)], by_cell
 
     def times(self, expanded: Reals, product: Callable[[Reals, Reals], Reals] = combine) -> Floats:

@@ -89,7 +89,7 @@ class CellSums:
         """The plan of blocks that hold every working column as a dense one, and so have no cells to sum by."""
         plan = copy.copy(self)
         plan.products, plan.width, plan.indicators, plan.by_cell = [()] * self.size, self.size, [], {}
-        plan._selection, plan._is_identity, plan._repeats = np.arange(self.size), True, {}
+        plan._selection, plan._is_identity, plan._repeats, plan.has_squares = np.arange(self.size), True, {}, False
         return plan
 
     def working_columns(self, dense: Reals, codes: Mapping[int, Integers]) -> Reals:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import itertools
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import overload
+from typing import Any, overload
 
 import numpy as np
 
@@ -17,7 +18,7 @@ _RUN = 256  # rows added one after another, before such subtotals are added
 _STACKED_RUN = 512  # the same, in a stack of matrix products
 LONG = 2048  # with fewer rows than this, the plainest way is the fastest
 _NARROW = 22  # the most columns whose cross-products are too few for NumPy to release the interpreter's lock
-_LEAST_SPARSE_ROWS = 16_384  # fewer do not repay the making of a sparse matrix
+_LEAST_SPARSE_ROWS = 16_384  # fewer do not repay SciPy's overhead
 _MOST_SUBTOTALS = 4096  # so that the subtotals by cell stay in the processor's cache
 
 
@@ -93,16 +94,22 @@ def _lane_starts(rows: int, lanes: int, size: int) -> Integers:
 def _totals_in_sequence(cells: Integers, size: int, columns: Iterable[Floats]) -> Floats:
     if len(cells) < _LEAST_SPARSE_ROWS:
         return np.array([np.bincount(cells, column, size) for column in columns], np.float64)
-
-    from scipy.sparse import csr_array
-
     # A sparse row adds up its repeated entries as it is made dense. That gives bincount's bits in under half the
     # time, and without the interpreter's lock.
     if cells.min() < 0 or cells.max() >= size:
         raise IndexError("a cell is out of range")  # SciPy would write there
-    row = csr_array((np.empty(len(cells)), cells, np.array([0, len(cells)], np.int32)), shape=(1, size))
+    row = copy.copy(_sparse_row(size))
+    row.indices, row.indptr = cells, np.array([0, len(cells)], np.int32)
     totals = []
     for column in columns:
         row.data = np.asarray(column, np.float64)
         totals.append(row.toarray())
     return np.concatenate(totals)
+
+
+@lru_cache(maxsize=16)
+def _sparse_row(size: int) -> Any:
+    """An empty one to copy, since SciPy's constructor takes as long as the sums of three columns."""
+    from scipy.sparse import csr_array
+
+    return csr_array((1, size))

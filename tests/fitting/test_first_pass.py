@@ -5,9 +5,11 @@ import polars as pl
 import pytest
 
 from linmod import DataError, lm
+from linmod.basis import cell_sums, working_basis
 from linmod.data import memory
 from linmod.data.files import content
 from linmod.data.stream import StreamSource
+from linmod.fitting import first_pass
 
 ROWS = 3000
 
@@ -81,15 +83,54 @@ def test_levels_that_the_first_batch_shows_take_no_pass_of_their_own(stream, pas
 
 
 @pytest.mark.parametrize("row", [700, ROWS - 1])
-def test_a_later_level_costs_one_more_pass(stream, passes, row):
+def test_a_later_level_costs_no_further_pass(stream, passes, row):
     frame = changed(sales(), row, g="a")
     assert_right(lm("y ~ x + g + h", stream(frame)), frame, ["x"])
-    assert len(passes) == 2
+    assert len(passes) == 1
 
 
-def test_the_first_batch_may_have_one_level_or_none(stream):
-    for frame in (sales().sort("h"), changed(sales(), range(800), y=None)):
+def test_the_first_batch_may_have_one_level_or_none(stream, passes):
+    for frame in (sales().sort("h"), sales().sort("g", "h", descending=True), changed(sales(), range(800), y=None)):
         assert_right(lm("y ~ x + g + h", stream(frame)), frame, ["x"])
+    assert len(passes) == 3
+
+
+def test_a_level_may_be_spelt_like_a_filler(stream):
+    frame = sales().with_columns(pl.col("h").replace({"q": "p?", "r": "p??"})).sort("h")
+    assert_right(lm("y ~ x + g + h", stream(frame)), frame, ["x"])
+
+
+@pytest.mark.parametrize("most_shared", [4096, 8])
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("y ~ x * g * h", {}),
+        ("y ~ 0 + x:g + h", {"weights": "w"}),
+        ("y ~ x + g + h + factor(k) + (x > 0)", {"contrasts": {"g": "sum"}, "baseline": {"h": "r"}}),
+        ("y ~ x * C(g, contr.poly, 1) + x:h", {}),
+        ("y ~ g + h", {"se": "HC3"}),
+    ],
+)
+def test_sorted_rows_give_the_fit_of_one_batch(monkeypatch, most_shared, formula, options):
+    """With few cells to share, a batch has one table of sums where the whole model has several."""
+    monkeypatch.setattr(cell_sums, "_MOST_CELLS_TO_SHARE", most_shared)
+    monkeypatch.setattr(working_basis, "_centring_and_sums", working_basis._centring_and_sums.__wrapped__)
+    for module in (working_basis, first_pass):  # no plan comes from a cache, or stays in one
+        monkeypatch.setattr(module, "plan_of", working_basis.BasisPlan)
+    frame = sales().with_columns(w=pl.col("x").abs(), k=pl.int_range(ROWS) % 11).sort("h", "g")
+    found = lm(formula, frame.lazy(), **options).tidy()
+    monkeypatch.setattr(memory, "BATCH_ROWS", ROWS)
+    expected = lm(formula, frame, **options).tidy()
+    assert list(found["term"]) == list(expected["term"])
+    for column in ("estimate", "std_error"):
+        np.testing.assert_allclose(found[column], expected[column], rtol=1e-9, atol=1e-11)
+
+
+def test_a_model_that_grows_too_wide_takes_a_second_pass(stream, passes, monkeypatch):
+    monkeypatch.setattr(first_pass, "_MOST_PROVISIONAL_COLUMNS", 7)
+    frame = changed(sales(), 1500, g="a")
+    assert_right(lm("y ~ x + g + h", stream(frame)), frame, ["x"])
+    assert len(passes) == 2
 
 
 def test_the_baseline_may_come_late(stream):

@@ -18,7 +18,7 @@ import copy
 import itertools
 import math
 import operator
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property, reduce
 from typing import NamedTuple, TypeAlias
 
@@ -27,6 +27,7 @@ import numpy as np
 from linmod.arrays import Floats, Integers
 from linmod.basis.centring import Centring
 from linmod.basis.subterms import Crossing
+from linmod.data import Factor
 from linmod.design.contrasts import Coding, kronecker
 from linmod.solver.double_double import Precision, Reals, assign, combine, like, rounded, transform
 
@@ -114,6 +115,34 @@ class CellSums:
 
     def cell_count(self, factors: Factors) -> int:
         return math.prod(self.shape(factors))
+
+    def sums_from(self, other: CellSums, by_cell: Sequence[Floats]) -> list[Floats] | None:
+        """Sums by cell as this plan takes them, from those of the same model with other levels. None if some lack.
+
+        A level that only `other` has must have no rows.
+        """
+        taken = {
+            (factors, pair): sums.reshape(other.shape(factors))
+            for (factors, pairs), table in zip(other.by_cell.items(), by_cell, strict=True)
+            for pair, sums in zip(pairs, table, strict=True)
+        }
+        places = {
+            factor: other.codings[factor].codes(Factor(np.arange(len(coding.levels)), coding.levels))
+            for factor, coding in self.codings.items()
+        }
+        tables = []
+        for factors, pairs in self.by_cell.items():
+            margins = []
+            for pair in pairs:
+                host = next((host for host, its in taken if its == pair and {*factors} <= {*host}), None)
+                if host is None:
+                    return None
+                margins.append(taken[host, pair].sum(tuple(host.index(each) for each in host if each not in factors)))
+            padded = np.pad(margins, [(0, 0)] + [(0, 1)] * len(factors))  # with zeros, for the place -1 of a new level
+            tables.append(
+                padded[np.ix_(np.arange(len(pairs)), *(places[each] for each in factors))].reshape(len(pairs), -1)
+            )
+        return tables
 
     def _plan_sums(self) -> dict[Factors, list[tuple[int, int]]]:
         """For each set of factors, the pairs of dense columns whose products must be summed by its cells."""

@@ -183,6 +183,10 @@ class Fit:
         """For each column, whether the earlier ones already span it."""
         return np.isnan(self.solution.coefficients)
 
+    def where_kept(self, values: Floats) -> Floats:
+        """`values`, which has an entry per column, with NaN for the aliased ones."""
+        return self.solution.where_kept(values)
+
     @property
     def is_explained_by_effects(self) -> Mask:
         """For each column, whether it is aliased by the absorbed effects alone."""

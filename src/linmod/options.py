@@ -7,6 +7,7 @@ For the command line, it is also a flag in `cli/flags.py`.
 from __future__ import annotations
 
 import copy
+import functools
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, fields
@@ -26,6 +27,7 @@ _EXAMPLES = {"weights": "1 / variance", "offset": "log(area)", "subset": "x > 0"
 StandardErrors: TypeAlias = Literal["classical", "HC0", "HC1", "HC2", "HC3", "HAC"]
 STANDARD_ERRORS: tuple[str, ...] = get_args(StandardErrors)
 _MOST_CLUSTERINGS = 4  # each further one doubles the work
+_TEXT_OR_NONE = frozenset({str, type(None)})
 CONTRASTS = ("treatment", "sum", "helmert", "poly")
 # Other libraries' options, which ask for models that least squares cannot stand in for.
 _OTHER_MODELS = {
@@ -251,7 +253,7 @@ class Options:
         """These options with some given anew, as `lm` takes them. None restores a default."""
         if not changes:
             return self
-        values = {option.name: getattr(self, option.name) for option in fields(self)}
+        values = vars(self).copy()
         arrays = values["arrays"] = dict(self.arrays)
         for name, value in changes.items():
             if name in _OTHER_MODELS:
@@ -284,10 +286,22 @@ class Options:
             raise LinmodError(
                 f"Clustered errors are always CR1, so se='{options.se}' cannot go with cluster. Drop one."
             )
-        if both := dict(options.levels).keys() & dict(options.ordered).keys():
+        if options.ordered and (both := dict(options.levels).keys() & dict(options.ordered).keys()):
             raise LinmodError(f"'{min(both)}' is in both levels and ordered. Keep it in one.")
         return options
 
 
 DEFAULTS = Options()
 _CHECKS = {option.name: option.metadata["check"] for option in fields(Options) if option.metadata}
+
+
+def check_options(given: Mapping[str, Any]) -> Options:
+    """The options as `lm` takes them. Text cannot change, so options that are all text are checked only once."""
+    if _TEXT_OR_NONE.issuperset(map(type, given.values())):
+        return _checked_text(*given.items())
+    return DEFAULTS.with_changes(given)
+
+
+@functools.lru_cache(maxsize=256)
+def _checked_text(*given: tuple[str, str | None]) -> Options:
+    return DEFAULTS.with_changes(dict(given))

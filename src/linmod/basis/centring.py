@@ -63,6 +63,7 @@ class Centring:
             self.degrees[subterm.columns] = sum(power for _, power in subterm.monomial)
         self._centre_products: dict[tuple[tuple[int, int], ...], int] = {}  # of (position, power) pairs
         self._entries = self._off_diagonal(double_double=False)
+        self._flat_places = self._entries.rows * self._size + self._entries.columns
         self.triangular = bool((self._entries.rows < self._entries.columns).all())  # whether `from_model` is
 
     def _off_diagonal(self, double_double: bool) -> _OffDiagonal:
@@ -103,20 +104,28 @@ class Centring:
             return self._exact_from_model(centres)
         rows, columns, values, product_ids = self._entries
         assert isinstance(values, np.ndarray)
-        products = np.array([_product_of(centres, powers) for powers in self._centre_products])
-        matrix = np.zeros((self._size, self._size))
-        matrix.ravel()[:: self._size + 1] = 1.0
+        size, products = self._size, np.array(self._products_of(centres))
         if isinstance(centres[0], np.ndarray):
-            matrix = np.tile(matrix, (len(centres[0]), 1, 1))
-            matrix[:, rows, columns] = products[product_ids].T * values
-        else:
-            matrix[rows, columns] = products[product_ids] * values
-        return matrix
+            matrices = np.tile(np.eye(size), (len(centres[0]), 1, 1))
+            matrices[:, rows, columns] = products[product_ids].T * values
+            return matrices
+        flat = np.zeros(size * size)
+        flat[:: size + 1], flat[self._flat_places] = 1.0, products[product_ids] * values
+        return flat.reshape(size, size)
+
+    def _products_of(self, centres: Sequence[Any]) -> list[Any]:
+        """Each of `_centre_products`, from centres that are floats, fractions or arrays."""
+        products = []
+        for powers in self._centre_products:
+            product = 1
+            for position, power in powers:
+                product = product * (-centres[position]) ** power
+            products.append(product)
+        return products
 
     def _exact_from_model(self, centres: Sequence[float]) -> DoubleDouble:
         rows, columns, values, product_ids = self._double_double_entries
-        exact = list(map(Fraction, centres))
-        products = [_product_of(exact, powers) for powers in self._centre_products]
+        products = self._products_of(list(map(Fraction, centres)))
         matrix = DoubleDouble(np.eye(self._size))
         matrix[rows, columns] = DoubleDouble.from_fractions(list(map(Fraction, products)))[product_ids] * values
         return matrix
@@ -192,14 +201,6 @@ def _refined(inverse: Floats, coding: Coding) -> DoubleDouble:
 def _contains(crossing: Crossing, part: set[int]) -> bool:
     """Whether these columns span the interaction of the contrasts of `part`."""
     return {factor for factor, contrasts in crossing if contrasts} <= part <= {factor for factor, _ in crossing}
-
-
-def _product_of(centres: Sequence[Any], powers: tuple[tuple[int, int], ...]) -> Any:
-    """The product of the -centres at some positions, each to its power. They are floats, fractions or arrays."""
-    product = 1
-    for position, power in powers:
-        product = product * (-centres[position]) ** power
-    return product
 
 
 def _expansion(monomial: Monomial, centred: frozenset[BaseColumn]) -> Iterator[tuple[Monomial, Monomial, int]]:

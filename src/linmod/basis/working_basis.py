@@ -131,15 +131,17 @@ class Basis:
     def for_schema(cls, schema: Schema, source: Source) -> Basis:
         """The basis of a known schema, with centres and scales from a sample of the rows."""
         plan = plan_of(schema)
-        sample = np.array(plan.base_values(plan.schema.builder.frame(source.sample(), False)), np.float64)
+        sample = np.array(plan.base_values(schema.builder.frame(source.sample(), False)), np.float64)
         sample.sort()
         rows, responses = sample.shape[1], plan.responses
         # The median is a value of the data, so a constant column becomes exactly zero, and no outlier moves it.
-        lows, centres, highs = sample.T.take((0, rows // 2, -1), axis=0).tolist() if rows else [[math.nan]] * 3
+        lows = centres = highs = [math.nan]
+        if rows:
+            lows, centres, highs = sample[:, 0].tolist(), sample[:, rows // 2].tolist(), sample[:, -1].tolist()
         if gaps := not math.isfinite(sum(lows) + sum(highs)):
             lows, centres, highs = np.array([_finite_summary(values) for values in sample]).T.tolist()
         exponents = [math.frexp(max(-lows[index], highs[index]))[1] for index in range(responses, len(lows))]
-        if max(map(abs, exponents), default=0) <= plan.safe_exponent:
+        if max([0, *map(abs, exponents)]) <= plan.safe_exponent:
             return cls(plan, centres, None, gaps)
         scales = [1.0] * responses + [2.0 ** -max(exponent, _LEAST_EXPONENT) for exponent in exponents]
         return cls(plan, [centre * scale for centre, scale in zip(centres, scales, strict=True)], scales, gaps)

@@ -84,10 +84,9 @@ class ModelFrame:
 
     def base_column(self, base_column: BaseColumn) -> Numbers:
         value = self.inputs[base_column[0]]
-        if isinstance(value, Matrix):
-            row: Floats = value.values[base_column[1]]
-            return row
-        return as_numbers(value) if isinstance(value, Factor) else value
+        if isinstance(value, np.ndarray):
+            return value
+        return value.values[base_column[1]] if isinstance(value, Matrix) else as_numbers(value)
 
 
 class FrameBuilder:
@@ -167,16 +166,15 @@ class FrameBuilder:
         inputs: list[Value] = [_NOTHING] * len(self.inputs)
         for position in self._needed:
             inputs[position] = evaluate(self.inputs[position].node, batch)
-        frame, values = self._with_offsets_and_effects(batch, inputs)
-        _screen(frame, [*zip(self.inputs, inputs, strict=True), *values], None)
+        frame = ModelFrame(batch, inputs)
+        _screen(frame, [*zip(self.inputs, inputs, strict=True), *self._add_offsets_and_effects(frame)], None)
         return frame
 
     def frame(self, batch: Batch, screened: bool = True) -> ModelFrame:
         """The frame of rows to fit. Unless `screened`, it counts every row as used."""
         specification = self.specification
-        frame, values = self._with_offsets_and_effects(
-            batch, [evaluate(variable.node, batch) for variable in self.inputs]
-        )
+        frame = ModelFrame(batch, [evaluate(variable.node, batch) for variable in self.inputs])
+        values = self._add_offsets_and_effects(frame) if specification.offsets or specification.absorbed else []
         frame.responses = responses = []
         for variable in specification.responses:
             response = evaluate(variable.node, batch)
@@ -210,10 +208,9 @@ class FrameBuilder:
             _refuse(frame, frame.weights < 0, "The weight is negative", "Weights must be zero or more.")
         return _weighted_by_frequency(frame)
 
-    def _with_offsets_and_effects(
-        self, batch: Batch, inputs: list[Value]
-    ) -> tuple[ModelFrame, list[tuple[Variable, Value]]]:
-        frame = ModelFrame(batch, inputs)
+    def _add_offsets_and_effects(self, frame: ModelFrame) -> list[tuple[Variable, Value]]:
+        """Put them in the frame, and return their values, to be screened."""
+        batch = frame.batch
         values: list[tuple[Variable, Value]] = []
         for variable in self.specification.offsets:
             offset = as_numbers(evaluate(variable.node, batch))
@@ -222,7 +219,7 @@ class FrameBuilder:
         if absorbed := self.specification.absorbed:
             frame.absorbed = [_column(variable, batch) for variable in absorbed]
             values += zip(absorbed, frame.absorbed, strict=True)
-        return frame, values
+        return values
 
     @cached_property
     def predictor_columns(self) -> list[str]:

@@ -86,6 +86,7 @@ class CrossProducts:
         counts = Counts.of(block.frame, weights)
         return cls(*block.cross_products(weights), counts)
 
+    @np.errstate(all="ignore")
     def __add__(self, other: CrossProducts) -> CrossProducts:
         by_cell = list(map(operator.add, self.by_cell, other.by_cell))
         return CrossProducts(self.dense + other.dense, by_cell, Counts(*map(operator.add, self.counts, other.counts)))
@@ -98,7 +99,6 @@ class CrossProducts:
         return cell_sums.working_gram(self.dense, concatenate(self.by_cell) if self.by_cell else None)
 
 
-@np.errstate(all="ignore")
 def accumulate(basis: Basis, source: Source, double_double: bool = False) -> CrossProducts:
     """The sums over all the rows, from one pass."""
     return source.reduce(partial(batch_cross_products, basis, double_double), CrossProducts.__add__)

@@ -103,12 +103,11 @@ def normal_equations(basis: Basis, cross_products: CrossProducts) -> Problem:
 
 def check_range(basis: Basis, cross_products: CrossProducts) -> None:
     """Refuse sums that have overflowed, or whose residuals' squares would underflow."""
-    if not cross_products.is_finite():
+    squares = rounded(cross_products.dense).diagonal().tolist()
+    if not math.isfinite(sum(squares)):
         raise DataError("Some values are too large to square in float64. Rescale the columns above 1e150.")
-    counts, dense = cross_products.counts, rounded(cross_products.dense)
-    for index in range(basis.responses):
-        row = index - basis.responses
-        spread = math.sqrt(dense.item(row, row) / counts.observations)
+    for index, square in enumerate(squares[-basis.responses :]):
+        spread = math.sqrt(square / cross_products.counts.observations)
         if 0 < max(spread, abs(basis.centres[index])) < _SMALLEST_RESPONSE:
             response = basis.schema.specification.responses[index]
             raise DataError(f"{response.label} is too small to square in float64. Rescale it.")

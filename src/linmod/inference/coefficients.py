@@ -14,7 +14,7 @@ from linmod.printing import Table, interval_titles
 
 def standard_errors(fit: Fit) -> Floats:
     if fit.covariance.robust:
-        return np.where(fit.is_aliased, np.nan, fit.covariance.errors(fit.coefficient_loadings))
+        return fit.where_kept(fit.covariance.errors(fit.coefficient_loadings))
     return fit.unscaled_errors * fit.covariance.sigma
 
 

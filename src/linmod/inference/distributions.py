@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import lru_cache
 from numbers import Real
 from typing import Any
@@ -11,10 +12,12 @@ from scipy import special
 
 from linmod.errors import LinmodError
 
+_REAL = float | Real  # the usual type comes first, as an abstract one is slow to test for
+
 
 def t_p_value(statistic: Any, df: float) -> Any:
     """The two-sided p-value of a t statistic."""
-    return 2 * special.stdtr(df or np.nan, -np.abs(statistic))
+    return 2.0 * special.stdtr(float(df) or math.nan, -np.abs(statistic))
 
 
 def f_p_value(statistic: Any, df: Any, df_residual: Any) -> Any:
@@ -22,7 +25,7 @@ def f_p_value(statistic: Any, df: Any, df_residual: Any) -> Any:
 
 
 def check_level(level: float) -> None:
-    if not isinstance(level, float | Real) or not 0 < level < 1:
+    if not isinstance(level, _REAL) or not 0 < level < 1:
         raise LinmodError(f"level must be between 0 and 1, such as 0.95, not {level!r}.")
 
 

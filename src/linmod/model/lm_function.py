@@ -9,7 +9,7 @@ from linmod.data.row_labels import check_row_labels
 from linmod.design.specification import check_order
 from linmod.fit import fit_model
 from linmod.model.fitted_model import Model
-from linmod.options import DEFAULTS, FitOptions, spells_out_options
+from linmod.options import FitOptions, check_options, spells_out_options
 
 
 @spells_out_options
@@ -56,7 +56,7 @@ def lm(formula: str, data: Any, **options: Unpack[FitOptions]) -> Model:
           12.591663     0.005975   -12.428981
     """
     check_order(formula, data)
-    checked = DEFAULTS.with_changes(options)
+    checked = check_options(options)
     dataset = open_data(data)
     if checked.arrays:
         check_row_labels(dataset.row_labels(), checked.arrays)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from linmod.printing.layouts import AnovaLayout, matrix_layout
 from linmod.printing.table_data import TableData
 
@@ -53,7 +55,12 @@ TITLES = {
 
 def interval_titles(level: float) -> dict[str, str]:
     """The titles of an interval's ends, which state its coverage."""
-    percent = f"{100 * float(level):.10g}%"
+    return _interval_titles(float(level)).copy()
+
+
+@lru_cache(maxsize=16)
+def _interval_titles(level: float) -> dict[str, str]:
+    percent = f"{100 * level:.10g}%"
     return {"conf_low": f"Lower {percent}", "conf_high": f"Upper {percent}"}
 
 

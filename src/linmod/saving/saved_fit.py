@@ -138,17 +138,21 @@ def _restore_solution(saved: SavedSolution, problem: Problem) -> Solution:
     kept, coefficients = np.array(saved.estimated, np.intp), np.full(columns, np.nan)
     coefficients[kept] = saved.coefficients
     fresh = solve(problem)
+    root, errors = _in_memory_order_of(fresh.root, saved.root), fresh.error_estimate
+    if problem.units is None:  # the standard errors are then taken from the error estimate
+        errors = errors._replace(unscaled_errors=np.sqrt(np.vecdot(root, root)))
     return replace(
         fresh,
         kept=kept,
         coefficients=coefficients,
         effects=saved.effects,
         rss=saved.rss,
-        root=_in_memory_order_of(fresh.root, saved.root),
+        root=root,
         working_root=_in_memory_order_of(fresh.working_root, saved.working_root),
         residual_vector=residual_vector,
         null_space=_in_memory_order_of(fresh.null_space, saved.null_space),
         null_limits=saved.null_limits,
+        error_estimate=errors,
     )
 
 

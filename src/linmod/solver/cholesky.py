@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import operator
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
@@ -15,7 +16,8 @@ from linmod.solver.stacks import PerProblem, at_least
 _PANEL = 48  # columns that are eliminated one by one, before a matrix product brings the later ones up to date
 
 
-class Factorisation(NamedTuple):
+@dataclass(slots=True)
+class Factorisation:
     """The QR decomposition of [X y], found without Q, which has an orthonormal column for each of `kept`."""
 
     kept: Integers
@@ -33,7 +35,7 @@ def factorise(gram: Reals, floor: Floats) -> Factorisation:
     if isinstance(gram, np.ndarray) and gram.ndim == 2:
         size = len(floor)
         upper, failure = dpotrf(gram)
-        if not failure and np.count_nonzero(upper.diagonal()[:size] > floor) == size:
+        if not failure and all(map(operator.gt, upper.diagonal().tolist(), floor.tolist())):
             rss, upper[size, size] = upper.item(-1) ** 2, 1.0
             return Factorisation(np.arange(size), upper[:size], dtrtri(upper)[0], rss)
     return _eliminate(gram, floor)

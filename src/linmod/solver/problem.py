@@ -45,7 +45,8 @@ class Observations(NamedTuple):
         return Observations._make(own_part(count, index, axes=0) for count in self)
 
 
-class NestedBasis(NamedTuple):
+@dataclass(slots=True)
+class NestedBasis:
     """A basis whose first k columns span the first k chosen columns of X, for every k; the responses come last."""
 
     gram: Reals  # its cross-products

@@ -18,6 +18,7 @@ from linmod.solver.cholesky import Factorisation, factorise
 from linmod.solver.double_double import rounded
 from linmod.solver.error_estimate import ErrorEstimate
 from linmod.solver.problem import NestedBasis, Problem
+from linmod.solver.stacks import largest
 
 # A remainder below this share of a column's centred norm is lost in the rounding of the cross-products.
 RESOLUTION, _DOUBLE_DOUBLE_RESOLUTION = 1e-6, 1e-14
@@ -93,15 +94,10 @@ def _resolution(problem: Problem) -> float:
     return _DOUBLE_DOUBLE_RESOLUTION if problem.has_32_digits else RESOLUTION
 
 
-def nearly_aliased(problem: Problem, errors: ErrorEstimate) -> Mask:
-    """The kept columns that R's rule would drop, or nearly, if they came last."""
-    # An unscaled error is the inverse of what all the other columns leave.
-    return problem.norm_bounds[..., : -problem.responses] * errors.unscaled_errors * problem.tolerance >= _NEAR
-
-
 def could_rescue(problem: Problem, rank: int, errors: ErrorEstimate) -> bool:
     """Whether evidence might change the columns kept, in this model or in one with some of its columns in any order."""
-    keeps_a_near_one = np.count_nonzero(nearly_aliased(problem, errors)) > 0
+    # An unscaled error is the inverse of what all the other columns leave.
+    keeps_a_near_one = largest(problem.norm_bounds[:-1] * errors.unscaled_errors, 0.0) * problem.tolerance >= _NEAR
     if not keeps_a_near_one and rank == len(problem.gram) - 1:
         return False
     # Most aliased columns are exact sums of others, which a float64 pass confirms unless they are very far from zero.

@@ -66,13 +66,12 @@ class Solved:
     @property
     def unscaled_errors(self) -> Floats:
         """The standard errors if sigma were 1."""
-        root = self.root
-        errors: Floats = np.sqrt(np.vecdot(root, root)) if self.problem.units is None else row_norms(root)
-        return errors if len(self.kept) == len(self.columns) else self.where_kept(errors)
+        errors = self.error_estimate.unscaled_errors if self.problem.units is None else row_norms(self.root)
+        return self.where_kept(errors)
 
     def where_kept(self, values: Floats) -> Floats:
         """`values`, which has an entry per column, with NaN for the aliased ones."""
-        return np.where(np.isnan(self.coefficients), np.nan, values)
+        return values if len(self.kept) == len(self.columns) else np.where(np.isnan(self.coefficients), np.nan, values)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy import ndarray
 
 from linmod.arrays import Floats
 
@@ -17,15 +18,19 @@ PerProblem: TypeAlias = Any
 
 
 def at_least(values: PerProblem, least: float) -> PerProblem:
-    return np.maximum(values, least) if isinstance(values, np.ndarray) else max(values, least)
+    if type(values) is ndarray:
+        return np.maximum(values, least)
+    return least if values < least else values
 
 
 def at_most(values: PerProblem, most: float) -> PerProblem:
-    return np.minimum(values, most) if isinstance(values, np.ndarray) else min(values, most)
+    if type(values) is ndarray:
+        return np.minimum(values, most)
+    return most if values > most else values
 
 
 def choose(condition: PerProblem, if_true: PerProblem, if_false: float) -> PerProblem:
-    if isinstance(condition, np.ndarray) or isinstance(if_true, np.ndarray):
+    if type(condition) is ndarray or type(if_true) is ndarray:
         return np.where(condition, if_true, if_false)
     return if_true if condition else if_false
 
@@ -37,7 +42,7 @@ def largest(vectors: Floats, least: float) -> PerProblem:
 
 def for_each_entry(values: PerProblem) -> PerProblem:
     """`values`, shaped to combine with every entry of each problem's vector."""
-    return values[..., None] if isinstance(values, np.ndarray) else values
+    return values[..., None] if type(values) is ndarray else values
 
 
 def own_part(values: Any, index: int, axes: int) -> Any:

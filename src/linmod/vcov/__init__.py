@@ -9,7 +9,7 @@ from __future__ import annotations
 from linmod.fitting.cell_totals import CellTotals
 from linmod.fitting.rows import FittedRows
 from linmod.options import Options
-from linmod.vcov.classical import Classical
+from linmod.vcov.classical import CLASSICAL
 from linmod.vcov.cluster import Clustered
 from linmod.vcov.covariance import ZERO_VARIANCE, Covariance, unless_rounding
 from linmod.vcov.hac import NeweyWest
@@ -34,7 +34,7 @@ def kind_of(options: Options) -> CovarianceKind:
         return Clustered(options.clusters)
     if options.se == "HAC":
         return NeweyWest(options.time, options.lags)
-    return Classical() if options.se == "classical" else HeteroscedasticityConsistent(options.se)
+    return CLASSICAL if options.se == "classical" else HeteroscedasticityConsistent(options.se)
 
 
 def estimate_covariance(fitted_rows: FittedRows, cells: CellTotals | None = None) -> Covariance:

@@ -21,3 +21,6 @@ class Classical(CovarianceKind):
 
     def sandwich(self, fitted_rows: FittedRows) -> None:
         """The effects are uncorrelated, each with the residual variance, so no row is read."""
+
+
+CLASSICAL = Classical()

@@ -11,7 +11,7 @@ from scipy.linalg.lapack import dtrtri
 
 from linmod.arrays import ROUNDOFF, Floats, row_norms
 from linmod.solver.solution import Solution
-from linmod.vcov.classical import Classical
+from linmod.vcov.classical import CLASSICAL
 from linmod.vcov.kind import CovarianceKind
 from linmod.vcov.sandwich import ROUNDING_MARGIN, Sandwich, meat_error, residual_standard_error
 
@@ -19,7 +19,6 @@ ZERO_VARIANCE = (
     "NaN: the robust variance is zero but for rounding, so there is no test or interval. This happens to an estimate "
     "that rests on single clusters or rows, and to a joint test with too few clusters or rows for its coefficients."
 )
-_CLASSICAL = Classical()
 
 
 @dataclass
@@ -42,7 +41,7 @@ class Covariance:
 
     @classmethod
     def classical(cls, solution: Solution) -> Covariance:
-        return cls.of(solution, _CLASSICAL, None)
+        return cls.of(solution, CLASSICAL, None)
 
     @property
     def robust(self) -> bool:
@@ -74,7 +73,7 @@ class Covariance:
 
     def untested_notes(self, estimates: Floats, errors: Floats) -> tuple[str, ...]:
         """What a table of these estimates should add, if some have no standard error."""
-        return (ZERO_VARIANCE,) if self.robust and (np.isnan(errors) & ~np.isnan(estimates)).any() else ()
+        return (ZERO_VARIANCE,) if self.robust and np.count_nonzero(np.isnan(errors) > np.isnan(estimates)) else ()
 
     def wald_notes(self, statistics: Floats) -> tuple[str, ...]:
         """What a table of F tests should add. `statistics` are those of the rows that have something to test."""
@@ -117,10 +116,12 @@ class Covariance:
         if self.sandwich is None:
             return 0.0
         solution, errors = self.solution, self.solution.error_estimate
-        largest = row_norms(self.sandwich.root).max(initial=self.sigma)
+        largest = max([self.sigma, *row_norms(self.sandwich.root).tolist()])
         # The meat holds variances, so its rounding reaches a standard error through a square root.
         in_meat = largest * math.sqrt(meat_error(solution))
-        in_residuals = ROUNDING_MARGIN * ROUNDOFF * math.hypot(*solution.effects) / math.sqrt(solution.rows_summed)
+        in_residuals = (
+            ROUNDING_MARGIN * ROUNDOFF * math.hypot(*solution.effects.tolist()) / math.sqrt(solution.rows_summed)
+        )
         in_effects = errors.roundoff * errors.scale * math.sqrt(errors.conditioning)
         return float(in_meat + in_residuals + ROUNDING_MARGIN * in_effects)
 

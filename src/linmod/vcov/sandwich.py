@@ -41,7 +41,7 @@ class Sandwich(NamedTuple):
 
 def residual_standard_error(solution: Solution) -> float:
     """Sigma, or NaN for a fit with no residual degrees of freedom."""
-    return math.sqrt(solution.rss / solution.df_residual) if solution.df_residual else math.nan
+    return math.sqrt(solution.rss / df) if (df := solution.df_residual) else math.nan
 
 
 def require_residuals(solution: Solution) -> None:
@@ -63,7 +63,8 @@ def _square_root(meat: Floats, tolerance: float) -> tuple[Floats, bool]:
         return meat, False
     # Cholesky is pivoted because few clusters leave the meat singular.
     lower, order, rank, stopped_early = dpstrf(meat, lower=1)
-    root: Floats = np.tril(lower)[order.argsort(), :rank]
+    places = order.argsort()
+    root: Floats = np.where(places[:, None] >= np.arange(rank), lower[places, :rank], 0.0)  # without the upper half
     if not stopped_early:
         return root, False
     # It stops when no positive pivot remains. The rest is then zero if the meat is singular, but not if indefinite.

@@ -85,3 +85,19 @@ def test_a_small_pandas_frame_of_arrow_numbers_stays_as_it_was():
     dataset = open_data(pd.DataFrame({"x": pd.arrays.ArrowExtensionArray(pa.array(x))}))
     x += 1
     assert contents(select(dataset)) == {"x": [0, 1, 2, 3, 4]}
+
+
+@pytest.mark.parametrize("whole", [7, 2**53 + 1])
+def test_a_small_pandas_frame_of_mixed_numbers_keeps_each_type_and_value(whole):
+    pd = pytest.importorskip("pandas")
+    given = {"i": np.array([whole, -1]), "s": np.array([0.1, np.nan], np.float32), "x": np.array([0.1, 2.0])}
+    source = open_data(pd.DataFrame(given)).select({name: name for name in given})
+    assert source.kinds == {"i": "integer", "s": "float32", "x": "float"}
+    for name, values in given.items():
+        np.testing.assert_array_equal(source.sample().columns[name], values, strict=True)
+
+
+def test_a_refused_column_of_one_dict_does_not_spoil_another_with_its_name():
+    with pytest.raises(DataError, match="must be a list or an array"):
+        open_data({"x": 1.0}).select({"x": "x"})
+    assert open_data({"x": [1.0]}).select({"x": "x"}).rows == 1

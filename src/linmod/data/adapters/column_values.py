@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 _PLAIN: dict[np.dtype[Any], Kind] = {np.dtype(code): from_numpy.kind_of("", np.dtype(code)) for code in "dfbhilqBHILQ"}
+_SHAREABLE_TYPES = from_polars.NUMPY_TYPES | from_polars.TIME_TYPES  # no other can lie in a NumPy array's memory
 
 
 def as_values(column: Any) -> Any:
@@ -135,16 +136,12 @@ def snapshot(values: Any, copy: bool) -> tuple[Any, bool]:
         return values.copy(), False
     library = origin(type(values))[0]
     if library == "polars":
-        type_name = type(values.dtype).__name__
-        if type_name in from_polars.NUMPY_TYPES and not values.null_count():
-            if copy:
-                return values.to_numpy(writable=True), False
-            if values.n_chunks() == 1:
-                values = values.to_numpy()
-        elif type_name not in from_polars.NUMPY_TYPES and type_name not in from_polars.TIME_TYPES:
-            return values, False  # no other type can lie in a NumPy array's memory
-        elif copy:
-            return values[np.arange(len(values))], False
+        if copy:
+            return copy_series(values), False
+        if (type_name := type(values.dtype).__name__) not in _SHAREABLE_TYPES:
+            return values, False
+        if type_name in from_polars.NUMPY_TYPES and not values.null_count() and values.n_chunks() == 1:
+            values = values.to_numpy()
     elif library == "pyarrow":
         from linmod.data.adapters import from_arrow
 
@@ -155,6 +152,14 @@ def snapshot(values: Any, copy: bool) -> tuple[Any, bool]:
     elif copy:
         return values.copy(), False
     return values, True
+
+
+def copy_series(series: pl.Series) -> Any:
+    """The values of a Polars series, in memory that its owner cannot write to."""
+    type_name = type(series.dtype).__name__
+    if type_name in from_polars.NUMPY_TYPES and not series.null_count():
+        return series.to_numpy().copy()
+    return series[np.arange(len(series))] if type_name in _SHAREABLE_TYPES else series
 
 
 @functools.cache

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from linmod.arrays import Numbers
 from linmod.data.adapters import from_numpy, from_polars, from_python
 from linmod.data.batch import Column, Factor, Kind
 from linmod.data.codes import declare
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 _NULLABLE = frozenset({"IntegerArray", "FloatingArray", "BooleanArray"})
+_EXACT_WHOLE_NUMBERS = np.float64(2**53)
 
 
 def unwrap(array: Any) -> Any:
@@ -27,6 +29,22 @@ def unwrap(array: Any) -> Any:
     if class_name in ("NumpyExtensionArray", "TimedeltaArray") or (class_name == "DatetimeArray" and array.tz is None):
         return np.asarray(array)
     return array
+
+
+def labels_of(index: Any) -> list[Any]:
+    """`index.tolist()`, which takes five times as long for labels that Arrow holds."""
+    array = index.values
+    if type(array).__name__ == "ArrowStringArray" and not (text := array.__arrow_array__()).null_count:
+        return list(text.to_pylist())
+    return list(index.tolist())
+
+
+def as_table(frame: Any, dtypes: list[Any]) -> Numbers | None:
+    """A frame of numbers with a row for each column, in the widest of their types. None if that would round any."""
+    if not all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in dtypes):
+        return None
+    table: Numbers = frame.to_numpy().T
+    return None if len(set(dtypes)) > 1 and (np.abs(table) >= _EXACT_WHOLE_NUMBERS).any() else table
 
 
 def read(name: str, array: Any) -> tuple[Kind, Stored]:

@@ -4,14 +4,22 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
+from itertools import starmap
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from linmod.data import memory
 from linmod.data.adapters import from_pandas
-from linmod.data.adapters.column_values import as_values, read_values, snapshot, stray_cell_check, to_series
+from linmod.data.adapters.column_values import (
+    as_values,
+    copy_series,
+    read_values,
+    snapshot,
+    stray_cell_check,
+    to_series,
+)
 from linmod.data.batch import Kind
 from linmod.data.checksums import Checksums
 from linmod.data.matrix_columns import split_matrices
@@ -26,13 +34,14 @@ if TYPE_CHECKING:
     import polars as pl
 
 COPIED_CELLS = 1 << 17  # data of this size is copied when opened; a selection of four times it, when first used
+_PLAIN_CONTAINERS = frozenset({list, np.ndarray})  # which have no labels for their rows
 _MOST_COLUMNS_COPIED = 64  # of a frame when it is opened
 
 
 class MemoryDataset(Dataset):
     """Keeps a snapshot of each column. A column's fault is reported only if the column is used."""
 
-    _refusals: dict[str, str]  # the error message for each column that cannot be used
+    _refusals: Mapping[str, str]  # the error message for each column that cannot be used
     _rows: int  # of a selection without columns
     _index: Any = None
     _outside_frames: Collection[str] = ()  # levels of the index, which results carry as their own index
@@ -61,12 +70,12 @@ class MemoryDataset(Dataset):
         rows = self._height(chosen)
         # Only text takes time to read, and a pool is not worth starting for arrays of numbers.
         is_slow = rows > memory.BATCH_ROWS and not all(isinstance(values, np.ndarray) for _, values in chosen)
-        read = list(map_ordered(_read, chosen)) if is_slow else [read_values(*pair) for pair in chosen]
+        read = iter(list(map_ordered(_read, chosen))) if is_slow else starmap(read_values, chosen)
         stored: dict[str, Any] = {}
         kinds: dict[str, Kind] = {}
-        for name, (kind, column_read) in zip(columns, read, strict=False):
-            kinds[name], stored[name] = kind, column_read
-            if kind == "text" and name not in factors:
+        for name in columns:
+            kinds[name], stored[name] = next(read)
+            if kinds[name] == "text" and name not in factors:
                 stray_cell_check()(columns[name], stored[name])
         return MemorySource(stored, kinds, rows, checksums)
 
@@ -121,19 +130,17 @@ class DictDataset(MemoryDataset):
     def __init__(self, data: Mapping[Any, Any], index: Any = None) -> None:
         super().__init__()
         data = split_matrices(data)
-        names, self._refusals = distinct_names(list(map(str, data)))
-        self.columns = tuple(names)
-        self._index = shared_index(data) if index is None else index
+        self.columns, self._refusals, _ = _layout(tuple(map(str, data)))
+        are_plain = _PLAIN_CONTAINERS.issuperset(map(type, data.values()))
+        self._index = shared_index(data) if index is None and not are_plain else index
         self._rows = 0
-        longest_copied = COPIED_CELLS // (len(names) or 1)
-        for name, column in zip(names, data.values(), strict=False):
-            is_plain = type(column) is np.ndarray and column.ndim == 1
-            values = column if is_plain else as_values(column)
+        longest_copied = COPIED_CELLS // (len(data) or 1)
+        for position, column in enumerate(data.values()):
+            is_vector = type(column) is np.ndarray and column.ndim == 1
+            name, values = self.columns[position], column if is_vector else as_values(column)
             if values is None:
-                self._refusals[name] = (
-                    f"Column {name!r} must be a list or an array with a value for each row, "
-                    f"not {type(column).__name__}."
-                )
+                fault = f"must be a list or an array with a value for each row, not {type(column).__name__}"
+                self._refusals = {**self._refusals, name: f"Column {name!r} {fault}."}
                 continue
             rows = len(values)
             self._rows = self._rows or rows
@@ -184,11 +191,9 @@ class _FrameDataset(MemoryDataset):
 
     def __init__(self, frame: Any, names: Sequence[str], rows: int) -> None:
         super().__init__()
-        names, self._refusals = distinct_names(names)
-        self.columns = tuple(names)
+        self.columns, self._refusals, self._positions = _layout(tuple(names))
         self._rows = rows
         self._is_copy = rows * len(names) <= COPIED_CELLS and len(names) <= _MOST_COLUMNS_COPIED
-        self._positions = {name: position for position, name in enumerate(names)}
         self._frame = self._copy(frame) if self._is_copy else self._detach(frame)
 
     def _keep(self, column: str) -> tuple[Any, bool]:
@@ -216,8 +221,8 @@ class PolarsDataset(_FrameDataset):
         super().__init__(frame, frame.columns, frame.height)
 
     def _copy(self, frame: pl.DataFrame) -> None:
-        for name, series in zip(self.columns, frame.get_columns(), strict=True):
-            self._kept[name] = snapshot(series, copy=True)
+        for position, series in enumerate(frame.get_columns()):
+            self._kept[self.columns[position]] = copy_series(series), False
 
     def _detach(self, frame: pl.DataFrame) -> pl.DataFrame:
         return frame.clone()
@@ -235,9 +240,9 @@ class PandasDataset(_FrameDataset):
     """pandas takes as long to hand out one column as to copy a small frame, so the frame is copied whole."""
 
     def __init__(self, frame: Any) -> None:
-        self._labels = frame.columns.tolist()
-        super().__init__(frame, list(map(str, self._labels)), len(frame))
+        self._labels = from_pandas.labels_of(frame.columns)
         self._index = index = frame.index
+        super().__init__(frame, list(map(str, self._labels)), len(index))
         if levels := [name for name in index.names if isinstance(name, str) and name not in self._positions]:
             self._index_columns = self._outside_frames = [name for name in levels if levels.count(name) == 1]
             self.columns += tuple(self._index_columns)
@@ -250,12 +255,12 @@ class PandasDataset(_FrameDataset):
 
     def _copy(self, frame: Any) -> Any:
         dtypes = frame.dtypes.tolist()
-        is_numeric = all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in dtypes)
-        table = np.array(frame.to_numpy().T, order="C") if is_numeric else None  # in the widest of the types
+        if (table := from_pandas.as_table(frame, dtypes)) is not None:
+            for name, position in self._positions.items():
+                self._kept[name] = table[position].astype(dtypes[position]), False
+            return None
         for name, position in self._positions.items():
-            if table is not None and dtypes[position] == table.dtype:
-                self._kept[name] = table[position], False
-            elif type(dtypes[position]).__name__ == "ArrowDtype":
+            if type(dtypes[position]).__name__ == "ArrowDtype":
                 # pandas never copies Arrow's memory, though it may lie in an array that its owner writes to.
                 self._kept[name] = snapshot(self._values(frame, position), copy=True)
         return None if len(self._kept) == len(dtypes) else frame.copy()
@@ -294,6 +299,13 @@ DATASET_TYPES: dict[tuple[str, str], Callable[[Any], Dataset]] = {
     ("pyarrow", "Table"): ArrowDataset,
     ("pyarrow", "RecordBatch"): ArrowDataset,
 }
+
+
+@lru_cache(maxsize=16)
+def _layout(names: tuple[str, ...]) -> tuple[tuple[str, ...], Mapping[str, str], Mapping[str, int]]:
+    """The distinct names, the refusals of those that were repeated, and the position of each."""
+    distinct, refusals = distinct_names(names)
+    return tuple(distinct), refusals, {name: position for position, name in enumerate(distinct)}
 
 
 def _read(column: tuple[str, Any]) -> tuple[Kind, Stored]:

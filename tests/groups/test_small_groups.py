@@ -89,6 +89,58 @@ def test_a_group_that_needs_care_is_left_to_the_engine(stacked, column, values):
     assert set(stacked) == set(range(20)) - {5}
 
 
+def short_groups(noise, **changes):
+    rng = np.random.default_rng(5)
+    x, z, w, e = rng.normal(size=(4, 1000))
+    columns = {"g": np.arange(1000) % 20, "x": x + 2000, "z": z + 0.8 * x, "w": np.exp(w), "e": e * noise}
+    data = pl.DataFrame(columns | {"h": rng.choice(["p", "q"], 1000), "unrelated": rng.uniform(size=1000)})
+    return data.with_columns(y=3 * pl.col("x") - 2 * pl.col("z") + pl.col("e")).with_columns(**changes)
+
+
+@pytest.mark.parametrize("noise", [1e-1, 1e-4])
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("y ~ x + z + unrelated", {}),
+        ("y ~ x + z * h", {"weights": "w", "contrasts": {"h": "sum"}, "subset": "unrelated > 0.1"}),
+        ("y ~ 0 + h + x + z + offset(unrelated * 1e-5)", {}),
+        ("y ~ x + z * unrelated + I(z^2)", {}),
+        ("y ~ x + poly(z, 2)", {}),
+        ("y ~ x + z + unrelated", {"se": "HC1"}),
+        ("y ~ x + z + unrelated", {"se": "HC3", "weights": "w"}),
+    ],
+)
+def test_close_fits_are_refined_in_a_stack(stacked, noise, formula, options):
+    data = short_groups(noise)
+    assert_separate_fits(lm_by(formula, data, by="g", **options), formula, data, **options)
+    assert len(stacked) >= 18
+
+
+def test_a_perfect_fit_is_left_to_the_engine(stacked):
+    lm_by("y ~ x + z", short_groups(0), by="g")
+    assert not stacked
+
+
+@pytest.mark.parametrize("options", [{}, {"se": "HC2", "weights": "w"}])
+@pytest.mark.parametrize(
+    ("formula", "values", "is_stacked"),
+    [
+        ("y ~ x + a + z", pl.col("g") / 10, True),
+        ("y ~ a", pl.col("g") / 10, True),
+        ("y ~ x + a + z", pl.when(pl.col("g") < 9).then(0.1).otherwise("unrelated"), True),
+        ("y ~ z + unrelated + a + x", pl.col("z") - 3 * pl.col("unrelated"), True),
+        ("y ~ a + h + z", (pl.col("h") == "p") * 2.0, True),
+        ("y ~ z + unrelated + a", pl.col("z") + pl.col("w") * 3e-7, False),
+        ("y ~ z + a", pl.col("w") * 1e-170, False),
+        ("y ~ a * z", pl.col("g") / 10 + 1, False),
+    ],
+)
+def test_groups_with_the_same_aliased_columns_are_a_stack(stacked, formula, values, is_stacked, options):
+    data = short_groups(1, a=values)
+    assert_separate_fits(lm_by(formula, data, by="g", **options), formula, data, **options)
+    assert len(stacked) == (20 if is_stacked else 0)
+
+
 def test_groups_that_lack_the_same_levels_are_a_stack_of_their_own(stacked):
     data = DATA.filter((pl.col("g") % 3 != 1) | (pl.col("h") != "q"), (pl.col("g") % 3 != 0) | (pl.col("h") != "p"))
     assert_separate_fits(lm_by("y ~ z + h", data, by="g"), "y ~ z + h", data)

@@ -12,10 +12,11 @@ from linmod.inference.information import information_columns, log_likelihoods
 
 
 class Estimates(NamedTuple):
-    """Fits of full rank with the same columns and with residuals to spare. Each array has an entry for each fit."""
+    """Fits that keep the same columns and have residuals to spare. Each array has an entry for each fit."""
 
     names: tuple[str, ...]
     intercept: bool
+    rank: int
     notes: tuple[str, ...]
     numbers: Integers  # which of the models each fit is
     coefficients: Floats
@@ -28,7 +29,7 @@ class Estimates(NamedTuple):
 
     @property
     def df_residual(self) -> Integers:
-        return self.nobs - len(self.names)
+        return self.nobs - self.rank
 
     def renumbered(self, numbers: Integers) -> Estimates:
         """The same fits, where model i has become model `numbers[i]`."""
@@ -37,7 +38,7 @@ class Estimates(NamedTuple):
     def glance_columns(self) -> dict[str, Any]:
         """Those of `Model.glance`."""
         rss, nobs, df_residual = self.rss, self.nobs, self.df_residual
-        total, df = self.explained + rss, np.full(len(rss), len(self.names) - self.intercept or np.nan)
+        total, df = self.explained + rss, np.full(len(rss), self.rank - self.intercept or np.nan)
         statistic = self.wald / df
         return {
             "r_squared": self.explained / total,

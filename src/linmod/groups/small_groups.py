@@ -1,4 +1,4 @@
-"""The estimates of many small, well-conditioned groups at once.
+"""The estimates of many small groups at once.
 
 Fitting a small group is nearly all overhead, so here the working columns are built for many groups together, and
 their cross-products are solved as one stack.
@@ -8,34 +8,27 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import combinations_with_replacement, pairwise
-from typing import Any
 
 import numpy as np
 
-from linmod.arrays import Floats, Integers, Mask
-from linmod.basis.working_basis import Basis, BasisPlan, plan_of
+from linmod.arrays import Integers, Mask
+from linmod.basis.working_basis import plan_of
 from linmod.data.memory import MemorySource, gather
 from linmod.data.parallel import map_ordered
 from linmod.design.factor_coding import learn_codings
-from linmod.design.model_frame import FrameBuilder, ModelFrame
+from linmod.design.model_frame import FrameBuilder
 from linmod.design.schema import Schema, shared_schema
 from linmod.design.specification import Specification
 from linmod.errors import LinmodError
 from linmod.groups.estimates import Estimates
-from linmod.groups.relearning import can_relearn, relearn
-from linmod.groups.stacked import MOST_COLUMNS, over_leverage, robust_kind, suits_a_stack, vouched_estimates
-from linmod.solver.double_double import rounded
-from linmod.solver.problem import Observations
-from linmod.solver.solution import Solutions, solve_each
-from linmod.vcov.hc import HeteroscedasticityConsistent
+from linmod.groups.group_stack import GroupStack
+from linmod.groups.relearning import can_relearn
+from linmod.groups.stacked import MOST_COLUMNS, suits_a_stack
 
 FEWEST_GROUPS = 16  # fewer do not repay the pass that finds their common schema
-_FEWEST_WITH_SAME_LEVELS = 4  # among the groups that lack some level
+_FEWEST_ALIKE = 4  # among the groups that the first stack does not serve
 _MOST_ROWS = 16_384  # in a group: beyond that, the overhead no longer counts
 _ROWS_AT_ONCE, _GROUPS_AT_ONCE = 65_536, 1024
-_SAMPLE_ROWS = 15  # of each group, to find its centres
-_PRODUCTS_FOR_BLAS = 4000  # a group with so many products to sum repays a matrix product of its own
 
 
 def group_estimates(specification: Specification, source: MemorySource, bounds: Integers) -> list[Estimates]:
@@ -45,13 +38,18 @@ def group_estimates(specification: Specification, source: MemorySource, bounds: 
     stacks, has_level = _with_all_levels(specification, source, bounds)
     # A group that lacks a level has other columns, which it shares with the groups that lack the same levels.
     lacking = np.flatnonzero(~has_level.all(axis=1))
-    if len(lacking) >= _FEWEST_WITH_SAME_LEVELS:
-        _, patterns, counts = np.unique(has_level[lacking], axis=0, return_inverse=True, return_counts=True)
-        for pattern in np.flatnonzero(counts >= _FEWEST_WITH_SAME_LEVELS):
-            groups = lacking[patterns.ravel() == pattern]
-            found, _ = _with_all_levels(specification, *_only(groups, source, bounds))
-            stacks += [each.renumbered(groups) for each in found]
+    for groups in _alike(lacking, has_level[lacking]):
+        found, _ = _with_all_levels(specification, *_only(groups, source, bounds))
+        stacks += [each.renumbered(groups) for each in found]
     return stacks
+
+
+def _alike(groups: Integers, patterns: Mask) -> list[Integers]:
+    """The sets of groups that have the same row of `patterns`, and are enough to make a stack."""
+    if len(groups) < _FEWEST_ALIKE:
+        return []
+    _, kinds, counts = np.unique(patterns, axis=0, return_inverse=True, return_counts=True)
+    return [groups[kinds.ravel() == kind] for kind in np.flatnonzero(counts >= _FEWEST_ALIKE)]
 
 
 def _only(groups: Integers, source: MemorySource, bounds: Integers) -> tuple[MemorySource, Integers]:
@@ -75,7 +73,7 @@ def _with_all_levels(
         work = partial(_estimate_run, specification, schema, source, bounds)
         for run, found in zip(runs, map_ordered(work, runs), strict=True):
             if found:
-                stacks.append(found[0])
+                stacks += found[0]
                 has_level[run.start : run.stop] = found[1]
     return stacks, has_level
 
@@ -109,87 +107,21 @@ def _runs(bounds: Integers) -> Iterator[range]:
 @np.errstate(all="ignore")
 def _estimate_run(
     specification: Specification, schema: Schema, source: MemorySource, all_bounds: Integers, groups: range
-) -> tuple[Estimates, Mask] | None:
-    bounds = all_bounds[groups.start : groups.stop + 1]
+) -> tuple[list[Estimates], Mask] | None:
+    """Groups that the plain solution does not serve are stacked again, refined and without their aliased columns."""
+    numbers, bounds = np.arange(groups.start, groups.stop), all_bounds[groups.start : groups.stop + 1]
     try:
-        frame = schema.frame(source.batch(int(bounds[0]), int(bounds[-1])))
+        stack = GroupStack(specification, schema, source.batch(int(bounds[0]), int(bounds[-1])), bounds - bounds[0])
     except LinmodError:
         return None
-    bounds = bounds - bounds[0]
-    starts, sizes, plan = bounds[:-1], np.diff(bounds), plan_of(schema)
-    is_fit = relearn(specification, schema.builder, frame, bounds)
-    centres = _centres(plan, frame, bounds)
-    by_row: Any = centres.repeat(sizes, axis=1)  # each row has its group's centres
-    block = Basis(plan, by_row).block(frame)
-    has_level = _levels_present(schema, block.codes, frame.used, sizes)
-    columns = rounded(block.all_dense().dense if schema.codings or not schema.terms.intercept else block.dense)
-    if len(columns) != plan.cell_sums.size:  # a column is repeated, so every group has an aliased one
+    if stack.repeats_a_column:
         return None
-    counted, log_weights = frame.used, np.zeros(len(sizes))
-    if frame.weights is not None:
-        weights = frame.used_weights()
-        columns *= np.sqrt(weights)
-        counted = weights > 0
-        log_weights = np.add.reduceat(np.log(np.where(counted, weights, 1.0)), starts)
-    rows = sizes if counted is None else np.add.reduceat(counted, starts, dtype=np.intp)
-
-    grams = _grams(columns, bounds)
-    grams[~(is_fit & has_level.all(axis=1))] = np.nan
-    solutions = solve_each(Basis(plan, list(centres)).problem(grams, Observations(summed=rows, sample_size=rows)))
-    kind = robust_kind(specification)
-    meats = None if kind is None else _meats(kind, solutions, columns, bounds)
-    return vouched_estimates(schema, np.arange(groups.start, groups.stop), solutions, log_weights, meats), has_level
-
-
-def _centres(plan: BasisPlan, frame: ModelFrame, bounds: Integers) -> Floats:
-    """For the response and each base column, and for each group, the median of a few of its finite values."""
-    rows = bounds[:-1, None] + np.diff(bounds)[:, None] * np.arange(_SAMPLE_ROWS) // _SAMPLE_ROWS
-    sample = np.array([values.take(rows) for values in plan.base_values(frame)], np.float64)
-    finite = np.isfinite(sample)
-    if finite.all():
-        return np.sort(sample)[..., _SAMPLE_ROWS // 2]
-    ordered = np.sort(np.where(finite, sample, np.nan))
-    medians: Floats = np.nan_to_num(np.take_along_axis(ordered, finite.sum(-1, keepdims=True) // 2, -1)[..., 0])
-    return medians
-
-
-def _grams(columns: Floats, bounds: Integers) -> Floats:
-    """The cross-products of each group's rows of `columns`, which has a variable in each array row."""
-    (width, rows), count = columns.shape, len(bounds) - 1
-    if width * (width + 1) // 2 * rows > _PRODUCTS_FOR_BLAS * count:
-        parts = (columns[:, start:stop] for start, stop in pairwise(bounds.tolist()))
-        return np.array([part @ part.T for part in parts])
-    grams, products = np.empty((count, width, width)), np.empty(rows)
-    for i, j in combinations_with_replacement(range(width), 2):
-        grams[:, i, j] = grams[:, j, i] = np.add.reduceat(np.multiply(columns[i], columns[j], products), bounds[:-1])
-    return grams
-
-
-def _meats(kind: HeteroscedasticityConsistent, solutions: Solutions, columns: Floats, bounds: Integers) -> Floats:
-    """Each group's cross-products, weighted by its squared residuals. `columns` is of no further use."""
-    sizes = np.diff(bounds)
-
-    def combined(multipliers: Floats) -> Floats:
-        """The sum of the first columns, each times its own group's multiplier."""
-        total: Floats = np.einsum("jn,jn->n", multipliers.T.repeat(sizes, axis=1), columns[: multipliers.shape[1]])
-        return total
-
-    residuals = combined(rounded(solutions.residual_vector))
-    if kind.leverage_power:
-        root = solutions.working_root  # upper triangular
-        leverage = np.sum([combined(root[:, : j + 1, j]) ** 2 for j in range(solutions.rank)], axis=0)
-        residuals = np.sqrt(over_leverage(residuals**2, leverage, kind))
-    scores = columns[:-1]
-    scores *= residuals
-    return _grams(scores, bounds)
-
-
-def _levels_present(schema: Schema, codes: dict[int, Integers], used: Mask | None, sizes: Integers) -> Mask:
-    """For each group, whether each level of each factor occurs in the rows that it uses."""
-    count = len(sizes)
-    present = [np.ones((count, 0), bool)]
-    for index, coding in schema.codings.items():
-        levels = len(coding.levels)
-        cells = np.arange(0, count * levels, levels).repeat(sizes) + codes[index]
-        present.append(np.bincount(cells, used, count * levels).reshape(count, levels) > 0)
-    return np.hstack(present)
+    found = [stack.estimates(numbers)]
+    left = np.setdiff1d(np.flatnonzero(np.isfinite(stack.grams).all(axis=(1, 2))), found[0].numbers - groups.start)
+    # A variable that is constant in a group is a column of zeros there, so such groups are likely to alias alike.
+    for alike in _alike(left, stack.grams[left].diagonal(0, 1, 2) == 0):
+        if len(kept := stack.likely_kept(alike)):
+            own, own_bounds = _only(numbers[alike], source, all_bounds)
+            again = GroupStack(specification, schema, own.batch(0, own.rows), own_bounds)
+            found.append(again.refined_estimates(numbers[alike], kept))
+    return found, stack.has_level

@@ -1,7 +1,6 @@
 """From the solutions of many fits at once to their `Estimates`.
 
-Nothing is refined and no rank is decided here. A fit for which either might be needed is left out, to be made on its
-own by the ordinary engine.
+A fit that might need more digits, or a decision on its rank, is left out, to be made on its own by the ordinary engine.
 """
 
 from __future__ import annotations
@@ -47,13 +46,19 @@ def over_leverage(squares: Floats, leverage: Floats, kind: HeteroscedasticityCon
 
 
 def vouched_estimates(
-    schema: Schema, numbers: Integers, solutions: Solutions, log_weights: Floats, meats: Floats | None
+    schema: Schema,
+    numbers: Integers,
+    solutions: Solutions,
+    log_weights: Floats,
+    meats: Floats | None,
+    kept: Integers | None = None,
 ) -> Estimates:
     """Those of the fits that a separate fit would accept as they are, with nothing to refine, rescale or warn of.
 
     For robust errors, `meats` has each fit's cross-products of the working columns, weighted by its squared residuals.
+    If the solutions have only the `kept` columns, the others are known to be aliased.
     """
-    intercept, size = int(schema.terms.intercept), len(schema.names)
+    intercept, size = int(schema.terms.intercept), solutions.rank
     tested = solutions.effects[:, intercept:]
     explained, variance = np.vecdot(tested, tested), solutions.rss / solutions.df_residual
     easy, kind = _need_no_care(solutions), robust_kind(schema.specification)
@@ -66,21 +71,23 @@ def vouched_estimates(
         wald, is_regular = _wald(covariance, solutions.effects, intercept, variance)
         easy &= is_regular
     notes = (kind.note,) if kind else ()
-    columns: list[Any] = [solutions.coefficients, errors, explained, wald, solutions.rss, solutions.nobs, log_weights]
-    return Estimates(schema.names, bool(intercept), notes, numbers[easy], *(column[easy] for column in columns))
+    estimates = np.full((2, len(numbers), len(schema.names)), np.nan)
+    estimates[..., slice(None) if kept is None else kept] = solutions.coefficients, errors
+    columns: list[Any] = [*estimates, explained, wald, solutions.rss, solutions.nobs, log_weights]
+    return Estimates(schema.names, bool(intercept), size, notes, numbers[easy], *(column[easy] for column in columns))
 
 
 def _need_no_care(solutions: Solutions) -> Mask:
     """A problem with a column that R's rule might drop has NaN for its solution, so it is not among these."""
     size = len(solutions.columns)
     norms = solutions.problem.norms
-    of_columns = _in_range(norms[..., :size]).all(axis=-1) & _in_range(solutions.unscaled_errors).all(axis=-1)
-    of_responses = _in_range(norms[..., size:].ravel()) & _in_range(np.sqrt(solutions.rss))
+    of_columns = in_range(norms[..., :size]).all(axis=-1) & in_range(solutions.unscaled_errors).all(axis=-1)
+    of_responses = in_range(norms[..., size:].ravel()) & in_range(np.sqrt(solutions.rss))
     easy: Mask = accuracy.are_accurate(solutions) & of_columns & of_responses
     return easy
 
 
-def _in_range(sizes: Floats) -> Mask:
+def in_range(sizes: Floats) -> Mask:
     return (sizes > _LEAST_NORM) & (sizes < _MOST_NORM)
 
 
@@ -94,4 +101,10 @@ def _wald(covariance: Floats, effects: Floats, intercept: int, variance: Floats)
     whitened, inverse = rounded(factors.upper)[:, : size - intercept, size], rounded(factors.inverse)[:, :size, :size]
     largest = np.maximum(np.einsum("gii->g", covariance), variance)
     is_regular = np.einsum("gij,gij->g", inverse, inverse) * largest < _LEAST_ROBUST_SHARE**-2
-    return np.vecdot(whitened, whitened), is_regular & (variance > _LEAST_SIGMA_SHARE**2 * np.vecdot(effects, effects))
+    return np.vecdot(whitened, whitened), is_regular & is_inexact(effects, variance)
+
+
+def is_inexact(effects: Floats, variance: Floats) -> Mask:
+    """Whether each fit's residuals are clearly more than the rounding of its fitted values."""
+    inexact: Mask = variance > _LEAST_SIGMA_SHARE**2 * np.vecdot(effects, effects)
+    return inexact

@@ -18,7 +18,7 @@ from scipy.linalg.lapack import dgeqrf, dormqr, dtpmqrt, dtpqrt, dtrtri
 
 from linmod.arrays import Floats, Integers, Mask
 from linmod.solver import accuracy
-from linmod.solver.double_double import DoubleDouble, combine, rounded
+from linmod.solver.double_double import combine, rounded
 from linmod.solver.rank import RESOLUTION
 from linmod.solver.solution import Solution
 
@@ -72,7 +72,7 @@ class Anchor:
 def _dependences_are_exact(solution: Solution) -> bool:
     """Whether the aliased columns lie within the others. A float64 fit is accepted only if its rows confirm that."""
     gram, null_space = solution.problem.gram, solution.null_space
-    if not null_space.size or not isinstance(gram, DoubleDouble):
+    if not null_space.size or not solution.problem.has_32_digits:
         return True
     squares = (null_space * rounded(combine(gram, null_space))).sum(axis=0)
     sizes = (np.abs(null_space) * solution.problem.norms[:, None]).max(axis=0)

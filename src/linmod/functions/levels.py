@@ -104,10 +104,13 @@ def _learn_relevel(call: Arguments) -> Plan[Node]:
 
 
 @functools.lru_cache(maxsize=8)
-def _crossed(levels: tuple[tuple[str, ...], ...], separator: str, last_fastest: bool) -> tuple[str, ...]:
+def _crossed(levels: tuple[tuple[str, ...], ...], separator: str, last_fastest: bool) -> Factor:
+    """A row for each combination. Two can have one label, as "a.b" with "c" and "a" with "b.c" do."""
     if last_fastest:
-        return tuple(map(separator.join, itertools.product(*levels)))
-    return tuple(separator.join(labels[::-1]) for labels in itertools.product(*levels[::-1]))
+        labels = list(map(separator.join, itertools.product(*levels)))
+    else:
+        labels = [separator.join(labels[::-1]) for labels in itertools.product(*levels[::-1])]
+    return Factor(*relabel(np.arange(len(labels), dtype=np.int32), labels), "declared")
 
 
 @FUNCTIONS.function(".interaction", "... sep drop lexical")
@@ -123,13 +126,15 @@ def _interaction(call: Arguments) -> Value:
     codes = np.zeros(each.shape[1], np.int32)
     for index in range(len(sizes)) if lexical else reversed(range(len(sizes))):
         codes = codes * sizes[index] + each[index]
-    codes[~present] = -1
-    labels = _crossed(learned, separator, lexical)
-    if (unseen := present & (each >= np.array(sizes)[:, None]).any(axis=0)).any():
-        cells, cell_of_row = np.unique(each[:, unseen].T, axis=0, return_inverse=True)
-        codes[unseen] = len(labels) + cell_of_row.ravel()
-        labels += tuple(separator.join(f.levels[code] for f, code in zip(factors, cell, strict=True)) for cell in cells)
-    return Factor(*relabel(codes, labels), "declared")
+    crossed, unseen = _crossed(learned, separator, lexical), present & (each >= np.array(sizes)[:, None]).any(axis=0)
+    known = present & ~unseen
+    codes[known], codes[~present] = crossed.codes[codes[known]], -1
+    if not unseen.any():
+        return Factor(codes, crossed.levels, "declared")  # every batch has the same tuple, which is looked up once
+    cells, cell_of_row = np.unique(each[:, unseen].T, axis=0, return_inverse=True)
+    codes[unseen] = len(crossed.levels) + cell_of_row.ravel()
+    labels = (separator.join(f.levels[code] for f, code in zip(factors, cell, strict=True)) for cell in cells)
+    return Factor(*relabel(codes, (*crossed.levels, *labels)), "declared")
 
 
 @FUNCTIONS.learner("interaction", "... drop sep lex.order", gives_factor=True)

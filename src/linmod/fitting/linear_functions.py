@@ -50,6 +50,10 @@ class LinearFunctions:
         return LinearFunctions(self.multipliers - np.median(self.multipliers, axis=0))
 
     @classmethod
+    def stacked(cls, lists: Iterable[LinearFunctions]) -> LinearFunctions:
+        return cls(np.vstack([functions.multipliers for functions in lists]))
+
+    @classmethod
     def sum_of_terms(
         cls, schema: Schema, size: int, intercept: bool, parts: Iterable[tuple[list[int], LinearFunctions, Integers]]
     ) -> LinearFunctions:

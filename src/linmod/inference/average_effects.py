@@ -7,6 +7,7 @@ read have the same effect, so each such set is visited once.
 
 from __future__ import annotations
 
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -160,21 +161,22 @@ def _merge(left: _Sums | None, right: _Sums | None) -> _Sums | None:
 @np.errstate(all="ignore")
 def average_effects(fit: Fit, variable: Any = None, by: Any = None, level: float = 0.95) -> Table:
     rows, groups = grouped_rows(fit, by, "average_effects()")
-    effects = [_effect(fit, name) for name in _chosen_columns(fit, variable)]
+    readers = _terms_by_column(fit)
+    effects = [_effect(fit, name, readers[name]) for name in _chosen_columns(fit, variable, readers)]
     contrasts = [(position, effect, name) for position, effect in enumerate(effects) for name in effect.contrasts]
     if (count := len(contrasts) * groups.size) * len(fit.names) > _MOST_NUMBERS:
         raise LinmodError(f"That would be {count:,} estimates. Name one variable, or use fewer groups.")
     sums = rows.reduce(partial(_block_sums, effects, groups), _merge)
     assert sums is not None
     present = np.flatnonzero(sums[0])
-    means = np.array([_means(fit, *each, sums[0], present) for each in zip(contrasts, sums[1], strict=True)])
-
     positions, owners, names = zip(*contrasts, strict=True)
+    estimates, errors = _means(fit, sums, present, np.array([effect.scale for effect in owners]))
+
     contrast, group = np.indices((len(contrasts), len(present))).reshape(2, -1)
     order = np.lexsort([contrast, group, np.array(positions)[contrast]])
     contrast, group = contrast[order], group[order]
     labels = {"term": [owners[i].name for i in contrast], "contrast": [names[i] for i in contrast]}
-    columns = t_columns(means[contrast, 0, group], means[contrast, 1, group], fit.covariance.df, level)
+    columns = t_columns(estimates[contrast, group], errors[contrast, group], fit.covariance.df, level)
     gaps = "NA: the model cannot give this effect in some of the rows, for it is undefined or columns are aliased."
     notes = _notes(fit, effects, groups)
     table = estimate_table(fit, Table, labels, groups.labels(present[group]), columns, notes, gaps=gaps)
@@ -182,20 +184,29 @@ def average_effects(fit: Fit, variable: Any = None, by: Any = None, level: float
     return table
 
 
-def _means(fit: Fit, contrast: tuple[int, _Effect, str], totals: _Totals, counts: Integers, groups: Integers) -> Floats:
-    """The estimates in these groups, and their standard errors."""
-    functions = totals.functions[groups].each_times(1 / counts[groups])
-    estimates = fit.estimates(functions) + totals.constants[groups] / counts[groups]
-    known = np.isfinite(estimates) & fit.can_estimate(functions * contrast[1].scale)
-    return np.where(known, [estimates, fit.errors(functions)], np.nan)
+def _means(fit: Fit, sums: _Sums, groups: Integers, scales: Floats) -> Floats:
+    """The estimates and their standard errors, each with a row for a contrast and a column for each of these groups."""
+    counts, totals = np.tile(sums[0][groups], len(scales)), sums[1]
+    functions = LinearFunctions.stacked(each.functions[groups] for each in totals).each_times(1 / counts)
+    estimates = fit.estimates(functions) + np.concatenate([each.constants[groups] for each in totals]) / counts
+    known = np.isfinite(estimates) & fit.can_estimate(functions.each_times(scales.repeat(len(groups))))
+    return np.where(known, [estimates, fit.errors(functions)], np.nan).reshape(2, len(scales), len(groups))
 
 
 def _reads(schema: Schema, variable: int) -> tuple[str, ...]:
     return columns_in(schema.specification.variables[variable].node, schema)
 
 
-def _chosen_columns(fit: Fit, given: Any) -> list[str]:
-    read = {name for term in fit.terms.terms for index in term.variables for name in _reads(fit.schema, index)}
+def _terms_by_column(fit: Fit) -> dict[str, list[tuple[int, ...]]]:
+    """The variables of each term that reads a column."""
+    readers: dict[str, list[tuple[int, ...]]] = {}
+    for term in fit.terms.terms:
+        for name in {name for index in term.variables for name in _reads(fit.schema, index)}:
+            readers.setdefault(name, []).append(term.variables)
+    return readers
+
+
+def _chosen_columns(fit: Fit, given: Any, read: Container[str]) -> list[str]:
     if not (predictors := [name for name in fit.schema.predictor_columns if name in read]):
         raise LinmodError("The model has no predictors, so there is no effect to average.")
     if given is None:
@@ -219,9 +230,8 @@ def _chosen_column(fit: Fit, given: object, predictors: list[str]) -> str:
     raise LinmodError(f"'{given}' is not one of the model's predictors. {hint}")
 
 
-def _effect(fit: Fit, name: str) -> _Effect:
+def _effect(fit: Fit, name: str, terms: list[tuple[int, ...]]) -> _Effect:
     schema, described = fit.schema, summarise_predictors(fit)
-    terms = [term.variables for term in fit.terms.terms if any(name in _reads(schema, i) for i in term.variables)]
     variables = tuple(sorted({index for term in terms for index in term}))
     offsets = tuple(each.node for each in fit.specification.offsets if name in columns_in(each.node, schema))
     read = {each for index in variables for each in _reads(schema, index)}

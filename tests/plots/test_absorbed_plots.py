@@ -52,3 +52,9 @@ def test_a_panel_too_large_for_leverage_has_the_plots_that_need_none(monkeypatch
     np.testing.assert_allclose(points_in(quantiles)[:, 1], residuals / residuals.std(), atol=1e-7)
     with pytest.raises(LinmodError, match="leverage"):
         absorbed.plot("cooks")
+
+
+@pytest.mark.parametrize("method", ["plot_fit", "plot_terms"])
+def test_an_absorbed_factor_is_no_axis(method):
+    with pytest.raises(LinmodError, match=r"A plot by year needs a column for each level.* before the \|"):
+        getattr(both(["unit", "year"])[0], method)("year")

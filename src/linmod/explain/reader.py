@@ -23,7 +23,7 @@ from linmod.formula import Name
 from linmod.functions import evaluate
 from linmod.inference.emmeans.margins import Direction, Margins
 from linmod.inference.emmeans.nested_factors import nesting
-from linmod.inference.predictors.summaries import FactorSummary, NumericSummary, grid_predictors, has_grid_predictors
+from linmod.inference.predictors.summaries import FactorSummary, NumericSummary, has_summaries, summarise_predictors
 from linmod.printing.phrases import figure, p_value_text
 
 MOST_DETAILS = 12
@@ -51,7 +51,7 @@ class Levels(NamedTuple):
 class Reader(Evidence):
     def __init__(self, fit: Fit, alpha: float) -> None:
         super().__init__(fit, alpha)
-        self.has_rows, self.has_grid = fit.source is not None, has_grid_predictors(fit)
+        self.has_rows, self.has_grid = fit.source is not None, has_summaries(fit)
         self.base_columns = list(dict.fromkeys(column for each in self.predictors for column in each.base_columns))
         self.scale = self._scale()
         # An offset or absorbed effects leave only differences to be read.
@@ -88,7 +88,7 @@ class Reader(Evidence):
 
     @cached_property
     def _summaries(self) -> Mapping[str, NumericSummary | FactorSummary]:
-        return grid_predictors(self.fit).columns if self.has_grid else {}
+        return summarise_predictors(self.fit).columns if self.has_grid else {}
 
     def _summary(self, predictor: Predictor) -> NumericSummary | FactorSummary | None:
         return self._summaries.get(predictor.columns[0]) if len(predictor.columns) == 1 else None

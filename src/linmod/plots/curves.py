@@ -104,8 +104,11 @@ def predictor_named(fit: Fit, role: str, given: str) -> str:
         if found := given if given in names else match_column(given, names):
             return found
         for variable in fit.specification.variables:
-            if names_variable(given, variable) and len(own := columns_in(variable.node, fit.schema)) == 1:
+            own = columns_in(variable.node, fit.schema) if names_variable(given, variable) else ()
+            if len(own) == 1 and own[0] in names:
                 return own[0]
+        if match_column(given, fit.schema.predictor_columns):
+            fit.require("explicit columns", f"A plot by {given}")
     known = f"Its predictors are {listed(names, 12)}." if names else "It has none."
     raise LinmodError(f"{role} must name a predictor of the model, and {given!r} does not. {known}")
 

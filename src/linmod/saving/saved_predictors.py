@@ -20,9 +20,9 @@ from linmod.inference.predictors.summaries import (
     NumericSummary,
     PredictorSummaries,
     columns_in,
-    grid_columns,
-    grid_predictors,
-    has_grid_predictors,
+    has_summaries,
+    summarise_predictors,
+    summarised_columns,
 )
 from linmod.saving.damage import check_length, damage
 from linmod.saving.format import SavedCells, SavedLevels, SavedNumbers, SavedPredictors
@@ -30,9 +30,9 @@ from linmod.saving.format import SavedCells, SavedLevels, SavedNumbers, SavedPre
 
 def describe_predictors(fit: Fit) -> SavedPredictors | None:
     """None if the fit has none, or if they would reveal text that the rest of the file does not."""
-    if not has_grid_predictors(fit):
+    if not has_summaries(fit):
         return None
-    summaries = grid_predictors(fit)
+    summaries = summarise_predictors(fit)
     factors = [each for each in summaries.columns.values() if isinstance(each, FactorSummary)]
     numbers = [each for each in summaries.columns.values() if isinstance(each, NumericSummary)]
     if not all(_levels_are_saved(fit.schema, each) for each in factors):
@@ -50,14 +50,14 @@ def describe_predictors(fit: Fit) -> SavedPredictors | None:
 
 def restore_predictors(saved: SavedPredictors, fit: Fit) -> None:
     """Give the fit the results that would otherwise need its rows."""
-    names = grid_columns(fit)
+    names = summarised_columns(fit)
     if sorted([each.name for each in saved.numbers] + [each.name for each in saved.factors]) != sorted(names):
         raise damage("predictors", "are not the model's columns")
     found = {each.name: _restore_numbers(each, fit.schema) for each in saved.numbers} | {
         each.name: _restore_levels(each, fit.schema) for each in saved.factors
     }
     summaries = PredictorSummaries({name: found[name] for name in names}, saved.mean_offset)
-    grid_predictors.seed(fit, summaries)
+    summarise_predictors.seed(fit, summaries)
     cells = {each.columns: _restore_codes("predictors.nested_cells", each, summaries) for each in saved.nested_cells}
     tied = {name for columns in cells for name in columns}
     if not all({name, *outer} <= tied for name, outer in saved.nested_in.items()):

@@ -13,7 +13,7 @@ from linmod.arrays import Floats, Integers
 from linmod.fit import Fit, OncePerFit
 from linmod.fitting.rows import Rows
 from linmod.inference.emmeans.nested_factors import level_codes, level_count, nesting, term_sources
-from linmod.inference.predictors.summaries import FactorSummary, NumericSummary, columns_in, grid_predictors
+from linmod.inference.predictors.summaries import FactorSummary, NumericSummary, columns_in, summarise_predictors
 
 _MOST_DENSE_CELLS = 1 << 20
 
@@ -49,7 +49,7 @@ def cell_weights(fit: Fit) -> list[CellWeights]:
 
 def cell_weights_among(fit: Fit, chosen: Mapping[str, Integers]) -> list[CellWeights]:
     """A table for each of `crossed_factors`, over the rows that have one of the `chosen` levels of some factors."""
-    described, wanted = grid_predictors(fit), crossed_factors(fit)
+    described, wanted = summarise_predictors(fit), crossed_factors(fit)
     if not wanted:
         return []
     factors = {name: described[name] for names in (*wanted, chosen) for name in names}
@@ -63,7 +63,7 @@ def cell_weights_among(fit: Fit, chosen: Mapping[str, Integers]) -> list[CellWei
 
 def crossed_factors(fit: Fit) -> list[tuple[str, ...]]:
     """The sets of factors that some term is averaged over jointly: its own, and those tied to them by nesting."""
-    described, ties = grid_predictors(fit), nesting(fit).cells
+    described, ties = summarise_predictors(fit), nesting(fit).cells
     offsets = [columns_in(offset.node, fit.schema) for offset in fit.specification.offsets]
     sets = []
     for names in (*term_sources(fit), *offsets):

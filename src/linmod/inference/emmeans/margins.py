@@ -23,7 +23,7 @@ from linmod.inference.emmeans.cell_weights import CellWeights, cell_weights, cel
 from linmod.inference.emmeans.derivatives import as_rows, derivative
 from linmod.inference.emmeans.nested_factors import level_count, nesting, term_sources
 from linmod.inference.emmeans.reference_grid import ReferenceGrid, Section, Values, is_interval_factor
-from linmod.inference.predictors.summaries import NumericSummary, columns_in, grid_predictors, has_grid_predictors
+from linmod.inference.predictors.summaries import NumericSummary, columns_in, has_summaries, summarise_predictors
 from linmod.options import array_column
 
 _MOST_NUMBERS = 200_000_000
@@ -58,14 +58,14 @@ class Margins:
     """`focus` are the columns whose values are compared, and `by` those within which they are."""
 
     def __init__(self, fit: Fit, purpose: str, focus: Any, by: Any, at: Any, weights: str = "equal") -> None:
-        if not has_grid_predictors(fit):
+        if not has_summaries(fit):
             raise LinmodError(
                 f"{purpose} needs the rows or the predictors' means and levels, which this saved model does not hold: "
                 "it is from version 1 of the format, or has text that is not a factor. Fit the model again."
             )
         if not isinstance(weights, str) or weights not in ("equal", "proportional"):
             raise LinmodError(f"weights must be 'equal' or 'proportional', not {weights!r}.")
-        self.fit, self.described, self.proportional = fit, grid_predictors(fit), weights == "proportional"
+        self.fit, self.described, self.proportional = fit, summarise_predictors(fit), weights == "proportional"
         if at is not None and not isinstance(at, Mapping):
             raise LinmodError("at takes a dict by column name, such as at={'dose': [1, 2]}.")
         self._sources = term_sources(fit)

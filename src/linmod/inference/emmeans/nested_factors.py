@@ -15,7 +15,7 @@ from linmod.design.contrasts import Coding
 from linmod.fit import Fit, OncePerFit
 from linmod.fitting.rows import Rows
 from linmod.functions.factors import as_factor
-from linmod.inference.predictors.summaries import FactorSummary, NumericSummary, columns_in, grid_predictors
+from linmod.inference.predictors.summaries import FactorSummary, NumericSummary, columns_in, summarise_predictors
 
 _Columns: TypeAlias = tuple[str, ...]
 _Summaries: TypeAlias = Mapping[str, FactorSummary | NumericSummary]
@@ -49,7 +49,9 @@ def nesting(fit: Fit) -> Nesting:
     sources = term_sources(fit)
     in_terms = {name for names in sources for name in names}
     factors = {
-        name: each for name, each in grid_predictors(fit).columns.items() if name in in_terms and level_count(each) > 1
+        name: each
+        for name, each in summarise_predictors(fit).columns.items()
+        if name in in_terms and level_count(each) > 1
     }
     alone = {names[0] for names in sources if len(names) == 1}
     # One factor within another, each with a term of its own, would have left columns aliased.

@@ -183,12 +183,8 @@ def _made_factors(node: Node, inside: bool = False) -> set[str]:
 
 @OncePerFit
 def summarise_predictors(fit: Fit) -> PredictorSummaries:
-    """The summary of each column that a prediction needs, from one pass over the fitted rows."""
-    return _summarise(fit, fit.schema.predictor_columns)
-
-
-def _summarise(fit: Fit, wanted: list[str]) -> PredictorSummaries:
-    schema, builder = fit.schema, fit.schema.builder
+    """The `summarised_columns`, in one pass. In a loaded model, `min` and `max` are NaN unless `two_valued`."""
+    schema, builder, wanted = fit.schema, fit.schema.builder, summarised_columns(fit)
     factors = {name for name in wanted if builder.kinds[name] in FACTOR_KINDS}
     in_terms = {index for term in fit.terms.terms for index in term.variables}
     factors.update(*(_made_factors(schema.specification.variables[index].node) for index in in_terms))
@@ -216,14 +212,7 @@ def _summarise(fit: Fit, wanted: list[str]) -> PredictorSummaries:
     return PredictorSummaries(columns, found[None].mean if None in found else 0.0)
 
 
-@OncePerFit
-def grid_predictors(fit: Fit) -> PredictorSummaries:
-    """The summaries of `grid_columns`. In a loaded model, `min` and `max` are NaN unless `two_valued`."""
-    wanted = grid_columns(fit)
-    return summarise_predictors(fit) if wanted == fit.schema.predictor_columns else _summarise(fit, wanted)
-
-
-def grid_columns(fit: Fit) -> list[str]:
+def summarised_columns(fit: Fit) -> list[str]:
     """The columns of the terms and offsets. Absorbed ones may have millions of levels, and no grid holds them."""
     specification = fit.specification
     variables = [specification.variables[index] for term in fit.terms.terms for index in term.variables]
@@ -231,8 +220,8 @@ def grid_columns(fit: Fit) -> list[str]:
     return [name for name in fit.schema.predictor_columns if name in read]
 
 
-def has_grid_predictors(fit: Fit) -> bool:
-    return fit.source is not None or grid_predictors in fit.cache
+def has_summaries(fit: Fit) -> bool:
+    return fit.source is not None or summarise_predictors in fit.cache
 
 
 def _factor_summary(schema: Schema, name: str, seen: LevelCounts, variables: list[int]) -> FactorSummary:

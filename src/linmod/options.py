@@ -297,7 +297,7 @@ _CHECKS = {option.name: option.metadata["check"] for option in fields(Options) i
 
 def check_options(given: Mapping[str, Any]) -> Options:
     """The options as `lm` takes them. Text cannot change, so options that are all text are checked only once."""
-    if _TEXT_OR_NONE.issuperset(map(type, given.values())):
+    if given and _TEXT_OR_NONE.issuperset(map(type, given.values())):
         return _checked_text(*given.items())
     return DEFAULTS.with_changes(given)
 

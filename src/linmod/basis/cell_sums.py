@@ -243,6 +243,8 @@ class CellSums:
 
     def expand(self, coefficient_vectors: Precision) -> Precision:
         """From multipliers of working columns, along the first axis, to multipliers of expanded columns."""
+        if self._is_identity:
+            return coefficient_vectors.copy()
         if self._selection is None:
             return combine(self._contrasts, coefficient_vectors)
         expanded = like(coefficient_vectors, np.zeros((self.width, *coefficient_vectors.shape[1:])))

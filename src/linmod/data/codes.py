@@ -82,8 +82,8 @@ def _encode(values: Numbers, code_type: DTypeLike) -> tuple[Numbers, Integers]:
         distinct, codes = np.unique(values, return_inverse=True)
         return distinct, codes.astype(code_type, copy=False)
     present = np.bincount(offsets.codes) > 0
-    positions = np.cumsum(present, dtype=code_type) - 1
-    return (np.flatnonzero(present) + offsets.least).astype(values.dtype), positions.take(offsets.codes, mode="wrap")
+    positions = present.cumsum(dtype=code_type) - 1
+    return (present.nonzero()[0] + offsets.least).astype(values.dtype), positions.take(offsets.codes, mode="wrap")
 
 
 def encode_list(values: Collection[str | None]) -> Factor:

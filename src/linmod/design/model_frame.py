@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -111,6 +111,13 @@ class FrameBuilder:
             or specification.time
             or specification.absorbed
         )
+        # The columns that are the inputs and then the response, if the frame needs nothing else.
+        self._bare_columns: list[str] = []
+        if len(specification.expressions()) == len(specification.variables) + 1:
+            nodes = [variable.node for variable in (*self.inputs, specification.response)]
+            names = [node.name for node in nodes if isinstance(node, Name) and node.name in kinds]
+            if len(names) == len(nodes) and kinds[names[-1]] not in FACTOR_KINDS:
+                self._bare_columns = names
 
     @classmethod
     def learn(cls, specification: Specification, source: Source) -> FrameBuilder:
@@ -172,6 +179,9 @@ class FrameBuilder:
 
     def frame(self, batch: Batch, screened: bool = True) -> ModelFrame:
         """The frame of rows to fit. Unless `screened`, it counts every row as used."""
+        if self._bare_columns and not screened:
+            columns: list[Any] = list(map(batch.columns.__getitem__, self._bare_columns))
+            return ModelFrame(batch, columns[:-1], columns[-1:])
         specification = self.specification
         frame = ModelFrame(batch, [evaluate(variable.node, batch) for variable in self.inputs])
         values = self._add_offsets_and_effects(frame) if specification.offsets or specification.absorbed else []

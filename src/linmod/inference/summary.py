@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 from pathlib import PureWindowsPath
 from typing import NamedTuple
 
@@ -144,13 +145,18 @@ def data_label(fit: Fit) -> str | None:
 
 def call_text(fit: Fit) -> str:
     """The call as R would show it."""
-    arguments = {"formula": deparse(parse(fit.specification.formula))}
+    arguments = {"formula": _tidied(fit.specification.formula)}
     if (label := data_label(fit)) is not None:
         arguments["data"] = deparse(Constant(label))
     for name in ("subset", "weights", "frequency", "offset"):
         if (text := getattr(fit.options, name)) is not None:
-            arguments[name] = "<array>" if parse(text) == Name(array_column(name)) else deparse(parse(text))
+            arguments[name] = "<array>" if parse(text) == Name(array_column(name)) else _tidied(text)
     return f"lm({', '.join(f'{name} = {text}' for name, text in arguments.items())})"
+
+
+@lru_cache(maxsize=256)
+def _tidied(text: str) -> str:
+    return deparse(parse(text))
 
 
 def summary(fit: Fit) -> Summary:

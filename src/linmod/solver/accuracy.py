@@ -277,4 +277,5 @@ def is_doubtful(solution: Solution) -> bool:
 
     Of a double-double fit one more digit is asked. With fewer, its condition number is past the promised 1e10.
     """
-    return trusted_digits(solution) < (GUARANTEED_DIGITS + 1 if solution.problem.has_32_digits else GUARANTEED_DIGITS)
+    needed = GUARANTEED_DIGITS + 1 if solution.problem.has_32_digits else GUARANTEED_DIGITS
+    return not solution.error_estimate.variance_error() <= 10.0 ** -(needed + 1)

@@ -19,6 +19,7 @@ import numpy as np
 
 from linmod.arrays import Floats
 from linmod.solver.double_double import DoubleDouble, Reals, combine, like, rounded, transform
+from linmod.solver.stacks import times
 
 # An array that is being filled in. It has the precision of what goes into it, which an annotation cannot say.
 Workspace: TypeAlias = Any
@@ -68,7 +69,7 @@ def gram_for_response(gram: Reals, index: int) -> Reals:
 def compose(left: Reals, right: Reals, responses: int) -> Reals:
     """`left @ right` for every response, where the last columns of both are those of the responses."""
     if responses == 1 and not isinstance(right, DoubleDouble):
-        return left @ right
+        return left @ right if isinstance(left, DoubleDouble) else times(left, right)
     # The responses' columns are in other units than the rest, so a double-double product must take them apart.
     size, width = len(right) - 1, right.shape[1] - responses
     product: Workspace = like(right, np.empty((len(left), right.shape[1])))

@@ -40,6 +40,12 @@ def largest(vectors: Floats, least: float) -> PerProblem:
     return max([least, *vectors.tolist()]) if vectors.ndim == 1 else vectors.max(axis=-1, initial=least)
 
 
+def times(left: Floats, right: Floats) -> Floats:
+    """`left @ right`. For one problem `dot` does the same, and takes half as long to start."""
+    product: Floats = left.dot(right) if left.ndim == right.ndim == 2 else left @ right
+    return product
+
+
 def for_each_entry(values: PerProblem) -> PerProblem:
     """`values`, shaped to combine with every entry of each problem's vector."""
     return values[..., None] if type(values) is ndarray else values

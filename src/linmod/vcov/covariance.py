@@ -99,7 +99,7 @@ class Covariance:
         """
         with np.errstate(all="ignore"):
             if self.sandwich is None:
-                return float(np.sum(np.square(departures / self.sigma))) / len(departures)
+                return float(np.square(departures / self.sigma).sum()) / len(departures)
             root = self.sandwich.root
             inverse = self._inverse_root(root[directions] if isinstance(directions, slice) else directions @ root)
             return math.nan if inverse is None else float(np.sum(np.square(departures @ inverse))) / len(departures)

@@ -21,6 +21,7 @@ from linmod.errors import DataError
 _SAYS_TOTAL = re.compile(r"(?i)\b(?:tota[al]\w*|sum|summe|suma|somme|(?:ins)?gesamt|all|overall|итого|合計|合计)\b")
 _SAYS_MEAN = re.compile(r"(?i)\s*(?:mean|average|avg)\W*")
 _SAYS_STATISTIC = re.compile(rf"{_SAYS_MEAN.pattern}|\s*(?:median|sd|st\.? ?dev|min(?:imum)?|max(?:imum)?|count)\W*")
+_DECORATIONS = {mark: re.compile(rf"[^\w{mark}+-]|USD|EUR|GBP|CHF") for mark in NUMBERS}  # for each decimal mark
 _SCREENED_ROWS = 11  # a row's neighbours, which decide whether the columns are worth summing
 _ROUNDING = 1e-3  # the error of a published total, relative to the sum of its rounded parts
 _ROUNDING_OF_MEAN = 1e-2  # a mean is often given to as few digits as the values
@@ -119,17 +120,21 @@ def _sums(values: NDArray[np.float64]) -> NDArray[np.float64]:
 def _outweighs(cell: str, neighbours: Sequence[str]) -> bool:
     """Whether a cell is large enough to be the sum of its neighbours, nearest first, with either decimal mark."""
     for mark in NUMBERS:
-        size, sizes = _size(cell, mark), [_size(other, mark) for other in neighbours]
-        if 0 < (1 - _ROUNDING) * sum(sizes) <= size:
+        size, total = _size(cell, mark), 0.0
+        for other in neighbours:
+            if (total := total + (1 - _ROUNDING) * _size(other, mark)) > size:
+                break
+        if 0 < total <= size:
             # In a doubling series, such as dilutions, every value is nearly the sum of those before it.
-            return not np.allclose(sizes[:2], [size / 2, size / 4], rtol=_ROUNDING, atol=0)
+            nearest = [_size(other, mark) for other in neighbours[:2]]
+            return not np.allclose(nearest, [size / 2, size / 4], rtol=_ROUNDING, atol=0)
     return False
 
 
 def _size(cell: str, mark: str) -> float:
     """The absolute value of a cell, or 0. It is parsed roughly, to spare a call to Polars."""
     try:
-        return abs(float(re.sub(rf"[^\w{mark}+-]|USD|EUR|GBP|CHF", "", cell).replace(",", ".")))
+        return abs(float(_DECORATIONS[mark].sub("", cell).replace(",", ".")))
     except ValueError:
         return 0.0
 

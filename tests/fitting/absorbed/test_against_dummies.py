@@ -58,9 +58,14 @@ def method(request, monkeypatch):
     if request.param == "sparse tables in small batches":
         monkeypatch.setattr(pair_tables, "_LEAST_PENDING", 20)
         monkeypatch.setattr(memory, "BATCH_ROWS", 37)
+        monkeypatch.setattr("linmod.fitting.absorbed.level_rows._LEAST_RUN", 1)
+        monkeypatch.setattr("linmod.fitting.absorbed.level_rows._FEW_LEVELS", 5)
     elif request.param != "dense":
         monkeypatch.setattr(system, "MOST_DENSE", 0)
         monkeypatch.setattr(pair_tables, "_SPARSE_RUN", 30)
+        monkeypatch.setattr("linmod.solver.absorb.links._LEAST_ENTRIES", 60)
+        monkeypatch.setattr("linmod.solver.absorb.links._ENTRIES_PER_COLUMN", 1)
+        monkeypatch.setattr("linmod.solver.absorb.level_graph._TRIAL_PAIRS_PER_LEVEL", 2)
         monkeypatch.setattr("linmod.solver.absorb.methods._HUB", 4)
         monkeypatch.setattr(system, "_PARTNERS_TO_TRY_UNFORMED", 0)
         monkeypatch.setattr(system, "_STEPS_UNFORMED", 500 * (request.param == "unformed"))
@@ -147,9 +152,9 @@ def test_a_chain_of_firms_that_single_workers_link():
     assert_allclose(model.residuals()[::2], (dy - slope * dx) / 2, atol=1e-9)
 
 
-@pytest.mark.parametrize("weight", [1e-4, 1e-10])
-def test_a_bridge_of_one_light_row_is_fitted_exactly_and_changes_nothing(method, weight):
-    rng = np.random.default_rng(3)
+@pytest.mark.parametrize(("weight", "seed"), [(1e-4, 3), (1e-10, 3), (1e-10, 5), (1e-10, 12)])
+def test_a_bridge_of_one_light_row_is_fitted_exactly_and_changes_nothing(method, weight, seed):
+    rng = np.random.default_rng(seed)
     worker = np.arange(400) // 5
     firm = rng.integers(6, size=400) + 6 * (worker >= 40)
     x, y = rng.normal(size=(2, 400)) + 100 * (firm >= 6)

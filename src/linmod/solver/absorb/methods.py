@@ -116,7 +116,7 @@ class SparseFactors:
         The caller must confirm it from the rows.
         """
         solution, own = np.zeros_like(right), right[self._free]
-        found = np.zeros_like(own)
+        found, previous, is_settled = np.zeros_like(own), np.full(len(limits), np.inf), np.zeros(len(limits), bool)
         for count in range(_MOST_CORRECTIONS):
             correction = self._step(own - self._matrix @ found)
             found += correction
@@ -124,7 +124,9 @@ class SparseFactors:
             rounding = 16 * ROUNDOFF * self._diagonal @ (np.square(correction) + 1e4 * ROUNDOFF * np.square(found))
             if not count:  # a weak link magnifies rounding beyond any fixed limit, and only the rows can correct that
                 limits = limits + ROUNDOFF * change
-            if (change <= limits + rounding).all():
+            is_settled |= change >= previous  # each correction is smaller than the last, until they are only rounding
+            previous = change
+            if (is_settled | (change <= limits + rounding)).all():
                 solution[self._free] = found
                 return solution
         return None

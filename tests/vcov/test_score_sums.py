@@ -13,6 +13,8 @@ KEYS = {
     "from zero": RNG.integers(300, size=4000),
     "growing": np.arange(4000) // 3 * 2,
     "narrow, then far": np.append(RNG.integers(300, size=3900), RNG.integers(2**62, size=100)),
+    "narrow and far": RNG.integers(300, size=4000) - 2**62,
+    "the whole of a small type": RNG.integers(-128, 128, 4000).astype(np.int8),
     "fractions": RNG.integers(300, size=4000) / 7,
 }
 

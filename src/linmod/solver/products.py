@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any, overload
 
@@ -80,8 +80,9 @@ def _float_totals(cells: Integers, size: int, columns: Iterable[Floats]) -> Floa
     # Dealing the rows out to lanes keeps the sums short, and so accurate.
     lanes = min(len(cells) // _RUN, _MOST_SUBTOTALS // size)
     if lanes < 2:
-        return _totals_in_sequence(cells, size, columns)
-    subtotals = _totals_in_sequence(cells + _lane_starts(len(cells), lanes, size), lanes * size, columns)
+        return np.array(list(totals_in_sequence(cells, size, columns)))
+    dealt = cells + _lane_starts(len(cells), lanes, size)
+    subtotals = np.array(list(totals_in_sequence(dealt, lanes * size, columns)))
     totals: Floats = subtotals.reshape(-1, lanes, size).sum(axis=1)
     return totals
 
@@ -91,20 +92,20 @@ def _lane_starts(rows: int, lanes: int, size: int) -> Integers:
     return np.tile(np.arange(0, lanes * size, size, dtype=np.int32), rows // lanes + 1)[:rows]
 
 
-def _totals_in_sequence(cells: Integers, size: int, columns: Iterable[Floats]) -> Floats:
+def totals_in_sequence(cells: Integers, size: int, columns: Iterable[Floats]) -> Iterator[Floats]:
+    """`totals_by_cell` for cells that have few rows each: without subtotals, and a column at a time."""
     if len(cells) < _LEAST_SPARSE_ROWS:
-        return np.array([np.bincount(cells, column, size) for column in columns], np.float64)
+        yield from (np.bincount(cells, column, size).astype(np.float64, copy=False) for column in columns)
+        return
     # A sparse row adds up its repeated entries as it is made dense. That gives bincount's bits in under half the
     # time, and without the interpreter's lock.
     if cells.min() < 0 or cells.max() >= size:
         raise IndexError("a cell is out of range")  # SciPy would write there
     row = copy.copy(_sparse_row(size))
     row.indices, row.indptr = cells, np.array([0, len(cells)], np.int32)
-    totals = []
     for column in columns:
         row.data = np.asarray(column, np.float64)
-        totals.append(row.toarray())
-    return np.concatenate(totals)
+        yield row.toarray()[0]
 
 
 @lru_cache(maxsize=16)

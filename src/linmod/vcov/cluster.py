@@ -54,10 +54,10 @@ class Clustered(CovarianceKind):
         keys_in = partial(_keys_in, isinstance(fitted_rows.source, MemorySource))
         of_block = partial(_sums_by_crossing, keys_in)
         for crossing, sums in zip(crossings, fitted_rows.reduce(of_block, _add_each), strict=True):
-            scores = sums.totals().on_effects(solution)
-            meat += (-1) ** (len(crossing) + 1) * (scores @ scores.T)
+            totals = sums.totals()
+            meat += (-1) ** (len(crossing) + 1) * totals.meat(solution)
             if len(crossing) == 1:
-                counts.append(scores.shape[1])
+                counts.append(len(totals.keys))
         if (fewest := min(counts)) < 2:
             column = self.columns[counts.index(fewest)]
             raise DataError(f"Clustered errors need at least two clusters, and '{column}' has one.")
@@ -87,7 +87,7 @@ def _keys_in(one_dictionary: bool, rows: Rows) -> list[Integers]:
     terms = zip(specification.terms.absorbed, rows.effect_codes, strict=True)
     coded = {term.variables[0].node: codes for term, codes in terms if len(term.variables) == 1}
     return [
-        coded[variable.node].astype(np.int64) if variable.node in coded else _cluster_keys(column, one_dictionary)
+        coded[variable.node] if variable.node in coded else _cluster_keys(column, one_dictionary)
         for variable, column in zip(specification.clusters, rows.frame.clusters, strict=True)
     ]
 
@@ -95,7 +95,9 @@ def _keys_in(one_dictionary: bool, rows: Rows) -> list[Integers]:
 def _cluster_keys(column: Column, one_dictionary: bool) -> Integers:
     """A key that is the same in every batch. Whole numbers are their own keys, so a narrow range needs no sort."""
     if not isinstance(column, np.ndarray):
-        return column.codes.astype(np.int64) if one_dictionary else keys_of(column).view(np.int64)
+        return column.codes if one_dictionary else keys_of(column).view(np.int64)
+    if column.dtype.kind == "i":
+        return column
     whole = column.astype(np.int64, copy=False)
     return whole if column.dtype.kind != "f" else np.where(whole == column, whole, keys_of(column).view(np.int64))
 
@@ -103,7 +105,7 @@ def _cluster_keys(column: Column, one_dictionary: bool) -> Integers:
 def _crossed(first: Integers, second: Integers) -> Integers:
     """A 64-bit hash of each pair. Among a million pairs, the chance that any two share one is 3e-8."""
     offset = np.uint64(0x9E3779B97F4A7C15)  # since `mixed` leaves zero as it is
-    return (mixed(first.view(np.uint64) + offset) + second.view(np.uint64)).view(np.int64)
+    return (mixed(first.astype(np.uint64) + offset) + second.astype(np.uint64)).view(np.int64)
 
 
 def _add_each(left: list[ScoreSums], right: list[ScoreSums]) -> list[ScoreSums]:

@@ -11,9 +11,11 @@ from linmod.arrays import Floats, Integers, Mask, Numbers
 from linmod.data.codes import encode_numbers
 from linmod.fitting.rows import Rows
 from linmod.solver.double_double import rounded
+from linmod.solver.products import gram, totals_in_sequence
 from linmod.solver.solution import Solution
 
 _LEAST_TO_POOL = 1 << 22  # numbers; pooling fewer would cost more time than their memory is worth
+_CACHED_KEYS = 1 << 14
 _PROBED_ROWS = 512
 _WIDEST_RANGE = 4  # times the number of keys; beyond it, sorting them is cheaper than a table of their range
 
@@ -23,16 +25,27 @@ class KeyedSums(NamedTuple):
     sums: Floats  # a row for each working column but the response, and a column for each key
     is_pooled: bool = False  # whether the keys are known to be distinct and in ascending order
 
+    @property
+    def numbers(self) -> int:
+        return self.sums.size + len(self.keys)
+
     def on_effects(self, solution: Solution) -> Floats:
         """The sums in the orthonormal columns, to which the effects belong."""
         return solution.working_root[:-1].T @ self.sums
+
+    def meat(self, solution: Solution) -> Floats:
+        """The cross-products of `on_effects`."""
+        root, total = solution.working_root[:-1].T, np.zeros((solution.rank, solution.rank))
+        for start in range(0, len(self.keys), _CACHED_KEYS):
+            total += gram(root @ self.sums[:, start : start + _CACHED_KEYS])
+        return total
 
 
 class _SlottedSums(NamedTuple):
     """Sums with a slot for every whole number in a range, so that more can be added without a search for their keys."""
 
     least: int
-    sums: Floats
+    sums: list[Floats]  # apart, since the memory of one column is more readily used again
     is_present: Mask
 
     @classmethod
@@ -43,27 +56,36 @@ class _SlottedSums(NamedTuple):
         least = min([int(part.keys.min()) for part in parts] + [table.least for table in tables])
         stop = max([int(part.keys.max()) + 1 for part in parts] + [table.stop for table in tables])
         keys = sum(len(part.keys) for part in parts) + sum(np.count_nonzero(table.is_present) for table in tables)
-        if stop - least > _WIDEST_RANGE * keys:
+        if (size := stop - least) > min(_WIDEST_RANGE * keys, np.iinfo(np.int32).max):
             return None
-        sums, is_present = np.zeros((len((parts or tables)[0].sums), stop - least)), np.zeros(stop - least, bool)
+        is_present = np.zeros(size, bool)
         if parts:
-            slots = np.concatenate([part.keys for part in parts], dtype=np.intp)
-            slots -= least
-            is_present[slots] = True
-            _sum_by_group(parts, slots, sums)
+            slots, start = np.empty(sum(len(part.keys) for part in parts), np.int32), 0
+            for part in parts:
+                own = np.subtract(part.keys, least, dtype=np.intp)
+                is_present[own], slots[start : start + len(own)] = True, own
+                start += len(own)
+            sums = _sums_by_group(parts, slots, size)
+        else:
+            sums = [np.zeros(size) for _ in tables[0].sums]
         for table in tables:
             span = slice(table.least - least, table.stop - least)
-            sums[:, span] += table.sums
             is_present[span] |= table.is_present
+            for total, own in zip(sums, table.sums, strict=True):
+                total[span] += own
         return cls(least, sums, is_present)
 
     @property
     def stop(self) -> int:
         return self.least + len(self.is_present)
 
+    @property
+    def numbers(self) -> int:
+        return (len(self.sums) + 1) * len(self.is_present)
+
     def keyed(self) -> KeyedSums:
         slots = np.flatnonzero(self.is_present)
-        return KeyedSums(slots + self.least, self.sums if self.is_present.all() else self.sums.take(slots, axis=1))
+        return KeyedSums(slots + self.least, _stacked([each.take(slots) for each in self.sums], len(slots)))
 
 
 @dataclass
@@ -91,7 +113,7 @@ class ScoreSums:
 
     def __add__(self, other: ScoreSums) -> ScoreSums:
         joined = ScoreSums(self.parts + other.parts)
-        first, *rest = (part.sums.size + part.sums.shape[1] for part in joined.parts)
+        first, *rest = (part.numbers for part in joined.parts)
         is_due = sum(rest) > max(first, _LEAST_TO_POOL) or (len(rest) > 256 and sum(rest) > first)
         return ScoreSums([joined._pooled()]) if is_due else joined
 
@@ -112,17 +134,18 @@ class ScoreSums:
             return pooled
         parts += [table.keyed() for table in tables]
         distinct, groups = encode_numbers(np.concatenate([part.keys for part in parts]))
-        totals = np.empty((len(parts[0].sums), len(distinct)))
-        _sum_by_group(parts, groups, totals)
-        return KeyedSums(distinct, totals)
+        return KeyedSums(distinct, _stacked(_sums_by_group(parts, groups, len(distinct)), len(distinct)))
 
 
-def _sum_by_group(parts: list[KeyedSums], groups: Integers, totals: Floats) -> None:
-    """Write the parts' sums into `totals`, given the group of each of their keys in turn."""
-    values = np.empty(len(groups))
-    for column, total in enumerate(totals):
-        np.concatenate([part.sums[column] for part in parts], out=values)
-        total[:] = np.bincount(groups, values, len(total))
+def _sums_by_group(parts: list[KeyedSums], groups: Integers, size: int) -> list[Floats]:
+    """For each column, the parts' sums in each of `size` groups, given the group of each of their keys in turn."""
+    room = np.empty(len(groups))
+    columns = (np.concatenate(pieces, out=room) for pieces in zip(*(part.sums for part in parts), strict=True))
+    return list(totals_in_sequence(groups, size, columns))
+
+
+def _stacked(columns: list[Floats], size: int) -> Floats:
+    return np.array(columns).reshape(len(columns), size)  # a model may have no columns
 
 
 def _seldom_repeat(keys: Numbers) -> bool:

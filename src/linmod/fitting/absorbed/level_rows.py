@@ -20,12 +20,12 @@ from linmod.design.absorbed_levels import distinct_rows
 from linmod.design.model_frame import split
 from linmod.solver.absorb.pair_tables import slices
 from linmod.solver.double_double import rounded
-from linmod.solver.products import totals_by_cell
+from linmod.solver.products import totals_by_cell, totals_in_sequence
 
 _ROWS_PER_LEVEL = 2  # in a run
 _LEAST_RUN, _MOST_RUN = 2**17, 2**21
 _MOST_IN_BLOCK, _MOST_IN_RUN = 2**20, 2**23  # numbers
-_SUBTOTAL_ROWS, _SUBTOTAL_ROWS_PER_LEVEL = 2**17, 16
+_SUBTOTAL_ROWS, _FEW_LEVELS = 2**17, 2**13
 
 
 def long_blocks(basis: Basis, batch: Batch) -> Iterator[Block]:
@@ -119,7 +119,9 @@ def add_by_level(totals: Floats, codes: Integers, columns: Sequence[Floats]) -> 
     if not 0 < size <= len(codes):
         for total, column in zip(totals, columns, strict=True):
             np.add.at(total, codes, column)
-        return
-    # Subtotals keep the sums of a small factor short, and so accurate.
-    for rows in slices(len(codes), max(_SUBTOTAL_ROWS, _SUBTOTAL_ROWS_PER_LEVEL * size)):
-        totals += totals_by_cell(codes[rows], size, [column[rows] for column in columns])
+    elif size > _FEW_LEVELS:
+        for total, subtotal in zip(totals, totals_in_sequence(codes, size, columns), strict=True):
+            np.add(total, subtotal, out=total)
+    else:  # subtotals keep the sums short, and so accurate
+        for rows in slices(len(codes), _SUBTOTAL_ROWS):
+            totals += totals_by_cell(codes[rows], size, [column[rows] for column in columns])

@@ -28,7 +28,6 @@ from linmod.errors import DataError, LinmodError, warn
 from linmod.fitting import estimability
 from linmod.fitting.absorbed import refusals
 from linmod.fitting.absorbed.level_estimates import LevelEstimates, level_estimates
-from linmod.fitting.absorbed.within_fit import estimate_within
 from linmod.fitting.cell_totals import CellTotals
 from linmod.fitting.cross_products import Counts, accumulate
 from linmod.fitting.estimation import Estimation, estimate
@@ -329,7 +328,11 @@ class OncePerFit(Generic[T]):
 
 def estimate_model(basis: Basis, source: Source) -> Estimation:
     """The passes that make a fit, with or without absorbed effects."""
-    return estimate_within(basis, source) if basis.schema.terms.absorbed else estimate(basis, source)
+    if not basis.schema.terms.absorbed:
+        return estimate(basis, source)
+    from linmod.fitting.absorbed.within_fit import estimate_within
+
+    return estimate_within(basis, source)
 
 
 def fit_model(formula: str, dataset: Dataset, options: Options) -> Fit:
@@ -339,6 +342,6 @@ def fit_model(formula: str, dataset: Dataset, options: Options) -> Fit:
     if bounded := [each.node for each in basis.schema.specification.variables if "Boundary" in each.label]:
         warn_beyond_boundary(bounded, source)
     if specification.absorbed:
-        return Fit.of(estimate_within(basis, source), options, dataset, source)
+        return Fit.of(estimate_model(basis, source), options, dataset, source)
     sums = sums or accumulate(basis, source)
     return Fit.of(estimate(basis, source, sums), options, dataset, source, CellTotals.of(basis, sums))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import secrets
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -20,7 +19,7 @@ def replacing(path: str | os.PathLike[str], inputs: Iterable[str | os.PathLike[s
         raise LinmodError(f"{os.fspath(path)} is an input, and would be overwritten. Choose another name.")
     if target.exists() and not target.is_file():
         raise LinmodError(f"{os.fspath(path)} is not a file. Give the name of a file to write.")
-    temporary = target.with_name(f".{secrets.token_hex(8)}{target.suffix}")
+    temporary = target.with_name(f".{os.urandom(8).hex()}{target.suffix}")
     try:
         temporary.touch(exist_ok=False)
         if target.exists():

@@ -12,7 +12,6 @@ from linmod.options import Options
 from linmod.vcov.classical import CLASSICAL
 from linmod.vcov.cluster import Clustered
 from linmod.vcov.covariance import ZERO_VARIANCE, Covariance, unless_rounding
-from linmod.vcov.hac import NeweyWest
 from linmod.vcov.hc import HeteroscedasticityConsistent
 from linmod.vcov.kind import CovarianceKind
 from linmod.vcov.sandwich import Sandwich
@@ -33,6 +32,8 @@ def kind_of(options: Options) -> CovarianceKind:
     if options.cluster:
         return Clustered(options.clusters)
     if options.se == "HAC":
+        from linmod.vcov.hac import NeweyWest
+
         return NeweyWest(options.time, options.lags)
     return CLASSICAL if options.se == "classical" else HeteroscedasticityConsistent(options.se)
 

@@ -15,9 +15,6 @@ from linmod.data.files.content import Content, is_small
 from linmod.data.files.file_dataset import FileDataset
 from linmod.data.files.formats.columnar import ColumnarTable, DeltaTable
 from linmod.data.files.formats.delimited import DelimitedTable
-from linmod.data.files.formats.json_records import open_json
-from linmod.data.files.formats.sheets import open_sheet
-from linmod.data.files.formats.stat_packages import open_stat_package
 from linmod.data.files.lakes import is_delta
 from linmod.data.files.paths import DataFile, find_files, form_of
 from linmod.data.files.raw_table import HeldTable, RawTable
@@ -146,9 +143,15 @@ def _open_table(content: Content, options: ReadOptions) -> RawTable:
     if form == "sheet":
         if content.label.lower().endswith(".zip"):
             raise DataError(f"{content.label} is a ZIP archive. Unpack it, and give the file or folder inside.")
+        from linmod.data.files.formats.sheets import open_sheet
+
         return open_sheet(content, options)
     if form == "json":
+        from linmod.data.files.formats.json_records import open_json
+
         return open_json(content, options)
+    from linmod.data.files.formats.stat_packages import open_stat_package
+
     return open_stat_package(content, form, options)
 
 

@@ -124,13 +124,15 @@ class FrameBuilder:
         """Read from the rows whatever functions such as `poly` need, and write it into their expressions."""
         if AnnotatedKind in map(type, source.kinds.values()):  # time zones and value labels cannot be keys of the cache
             specification = with_codes(_with_ranks(specification, source) or specification, source.kinds)
+            _check_expressions(specification, source.kinds)
             builder = cls(specification.with_nodes(_frozen(specification, source)), source.kinds)
             warn_of_labelled_codes(builder.specification, source, builder._observed)
             return builder
         if "ordered" in source.kinds.values() and (ranked := _with_ranks(specification, source)):
             specification = ranked
-        elif not specification.learns:
-            return _builder_without_data(specification, tuple(source.kinds.items()))
+            _check_expressions(specification, source.kinds)
+        elif known := _builder_without_data(specification, tuple(source.kinds.items())):
+            return known
         return cls(specification.with_nodes(_frozen(specification, source)), source.kinds)
 
     def _observed(self, batch: Batch) -> Mask:
@@ -275,11 +277,14 @@ def _with_ranks(specification: Specification, source: Source) -> Specification |
     return None if nodes == [variable.node for variable in variables] else specification.with_nodes(nodes)
 
 
+def _check_expressions(specification: Specification, kinds: Mapping[str, Kind]) -> None:
+    for variable in specification.expressions():
+        check(variable.node, kinds)
+
+
 def _frozen(specification: Specification, source: Source) -> tuple[Node, ...]:
-    """The expressions, checked, and with what their functions learn from the rows written into them."""
+    """The checked expressions, with what their functions learn from the rows written into them."""
     nodes = [variable.node for variable in specification.expressions()]
-    for node in nodes:
-        check(node, source.kinds)
     if (frequency := specification.frequency) is None or not any(map(needs_learning, nodes)):
         return freeze(nodes, source)
     frequency = Variable(frequency.label, *freeze([frequency.node], source))
@@ -289,7 +294,11 @@ def _frozen(specification: Specification, source: Source) -> tuple[Node, ...]:
 
 
 @lru_cache(maxsize=256)
-def _builder_without_data(specification: Specification, kinds: tuple[tuple[str, Kind], ...]) -> FrameBuilder:
+def _builder_without_data(specification: Specification, kinds: tuple[tuple[str, Kind], ...]) -> FrameBuilder | None:
+    """Check the expressions, and make their builder unless they must learn from the rows."""
+    _check_expressions(specification, dict(kinds))
+    if specification.learns:
+        return None
     nodes = _frozen(specification, MemorySource({}, dict(kinds), 0))
     return FrameBuilder(specification.with_nodes(nodes), dict(kinds))
 

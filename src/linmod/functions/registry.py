@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -81,6 +80,8 @@ class Registry(Generic[C]):
 
 
 def _unknown(name: str, functions: Iterable[str]) -> str:
+    import difflib
+
     if not (name[:1].isalpha() or name[:1] in "._"):
         return f"The operator {name} cannot be used here."
     known = sorted((function for function in functions if function[0].isalpha()), key=str.lower)

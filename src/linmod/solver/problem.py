@@ -130,15 +130,19 @@ class Problem:
     def to_model(self) -> Reals:
         """The inverse of `from_model`, for a problem that is not a stack."""
         size = len(self.gram) - 1
-        inverse: Workspace = like(self.gram, identity(size, self.responses))
         if self.responses > 1:
+            inverse: Workspace = like(self.gram, identity(size, self.responses))
             inverse[:size, :size] = of_columns = self.single(0).to_model[:size, :size]
             inverse[:size, size:] = -combine(of_columns, self.from_model[:size, size:])
             return cast(Reals, inverse)
-        pattern = (rounded(self.from_model) != 0) & ~np.eye(len(self.gram), dtype=bool)
-        for column in np.argsort(self.degrees, kind="stable"):
-            if (lower := np.flatnonzero(pattern[:, column])).size:
-                inverse[:, column] -= combine(inverse[:, lower], self.from_model[lower, column])
+        # A column of the first degree was centred by way of uncentred ones, so a change of sign undoes that.
+        inverse = like(self.gram, 2 * np.eye(size + 1)) - self.from_model
+        degrees = self.degrees.tolist()
+        for column in sorted([each for each in range(size) if degrees[each] > 1], key=degrees.__getitem__):
+            lower = rounded(inverse)[:, column].nonzero()[0]
+            if (lower := lower[lower != column]).size:
+                inverse[:, column] = -combine(inverse[:, lower], self.from_model[lower, column])
+                inverse[column, column] = 1.0
         return cast(Reals, inverse)
 
     @cached_property

@@ -21,6 +21,7 @@ from linmod.basis.working_basis import Basis
 from linmod.blas import serial_blas
 from linmod.data import Batch, Source
 from linmod.data.derived import project
+from linmod.data.memory import MemorySource
 from linmod.design.model_frame import split
 from linmod.design.specification import Specification
 from linmod.errors import LinmodError
@@ -40,6 +41,7 @@ _LEAST_BLOCK_ROWS, _MOST_BLOCK_ROWS = 2048, 16_384
 _MOST_PAIR_PRODUCTS = 2**21  # in a block
 _MOST_STACKED = 2**23  # numbers in the cross-products of all the responses, if each has its own
 _SAMPLE_ROWS = 15  # to find the centres
+_MOST_ROWS_UNSAMPLED = 1024
 
 
 class Responses(NamedTuple):
@@ -74,7 +76,7 @@ def response_estimates(specification: Specification, responses: Responses, sourc
         if basis.scales is not None or not basis.schema.names:
             return []
         with serial_blas:
-            return _Design(basis, responses, _centres(basis, responses, source.sample())).estimates(source)
+            return _Design(basis, responses, _centres(basis, responses, _sample(source))).estimates(source)
     except LinmodError:
         return []  # each response's own fit will say whether the fault is in its rows
 
@@ -91,13 +93,21 @@ def _array_columns(specification: Specification, source: Source) -> set[str]:
     return {name.name for each in specification.expressions() for name in names_in(each.node)} & source.kinds.keys()
 
 
+def _sample(source: Source) -> Batch:
+    """Short columns serve as they are, which spares a call for each."""
+    is_short = isinstance(source, MemorySource) and source.rows <= _MOST_ROWS_UNSAMPLED and not source.checksums
+    return next(source.map(lambda batch: batch)) if is_short else source.sample()
+
+
 def _centres(basis: Basis, responses: Responses, sample: Batch) -> Floats:
     """For each response, the median of a few of its finite values; or zero if the model lacks the constant."""
     ((_, is_centred),) = basis.cell_sums.products[-1]
     if not is_centred or not sample.rows:
         return np.zeros(len(responses.columns))
     rows = np.arange(_SAMPLE_ROWS) * sample.rows // _SAMPLE_ROWS
-    values = np.array(responses.values(sample), np.float64)[:, rows]
+    step = _NUMBERS_AT_ONCE // sample.rows + 1
+    parts = (responses.part(slice(start, start + step)) for start in range(0, len(responses.columns), step))
+    values = np.concatenate([np.array(part.values(sample), np.float64)[:, rows] for part in parts])
     if (offset := basis.schema.frame(sample, screened=False).offset) is not None:
         values -= offset[rows]
     values.sort()

@@ -34,6 +34,8 @@ class Reserved(Dataset):
         return self._whole.row_labels()
 
     def select(self, columns: Mapping[str, str], factors: Collection[str] = ()) -> Source:
+        if not self._arrays:
+            return self._whole.select(columns, factors)
         source = self._whole.select({k: column for k, column in columns.items() if column not in self._arrays}, factors)
         for name in columns:
             if name in self._arrays:

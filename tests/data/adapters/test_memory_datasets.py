@@ -101,3 +101,26 @@ def test_a_refused_column_of_one_dict_does_not_spoil_another_with_its_name():
     with pytest.raises(DataError, match="must be a list or an array"):
         open_data({"x": 1.0}).select({"x": "x"})
     assert open_data({"x": [1.0]}).select({"x": "x"}).rows == 1
+
+
+def test_many_short_columns_keep_their_values_and_never_meet_reordered_ones(share):
+    arrays = {f"x{j}": np.arange(10.0) * j for j in range(100)}
+    arrays["x3"][4] = np.nan
+    data, names = share(arrays), list(arrays)[:-1]
+    expected = {name: arrays[name].copy() for name in names}
+    dataset = open_data(data)
+    source = select(dataset, *names)
+    for array in arrays.values():
+        array[[7, 8]] = array[[8, 7]]
+    for name, values in source.sample().columns.items():
+        np.testing.assert_array_equal(values, expected[name])
+    if not isinstance(data, dict):  # which is copied whole when it is opened
+        with pytest.raises(DataError, match="changed"):
+            select(dataset, "x99")
+
+
+def test_a_wide_frame_made_from_one_matrix_is_copied():
+    matrix = np.ones((10, 100), order="F")
+    source = select(open_data(pl.from_numpy(matrix)))
+    matrix += 1
+    assert all((values == 1).all() for values in source.sample().columns.values())

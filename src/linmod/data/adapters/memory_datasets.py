@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
-from itertools import starmap
+from itertools import compress, repeat, starmap
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from linmod.arrays import Floats
 from linmod.data import memory
 from linmod.data.adapters import from_pandas
 from linmod.data.adapters.column_values import (
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
 COPIED_CELLS = 1 << 17  # data of this size is copied when opened; a selection of four times it, when first used
 _PLAIN_CONTAINERS = frozenset({list, np.ndarray})  # which have no labels for their rows
 _MOST_COLUMNS_COPIED = 64  # of a frame when it is opened
+_MOST_ROWS_IN_TABLE = 1024  # up to this many, copying a column costs less than borrowing it
 
 
 class MemoryDataset(Dataset):
@@ -48,7 +50,8 @@ class MemoryDataset(Dataset):
 
     def __init__(self) -> None:
         self._kept: dict[str, tuple[Any, bool]] = {}  # each column's values, and whether they are borrowed
-        self._used: dict[str, tuple[Any, Checksums]] = {}  # the borrowed columns that have been selected
+        # For each borrowed column or table of columns that has been selected, how to read the original again.
+        self._used: dict[str | tuple[str, ...], tuple[Callable[[], Stored], Checksums]] = {}
 
     def row_labels(self) -> Any:
         return self._index
@@ -56,6 +59,8 @@ class MemoryDataset(Dataset):
     def select(self, columns: Mapping[str, str], factors: Collection[str] = ()) -> MemorySource:
         if self._used and any(map(self._is_borrowed, columns.values())):
             self._check_used()
+        if len(columns) > _MOST_COLUMNS_COPIED:
+            self._copy_as_table(columns.values())
         chosen: list[tuple[str, Any]] = []
         checksums: dict[str, Checksums] = {}
         for name, column in columns.items():
@@ -79,23 +84,27 @@ class MemoryDataset(Dataset):
                 stray_cell_check()(columns[name], stored[name])
         return MemorySource(stored, kinds, rows, checksums)
 
+    def _copy_as_table(self, columns: Collection[str]) -> None:
+        """Keep some of these many columns at once, if the library is quicker at that than at handing out each."""
+        return
+
     def _is_borrowed(self, column: str) -> bool:
         return (self._kept.get(column) or self._keep(column))[1]
 
     def _borrow(self, column: str, values: Any, is_short: bool) -> tuple[Any, Checksums | None]:
         """A long column of numbers uncopied, with checksums to check on each pass. Any other column is copied."""
         if getattr(getattr(values, "dtype", None), "kind", "f") not in "OSUT":
-            _, checksums = self._used.setdefault(column, (values, Checksums()))
+            _, checksums = self._used.setdefault(column, (partial(_stored, column, values), Checksums()))
             if not is_short:
                 return values, checksums
             # Checking the original later shows whether its rows have moved, and so no longer match this copy's.
-            checksums.check(0, len(values), memory.cut(read_values(column, values)[1], slice(None)))
+            checksums.check(0, len(values), memory.cut(_stored(column, values), slice(None)))
         self._kept[column] = snapshot(values, copy=True)
         return self._kept[column][0], None
 
     def _check_used(self) -> None:
-        for column, (values, checksums) in list(self._used.items()):
-            checksums.check_all(partial(memory.cut, read_values(column, values)[1]))
+        for read, checksums in list(self._used.values()):
+            checksums.check_all(partial(memory.cut, read()))
 
     def frames(self) -> Iterator[pl.DataFrame]:
         import polars as pl
@@ -208,6 +217,27 @@ class _FrameDataset(MemoryDataset):
             self._kept[name] = snapshot(self._values(frame, position), copy=True)
         return None
 
+    def _copy_as_table(self, columns: Collection[str]) -> None:
+        if self._is_copy or self._rows > min(_MOST_ROWS_IN_TABLE, memory.HELD_CELLS // len(columns)):
+            return
+        if len(wanted := set(columns) - self._kept.keys()) <= _MOST_COLUMNS_COPIED:
+            return
+        if names := [name for name in self._float_columns() if name in wanted]:
+            read, checksums = partial(self._table, names), Checksums()
+            checksums.check(0, len(names), table := read())
+            self._used[tuple(names)] = read, checksums
+            # A NaN may stand for a null, which only the column itself can tell.
+            is_complete = ~np.isnan(table.min(axis=1, initial=0.0))
+            self._kept.update(compress(zip(names, zip(table, repeat(False)), strict=True), is_complete.tolist()))
+
+    def _float_columns(self) -> Iterable[str]:
+        """Those of type float64, if `_table` can give them."""
+        return ()
+
+    def _table(self, columns: list[str]) -> Floats:
+        """A copy of these columns, each in a row."""
+        raise NotImplementedError
+
     @abstractmethod
     def _detach(self, frame: Any) -> Any:
         """A frame with the same memory, which the methods of the user's frame do not change."""
@@ -223,6 +253,15 @@ class PolarsDataset(_FrameDataset):
     def _copy(self, frame: pl.DataFrame) -> None:
         for position, series in enumerate(frame.get_columns()):
             self._kept[self.columns[position]] = copy_series(series), False
+
+    def _float_columns(self) -> Iterable[str]:
+        import polars as pl
+
+        return compress(self.columns, map(isinstance, self._frame.dtypes, repeat(pl.Float64)))
+
+    def _table(self, columns: list[str]) -> Floats:
+        table: Floats = self._frame[columns].to_numpy(order="fortran", writable=True).T
+        return table
 
     def _detach(self, frame: pl.DataFrame) -> pl.DataFrame:
         return frame.clone()
@@ -265,6 +304,13 @@ class PandasDataset(_FrameDataset):
                 self._kept[name] = snapshot(self._values(frame, position), copy=True)
         return None if len(self._kept) == len(dtypes) else frame.copy()
 
+    def _float_columns(self) -> Iterable[str]:
+        dtypes = zip(self._positions, self._frame.dtypes.tolist(), strict=True)
+        return [name for name, dtype in dtypes if type(dtype) is np.dtypes.Float64DType]
+
+    def _table(self, columns: list[str]) -> Floats:
+        return np.array(self._frame.take([self._positions[name] for name in columns], axis=1).to_numpy().T, order="C")
+
     def _detach(self, frame: Any) -> Any:
         return frame.copy(deep=False)
 
@@ -306,6 +352,10 @@ def _layout(names: tuple[str, ...]) -> tuple[tuple[str, ...], Mapping[str, str],
     """The distinct names, the refusals of those that were repeated, and the position of each."""
     distinct, refusals = distinct_names(names)
     return tuple(distinct), refusals, {name: position for position, name in enumerate(distinct)}
+
+
+def _stored(column: str, values: Any) -> Stored:
+    return read_values(column, values)[1]
 
 
 def _read(column: tuple[str, Any]) -> tuple[Kind, Stored]:

@@ -35,6 +35,12 @@ def _pair(
     return {"linmod": contender, "R": in_r._replace(prepare=f"m <- lm({formula}, d, y = TRUE)")}
 
 
+def _alias(frame: pl.DataFrame) -> Work:
+    """One fit serves every repeat, as it does in R. `alias` keeps nothing, and a large fit would empty the caches."""
+    model = linmod.lm(_ALIASED, frame)
+    return Work(lambda _: model.alias(), lambda table: np.asarray(table)[0, 1:3])
+
+
 _ANALYSES = {
     "estimate": _pair(
         _FORMULA,
@@ -102,12 +108,10 @@ _ANALYSES = {
         lambda table: table["h"][:3],
         RCode("predict(m, type = 'terms')", "result[1:3, 'h']"),
     ),
-    "alias": _pair(
-        _ALIASED,
-        lambda m: m.alias(),
-        lambda table: np.asarray(table)[0, 1:3],
-        RCode("alias(m)", "unclass(result$Complete)[1, 2:3]"),
-    ),
+    "alias": {
+        "linmod": _alias,
+        "R": RCode("alias(m)", "unclass(result$Complete)[1, 2:3]", prepare=f"m <- lm({_ALIASED}, d)"),
+    },
 }
 
 CASES = {

@@ -67,25 +67,34 @@ class Block:
     def times(self, expanded: Reals, product: Callable[[Reals, Reals], Reals] = combine) -> Floats:
         """Z @ b for these rows, given `CellSums.expand(b)`. If b is a matrix, the result is transposed."""
         total = product(expanded[: len(self.dense)].T, self.dense)
-        for indicator in self.cell_sums.indicators:
-            multipliers = expanded[indicator.start : indicator.start + indicator.size][self.cells(indicator.factors)].T
-            total = total + (multipliers * self.dense[indicator.dense])
+        for factors, dense, start, size in self.cell_sums.indicators:
+            by_cell, cells = expanded[start : start + size].T, self.cells(factors)
+            if isinstance(by_cell, np.ndarray) and isinstance(self.dense, np.ndarray):
+                multipliers = by_cell.take(cells, axis=-1, mode="wrap")
+                multipliers *= self.dense[dense]
+                total += multipliers
+            else:
+                total = total + by_cell[..., cells] * self.dense[dense]
         return rounded(total)
 
     def quadratic_form(self, matrix: Floats) -> Floats:
         """z' `matrix` z for each row z of the expanded columns, at a cost that does not grow with the levels."""
-        dense, count = rounded(self.dense), len(self.dense)
-        linear = matrix[:count, :count] @ dense
-        total = np.zeros(dense.shape[1])
-        # In each row, an indicator block has one entry that is not zero: `values`, in the column `places`.
-        earlier: list[tuple[Integers, Floats]] = []
-        for indicator in self.cell_sums.indicators:
-            places, values = indicator.start + self.cells(indicator.factors), dense[indicator.dense]
-            linear += (2 * matrix[:count]).take(places, axis=1) * values
-            crossed = sum(matrix.take(places * len(matrix) + others) * other for others, other in earlier)
-            total += values * (matrix.diagonal()[places] * values + 2 * crossed)
-            earlier.append((places, values))
-        total += np.einsum("ij,ij->j", linear, dense)
+        dense, count, indicators = rounded(self.dense), len(self.dense), self.cell_sums.indicators
+        linear = matrix[:count, :count] @ dense  # what each dense column is multiplied by
+        # In each row, an indicator block has one entry that is not zero: a dense column's, in the place of its cell.
+        cells = [self.cells(indicator.factors) for indicator in indicators]
+        for number, (_, own, start, size) in enumerate(indicators):
+            places = slice(start, start + size)
+            by_cell = 2 * matrix[:count, places]
+            by_cell[own] += matrix.diagonal()[places]
+            terms = by_cell.take(cells[number], axis=1, mode="wrap")
+            for other, other_cells in zip(indicators[:number], cells, strict=False):
+                entries = (start + cells[number]) * np.intp(len(matrix)) + (other.start + other_cells)
+                terms[other.dense] += 2 * matrix.take(entries)
+            if own:  # the constant is 1 in any row that is not all zeros
+                terms *= dense[own]
+            linear += terms
+        total: Floats = np.einsum("ij,ij->j", linear, dense)
         return total
 
     def column_totals(self, multipliers: Floats) -> Floats:

@@ -32,6 +32,7 @@ from linmod.solver.solution import Solution
 T = TypeVar("T")
 
 _MOST_NUMBERS_AT_ONCE = 2**21
+_FEW_NUMBERS = 2**12  # up to this many in a block, the cost is in the calls and not in the arithmetic
 
 
 class Projection:
@@ -67,8 +68,7 @@ class Projection:
 
     def rows(self, batch: Batch, screened: bool = True) -> Iterator[Rows]:
         """The blocks of a batch that has the response. See `Schema.frame` for `screened`."""
-        blocks = self.basis.blocks(batch, double_double=self.double_double, screened=screened)
-        return (Rows(self, block) for block in blocks)
+        return map(partial(Rows, self), self.basis.blocks(batch, double_double=self.double_double, screened=screened))
 
     def new_rows(self, batch: Batch) -> Iterator[Rows]:
         """The blocks of a batch to predict, which have no residuals."""
@@ -137,7 +137,7 @@ class ImplicitColumns:
         self._projection, self._multipliers = projection, multipliers
 
     def __matmul__(self, matrix: Floats) -> ImplicitColumns:
-        return ImplicitColumns(self._projection, self._multipliers @ matrix)
+        return ImplicitColumns(self._projection, self._multipliers.dot(matrix))
 
     def __truediv__(self, divisor: float) -> ImplicitColumns:
         return ImplicitColumns(self._projection, self._multipliers / divisor)
@@ -148,12 +148,11 @@ class ImplicitColumns:
 
     def squared_norms(self, rows: Rows) -> Floats:
         """Each row's sum of squares."""
+        if rows.frame.batch.rows * self._multipliers.shape[1] <= _FEW_NUMBERS:
+            return _summed_squares(self.at(rows))
         if self._square is not None:
             return np.maximum(rows.block.quadratic_form(self._square), 0.0)
-        total = np.zeros(rows.frame.batch.rows)
-        for product in _in_slices(rows.block, self._expanded):
-            total += np.einsum("ij,ij->j", product, product)
-        return total
+        return reduce(operator.iadd, map(_summed_squares, _in_slices(rows.block, self._expanded)))
 
     @cached_property
     def _expanded(self) -> Floats:
@@ -166,6 +165,11 @@ class ImplicitColumns:
         if cell_sums.indicators and accuracy.may_square_root(solution):
             return self._expanded @ self._expanded.T
         return None
+
+
+def _summed_squares(values: Floats) -> Floats:
+    squares: Floats = np.einsum("ij,ij->j", values, values)
+    return squares
 
 
 def _in_slices(block: Block, expanded: Floats) -> Iterator[Floats]:
@@ -306,6 +310,13 @@ class FittedRows:
         self.projection, self.rows = projection, rows
         self.schema, self.in_memory = projection.schema, self.source.in_memory
         self._screened = rows > projection.solution.rows_summed  # else the fit found every row usable
+        self._held: list[Rows] = []
+
+    def held_if_few(self) -> FittedRows:
+        """These rows, with their blocks built once for every `reduce` if building them would be most of a pass."""
+        if self.in_memory and max(self.rows, self.projection.solution.nobs) * self.projection.rank <= _FEW_NUMBERS:
+            self._held = list(self.map(lambda rows: rows))
+        return self
 
     def map(self, function: Callable[[Rows], T]) -> Iterator[T]:
         """The result for each block, in row order."""
@@ -321,6 +332,9 @@ class FittedRows:
 
     def reduce(self, function: Callable[[Rows], T], merge: Callable[[T, T], T] = operator.add) -> T:
         """The results for all blocks, merged in row order."""
+        if self._held:
+            with np.errstate(all="ignore"):
+                return reduce(merge, map(function, self._held))
         return self.source.reduce(partial(_reduce_batch, self.projection, self._screened, function, merge), merge)
 
     def collect(self, function: Callable[[Rows], Floats]) -> Floats:
@@ -338,13 +352,13 @@ class FittedRows:
         return result
 
 
+@np.errstate(all="ignore")
 def _map_batch(projection: Projection, screened: bool, function: Callable[[Rows], T], batch: Batch) -> list[T]:
-    with np.errstate(all="ignore"):
-        return [function(rows) for rows in projection.rows(batch, screened)]
+    return list(map(function, projection.rows(batch, screened)))
 
 
+@np.errstate(all="ignore")
 def _reduce_batch(
     projection: Projection, screened: bool, function: Callable[[Rows], T], merge: Callable[[T, T], T], batch: Batch
 ) -> T:
-    with np.errstate(all="ignore"):
-        return reduce(merge, map(function, projection.rows(batch, screened)))
+    return reduce(merge, map(function, projection.rows(batch, screened)))

@@ -33,8 +33,9 @@ _REACH = 2.5  # the most that p u changes from the middle of a stretch to its en
 _MOST_STRETCHES = 30  # on each side; the squares of exp(p u) must not overflow
 _CANCELLED = 1e-6  # a residual sum of squares over the total, below which subtraction leaves too few digits
 _GRID = np.linspace(0, 1, 65)
+_MIDPOINTS = (_GRID[:-1] + _GRID[1:] - 1) / 2  # of the grid's steps, from the middle of a stretch
 _MOST_NARROWINGS, _SLIGHT_BEND = 6, 1e-5
-_SHORT = 5e-4  # a share of the interval, over which the log-likelihood is as good as straight
+_SHORT = 1e-2  # a share of the interval, over which the power is as good as a cubic in the log-likelihood
 _DEPTH = 3  # how far the curve is followed, as a multiple of the fall that bounds the interval
 _FAMILIAR = {-2: "-2", -1: "-1 (reciprocal)", -0.5: "-0.5", 0: "0 (log)", 0.5: "0.5 (root)", 1: "1 (no change)", 2: "2"}
 
@@ -72,7 +73,7 @@ class _Responses:
     def sums(self, rows: Rows) -> tuple[Floats, LinearFunctions]:
         """Z'WZ and Z'WX, where Z is the responses."""
         weighted = rows.weighted(values := self.of(rows))
-        return weighted @ values.T, rows.totals(weighted)
+        return weighted.dot(values.T), rows.totals(weighted)
 
     def residual_products(self, fitted: ImplicitColumns, rows: Rows) -> Floats:
         residuals = self.of(rows) - fitted.at(rows)
@@ -99,40 +100,43 @@ class _Profile:
     """The log-likelihood as a function of the power, less a constant. Stretch 0 has the power 1/2 in its middle."""
 
     def __init__(self, fit: Fit) -> None:
-        self._fit, self._rows = fit, fit.rows("boxcox()")
+        self._fit, self._rows = fit, fit.rows("boxcox()").held_if_few()
         logs = self._rows.reduce(_spread_of_logs)
         if logs.low == logs.high or not fit.df_residual:
             raise DataError("The model fits the response exactly at every power, so no power is best.")
-        self._centre = logs.mean
+        self._centre, self._nobs = logs.mean, fit.nobs
         spread = max(logs.high - logs.mean, logs.mean - logs.low, 0 if fit.terms.intercept else abs(logs.mean))
         self._width = 2 * _REACH / spread
-        self._products: dict[int, Floats] = {}
+        self._stretches: dict[int, tuple[Floats, Floats]] = {}  # their nodes, and the residual products at those
 
     def powers_on(self, stretch: int) -> Floats:
-        powers: Floats = 0.5 + self._width * (stretch - 0.5 + _GRID[:-1] + _GRID[1] / 2)
+        powers: Floats = 0.5 + self._width * stretch + self._width * _MIDPOINTS
         return powers
 
     def __call__(self, powers: Floats) -> Floats:
         """The `powers` are in order, either rising or falling."""
-        places = (powers - 0.5) / self._width
-        stretches, rss = np.rint(places), np.empty(powers.shape)
-        # Lagrange's interpolation, in its barycentric form.
-        gaps = (2 * (places - stretches))[:, None] - _NODE_PLACES
-        weights = _BARYCENTRIC / (gaps + 1e-100)
-        first, last = sorted((int(stretches[0]), int(stretches[-1])))
-        for stretch in range(first, last + 1):
-            if stretch not in self._products:
-                self._products[stretch] = self._residual_products(stretch)
-            own = weights[on := slice(None) if first == last else stretches == stretch]
-            rss[on] = np.einsum("ij,ij->i", own @ self._products[stretch], own)
-        return -self._fit.nobs / 2 * np.log(np.maximum(rss / (weights @ _ONES) ** 2, 1e-300))
+        first, last = (round((powers.item(end) - 0.5) / self._width) for end in (0, -1))
+        if first == last:
+            return self._on_stretch(first, powers)
+        runs = np.split(powers, np.flatnonzero(np.diff(np.rint((powers - 0.5) / self._width))) + 1)
+        return np.concatenate([self(run) for run in runs])
 
-    def _residual_products(self, stretch: int) -> Floats:
-        powers = 0.5 + self._width * (stretch + _NODE_PLACES / 2)
+    def _on_stretch(self, stretch: int, powers: Floats) -> Floats:
+        """By Lagrange's interpolation, in its barycentric form."""
+        if stretch not in self._stretches:
+            nodes = 0.5 + self._width * (stretch + _NODE_PLACES / 2)
+            self._stretches[stretch] = nodes, self._residual_products(nodes)
+        nodes, products = self._stretches[stretch]
+        weights = _BARYCENTRIC / (np.subtract.outer(powers, nodes) + 1e-100)
+        rss = np.vecdot(weights.dot(products), weights) / np.square(weights.dot(_ONES))
+        log_likelihoods: Floats = -self._nobs / 2 * np.log(np.maximum(rss, 1e-300))
+        return log_likelihoods
+
+    def _residual_products(self, powers: Floats) -> Floats:
         responses = _Responses(np.where(powers == 0, 1e-100, powers), self._centre, self._fit.terms.intercept)
         total, functions = self._rows.reduce(responses.sums, _add_pairs)
         effects = self._fit.loadings(functions)
-        products: Floats = total - effects @ effects.T
+        products: Floats = total - effects.dot(effects.T)
         if (products.diagonal() > _CANCELLED * total.diagonal()).all():
             return products
         return self._rows.reduce(partial(responses.residual_products, self._fit.projection.q @ effects.T))
@@ -152,12 +156,13 @@ def boxcox(fit: Fit, level: float = 0.95) -> BoxCox:
     if not 0 < (best := int(values.argmax())) < len(values) - 1:
         raise DataError("The likelihood keeps rising towards extreme powers, so no power is best.")
     estimate, peak = _maximum(profile, powers[best - 1], powers[best + 1])
-    sides = [(powers[powers < estimate][::-1], values[powers < estimate][::-1])]
-    sides.append((powers[powers > estimate], values[powers > estimate]))
+    above = powers.searchsorted(estimate)
+    sides = (powers[:above][::-1], values[:above][::-1]), (powers[above:], values[above:])
     low, high = (_crossing(profile, estimate, peak - fall, *side) for side in sides)
     # The log-likelihood is nearly a parabola, so the curve ends at about `_DEPTH` times the fall.
-    ends = np.clip(estimate + math.sqrt(_DEPTH) * (np.array([low, high]) - estimate), powers[0], powers[-1])
-    shown = ends[0] + (ends[1] - ends[0]) * _GRID
+    start, end = (estimate + math.sqrt(_DEPTH) * (each - estimate) for each in (low, high))
+    start, end = max(start, powers[0]), min(end, powers[-1])
+    shown = start + (end - start) * _GRID
     notes = _notes(fit, level, low, high)
     return BoxCox(fit.terms.response.label, level, estimate, low, high, fall, shown, profile(shown) - peak, notes)
 
@@ -193,9 +198,8 @@ def _maximum(profile: _Profile, low: float, high: float) -> tuple[float, float]:
 
 def _crossing(profile: _Profile, estimate: float, target: float, powers: Floats, values: Floats) -> float:
     """Where the log-likelihood first falls to `target`, along `powers`, which lead away from the estimate."""
-    if not (values < target).any():
+    if not values[outside := int((values < target).argmax())] < target:
         return math.copysign(math.inf, powers[-1] - estimate)
-    outside = int((values < target).argmax())
     near, far = powers[outside - 1] if outside else estimate, powers[outside]
     for _ in range(_MOST_NARROWINGS):
         values = profile(powers := near + (far - near) * _GRID)
@@ -203,7 +207,19 @@ def _crossing(profile: _Profile, estimate: float, target: float, powers: Floats,
         near, far = powers[outside - 1 : outside + 1]
         if abs(far - near) < _SHORT * abs(near - estimate):
             break
-    return float(np.interp(target, values[[outside, outside - 1]], [far, near]))
+    start = min(max(outside - 2, 0), len(values) - 4)
+    power = _power_at(target, powers[start : start + 4].tolist(), values[start : start + 4].tolist())
+    return float(sorted((near, power, far))[1])  # rounding must not carry it out of the bracket
+
+
+def _power_at(target: float, powers: list[float], values: list[float]) -> float:
+    """Neville's interpolation of the power as a polynomial in the log-likelihood."""
+    if len(set(values)) < len(values):  # rounding cannot tell these powers apart
+        return powers[1]
+    for gap in range(1, len(values)):
+        pairs = zip(powers, powers[1:], values, values[gap:], strict=False)
+        powers = [left + (right - left) * (target - first) / (last - first) for left, right, first, last in pairs]
+    return powers[0]
 
 
 def _notes(fit: Fit, level: float, low: float, high: float) -> tuple[str, ...]:

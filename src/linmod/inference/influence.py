@@ -7,13 +7,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
-from operator import methodcaller
+from functools import lru_cache, partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from linmod.arrays import Floats, row_norms
+from linmod.arrays import Floats, Integers, row_norms
 from linmod.data import open_data
 from linmod.errors import LinmodError, shortened
 from linmod.fit import Fit, OncePerFit
@@ -44,6 +44,7 @@ class Influence:
         self.rows, self.projection = rows, rows.projection
         self.coefficients = self.projection.parameters  # as if none were absorbed
         self._deleted_sigma: Floats | None = None
+        self._evened: Floats | None = None
         df = self.projection.df_residual
         self.sigma = math.sqrt(self.projection.rss / df) if df else math.nan
         self.leverage = rows.leverage() if leverage is None else np.full(rows.frame.batch.rows, leverage)
@@ -51,7 +52,7 @@ class Influence:
         self.leverage[self.alone] = 1.0
         if rows.frame.used is not None or rows.frame.weights is not None:
             self.leverage[rows.frame.used_weights() == 0] = np.nan
-        self.slack = 1 - self.leverage
+        self.slack = 1.0 - self.leverage
         self.slack[self.alone] = np.nan
 
     def hatvalues(self) -> Floats:
@@ -68,25 +69,25 @@ class Influence:
         return self._deleted_sigma
 
     def _sigma_without_each_row(self) -> Floats:
-        removed = self.rows.weighted_residuals() ** 2 / self.slack
+        removed = np.square(self._evened_residuals())
         removed[self.alone] = 0.0
         df = self.projection.df_residual - 1
         return np.sqrt(np.maximum(self.projection.rss - removed, 0.0) / (df if df > 0 else math.nan))
 
     def rstandard(self) -> Floats:
-        return self._residuals_over(self.sigma or math.nan)
+        return self._evened_residuals() / (self.sigma or math.nan)
 
     def rstudent(self) -> Floats:
-        return self._residuals_over(self.deleted_sigma() if self.sigma else math.nan)
+        return self._evened_residuals() / (self.deleted_sigma() if self.sigma else math.nan)
 
     def cooks_distance(self) -> Floats:
-        return self.rstandard() ** 2 * self.leverage / (self.slack * self.coefficients)
+        return np.square(self.rstandard()) * self.leverage / (self.slack * self.coefficients)
 
     def dffits(self) -> Floats:
         return self.rstudent() * np.sqrt(self.leverage / self.slack)
 
     def covratio(self) -> Floats:
-        variance_ratio = (self.deleted_sigma() / (self.sigma or math.nan)) ** 2
+        variance_ratio: Floats = np.square(self.deleted_sigma() / (self.sigma or math.nan))
         return variance_ratio**self.coefficients / self.slack
 
     def pulls(self) -> Floats:
@@ -98,16 +99,19 @@ class Influence:
     def scaled_pulls(self) -> Floats:
         return self.pulls() / (self.deleted_sigma() if self.sigma else math.nan)
 
-    def _residuals_over(self, sigma: Floats | float) -> Floats:
-        return self.rows.weighted_residuals() / (sigma * np.sqrt(self.slack))
+    def _evened_residuals(self) -> Floats:
+        """The residuals, each scaled to have the variance sigma²."""
+        if self._evened is None:
+            self._evened = self.rows.weighted_residuals() / np.sqrt(self.slack)
+        return self._evened
 
 
-def _measure(fit: Fit, name: str) -> Floats:
-    fitted_rows, measure = fit.rows(f"{name}()"), methodcaller(name)
-    if fit.counts.rows * len(fit.names) > _MOST_CELLS_KEPT:
-        return fitted_rows.collect(lambda rows: measure(Influence(rows)))
-    with np.errstate(all="ignore"):
-        return np.concatenate([each.rows.aligned(measure(each)) for each in _kept_influence(fit)])
+@np.errstate(all="ignore")
+def _measure(fit: Fit, measure: Callable[[Influence], Floats]) -> Floats:
+    purpose = f"{measure.__name__}()"
+    if fit.source is None or fit.counts.rows * len(fit.names) > _MOST_CELLS_KEPT:
+        return fit.rows(purpose).collect(lambda rows: measure(Influence(rows)))
+    return np.concatenate([each.rows.aligned(measure(each)) for each in _kept_influence(fit)])
 
 
 @OncePerFit
@@ -122,27 +126,27 @@ def _lasting_influence(rows: Rows) -> Influence:
 
 
 def hatvalues(fit: Fit) -> Floats:
-    return _measure(fit, "hatvalues")
+    return _measure(fit, Influence.hatvalues)
 
 
 def rstandard(fit: Fit) -> Floats:
-    return _measure(fit, "rstandard")
+    return _measure(fit, Influence.rstandard)
 
 
 def rstudent(fit: Fit) -> Floats:
-    return _measure(fit, "rstudent")
+    return _measure(fit, Influence.rstudent)
 
 
 def cooks_distance(fit: Fit) -> Floats:
-    return _measure(fit, "cooks_distance")
+    return _measure(fit, Influence.cooks_distance)
 
 
 def dffits(fit: Fit) -> Floats:
-    return _measure(fit, "dffits")
+    return _measure(fit, Influence.dffits)
 
 
 def covratio(fit: Fit) -> Floats:
-    return _measure(fit, "covratio")
+    return _measure(fit, Influence.covratio)
 
 
 def dfbeta(fit: Fit, terms: str | Sequence[str] | None = None) -> Table:
@@ -172,8 +176,8 @@ def _directions(
             f"Name the terms that you want, as in {call}('x'), or use cooks_distance(), which sums up all of them."
         )
     # Row x of X moves the coefficients along (X'X)⁻¹x = root @ q, where q is its row of Q.
-    root = fit.coefficient_loadings[columns]
-    return [fit.names[column] for column in columns], fit.projection.q @ (root.T / (row_norms(root) if scaled else 1))
+    root, names = fit.coefficient_loadings.take(columns, axis=0), fit.names
+    return [names[column] for column in columns], fit.projection.q @ (root.T / row_norms(root) if scaled else root.T)
 
 
 def _estimated_columns(fit: Fit, terms: str | Sequence[str]) -> list[int]:
@@ -189,32 +193,49 @@ def _estimated_columns(fit: Fit, terms: str | Sequence[str]) -> list[int]:
 def influence_measures(fit: Fit, terms: str | Sequence[str] | None = None) -> Table:
     """R's `influence.measures`, with its rules for the flags."""
     coefficients, directions = _directions(fit, "influence_measures", terms, scaled=True)
-    values = fit.rows("influence_measures()").collect(partial(_block_flagged_measures, directions))
-    dffits, covratio, cooksd, hat = values[-4:]
-    df, size = fit.df_residual or math.nan, fit.nobs - fit.df_residual
-    limits = (3 * math.sqrt(size / df), 3 * size / df, special.fdtri(size, df, 0.5), 3 * size / fit.nobs)
-    crossed = (
-        (np.maximum.reduce(values[:-4], initial=0) > 1) | (np.minimum.reduce(values[:-4], initial=0) < -1),
-        np.abs(dffits) > limits[0],
-        np.abs(1 - covratio) > limits[1],
-        cooksd > limits[2],
-        hat > limits[3],
-    )
-    patterns = np.packbits(crossed, axis=0, bitorder="little")[0]
+    rules = _flag_rules(len(coefficients), fit.nobs, fit.df_residual)
+    *values, patterns = fit.rows("influence_measures()").collect(partial(_block_flagged_measures, directions, rules))
+    patterns = np.fmax(patterns, 0.0).astype(np.intp)  # a row that is not used has no flags
     names = unique_names([f"dfbetas_{name}" for name in coefficients])
-    columns = dict(zip([*names, "dffits", "covratio", "cooksd", "hat"], values, strict=True))
+    columns = dict(zip([*names, *_FLAGGED[1:]], values, strict=True))
+    columns["influential"], columns["flags"] = patterns.astype(bool), _FLAGS.take(patterns)
+    return Table(columns, notes=(rules.note,), index=fit.row_labels())
+
+
+class _FlagRules(NamedTuple):
+    """A measure sets its bit if it is beyond its limit from its centre. Each array has a row for each measure."""
+
+    centres: Floats
+    limits: Floats
+    bits: Integers
+    note: str
+
+
+@lru_cache(maxsize=16)
+def _flag_rules(coefficients: int, nobs: int, df_residual: int) -> _FlagRules:
+    df, size = df_residual or math.nan, nobs - df_residual
+    limits = (3 * math.sqrt(size / df), 3 * size / df, special.fdtri(size, df, 0.5), 3 * size / nobs)
     note = (
         "A row is flagged if any |dfbetas| > 1, |dffits| > {:.3g}, |1 - covratio| > {:.3g}, cooksd > {:.3g} "
         "or hat > {:.3g}."
     )
-    flags = {"influential": patterns > 0, "flags": _FLAGS.take(patterns)}
-    return Table(columns | flags, notes=[note.format(*limits)], index=fit.row_labels())
+    kinds = np.array([0] * coefficients + [1, 2, 3, 4])[:, None]  # as positions in `_FLAGGED`
+    centres, bits = (kinds == _FLAGGED.index("covratio")).astype(np.float64), (1 << kinds).astype(np.uint8)
+    return _FlagRules(centres, np.array([1.0, *limits])[kinds], bits, note.format(*limits))
 
 
-def _block_flagged_measures(directions: ImplicitColumns, rows: Rows) -> Floats:
-    each = Influence(rows)
-    changes = directions.at(rows) * each.scaled_pulls()
-    return np.concatenate([changes, [each.dffits(), each.covratio(), each.cooks_distance(), each.leverage]])
+def _block_flagged_measures(directions: ImplicitColumns, rules: _FlagRules, rows: Rows) -> Floats:
+    """The measures, and then each row's pattern of flags."""
+    each, values = Influence(rows), np.empty((len(rules.bits) + 1, rows.frame.batch.rows))
+    np.multiply(directions.at(rows), each.scaled_pulls(), values[:-5])
+    values[-5], values[-4], values[-3], values[-2] = (
+        each.dffits(),
+        each.covratio(),
+        each.cooks_distance(),
+        each.leverage,
+    )
+    values[-1] = np.bitwise_or.reduce((np.abs(values[:-1] - rules.centres) > rules.limits) * rules.bits)
+    return values
 
 
 def augment(fit: Fit) -> Table:

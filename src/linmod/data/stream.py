@@ -133,7 +133,12 @@ class StreamSource(Source):
 
 
 def batch_height(columns: int) -> int:
-    return min(memory.BATCH_ROWS, max(_BATCH_CELLS // max(columns, 1), 1024))
+    return min(memory.BATCH_ROWS, frame_height(columns))
+
+
+def frame_height(columns: int) -> int:
+    """The rows to ask of Polars at a time. It decodes just one frame ahead, so it would idle after a short one."""
+    return max(_BATCH_CELLS // max(columns, 1), 1024)
 
 
 def empty_column(kind: Kind) -> Column:

@@ -3,7 +3,7 @@ import sys
 import polars as pl
 import pytest
 
-from linmod.data.files import open_files
+from linmod.data.files import combined, open_files
 from linmod.errors import DataError, LinmodWarning
 
 pytestmark = pytest.mark.usefixtures("_both_ways")
@@ -161,3 +161,41 @@ def test_a_named_pandas_index_is_no_predictor(tmp_path, seen):
     frame.to_parquet(tmp_path / "a[1].parquet")
     assert seen(tmp_path / "a[1].parquet") == seen(tmp_path) == {"y": [1, 2]}
     assert seen(tmp_path, "id") == {"id": ["p", "q"]}
+
+
+def three_files(folder):
+    for number in range(3):
+        rows = range(100 * number, 100 * number + 100)
+        pl.DataFrame({"^y$": rows, "g": ["a", "b"] * 50}).write_parquet(folder / f"{number}.parquet")
+
+
+def test_more_files_than_share_a_query(tmp_path, seen, monkeypatch):
+    monkeypatch.setattr(combined, "_FILES_PER_QUERY", 2)
+    three_files(tmp_path)
+    assert seen(tmp_path) == {"^y$": list(range(300)), "g": ["a", "b"] * 150}
+
+
+def test_a_damaged_file_among_several_is_named(tmp_path, seen):
+    three_files(tmp_path)
+    whole = (tmp_path / "1.parquet").read_bytes()
+    (tmp_path / "1.parquet").write_bytes(whole[:4] + b"\xff" * 60 + whole[64:])
+    with pytest.raises(DataError, match=r"1\.parquet is cut short, damaged"):
+        seen(tmp_path, "^y$")
+
+
+def test_files_are_read_on_one_by_one_if_their_shared_query_fails(tmp_path, seen, monkeypatch):
+    def failing(query, height, width):
+        yield query.head(130).collect()
+        raise OSError("Too many open files")
+
+    monkeypatch.setattr(combined, "blocks_of", failing)
+    three_files(tmp_path)
+    assert seen(tmp_path) == {"^y$": list(range(300)), "g": ["a", "b"] * 150}
+
+
+@pytest.mark.parametrize("second", [pl.Categorical, pl.String])
+def test_text_that_is_stored_as_codes(tmp_path, seen, second):
+    texts = ["b", None, "a", ""] * 200, ["c", "a"] * 400
+    for number, dtype in enumerate([pl.Categorical, second]):
+        pl.DataFrame({"g": pl.Series(texts[number], dtype=dtype)}).write_parquet(tmp_path / f"{number}.parquet")
+    assert seen(tmp_path) == {"g": [text or None for part in texts for text in part]}

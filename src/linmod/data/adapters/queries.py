@@ -23,7 +23,7 @@ from linmod.data.names import distinct_names, unknown_column
 from linmod.data.row_labels import index_columns
 from linmod.data.source import Dataset, Source
 from linmod.data.spool import Spool
-from linmod.data.stream import StreamSource, batch_height
+from linmod.data.stream import StreamSource, batch_height, frame_height
 from linmod.errors import DataError, data_changed
 
 
@@ -141,7 +141,8 @@ class LazyDataset(_StreamDataset):
         chosen = [values(column).alias(name) for name, column in columns.items()]
         with _reported(pl.exceptions.PanicException):
             rows = 0
-            for frame in self._query.select(chosen or pl.nth(0, strict=False)).slice(0, most_rows).collect_batches():
+            query = self._query.select(chosen or pl.nth(0, strict=False)).slice(0, most_rows)
+            for frame in query.collect_batches(chunk_size=frame_height(len(chosen))):
                 rows += frame.height
                 yield frame
             if rows == most_rows:

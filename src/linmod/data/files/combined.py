@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -10,8 +11,11 @@ from typing import Any
 import polars as pl
 
 from linmod.data.files.cells.spellings import might_be_value
+from linmod.data.files.formats.columnar import FAULTS, ColumnarTable, blocks_of
 from linmod.data.files.raw_table import HEAD_ROWS, SMALL_CELLS, RawTable
 from linmod.errors import DataError
+
+_FILES_PER_QUERY = 64  # in some releases of Polars, a query's time grows with the square of its files
 
 
 class CombinedTable(RawTable):
@@ -45,6 +49,11 @@ class CombinedTable(RawTable):
             self.rows = sum(table.rows or 0 for table in tables)
         self.small = all(table.small for table in tables) and (self.rows or 0) * len(self.schema) <= SMALL_CELLS
         self.is_scanned = all(table.is_scanned for table in tables)
+        self.categoricals = {
+            name: dtype
+            for name, dtype in first.categoricals.items()
+            if all(table.categoricals.get(name) == dtype for table in tables)
+        }
         self._starts = [0]  # the first row of each part, as far as any pass has come
 
     def omissions(self) -> Sequence[str]:
@@ -97,7 +106,36 @@ class CombinedTable(RawTable):
         self, columns: Sequence[str], coded: Mapping[str, pl.Series], most_rows: int | None
     ) -> Iterator[pl.DataFrame]:
         dtypes = self.schema | {name: levels.dtype for name, levels in coded.items()}
-        return self._joined(columns, dtypes, {}, lambda table, stored: table.scan(stored, coded, most_rows))
+        given = 0
+        if most_rows is None and (files := self._files_to_read_together(columns)):
+            heights = [file.rows or 0 for file, _ in files]
+            self._starts = [0, *itertools.accumulate(heights[:-1])]
+            with suppress(*FAULTS):  # reading the files one by one then names the one at fault
+                for first in range(0, len(files), _FILES_PER_QUERY):
+                    run = slice(first, first + _FILES_PER_QUERY)
+                    query = pl.concat([_part_query(file, keys, columns, dtypes, coded) for file, keys in files[run]])
+                    for block in blocks_of(query, sum(heights[run]), len(columns)):
+                        given += block.height
+                        yield block
+                for file, _ in files:
+                    file.check()
+                return
+        for block in self._joined(columns, dtypes, {}, lambda table, stored: table.scan(stored, coded, most_rows)):
+            yield block.slice(given)
+            given = max(given - block.height, 0)
+
+    def _files_to_read_together(self, columns: Sequence[str]) -> list[tuple[ColumnarTable, dict[str, str | None]]]:
+        """All the parts, or none. In one query, Polars decodes the next files while this one is in use.
+
+        For long files, that would take much memory and save little time.
+        """
+        files = [
+            (table, keys)
+            for table, keys in self._parts
+            if isinstance(table, ColumnarTable) and table.is_plain and not keys.keys() >= set(columns)
+        ]
+        are_short = (self.rows or 0) * len(columns) <= SMALL_CELLS * len(files)
+        return files if len(files) == len(self._parts) and are_short and not self.problems else []
 
     def _joined(
         self,
@@ -137,3 +175,18 @@ class CombinedTable(RawTable):
     def place(self, row: int) -> str:
         index = bisect.bisect_right(self._starts, row) - 1
         return self._parts[index][0].place(row - self._starts[index])
+
+
+def _part_query(
+    file: ColumnarTable,
+    keys: Mapping[str, str | None],
+    columns: Sequence[str],
+    dtypes: Mapping[str, pl.DataType],
+    coded: Mapping[str, pl.Series],
+) -> pl.LazyFrame:
+    """A file's rows as the combined table has them."""
+    file.check()
+    stored = [name for name in columns if name not in keys]
+    values = {name: pl.lit(key, pl.String) for name, key in keys.items()}
+    values |= {name: pl.nth(place) for place, name in enumerate(stored)}
+    return file.select(stored, coded).select(values[name].cast(dtypes[name]).alias(name) for name in columns)

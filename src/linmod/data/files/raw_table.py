@@ -23,6 +23,7 @@ _ROW_NAMES = ("", "Unnamed: 0")  # as R and pandas write their first column
 class RawTable(ABC):
     small = False  # whether to read it once and keep it
     is_scanned = False  # whether it has `scan`
+    categoricals: Mapping[str, pl.DataType] = MappingProxyType({})  # the stored types of text that is coded already
     held: pl.DataFrame | None = None
     rows: int | None = None
     mark: str | None = "."  # the decimal mark, if it is clear
@@ -85,6 +86,7 @@ class RawTable(ABC):
         if self.held is None:
             if self.is_scanned:
                 coded = {name: categorical(likely) for name, likely in levels.items()}
+                coded |= {name: pl.Series(dtype=dtype) for name, dtype in self.categoricals.items() if name in coded}
                 blocks = self.scan(columns, coded, most_rows or self._most_rows)
             else:
                 blocks = self._read(columns, numbers)

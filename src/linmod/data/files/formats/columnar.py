@@ -15,10 +15,11 @@ from linmod.data.adapters import unusual_types
 from linmod.data.files import lakes
 from linmod.data.files.content import Content, damaged
 from linmod.data.files.raw_table import HEAD_ROWS, SMALL_CELLS, RawTable
+from linmod.data.stream import frame_height
 from linmod.errors import DataError
 
 _INTERVAL = pl.Struct({"months": pl.Int32, "days": pl.Int32, "nanoseconds": pl.Duration("ns")})
-_FAULTS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
+FAULTS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 
 
 def _holds_interval(dtype: pl.DataType) -> bool:
@@ -28,6 +29,19 @@ def _holds_interval(dtype: pl.DataType) -> bool:
     if isinstance(dtype, pl.Struct):
         return dtype == _INTERVAL or any(_holds_interval(field.dtype) for field in dtype.fields)  # type: ignore[arg-type]
     return False
+
+
+def blocks_of(query: pl.LazyFrame, height: int, width: int) -> Iterator[pl.DataFrame]:
+    """The result of a query of known size. It may raise any of the `FAULTS`."""
+    if height * width <= SMALL_CELLS:
+        yield query.collect()
+        return
+    rows = 0
+    for block in query.collect_batches(chunk_size=frame_height(width)):
+        rows += block.height
+        yield block
+    if rows != height:  # after a panic, Polars ends the batches without an error
+        raise pl.exceptions.ComputeError(f"reading stopped after {rows} of {height} rows")
 
 
 class _ScannedTable(RawTable):
@@ -53,15 +67,19 @@ class _ScannedTable(RawTable):
                 self.problems[name] = unusual_types.unreadable(name, stored, label)
             elif isinstance(stored, pl.Datetime) and stored.time_zone and stored != dtype:
                 self.zones = {**self.zones, name: stored.time_zone}
-        self._is_plain = usable == schema.dtypes() and not any(dtype.is_nested() for dtype in dtypes)
+        stored_types = zip(self.schema, schema.dtypes(), strict=True)
+        self.categoricals = {name: dtype for name, dtype in stored_types if dtype == pl.Categorical}
+        self.is_plain = usable == schema.dtypes() and not any(dtype.is_nested() for dtype in dtypes)
         self._height: int = scan.select(pl.len()).collect().item() if schema else 0
         self.rows = self._height
         self.small = small and self._height * len(schema) <= SMALL_CELLS
 
-    def _select(self, columns: Sequence[str], coded: Mapping[str, pl.Series]) -> pl.LazyFrame:
+    def select(self, columns: Sequence[str], coded: Mapping[str, pl.Series]) -> pl.LazyFrame:
         indexes = {name: index for index, name in enumerate(self.schema)}
 
         def column(name: str) -> pl.Expr:
+            if name in coded and coded[name].dtype == self.categoricals.get(name):
+                return pl.nth(indexes[name])
             dtype = self.schema[name]
             values = pl.repeat(None, pl.len()) if dtype == pl.Null else pl.nth(indexes[name]).cast(dtype)
             return values.cast(pl.String).cast(coded[name].dtype) if name in coded else values
@@ -74,29 +92,21 @@ class _ScannedTable(RawTable):
     def scan(
         self, columns: Sequence[str], coded: Mapping[str, pl.Series], most_rows: int | None
     ) -> Iterator[pl.DataFrame]:
-        with self._explaining(), nullcontext() if self._is_plain else unusual_types.lenient():
-            query, height = self._select(columns, coded), self._height
+        with self._explaining(), nullcontext() if self.is_plain else unusual_types.lenient():
+            query, height = self.select(columns, coded), self._height
             if most_rows is not None and most_rows < height:
                 query, height = query.head(most_rows), most_rows
-            if height * len(columns) <= SMALL_CELLS:
-                yield query.collect()
-                return
-            rows = 0
-            for block in query.collect_batches():
-                rows += block.height
-                yield block
-            if rows != height:  # after a panic, Polars ends the batches without an error
-                raise pl.exceptions.ComputeError(f"reading stopped after {rows} of {height} rows")
+            yield from blocks_of(query, height, len(columns))
 
     def _read_head(self, columns: Sequence[str]) -> dict[str, pl.Series]:
-        with self._explaining(), nullcontext() if self._is_plain else unusual_types.lenient():
-            return self._select(columns, {}).head(HEAD_ROWS).collect().to_dict()
+        with self._explaining(), nullcontext() if self.is_plain else unusual_types.lenient():
+            return self.select(columns, {}).head(HEAD_ROWS).collect().to_dict()
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
         try:
             yield
-        except _FAULTS as error:
+        except FAULTS as error:
             raise self._failure(error) from None
 
     def _failure(self, error: BaseException) -> DataError:
@@ -126,6 +136,9 @@ class ColumnarTable(_ScannedTable):
             in_doubt = form == "arrow" and pl.Decimal in scan.collect_schema().dtypes()
             self._open(content.label, scan, content.small, self._unsupported() if in_doubt else {})
 
+    def check(self) -> None:
+        self._content.check()
+
     def index_columns(self) -> list[str]:
         """Those that were the index of a pandas frame."""
         if self._form != "parquet":
@@ -136,13 +149,13 @@ class ColumnarTable(_ScannedTable):
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
-        self._content.check()
+        self.check()
         with super()._explaining():
             yield
-        self._content.check()
+        self.check()
 
     def _failure(self, error: BaseException) -> DataError:
-        self._content.check()
+        self.check()
         label = self._content.label
         if unsupported := self._unsupported():
             name, dtype = next(iter(unsupported.items()))

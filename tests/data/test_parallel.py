@@ -33,6 +33,21 @@ def test_one_item_runs_in_the_calling_thread():
     assert list(map_ordered(lambda _: threading.get_ident(), [0])) == [threading.get_ident()]
 
 
+def test_the_calling_thread_is_one_of_the_workers():
+    barrier = threading.Barrier(3, timeout=10)
+    threads = [ident for _, ident in map_ordered(lambda _: (barrier.wait(), threading.get_ident()), range(3))]
+    assert threading.get_ident() in threads
+
+
+def test_the_first_error_is_raised_whichever_thread_meets_it():
+    def fail(item):
+        time.sleep(0.05 * (item == 0))
+        raise ValueError(item)
+
+    with pytest.raises(ValueError, match=r"^0$"):
+        list(map_ordered(fail, range(9)))
+
+
 def test_look_ahead_is_bounded():
     items = itertools.count()
     results = map_ordered(abs, items)
@@ -46,7 +61,7 @@ def test_an_error_stops_an_endless_pass(error):
     def fail(item):
         raise error(item)
 
-    with pytest.raises(error, match=r"^0$"):
+    with pytest.raises(error, match=r"^\d$"):  # an interrupt does not wait for its turn
         list(map_ordered(fail, itertools.count()))
 
 

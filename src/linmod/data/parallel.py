@@ -5,21 +5,24 @@ from __future__ import annotations
 import contextvars
 import itertools
 import os
-import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from typing import TYPE_CHECKING, TypeVar
+from functools import cache, partial
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+import numpy as np
 
 from linmod.blas import serial_blas
 
 if TYPE_CHECKING:
-    from concurrent.futures import Future
+    from concurrent.futures import Executor, Future
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _AHEAD = 2  # items in flight per thread: one at work and one waiting
-_worker = threading.local()
+_KEPT_BYTES = 2**25
+_is_worker = contextvars.ContextVar("is_worker", default=False)
 
 
 def thread_count() -> int:
@@ -30,10 +33,10 @@ def thread_count() -> int:
 
 
 def map_ordered(function: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, None]:
-    """`map` on a thread per core. The calling thread draws `items`, only a little ahead of the results."""
+    """`map` on a thread per core. One is the calling thread, which draws `items` only a little ahead of the results."""
     remaining = iter(items)
     head = list(itertools.islice(remaining, 2))
-    alone = len(head) < 2 or getattr(_worker, "busy", False)  # inside a worker, every core is taken already
+    alone = len(head) < 2 or _is_worker.get()  # inside a worker, every core is taken already
     # A plain chain would keep the first two items alive to the end.
     everything = itertools.chain((head.pop(0) for _ in range(len(head))), remaining)
     yield from map(function, everything) if alone else _map_on_pool(function, everything)
@@ -42,21 +45,67 @@ def map_ordered(function: Callable[[T], R], items: Iterable[T]) -> Generator[R, 
 def _map_on_pool(function: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, None]:
     from concurrent.futures import ThreadPoolExecutor
 
+    _keep_freed_memory()
     threads = thread_count()
     # A pool per pass costs a fraction of a millisecond, and leaves no threads for a fork to lose.
-    pool = ThreadPoolExecutor(threads, "linmod", initializer=setattr, initargs=(_worker, "busy", True))
-    pending: deque[Future[R]] = deque()
+    pool = ThreadPoolExecutor(max(threads - 1, 1), "linmod")
+    pending: deque[_Task[R]] = deque()
     with serial_blas:
         try:
             for item in items:
                 # The context carries the caller's `np.errstate`.
-                pending.append(pool.submit(contextvars.copy_context().run, function, item))
+                pending.append(_Task(pool, partial(contextvars.copy_context().run, _as_worker, function, item)))
                 if len(pending) > _AHEAD * threads:
-                    yield _result(pending.popleft())
+                    yield _first_result(pending)
             while pending:
-                yield _result(pending.popleft())
+                yield _first_result(pending)
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _as_worker(function: Callable[[T], R], item: T) -> R:
+    _is_worker.set(True)
+    return function(item)
+
+
+class _Task(Generic[R]):
+    """Work that is offered to the pool, and that the calling thread may yet take back."""
+
+    def __init__(self, pool: Executor, work: Callable[[], R]) -> None:
+        self._work = [work]  # emptied by whoever does it, so that the item is not kept alive
+        self.future = pool.submit(self._run)
+
+    def _run(self) -> R:
+        return self._work.pop()()
+
+    def run_here_unless_begun(self) -> None:
+        from concurrent.futures import Future
+
+        if self.future.cancel():
+            self.future = Future()
+            try:
+                self.future.set_result(self._run())
+            except Exception as error:  # it is raised in its turn, so that every run meets the same error first
+                self.future.set_exception(error)
+
+
+def _first_result(pending: deque[_Task[R]]) -> R:
+    """The calling thread works while it waits. Waking it for each result would hold up the others."""
+    for task in pending:
+        if pending[0].future.done():
+            break
+        task.run_here_unless_begun()
+    return _result(pending.popleft().future)
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Let a block's temporary arrays use the same memory as the last one's, which can halve a pass's time.
+
+    The GNU C library gives freed memory back to the system, which must map it in again page by page. But it keeps up
+    to twice the largest piece that it has seen freed. This piece is never touched, so it costs nothing.
+    """
+    np.empty(_KEPT_BYTES // 2, np.uint8)
 
 
 def _result(future: Future[R]) -> R:

@@ -1,4 +1,4 @@
-"""The cross-products of long, narrow columns, by either kind of BLAS kernel."""
+"""The cross-products of long columns, by either kind of BLAS kernel."""
 
 import numpy as np
 import pytest
@@ -11,7 +11,7 @@ def kernels(request, monkeypatch):
     monkeypatch.setattr(products, "has_small_matrix_kernels", lambda: request.param)
 
 
-@pytest.mark.parametrize("width", [1, 2, 7, 22])
+@pytest.mark.parametrize("width", [1, 2, 7, 12, 13, 22, 37, 100, 101])
 @pytest.mark.parametrize("rows", [2048, 5001])
 def test_whole_numbers_give_exact_products(width, rows):
     whole = np.random.default_rng(0).integers(-1000, 1000, (width, rows))

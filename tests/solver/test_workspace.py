@@ -1,5 +1,7 @@
 import numpy as np
+import pytest
 
+from linmod.solver import products
 from linmod.solver.workspace import workspace
 
 WIDTH, ROWS = 7, 30_000
@@ -21,7 +23,13 @@ def test_memory_is_not_lent_twice_while_a_view_of_it_lives():
     assert not any(np.shares_memory(view, other) for other in others)
 
 
-def test_the_padding_is_zero_in_memory_that_was_used_before():
+@pytest.mark.parametrize("rows", [2048, 5001, ROWS])
+def test_every_row_starts_a_cache_line(rows):
+    assert {address(row) % 64 for row in workspace(WIDTH, rows, False)} == {0}
+
+
+def test_the_padding_is_zero_in_memory_that_was_used_before(monkeypatch):
+    monkeypatch.setattr(products, "has_small_matrix_kernels", lambda: False)
     workspace(WIDTH + 1, ROWS, False)[:] = np.nan
     room = workspace(WIDTH, ROWS, False)
     assert len(room) > WIDTH

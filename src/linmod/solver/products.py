@@ -10,7 +10,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from linmod.arrays import Floats, Integers
+from linmod.arrays import Floats, Integers, Mask
 from linmod.blas import has_small_matrix_kernels
 from linmod.solver.double_double import DoubleDouble, Precision, Reals, product_bits, rounded, sum_slice_products
 
@@ -19,6 +19,8 @@ _STACKED_RUN = 512  # the same, in a stack of matrix products
 LONG = 2048  # with fewer rows than this, the plainest way is the fastest
 _NARROW = 22  # the most columns whose cross-products are too few for NumPy to release the interpreter's lock
 _LEAST_SPARSE_ROWS = 16_384  # fewer do not repay SciPy's overhead
+# OpenBLAS's small-matrix kernels take a result of up to 1,200 numbers, and the last strip may be half as wide again.
+_STRIP, _MOST_IN_STRIPS = 8, 100
 _MOST_SUBTOTALS = 4096  # so that the subtotals by cell stay in the processor's cache
 
 
@@ -29,28 +31,39 @@ def gram(columns: Precision) -> Precision:
         slices = columns.slices(product_bits(rows), axis=1)
         blocks = gram(slices.reshape(len(slices) * width, rows)).reshape(len(slices), width, len(slices), width)
         return sum_slice_products(lambda i, j: blocks[i, :, j])
-    if width > _NARROW or rows < LONG:
+    if rows < LONG or (width > _NARROW and not _suits_strips(width)):
         return columns @ columns.T
-    # NumPy keeps the interpreter's lock for a product with so small a result, but not for a stack of them.
+    # NumPy keeps the interpreter's lock for a product with a small result, but not for a stack of them.
     whole = rows - rows % _STACKED_RUN
     runs = columns[:, :whole].reshape(width, -1, _STACKED_RUN).transpose(1, 0, 2)
-    total = _gram_of_runs(runs)
+    total = _gram_in_strips(runs) if _suits_strips(width) else (runs @ runs.mT).sum(axis=0)
     return total if whole == rows else total + gram(columns[:, whole:])
 
 
-def _gram_of_runs(runs: Floats) -> Floats:
-    """The sum of `run @ run.T`."""
+def fastest_width(width: int) -> int:
+    """To how many variables `gram` is best padded with zeros. The symmetric routine works in tiles of four."""
+    return width if width % 4 < 2 or _suits_strips(width) else width + -width % 4
+
+
+def _suits_strips(width: int) -> bool:
+    return width <= _MOST_IN_STRIPS and has_small_matrix_kernels()
+
+
+def _gram_in_strips(runs: Floats) -> Floats:
+    """The sum of `run @ run.T`, with its upper triangle taken in strips that suit the small-matrix kernels."""
     width = runs.shape[1]
-    if not has_small_matrix_kernels():
-        total: Floats = (runs @ runs.mT).sum(axis=0)
-        return total
-    # NumPy gives a matrix times its own transpose to the symmetric routine, which has no such kernel and takes three
-    # times as long. Leaving out the first row makes it a general product.
     total = np.empty((width, width))
-    total[1:] = (runs[:, 1:] @ runs.mT).sum(axis=0)
-    total[0, 0], total[0, 1:] = np.vecdot(runs[:, 0], runs[:, 0]).sum(), total[1:, 0]
-    symmetric: Floats = np.maximum(total, total.T)  # the two halves may be rounded differently
-    return symmetric
+    # NumPy gives a matrix times its own transpose to the symmetric routine, which has no such kernel and takes three
+    # times as long. Leaving out the first column makes every strip a general product.
+    total[0, 0] = np.vecdot(runs[:, 0], runs[:, 0]).sum()
+    for left, right in itertools.pairwise([1, *range(_STRIP, width - _STRIP // 2, _STRIP), width]):
+        total[:right, left:right] = (runs[:, :right] @ runs[:, left:right].mT).sum(axis=0)
+    return np.where(_lower_triangle(width), total.T, total)
+
+
+@lru_cache(maxsize=16)
+def _lower_triangle(width: int) -> Mask:
+    return np.tri(width, dtype=bool)
 
 
 @overload

@@ -43,9 +43,10 @@ def test_the_overview_is_true():
     assert not failed
 
 
-def test_blocks_cover_the_rows_in_order_and_can_be_kept():
+def test_blocks_cover_the_rows_in_order_and_can_be_kept(monkeypatch):
     data = make_data(100_000)
     basis, source = learn("y ~ x * o + w", data)
+    monkeypatch.setattr(basis.plan, "block_rows", 30_000)
     (blocks,) = source.map(lambda batch: list(basis.blocks(batch)))
     assert len(blocks) > 2
     assert np.array_equal(np.concatenate([block.dense[1] for block in blocks]), data["x"] - basis.centres[1])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -64,9 +64,12 @@ class Block:
             return np.array([[count, total], [total, squares]]), by_cell
         return gram(dense if self.padded is None else self.padded)[: len(dense), : len(dense)], by_cell
 
-    def times(self, expanded: Reals, product: Callable[[Reals, Reals], Reals] = combine) -> Floats:
+    def times(self, expanded: Reals) -> Floats:
         """Z @ b for these rows, given `CellSums.expand(b)`. If b is a matrix, the result is transposed."""
-        total = product(expanded[: len(self.dense)].T, self.dense)
+        return self.with_indicators(combine(expanded[: len(self.dense)].T, self.dense), expanded)
+
+    def with_indicators(self, total: Reals, expanded: Reals) -> Floats:
+        """`times`, given the part of it that comes from the dense columns."""
         for factors, dense, start, size in self.cell_sums.indicators:
             by_cell, cells = expanded[start : start + size].T, self.cells(factors)
             if isinstance(by_cell, np.ndarray) and isinstance(self.dense, np.ndarray):

@@ -23,14 +23,16 @@ from linmod.design.predictor_values import Points
 from linmod.design.schema import Schema
 from linmod.design.specification import Specification
 from linmod.design.variables import BaseColumn, Numeric
-from linmod.solver.double_double import DoubleDouble, Reals, assign, concatenate, rounded, two_sum, two_sum_in_place
+from linmod.formula import Name
+from linmod.solver.double_double import DoubleDouble, Reals, assign, concatenate, rounded, two_sum
+from linmod.solver.halves import Halves
 from linmod.solver.problem import Observations, Problem, RoundingEvidence
 from linmod.solver.responses import share_last_row
 from linmod.solver.workspace import workspace
 
 # A block should fit in the processor's cache, yet be long enough that Python's overhead for it does not count.
 _BLOCK_NUMBERS = 3 * 2**20
-_LEAST_BLOCK_ROWS, _MOST_BLOCK_ROWS = 4096, 32_768
+_LEAST_BLOCK_ROWS, _MOST_BLOCK_ROWS = 4096, 65_536
 _SAFE_EXPONENT = 340  # values between 2**-340 and 2**340 can be squared and summed without overflow or underflow
 _LEAST_EXPONENT = -1000  # a scale much above 2**1000 would itself overflow
 
@@ -70,6 +72,9 @@ class BasisPlan:
         self.block_rows = min(max(_BLOCK_NUMBERS // formed, _LEAST_BLOCK_ROWS), _MOST_BLOCK_ROWS)
         self.has_products = any(len(product) > 1 for product in self.cell_sums.products)
         self.safe_exponent = _SAFE_EXPONENT // int(self.centring.degrees.max(initial=1))  # of a base column
+        inputs = (schema.builder.inputs[index] for index, _ in self.centring.base_columns[self.responses :])
+        nodes = (variable.node for variable in (*schema.specification.responses, *inputs))
+        self.data_columns = [node.name if isinstance(node, Name) else None for node in nodes]  # by base column
 
     def base_values(self, frame: ModelFrame) -> list[Numbers]:
         """The values of every base column in these rows: the responses less their offset, then the predictors."""
@@ -257,26 +262,7 @@ class Basis:
         products = plan.cell_sums.products
         padded = workspace(len(products), frame.batch.rows, double_double)
         dense = padded[: len(products)]
-        if isinstance(dense, DoubleDouble) and not plan.has_products and frame.responses and frame.offset is None:
-            self._centre_exactly(frame, dense)
-        else:
-            self._fill(frame, dense, double_double)
-        if frame.used is not None:
-            dense[:, np.flatnonzero(~frame.used)] = 0.0
-        codes = {index: schema.codes(frame, index) for index in schema.codings} if schema.codings else {}
-        return Block(plan.cell_sums, frame, dense, codes, padded)
-
-    def _centre_exactly(self, frame: ModelFrame, dense: DoubleDouble) -> None:
-        """`_fill`, if every column is a base column. Centring them all at once spares the threads many short calls."""
-        shifts = np.zeros((len(dense), np.size(self.centres[0])))
-        dense.low[0] = 1.0
-        for row, ((position, centred),) in enumerate(self.plan.cell_sums.products[1:], 1):
-            dense.low[row], shifts[row] = self._scaled(frame, position), -self.centres[position] if centred else 0.0
-        two_sum_in_place(dense.low, shifts, dense.high)
-
-    def _fill(self, frame: ModelFrame, dense: Reals, double_double: bool) -> None:
-        """Write the dense columns of these rows."""
-        plan, products, floats = self.plan, self.plan.cell_sums.products, rounded(dense)
+        floats = rounded(dense)
         dense[0] = 1.0
         known: dict[Product, Reals] = {}
         # Base columns from this position on need only be centred: the responses too, unless absent or offset.
@@ -289,10 +275,34 @@ class Basis:
             elif position >= first_plain and not double_double:
                 # The usual case is written straight into the block. The dots spare NumPy from wrapping a scalar.
                 np.subtract(self._scaled(frame, position), centres[position, ...] if centred else 0.0, floats[row])
+                frame.batch.check_while_cached(plan.data_columns[position])
             else:
                 assign(dense, row, self._base_column(frame, position, centred, double_double))
             if plan.has_products:
                 known[product] = dense[row]
+        if frame.used is not None:
+            dense[:, np.flatnonzero(~frame.used)] = 0.0
+        codes = {index: schema.codes(frame, index) for index in schema.codings} if schema.codings else {}
+        return Block(plan.cell_sums, frame, dense, codes, padded)
+
+    def precise_times(self, block: Block, expanded: Reals) -> tuple[Floats, float]:
+        """`block.times` for one vector, with about 22 digits, and a bound on each value's error in roundoffs."""
+        frame, cell_sums, count = block.frame, block.cell_sums, len(block.dense)
+        assert isinstance(expanded, DoubleDouble)
+        halves, vector, centres = Halves(rounded(block.dense)), expanded[:count], np.zeros(count)
+        is_only_centred = cell_sums is self.plan.cell_sums and not self.plan.has_products and frame.offset is None
+        if is_only_centred and frame.responses and not any(each.dense for each in cell_sums.indicators):
+            uncentred: list[Numbers] = [np.ones(1)]
+            for row, ((position, centred),) in enumerate(cell_sums.products[1:], 1):
+                uncentred.append(self._scaled(frame, position))
+                centres[row] = self.centres[position] if centred else 0.0
+            total = halves.combine(vector, uncentred, centres)
+        else:
+            block = self.block(frame, double_double=True)
+            assert isinstance(block.dense, DoubleDouble)
+            total = halves.combine(vector, list(block.dense.high), centres) + vector.high @ block.dense.low
+        values = block.with_indicators(total, expanded)
+        return values if frame.used is None else np.where(frame.used, values, 0.0), halves.rounding(vector)
 
     def _product(self, frame: ModelFrame, product: Product, known: dict[Product, Reals], double_double: bool) -> Reals:
         """Multiply from the left, and keep each partial product in `known`, so that x³ starts from x²."""

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, TypeAlias, cast
+from typing import TYPE_CHECKING, Literal, TypeAlias, cast
 
 from linmod.arrays import Integers, Numbers
+
+if TYPE_CHECKING:
+    from linmod.data.checksums import RunningCheck
 
 # What a column holds. The first six arrive as numbers, the rest as a `Factor`.
 Kind: TypeAlias = Literal[
@@ -79,6 +82,12 @@ class Batch:
     columns: dict[str, Column]
     rows: int
     start: int | None = 0
+    checks: Mapping[str, RunningCheck] | None = None  # of borrowed columns, which the source completes after use
+
+    def check_while_cached(self, name: str | None) -> None:
+        """Say that this column has just been read. That spares its checksum a reading of memory."""
+        if self.checks and (check := self.checks.get(name or "")) and self.start is not None:
+            check.advance(self.start + self.rows)
 
     def place(self, row: int) -> str:
         """Where a row of this batch is, for a message."""

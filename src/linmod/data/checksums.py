@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 
 import numpy as np
-from xxhash import xxh3_64_intdigest
+from xxhash import xxh3_64, xxh3_64_intdigest
 
 from linmod.arrays import Numbers
 from linmod.data.batch import Batch, Column, Factor, Kind
@@ -29,7 +29,9 @@ class Checksums:
 
     def check(self, start: int, stop: int, column: Column) -> None:
         """Record these rows if they are new, and otherwise raise unless they are as recorded."""
-        found = _factor_hash(column) if isinstance(column, Factor) else _hash(column)
+        self.check_hash(start, stop, _factor_hash(column) if isinstance(column, Factor) else _hash(column))
+
+    def check_hash(self, start: int, stop: int, found: int) -> None:
         if self._hashes.setdefault((start, stop), found) != found:
             raise data_changed()
 
@@ -37,6 +39,25 @@ class Checksums:
         """Read every recorded span again, and check it."""
         for start, stop in list(self._hashes):
             self.check(start, stop, read(slice(start, stop)))
+
+
+class RunningCheck:
+    """`Checksums.check` for contiguous numbers, a piece at a time. The hash does not depend on the pieces."""
+
+    def __init__(self, checksums: Checksums, start: int, values: Numbers) -> None:
+        self._checksums, self._start, self._values = checksums, start, values
+        self._hash, self._done = xxh3_64(), 0
+
+    def advance(self, stop: int) -> None:
+        """Take in the rows before row `stop` of the data."""
+        if (wanted := stop - self._start) > self._done:
+            self._hash.update(self._values[self._done : wanted].data)
+            self._done = wanted
+
+    def finish(self) -> None:
+        stop = self._start + len(self._values)
+        self.advance(stop)
+        self._checksums.check_hash(self._start, stop, self._hash.intdigest())
 
 
 def _hash(values: Numbers, seed: int = 0) -> int:

@@ -7,19 +7,17 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from linmod.arrays import Integers
 from linmod.data.batch import Batch, Column, Factor, Kind
+from linmod.data.checksums import Checksums, RunningCheck
 from linmod.data.codes import recode
 from linmod.data.parallel import map_ordered
 from linmod.data.progress import track
 from linmod.data.source import Source
-
-if TYPE_CHECKING:
-    from linmod.data.checksums import Checksums
 
 T = TypeVar("T")
 
@@ -28,6 +26,7 @@ SAMPLE_ROWS = 128
 HELD_CELLS = 1 << 23  # a stream of up to this size may be held in memory
 _SAMPLE_RUNS = 8
 _BATCH_CELLS = 1 << 20  # enough work to be worth a thread
+_FULL_BATCH_CELLS = 3 << 20  # with fewer, the threads take turns at so many short calls that they hinder each other
 _LEAST_BATCH_ROWS = 1 << 13
 
 
@@ -126,65 +125,78 @@ class MemorySource(Source):
         kinds: Mapping[str, Kind],
         rows: int,
         checksums: Mapping[str, Checksums] | None = None,
+        width: int | None = None,
     ) -> None:
         self.stored = stored
         self.kinds = kinds
         self.rows = rows
         self.checksums = checksums or {}
+        self._width = width or len(stored)  # the number of columns that the batches are sized for
 
     def map(self, function: Callable[[Batch], T]) -> Iterator[T]:
         if self.rows <= self._height():
-            return iter((function(self._whole()),))
+            return iter((self._apply_to_whole(function),))
         return self._map_batches(function)
 
     def reduce(self, function: Callable[[Batch], T], merge: Callable[[T, T], T]) -> T:
         if self.rows <= self._height():
-            return function(self._whole())
+            return self._apply_to_whole(function)
         return super().reduce(function, merge)
 
     def sample(self) -> Batch:
         if self.rows <= SAMPLE_ROWS:
-            return self._whole()
+            return self._apply_to_whole(lambda batch: batch)
         runs, rows = _sample_runs(self.rows)
         return Batch({name: _sample_of(stored, runs, rows) for name, stored in self.stored.items()}, len(rows), None)
 
     def head(self) -> Batch:
         return self.batch(0, min(self._height(), self.rows))
 
-    def narrowed(self, names: Collection[str]) -> MemorySource:
-        """The same rows with only these columns."""
+    def narrowed(self, names: Collection[str], same_batches: bool = False) -> MemorySource:
+        """The same rows with only these columns. Only in the `same_batches` do they meet this source's checksums."""
         kinds = {name: kind for name, kind in self.kinds.items() if name in names}
         checksums = {name: each for name, each in self.checksums.items() if name in names}
-        return MemorySource({name: self.stored[name] for name in kinds}, kinds, self.rows, checksums)
+        stored = {name: self.stored[name] for name in kinds}
+        return MemorySource(stored, kinds, self.rows, checksums, self._width if same_batches else None)
 
     def _height(self) -> int:
         """The rows in a batch. Wide data has shorter batches, so that there are enough for the threads."""
-        width = len(self.stored)
+        width = self._width
         if self.rows * width <= _BATCH_CELLS:
             return BATCH_ROWS
-        pairs = math.ceil(self.rows * width / (4 * _BATCH_CELLS))  # of equal batches, so that threads finish together
+        pairs = math.ceil(self.rows * width / (2 * _FULL_BATCH_CELLS))  # of equal batches, so that threads end together
         return min(BATCH_ROWS, max(math.ceil(self.rows / (2 * pairs)), _LEAST_BATCH_ROWS))
 
-    def _whole(self) -> Batch:
+    def _apply_to_whole(self, function: Callable[[Batch], T]) -> T:
         if self.checksums or LazyColumn in map(type, self.stored.values()):
-            return self.batch(0, self.rows)
-        return Batch(self.stored.copy(), self.rows)
+            return self._apply(function, 0, self.rows)
+        return function(Batch(self.stored.copy(), self.rows))
 
     def batch(self, start: int, stop: int) -> Batch:
-        rows = slice(start, stop)
+        return self._apply(lambda batch: batch, start, stop)
+
+    def _apply(self, function: Callable[[Batch], T], start: int, stop: int) -> T:
+        """Numbers are checked as `function` reads them, or after. If they have changed, that error overrules any."""
+        rows, checks = slice(start, stop), {}
         columns = {name: cut(stored, rows) for name, stored in self.stored.items()}
         for name, checksums in self.checksums.items():
-            if isinstance(column := columns[name], np.ndarray):
-                column = columns[name] = np.ascontiguousarray(column)  # a matrix's column is gathered only once
-            checksums.check(start, stop, column)
-        return Batch(columns, stop - start, start)
+            if isinstance(column := columns[name], Factor):
+                checksums.check(start, stop, column)
+            else:
+                columns[name] = values = np.ascontiguousarray(column)  # a matrix's column is gathered only once
+                checks[name] = RunningCheck(checksums, start, values)
+        try:
+            return function(Batch(columns, stop - start, start, checks))
+        finally:
+            while checks:
+                checks.popitem()[1].finish()
 
     def _map_batches(self, function: Callable[[Batch], T]) -> Iterator[T]:
         height = self._height()
 
         def work(start: int) -> tuple[int, T]:
-            batch = self.batch(start, min(start + height, self.rows))
-            return batch.rows, function(batch)
+            stop = min(start + height, self.rows)
+            return stop - start, self._apply(function, start, stop)
 
         with closing(map_ordered(work, range(0, self.rows, height))) as results:
             yield from track(results, self.rows)

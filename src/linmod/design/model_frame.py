@@ -371,4 +371,5 @@ def split(batch: Batch, rows: int) -> Iterator[Batch]:
     for start in range(0, batch.rows, rows):
         part = slice(start, start + rows)
         columns = {name: cut(column, part) for name, column in batch.columns.items()}
-        yield Batch(columns, min(rows, batch.rows - start), None if batch.start is None else batch.start + start)
+        first = None if batch.start is None else batch.start + start
+        yield Batch(columns, min(rows, batch.rows - start), first, batch.checks)

@@ -16,7 +16,7 @@ from linmod.data import Batch, Source
 from linmod.design.model_frame import ModelFrame
 from linmod.design.schema import Schema
 from linmod.fitting.cross_products import Counts, CrossProducts
-from linmod.solver.double_double import DoubleDouble, Reals, combine_in_halves, rounded, rounding_in_halves
+from linmod.solver.double_double import DoubleDouble, Reals, rounded
 from linmod.solver.problem import Problem
 from linmod.solver.refinement import refinement_of, with_response
 
@@ -38,12 +38,10 @@ def refined_problem(basis: Basis, source: Source, counts: Counts, residual_vecto
 @np.errstate(all="ignore")
 def _batch_sums(basis: Basis, screened: bool, expanded: Reals, batch: Batch) -> _Sums:
     parts = []
-    for block in basis.blocks(batch, double_double=True, screened=screened):
-        frame, dense = block.frame, rounded(block.dense)
-        noise = _total_weight(frame) * rounding_in_halves(rounded(expanded)[: len(dense)], dense) ** 2
-        dense[-1] = block.times(expanded, combine_in_halves)
-        parts.append(_Sums(CrossProducts.of(replace(block, dense=dense, padded=None), frame.weights), noise))
-        del block, dense  # so that the next block takes the same memory
+    for block in basis.blocks(batch, screened=screened):
+        block.dense[-1], rounding = basis.precise_times(block, expanded)
+        parts.append(_Sums(CrossProducts.of(block, block.frame.weights), _total_weight(block.frame) * rounding**2))
+        del block  # so that the next block takes the same memory
     return reduce(_merge, parts)
 
 

@@ -26,7 +26,7 @@ from linmod.fitting.absorbed.refusals import require
 from linmod.fitting.estimability import is_estimable, tolerances_for_means, tolerances_for_rows
 from linmod.fitting.linear_functions import LinearFunctions
 from linmod.solver import accuracy
-from linmod.solver.double_double import DoubleDouble, Reals, combine_in_halves, rounded
+from linmod.solver.double_double import DoubleDouble, Reals, rounded
 from linmod.solver.solution import Solution
 
 T = TypeVar("T")
@@ -202,8 +202,7 @@ class Rows:
         if self._residuals is None:
             projection = self.projection
             if projection.refines_residuals:
-                block = projection.basis.block(self.frame, double_double=True)
-                self._residuals = block.times(projection.residual, combine_in_halves)
+                self._residuals, _ = projection.basis.precise_times(self.block, projection.residual)
             else:
                 self._residuals = self.block.times(projection.residual)
         return self._residuals

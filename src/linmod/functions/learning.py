@@ -9,9 +9,10 @@ import numpy as np
 
 from linmod.arrays import Mask
 from linmod.data.batch import Batch, Kind
+from linmod.data.memory import MemorySource
 from linmod.data.passes import Plan, run, together
 from linmod.data.source import Source
-from linmod.formula.syntax import Call, Name, Node
+from linmod.formula.syntax import Call, Name, Node, names_in
 from linmod.functions.evaluation import Arguments, Scope, evaluate
 from linmod.functions.kinds import resolve
 from linmod.functions.own_functions import examine, is_unexamined
@@ -44,11 +45,19 @@ def freeze(nodes: Sequence[Node], source: Source) -> tuple[Node, ...]:
     if pending := [index for index, node in enumerate(frozen) if needs_learning(node)]:
         scope = Scope.probe(source.kinds, source.in_memory)
         with np.errstate(all="ignore"):
-            learned = run(together(_plan(frozen[index], scope) for index in pending), source)
+            needed = _only_columns_of([frozen[index] for index in pending], source)
+            learned = run(together(_plan(frozen[index], scope) for index in pending), needed)
             for index, node in zip(pending, learned, strict=True):
                 scope.value(node)  # Some options can only be checked against what was learned.
                 frozen[index] = node
     return tuple(frozen)
+
+
+def _only_columns_of(nodes: Sequence[Node], source: Source) -> Source:
+    """A pass over borrowed columns reads them all, for their checksums, unless it is told which it needs."""
+    if not isinstance(source, MemorySource) or not source.checksums:
+        return source
+    return source.narrowed({name.name for node in nodes for name in names_in(node)}, same_batches=True)
 
 
 def _examined(node: Node, source: Source) -> Node:

@@ -15,7 +15,6 @@ from linmod.arrays import Floats
 
 _SPLITTER = 2.0**27 + 1  # parts a float64 into two halves of 26 bits, whose products are exact (Veltkamp)
 _EXACT_SLICES = 3  # of about 20 bits each, so that the rounded remainder lies below the 32nd digit
-_HALF_BITS = 26  # the most that two numbers can have for their product to be exact
 
 
 def two_sum(a: Any, b: Any) -> tuple[Floats, Floats]:
@@ -23,16 +22,6 @@ def two_sum(a: Any, b: Any) -> tuple[Floats, Floats]:
     total = a + b
     b_part = total - a
     return total, (a - (total - b_part)) + (b - b_part)
-
-
-def two_sum_in_place(values: Floats, addend: Floats, total: Floats) -> None:
-    """`two_sum` for a large array, with one temporary. The sum goes into `total`, and its error replaces `values`."""
-    np.add(values, addend, out=total)
-    part = total - addend
-    values -= part
-    part -= total
-    part += addend
-    values += part
 
 
 def _halves(a: Any) -> tuple[Floats, Floats]:
@@ -63,7 +52,7 @@ class DoubleDouble:
         return cls([float(value) for value in values], [float(value - Fraction(float(value))) for value in values])
 
     @classmethod
-    def _normalised(cls, high: Floats, low: Floats) -> DoubleDouble:
+    def normalised(cls, high: Floats, low: Floats) -> DoubleDouble:
         total = high + low
         return cls(total, low - (total - high))
 
@@ -108,7 +97,7 @@ class DoubleDouble:
     def __mul__(self, other: Any) -> DoubleDouble:
         other_high, other_low = _parts(other)
         high, error = _two_product(self.high, other_high)
-        return self._normalised(high, error + (self.high * other_low + self.low * other_high))
+        return self.normalised(high, error + (self.high * other_low + self.low * other_high))
 
     def __imul__(self, other: Any) -> DoubleDouble:
         self[...] = self * other
@@ -117,7 +106,7 @@ class DoubleDouble:
     def __truediv__(self, other: Reals) -> DoubleDouble:
         other = other if isinstance(other, DoubleDouble) else DoubleDouble(other)
         quotient = self.high / other.high
-        return self._normalised(quotient, (self - other * quotient).high / other.high)
+        return self.normalised(quotient, (self - other * quotient).high / other.high)
 
     def __rtruediv__(self, other: Floats) -> DoubleDouble:
         return DoubleDouble(other) / self
@@ -137,7 +126,7 @@ class DoubleDouble:
 
     def sqrt(self) -> DoubleDouble:
         root = np.sqrt(self.high)
-        return self._normalised(root, (self - DoubleDouble(root) * root).high / np.where(root > 0, 2 * root, 1))
+        return self.normalised(root, (self - DoubleDouble(root) * root).high / np.where(root > 0, 2 * root, 1))
 
     def slices(self, bits: int, axis: int, count: int = _EXACT_SLICES) -> Floats:
         """`count` arrays of whole `bits`-bit multiples of a unit that is fixed along `axis`, and what they leave.
@@ -208,35 +197,6 @@ def combine(matrix: Reals, rows: Reals, sizes: Floats | None = None) -> Reals:
     # A row of zeros has no unit, and its multiplier must not crowd out the digits of the others.
     multipliers: Reals = matrix * (unit[:, 0] * (sizes != 0))
     return multipliers @ DoubleDouble(rows.high / unit, rows.low / unit)
-
-
-def combine_in_halves(vector: Reals, rows: Reals) -> DoubleDouble:
-    """`vector @ rows` to about 22 digits, in a fraction of the time that `combine` takes for 32.
-
-    The leading halves of both lie on grids that make their product exact. The rest is so small that float64 will do.
-    """
-    assert isinstance(rows, DoubleDouble)
-    (vector, vector_low), (rows, rows_low) = _parts(vector), _parts(rows)
-    norms = np.sqrt(np.vecdot(rows, rows))
-    units = _power_of_two_above(norms[:, None], axis=1)
-    head = _on_grid(vector, _power_of_two_above(np.abs(vector * norms).sum(keepdims=True), axis=0) / units[:, 0])
-    halves = _on_grid(rows, units)
-    exact, rest = np.array([head, (vector - head) + vector_low]) @ halves
-    np.subtract(rows, halves, out=halves)
-    return DoubleDouble._normalised(exact, rest + vector @ halves + vector @ rows_low)
-
-
-def rounding_in_halves(vector: Floats, rows: Floats) -> float:
-    """The most error in an entry of `combine_in_halves`, in float64's roundoffs."""
-    return 2.0 ** (2 - _HALF_BITS) * float(np.abs(vector) @ np.sqrt(np.vecdot(rows, rows)))
-
-
-def _on_grid(values: Floats, bound: Floats) -> Floats:
-    """The values rounded to `_HALF_BITS` bits below their `bound`, which is a power of two."""
-    rounder = 1.5 * 2.0 ** (52 - _HALF_BITS) * bound
-    result = values + rounder
-    result -= rounder
-    return result
 
 
 @overload

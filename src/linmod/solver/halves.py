@@ -1,0 +1,63 @@
+"""A combination of columns to about 22 digits, in a fraction of the time that `double_double.combine` takes for 32.
+
+The leading halves of the columns and of their multipliers lie on grids that make the product of the two exact. What
+they leave is so small that float64 will do for it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from linmod.arrays import Floats, Numbers
+from linmod.solver.double_double import DoubleDouble, Reals, rounded
+from linmod.solver.workspace import workspace
+
+_HALF_BITS = 26  # the most that two numbers can have for their product to be exact
+_LEAST_NORM = 2.0**-480  # a little under this, squares underflow
+
+
+class Halves:
+    """The grids of some columns, which are the rows of `columns`. A norm bounds the values, and is quick to find."""
+
+    def __init__(self, columns: Floats) -> None:
+        self._columns = columns
+        self._norms = np.maximum(np.sqrt(np.vecdot(columns, columns)), _LEAST_NORM)
+        self._steps = _grid_step(self._norms)
+
+    def rounding(self, vector: Reals) -> float:
+        """The most error in an entry of a combination, in float64's roundoffs."""
+        return 2.0 ** (2 - _HALF_BITS) * float(np.abs(rounded(vector)) @ self._norms)
+
+    def combine(self, vector: DoubleDouble, uncentred: Sequence[Numbers], centres: Floats) -> DoubleDouble:
+        """`vector` times the columns `uncentred - centres`, of which the constructor was given the rounded values."""
+        columns, steps = self._columns, self._steps
+        product_step = _grid_step(np.abs(vector.high) @ self._norms) * 2.0**-_HALF_BITS
+        leading = _on_grid(vector.high, product_step / steps)
+        halves = _on_grid(
+            columns, steps[:, None], rounded(workspace(len(columns), columns.shape[1], False))[: len(columns)]
+        )
+        exact, rest = np.array([leading, (vector.high - leading) + vector.low]) @ halves
+        # The centres' own halves go back on without rounding, so the remainders are free of the error of centring.
+        off_grid = np.fmod(centres, steps)
+        halves += (centres - off_grid)[:, None]
+        for values, half in zip(uncentred, halves, strict=True):
+            np.subtract(values, half, half)
+        rest += vector.high @ halves
+        rest -= vector.high @ off_grid
+        return DoubleDouble.normalised(exact, rest)
+
+
+def _grid_step(bound: Floats) -> Floats:
+    """The power of two whose multiples, up to `bound`, have `_HALF_BITS` bits."""
+    steps: Floats = np.ldexp(1.0, np.frexp(bound)[1] - _HALF_BITS)
+    return steps
+
+
+def _on_grid(values: Floats, steps: Floats, out: Floats | None = None) -> Floats:
+    """Adding and removing a large number rounds away all that lies below its last bit."""
+    rounder = 1.5 * 2.0**52 * steps
+    result: Floats = np.add(values, rounder, out)
+    result -= rounder
+    return result

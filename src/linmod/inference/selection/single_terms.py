@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from linmod.formula import Terms
 from linmod.inference.distributions import f_p_value
 from linmod.inference.selection.scopes import largest_model, read_scope, require_in_model, row_notes
 from linmod.inference.submodels import (
+    ExtraSumOfSquares,
     Submodel,
     Submodels,
     added_beyond,
@@ -42,8 +43,16 @@ class Candidate(NamedTuple):
         return cls("<none>", math.nan, math.nan, model.rss, model.rank)
 
     @classmethod
-    def without(cls, label: str, model: Fit | Submodel, df: int, sumsq: float) -> Candidate:
+    def without(cls, label: str, model: Fit, lost: ExtraSumOfSquares) -> Candidate:
+        df, sumsq = lost.df, lost.sumsq
         return cls(label, df, sumsq, model.rss + sumsq, model.rank - df)
+
+
+class _Scored(Protocol):
+    @property
+    def rss(self) -> float: ...
+    @property
+    def rank(self) -> int: ...
 
 
 class Criterion(NamedTuple):
@@ -61,7 +70,7 @@ class Criterion(NamedTuple):
         penalty = 2.0 if name.upper() == "AIC" else math.log(fit.nobs)
         return cls(name.upper(), fit.nobs, penalty, fit.absorbed.rank if fit.absorbed else 0)
 
-    def of(self, model: Candidate | Submodel) -> float:
+    def of(self, model: _Scored) -> float:
         parameters = model.rank + self.absorbed
         return self.nobs * math.log(model.rss / self.nobs) + self.penalty * parameters if model.rss else -math.inf
 
@@ -76,7 +85,7 @@ def drop1(fit: Fit, scope: str | None, criterion: str) -> Table:
     _warn_if_perfect(fit)
     columns = dict(zip(keyed(terms), term_columns(fit.schema.column_terms, len(terms.terms)), strict=True))
     losses = {term.label: added_by(fit, columns[key]) for key, term in chosen.items()}
-    candidates = [Candidate.without(label, fit, lost.df, lost.sumsq) for label, lost in losses.items()]
+    candidates = [Candidate.without(label, fit, lost) for label, lost in losses.items()]
     tests = [(lost.statistic(fit.covariance), fit.covariance.df) for lost in losses.values()]
     return _with_tests(fit, "deletions", [Candidate.unchanged(fit), *candidates], tests, measure, ())
 

@@ -94,9 +94,19 @@ def _bounds(fit: Fit, scope: str | Mapping[str, str] | None) -> tuple[Set[TermKe
 
 
 class _Move(NamedTuple):
-    candidate: Candidate
-    term: Term | None = None  # None to stay
-    adds: bool = False
+    """Dropping or adding a term, or with no term staying put, and the model that it seems to lead to."""
+
+    sign: str
+    term: Term | None
+    df: float
+    sumsq: float
+    rss: float
+    rank: int
+
+    @property
+    def candidate(self) -> Candidate:
+        label = f"{self.sign} {self.term.label}" if self.term else "<none>"
+        return Candidate(label, self.df, self.sumsq, self.rss, self.rank)
 
 
 class _Search:
@@ -168,12 +178,12 @@ class _Search:
         """The moves that look better than staying, the best first."""
         moves = self._deletions(model)
         # As in R, a term whose columns are all aliased is dropped before any other move, starting from the last.
-        yield from (move for move in reversed(moves) if not move.candidate.df)
-        stay = _Move(Candidate.unchanged(model))
-        moves = [stay, *(move for move in moves if move.candidate.df), *self._additions(model)]
-        moves.sort(key=lambda move: self._criterion.of(move.candidate))
+        yield from (move for move in reversed(moves) if not move.df)
+        stay = _Move("", None, math.nan, math.nan, model.rss, model.rank)
+        moves = [stay, *(move for move in moves if move.df), *self._additions(model)]
+        moves.sort(key=self._criterion.of)
         if isinstance(model, UpdatedSubmodel) and len(moves) > 1:
-            now, first, second = (self._criterion.of(move.candidate) for move in (stay, *moves[:2]))
+            now, first, second = map(self._criterion.of, (stay, *moves[:2]))
             if second - first < _CLEAR_LEAD * max(now - first, 1):
                 raise UpdateInDoubtError
         if self._trace and len(moves) > 1:
@@ -182,14 +192,14 @@ class _Search:
 
     def _after(self, model: Submodel, move: _Move) -> Submodel:
         assert move.term
-        if move.adds and self._upper:
+        if move.sign == "+" and self._upper:
             key, terms = key_of(move.term, self._upper), extended(model.terms, [move.term], self._upper)
         else:
             key = key_of(move.term, model.terms)
             terms = model.terms.with_terms(term for term in model.terms.terms if term is not move.term)
         if isinstance(model, UpdatedSubmodel):
             with suppress(UpdateInDoubtError):
-                return model.moved(terms, key, move.candidate.df)
+                return model.moved(terms, key, move.df)
         return self._solve(terms)
 
     def _deletions(self, model: Submodel) -> list[_Move]:
@@ -198,7 +208,7 @@ class _Search:
         droppable = {term.label for term in model.terms.droppable()}
         free = {key: term for key, term in model.keyed.items() if term.label in droppable and key not in self._lower}
         return [
-            _Move(Candidate.without(f"- {term.label}", model, df, sumsq), term)
+            _Move("-", term, df, sumsq, model.rss + sumsq, model.rank - df)
             for term, (df, sumsq) in zip(free.values(), model.losses(list(free)), strict=True)
         ]
 
@@ -207,7 +217,7 @@ class _Search:
             return []
         additions = self._submodels.additions(model, added, self._upper)
         return [
-            _Move(Candidate(f"+ {term.label}", *addition), term, adds=True)
+            _Move("+", term, *addition)
             for term, addition in zip(added, additions, strict=True)
             # A model with no residuals would always win, whatever its terms.
             if addition.df and not self._submodels.is_saturated(addition.rank)

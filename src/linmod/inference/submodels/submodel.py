@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -32,8 +32,8 @@ class Submodel(ABC):
     rss: float
     rank: int
 
-    def __init__(self, pool: Pool, terms: Terms) -> None:
-        self.pool, self.terms, self.keyed = pool, terms, keyed(terms)
+    def __init__(self, pool: Pool, terms: Terms, keys: Iterable[TermKey]) -> None:
+        self.pool, self.terms, self.keyed = pool, terms, dict(zip(keys, terms.terms, strict=True))
 
     @property
     @abstractmethod
@@ -46,7 +46,7 @@ class Submodel(ABC):
 
 class SolvedSubmodel(Submodel):
     def __init__(self, pool: Pool, terms: Terms) -> None:
-        super().__init__(pool, terms)
+        super().__init__(pool, terms, keyed(terms))
         self.solution = pool.solve(pool.columns_of(terms))
         self.rss, self.rank = self.solution.rss, self.solution.rank
 
@@ -64,8 +64,10 @@ class SolvedSubmodel(Submodel):
 class UpdatedSubmodel(Submodel):
     """Where only a solve would be sure, its methods raise `UpdateInDoubtError`."""
 
-    def __init__(self, pool: Pool, terms: Terms, factors: UpdatedFactors, aliased: Integers) -> None:
-        super().__init__(pool, terms)
+    def __init__(
+        self, pool: Pool, terms: Terms, keys: Iterable[TermKey], factors: UpdatedFactors, aliased: Integers
+    ) -> None:
+        super().__init__(pool, terms, keys)
         self._factors, self._aliased = factors.checked(), aliased
         self.rss, self.rank = factors.rss, len(factors.kept) + terms.intercept
 
@@ -73,7 +75,7 @@ class UpdatedSubmodel(Submodel):
     def of(cls, model: SolvedSubmodel, anchor: Anchor) -> UpdatedSubmodel:
         columns, kept = model.solution.columns, model.solution.kept
         factors = anchor.factors(columns[kept[int(model.terms.intercept) :]])
-        return cls(model.pool, model.terms, factors, np.delete(columns, kept))
+        return cls(model.pool, model.terms, model.keyed, factors, np.delete(columns, kept))
 
     @property
     def is_perfect(self) -> bool:
@@ -99,4 +101,5 @@ class UpdatedSubmodel(Submodel):
             raise UpdateInDoubtError
         factors = factors.without_columns(moving) if is_dropped else factors.with_columns(moving)
         aliased = np.setdiff1d(self._aliased, columns) if len(self._aliased) else self._aliased
-        return UpdatedSubmodel(self.pool, terms, factors, aliased)
+        keys = [each for each in self.keyed if each != key] if is_dropped else sorted([*self.keyed, key], key=len)
+        return UpdatedSubmodel(self.pool, terms, keys, factors, aliased)

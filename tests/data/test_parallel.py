@@ -1,6 +1,7 @@
 import itertools
 import threading
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -81,3 +82,18 @@ def test_blas_is_held_until_the_last_pass_ends():
         assert blas_threads() == {1}
         del second
         assert blas_threads() == {2}
+
+
+@pytest.mark.parametrize(("own_seconds", "offered"), [(1, []), (3, [1, 2, 3, 4, 5])])
+def test_the_pool_waits_while_a_reader_fills_the_other_cores(monkeypatch, own_seconds, offered):
+    """Of three seconds of processor time for each item, the calling thread takes its share, or all."""
+    clocks = SimpleNamespace(
+        thread_time=itertools.count(0, own_seconds).__next__, process_time=itertools.count(0, 3).__next__
+    )
+    monkeypatch.setattr(parallel, "time", clocks)
+    left, on_pool = [], parallel._map_on_pool
+    monkeypatch.setattr(parallel, "_map_on_pool", lambda function, items: left.extend(items) or on_pool(function, left))
+    assert list(map_ordered(lambda item: (item, blas_threads() - {1}), range(6), True)) == [
+        (n, set()) for n in range(6)
+    ]
+    assert left == offered

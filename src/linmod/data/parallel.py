@@ -5,8 +5,9 @@ from __future__ import annotations
 import contextvars
 import itertools
 import os
+import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import cache, partial
 from typing import TYPE_CHECKING, Generic, TypeVar
 
@@ -22,6 +23,8 @@ R = TypeVar("R")
 
 _AHEAD = 2  # items in flight per thread: one at work and one waiting
 _KEPT_BYTES = 2**25
+_MOST_SHARE = 1.4  # of the processor time, as a multiple of one core's share, before the calling thread gets help
+_GRACE_SECONDS = 0.01  # a pass's first batches are slow, while the caches fill
 _is_worker = contextvars.ContextVar("is_worker", default=False)
 
 
@@ -32,35 +35,52 @@ def thread_count() -> int:
     return os.cpu_count() or 1
 
 
-def map_ordered(function: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, None]:
-    """`map` on a thread per core. One is the calling thread, which draws `items` only a little ahead of the results."""
+def map_ordered(function: Callable[[T], R], items: Iterable[T], has_reader: bool = False) -> Generator[R, None, None]:
+    """`map` on a thread per core. One is the calling thread, which draws `items` only a little ahead of the results.
+
+    `has_reader` says that the items may come from a reader with threads of its own.
+    """
     remaining = iter(items)
     head = list(itertools.islice(remaining, 2))
     alone = len(head) < 2 or _is_worker.get()  # inside a worker, every core is taken already
     # A plain chain would keep the first two items alive to the end.
     everything = itertools.chain((head.pop(0) for _ in range(len(head))), remaining)
-    yield from map(function, everything) if alone else _map_on_pool(function, everything)
+    if alone:
+        yield from map(function, everything)
+        return
+    _keep_freed_memory()
+    with serial_blas:
+        if has_reader:
+            yield from _map_while_reader_fills_cores(function, everything)
+        yield from _map_on_pool(function, everything)
+
+
+def _map_while_reader_fills_cores(function: Callable[[T], R], items: Iterator[T]) -> Iterator[R]:
+    """More threads would then find no free core, and their turns at the interpreter's lock can double the work."""
+    own, whole, share = time.thread_time(), time.process_time(), _MOST_SHARE / thread_count()
+    for item in items:
+        yield contextvars.copy_context().run(_as_worker, function, item)
+        if time.thread_time() - own > share * (time.process_time() - whole) + _GRACE_SECONDS:
+            return
 
 
 def _map_on_pool(function: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, None]:
     from concurrent.futures import ThreadPoolExecutor
 
-    _keep_freed_memory()
     threads = thread_count()
     # A pool per pass costs a fraction of a millisecond, and leaves no threads for a fork to lose.
     pool = ThreadPoolExecutor(max(threads - 1, 1), "linmod")
     pending: deque[_Task[R]] = deque()
-    with serial_blas:
-        try:
-            for item in items:
-                # The context carries the caller's `np.errstate`.
-                pending.append(_Task(pool, partial(contextvars.copy_context().run, _as_worker, function, item)))
-                if len(pending) > _AHEAD * threads:
-                    yield _first_result(pending)
-            while pending:
+    try:
+        for item in items:
+            # The context carries the caller's `np.errstate`.
+            pending.append(_Task(pool, partial(contextvars.copy_context().run, _as_worker, function, item)))
+            if len(pending) > _AHEAD * threads:
                 yield _first_result(pending)
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+        while pending:
+            yield _first_result(pending)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def _as_worker(function: Callable[[T], R], item: T) -> R:

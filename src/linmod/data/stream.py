@@ -62,7 +62,7 @@ class StreamSource(Source):
             batch = self._batch(*placed_frame)
             return batch.rows, function(batch)
 
-        with closing(self._even_frames()) as frames, closing(map_ordered(work, frames)) as results:
+        with closing(self._even_frames()) as frames, closing(map_ordered(work, frames, has_reader=True)) as results:
             yield from track(results, self.rows)
 
     def sample(self) -> Batch:

@@ -150,7 +150,7 @@ class WithinBasis(Basis):
         else:
             for own, at in zip(self.effects.values, codes, strict=True):
                 for column, effects in zip(dense, own, strict=True):
-                    column -= effects.take(at, mode="wrap")
+                    column -= effects.take(at)
         response -= rounded(block.dense)[-1]
         response += self.centres[0]
         block.absorbed_response = response

@@ -33,6 +33,7 @@ from linmod.solver.workspace import workspace
 # A block should fit in the processor's cache, yet be long enough that Python's overhead for it does not count.
 _BLOCK_NUMBERS = 3 * 2**20
 _LEAST_BLOCK_ROWS, _MOST_BLOCK_ROWS = 4096, 65_536
+_ABSORBED_BLOCK_NUMBERS = 2**19  # these may have more rows, for looking up their levels takes many calls
 _SAFE_EXPONENT = 340  # values between 2**-340 and 2**340 can be squared and summed without overflow or underflow
 _LEAST_EXPONENT = -1000  # a scale much above 2**1000 would itself overflow
 
@@ -70,6 +71,8 @@ class BasisPlan:
         self.centring, self.cell_sums = _centring_and_sums(_Shape(schema))
         formed = self.cell_sums.size if schema.terms.absorbed else len(self.cell_sums.products)
         self.block_rows = min(max(_BLOCK_NUMBERS // formed, _LEAST_BLOCK_ROWS), _MOST_BLOCK_ROWS)
+        if schema.terms.absorbed:
+            self.block_rows = max(self.block_rows, _ABSORBED_BLOCK_NUMBERS // formed)
         self.has_products = any(len(product) > 1 for product in self.cell_sums.products)
         self.safe_exponent = _SAFE_EXPONENT // int(self.centring.degrees.max(initial=1))  # of a base column
         inputs = (schema.builder.inputs[index] for index, _ in self.centring.base_columns[self.responses :])
@@ -252,7 +255,8 @@ class Basis:
         another, as `Schema.new_frame` does for rows to predict. A block that is dropped before the next is asked for
         leaves its memory to that one.
         """
-        for part in split(batch, self.plan.block_rows):
+        rows = self.plan.block_rows
+        for part in split(batch, min(rows, _MOST_BLOCK_ROWS) if double_double else rows):
             frame = self.schema.frame(part, screened) if frame_of is None else frame_of(part)
             yield self.block(frame, double_double)
 

@@ -13,25 +13,17 @@ import numpy as np
 
 from linmod.arrays import Floats, Integers
 from linmod.basis.block import Block
-from linmod.basis.working_basis import Basis
-from linmod.data import Batch, Column
+from linmod.data import Column
 from linmod.data.memory import gather, without_unused
 from linmod.design.absorbed_levels import distinct_rows
-from linmod.design.model_frame import split
 from linmod.solver.absorb.pair_tables import slices
 from linmod.solver.double_double import rounded
 from linmod.solver.products import totals_by_cell, totals_in_sequence
 
 _ROWS_PER_LEVEL = 2  # in a run
 _LEAST_RUN, _MOST_RUN = 2**17, 2**21
-_MOST_IN_BLOCK, _MOST_IN_RUN = 2**20, 2**23  # numbers
+_MOST_IN_RUN = 2**23  # numbers
 _SUBTOTAL_ROWS, _FEW_LEVELS = 2**17, 2**13
-
-
-def long_blocks(basis: Basis, batch: Batch) -> Iterator[Block]:
-    """Longer than those of `Basis.blocks`, since looking up a block's levels takes many calls, however short it is."""
-    for part in split(batch, max(basis.plan.block_rows, _MOST_IN_BLOCK // basis.cell_sums.size)):
-        yield basis.block(basis.schema.frame(part)).all_dense()
 
 
 class LevelRows(NamedTuple):

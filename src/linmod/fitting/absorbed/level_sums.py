@@ -14,12 +14,13 @@ from typing import NamedTuple
 import numpy as np
 
 from linmod.arrays import Floats
+from linmod.basis.block import Block
 from linmod.basis.working_basis import Basis
 from linmod.data import Batch, Factor, Source
 from linmod.design.absorbed_levels import AbsorbedLevels
 from linmod.design.model_frame import ModelFrame
 from linmod.errors import DataError
-from linmod.fitting.absorbed.level_rows import LevelRows, Run, add_by_level, in_runs, long_blocks
+from linmod.fitting.absorbed.level_rows import LevelRows, Run, add_by_level, in_runs
 from linmod.fitting.cross_products import CrossProducts
 from linmod.solver.absorb.level_graph import PairTables
 from linmod.solver.absorb.pair_tables import PairSums
@@ -83,7 +84,7 @@ def _widened(totals: Floats, size: int) -> Floats:
 @np.errstate(all="ignore")
 def _batch_rows(basis: Basis, is_remote: bool, batch: Batch) -> tuple[CrossProducts, list[LevelRows]]:
     total, parts = None, []
-    for block in long_blocks(basis, batch):
+    for block in map(Block.all_dense, basis.blocks(batch)):
         _check_keys(basis, block.frame)
         rows = LevelRows.of(block, block.frame.absorbed)
         parts.append(rows.collapsed() if is_remote else rows)

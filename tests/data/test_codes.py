@@ -95,3 +95,10 @@ def test_the_levels_that_a_reader_starts_from_do_not_change_the_codes(likely, ga
     start = codes.categorical(likely)
     factor = codes.encode_series(pl.Series(["c", "a", gap, "b"] * 200).cast(start.dtype))
     assert (factor.levels, factor.codes.tolist()) == (("a", "b", "c"), [2, 0, 0 if gap else -1, 1] * 200)
+
+
+@pytest.mark.parametrize("dtype", [pl.UInt8, pl.UInt32])
+@pytest.mark.parametrize("copies", [1, 5000])
+def test_a_null_has_the_code_minus_one(dtype, copies):
+    series = pl.Series([0, None, 255] * copies, dtype=dtype).append(pl.Series([None], dtype=dtype))
+    assert codes.physical_codes(series).tolist() == [0, -1, 255] * copies + [-1]

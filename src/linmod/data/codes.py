@@ -221,7 +221,13 @@ def _encode_distinct(categories: pl.Series) -> Factor:
 
 def physical_codes(series: pl.Series) -> Integers:
     """The integers under a series, with -1 for null."""
-    codes = series.to_physical().to_numpy()
+    physical = series.to_physical()
+    if len(physical) > _SCOUTED_ROWS and physical.null_count():  # four times as fast as by way of NaN
+        import polars as pl
+
+        wide = physical.cast(pl.UInt32)
+        physical = wide.zip_with(wide == wide, pl.Series([2**32 - 1], dtype=pl.UInt32))
+    codes = physical.to_numpy()
     return codes.view(np.int32) if codes.dtype == np.uint32 else fill_codes(codes)
 
 

@@ -37,12 +37,12 @@ class Entries(NamedTuple):
 
 
 class _OffDiagonal(NamedTuple):
-    """The entries of `from_model` off its diagonal. Each is a value times a product of powers of the -centres."""
+    """The entries of `from_model` off its diagonal. Each is a value times a centre, or times a product of them."""
 
     rows: Integers
     columns: Integers
     values: Reals
-    product_ids: Integers  # which product, by its number in `Centring._centre_products`
+    product_ids: Integers  # which, by its position in `Centring._products_of`
 
 
 class Centring:
@@ -61,7 +61,7 @@ class Centring:
         self.degrees = np.empty(self._size, np.intp)  # of each working column's monomial
         for subterm in subterms:
             self.degrees[subterm.columns] = sum(power for _, power in subterm.monomial)
-        self._centre_products: dict[tuple[tuple[int, int], ...], int] = {}  # of (position, power) pairs
+        self._higher: dict[tuple[tuple[int, int], ...], int] = {}  # products of -centres, as (position, power) pairs
         self._entries = self._off_diagonal(double_double=False)
         self._flat_places = self._entries.rows * self._size + self._entries.columns
         self.triangular = bool((self._entries.rows < self._entries.columns).all())  # whether `from_model` is
@@ -73,10 +73,13 @@ class Centring:
         for subterm, centred in zip(self.subterms, self.centred, strict=True):
             for lower, removed, binomial in _expansion(subterm.monomial, centred):
                 powers = tuple((positions[base_column], n) for base_column, n in removed)
-                product = self._centre_products.setdefault(powers, len(self._centre_products))
+                if len(powers) == 1 and powers[0][1] == 1:
+                    product, multiple = powers[0][0], -binomial
+                else:
+                    product, multiple = len(positions) + self._higher.setdefault(powers, len(self._higher)), binomial
                 for rows, within, values in self.express(subterm.crossing, lower, double_double) or ():
                     entries.append(
-                        _OffDiagonal(rows, subterm.columns[within], values * binomial, np.full(len(rows), product))
+                        _OffDiagonal(rows, subterm.columns[within], values * multiple, np.full(len(rows), product))
                     )
         return _OffDiagonal(
             np.concatenate([each.rows for each in entries]),
@@ -114,9 +117,9 @@ class Centring:
         return flat.reshape(size, size)
 
     def _products_of(self, centres: Sequence[Any]) -> list[Any]:
-        """Each of `_centre_products`, from centres that are floats, fractions or arrays."""
-        products = []
-        for powers in self._centre_products:
+        """The centres, which are floats, fractions or arrays, and then their higher products."""
+        products = list(centres)
+        for powers in self._higher:
             product = 1
             for position, power in powers:
                 product = product * (-centres[position]) ** power

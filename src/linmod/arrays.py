@@ -13,6 +13,16 @@ Mask: TypeAlias = NDArray[np.bool_]
 ROUNDOFF = 2.0**-52  # the gap between 1 and the next float64
 
 
+def least(values: Numbers) -> Any:
+    """`values.min()` as a Python number. Finding its place instead takes a quarter of the time to start."""
+    return values.item(values.argmin())
+
+
+def greatest(values: Numbers) -> Any:
+    """The same for `values.max()`."""
+    return values.item(values.argmax())
+
+
 def row_norms(matrix: Floats) -> Floats:
     """Euclidean norms that hold even where the squares would overflow."""
     norms: Floats = np.hypot.reduce(matrix, axis=1, initial=0.0)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 import numpy as np
 from numpy.typing import DTypeLike
 
+from linmod import arrays
 from linmod.arrays import Integers, Numbers
 from linmod.data.batch import Column, Factor
 from linmod.data.labels import as_level
@@ -65,7 +66,7 @@ def _offsets(values: Numbers) -> _Offsets | None:
     """Codes without a sort, if the values are whole numbers in a narrow range."""
     if not values.size:
         return None
-    least, greatest = values.min().item(), values.max().item()
+    least, greatest = arrays.least(values), arrays.greatest(values)
     # NaN and infinite values fail this test too.
     if not (greatest - least < _WIDEST_RANGE * values.size and max(-least, greatest) < 2**63):
         return None

@@ -10,7 +10,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from linmod.arrays import Floats, Integers, Mask, Numbers
+from linmod.arrays import Floats, Integers, Mask, Numbers, least
 from linmod.data import FACTOR_KINDS, LOGICAL_LEVELS, Batch, Column, Factor, Kind, Source
 from linmod.data.batch import AnnotatedKind
 from linmod.data.matrix_columns import matrices_in
@@ -322,7 +322,7 @@ def _screen(frame: ModelFrame, values: list[tuple[Variable, Value]], subset: Flo
     faults: list[tuple[Variable, Mask, str]] = []
     for variable, value in values:
         if isinstance(value, Factor):
-            if not value.codes.size or value.codes.min() >= 0:
+            if not value.codes.size or least(value.codes) >= 0:
                 continue
             absent = value.codes < 0
         else:

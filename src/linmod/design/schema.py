@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from linmod.arrays import Integers
+from linmod.arrays import Integers, least
 from linmod.data import Batch, Source
 from linmod.design.contrasts import Coding
 from linmod.design.factor_coding import MOST_COLUMNS, learn_codings
@@ -61,7 +61,7 @@ class Schema:
         codes = coding.codes(factor)
         if frame.used is not None:
             codes = codes * frame.used
-        if codes.size and codes.min() < 0:
+        if codes.size and least(codes) < 0:
             row = int(codes.argmin())
             raise DataError(
                 f"{coding.label} is '{factor.levels[factor.codes[row]]}' {frame.batch.place(row)}, "

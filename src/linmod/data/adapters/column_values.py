@@ -159,7 +159,7 @@ def copy_series(series: pl.Series) -> Any:
     type_name = type(series.dtype).__name__
     if type_name in from_polars.NUMPY_TYPES and not series.null_count():
         return series.to_numpy().copy()
-    return series[np.arange(len(series))] if type_name in _SHAREABLE_TYPES else series
+    return series[np.arange(len(series), dtype=np.uint32)] if type_name in _SHAREABLE_TYPES else series
 
 
 @functools.cache

@@ -27,6 +27,7 @@ from linmod.formula import Name
 from linmod.solver.double_double import DoubleDouble, Reals, assign, concatenate, rounded, two_sum
 from linmod.solver.halves import Halves
 from linmod.solver.problem import Observations, Problem, RoundingEvidence
+from linmod.solver.products import LONG
 from linmod.solver.responses import share_last_row
 from linmod.solver.workspace import workspace
 
@@ -74,6 +75,9 @@ class BasisPlan:
         if schema.terms.absorbed:
             self.block_rows = max(self.block_rows, _ABSORBED_BLOCK_NUMBERS // formed)
         self.has_products = any(len(product) > 1 for product in self.cell_sums.products)
+        # Which base column each dense column after the constant is, if every one is a base column less its centre.
+        alone = [product[0][0] for product in self.cell_sums.products if len(product) == 1 and product[0][1]]
+        self.centred_alone = alone if len(alone) == len(self.cell_sums.products) - 1 else []
         self.safe_exponent = _SAFE_EXPONENT // int(self.centring.degrees.max(initial=1))  # of a base column
         inputs = (schema.builder.inputs[index] for index, _ in self.centring.base_columns[self.responses :])
         nodes = (variable.node for variable in (*schema.specification.responses, *inputs))
@@ -148,7 +152,7 @@ class Basis:
             lows, centres, highs = sample[:, 0].tolist(), sample[:, rows // 2].tolist(), sample[:, -1].tolist()
         if gaps := not math.isfinite(sum(lows) + sum(highs)):
             lows, centres, highs = np.array([_finite_summary(values) for values in sample]).T.tolist()
-        exponents = [math.frexp(max(-lows[index], highs[index]))[1] for index in range(responses, len(lows))]
+        exponents = [math.frexp(highs[i] if highs[i] > -lows[i] else lows[i])[1] for i in range(responses, len(lows))]
         if max([0, *map(abs, exponents)]) <= plan.safe_exponent:
             return cls(plan, centres, None, gaps)
         scales = [1.0] * responses + [2.0 ** -max(exponent, _LEAST_EXPONENT) for exponent in exponents]
@@ -266,8 +270,26 @@ class Basis:
         products = plan.cell_sums.products
         padded = workspace(len(products), frame.batch.rows, double_double)
         dense = padded[: len(products)]
-        floats = rounded(dense)
         dense[0] = 1.0
+        is_as_stored = frame.responses and frame.offset is None and self.scales is None
+        if plan.centred_alone and is_as_stored and isinstance(dense, np.ndarray) and frame.batch.rows < LONG:
+            self._centre_together(frame, dense[1:])
+        else:
+            self._fill(frame, dense, double_double)
+        if frame.used is not None:
+            dense[:, (~frame.used).nonzero()[0]] = 0.0
+        codes = {index: schema.codes(frame, index) for index in schema.codings} if schema.codings else {}
+        return Block(plan.cell_sums, frame, dense, codes, padded)
+
+    def _centre_together(self, frame: ModelFrame, columns: Floats) -> None:
+        """Writing short columns twice costs less than a subtraction for each."""
+        positions = self.plan.centred_alone
+        columns[:] = list(map(self.plan.base_values(frame).__getitem__, positions))
+        columns -= np.array(list(map(self.centres.__getitem__, positions))).reshape(len(positions), -1)
+
+    def _fill(self, frame: ModelFrame, dense: Reals, double_double: bool) -> None:
+        """Write the dense columns after the constant, one by one."""
+        plan, products, floats = self.plan, self.plan.cell_sums.products, rounded(dense)
         known: dict[Product, Reals] = {}
         # Base columns from this position on need only be centred: the responses too, unless absent or offset.
         first_plain = 0 if frame.responses and frame.offset is None else plan.responses
@@ -284,10 +306,6 @@ class Basis:
                 assign(dense, row, self._base_column(frame, position, centred, double_double))
             if plan.has_products:
                 known[product] = dense[row]
-        if frame.used is not None:
-            dense[:, np.flatnonzero(~frame.used)] = 0.0
-        codes = {index: schema.codes(frame, index) for index in schema.codings} if schema.codings else {}
-        return Block(plan.cell_sums, frame, dense, codes, padded)
 
     def precise_times(self, block: Block, expanded: Reals) -> tuple[Floats, float]:
         """`block.times` for one vector, with about 22 digits, and a bound on each value's error in roundoffs."""

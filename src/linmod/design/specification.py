@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from typing import Any
 
 from linmod.data import Dataset, Source, attach, match_column
 from linmod.data.matrix_columns import matrices_in, with_whole_matrices
@@ -92,7 +93,10 @@ def specify(formula: str, dataset: Dataset, options: Options) -> tuple[Specifica
 
 def _without_arrays(options: Options) -> Options:
     """The cache of specifications must not keep anyone's rows alive."""
-    return replace(options, arrays={}) if options.arrays else options
+    if not options.arrays:
+        return options
+    settings: dict[str, Any] = {**vars(options), "arrays": {}}  # `replace` takes three times as long
+    return Options(**settings)
 
 
 @lru_cache(maxsize=256)

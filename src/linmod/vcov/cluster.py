@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import operator
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from itertools import combinations
 
 import numpy as np
@@ -70,6 +70,7 @@ class Clustered(CovarianceKind):
         return Sandwich.from_meat(solution, meat * correction, fewest - 1, note)
 
 
+@cache
 def _crossings(ways: int) -> list[tuple[int, ...]]:
     """Each choice of one or more of the clusterings, beginning with the single ones."""
     return [crossing for size in range(1, ways + 1) for crossing in combinations(range(ways), size)]

@@ -87,6 +87,7 @@ class FileDataset(Dataset):
         if held is None:
             return FileSource(self.contents, columns, factors)
         stored, kinds = {}, {}
+        self.contents.scan(columns.values())
         for name, column in columns.items():
             parser = self.contents.parser(column, name in factors)
             kinds[name] = kind = self.contents.kind(column, parser)

@@ -9,9 +9,10 @@ from __future__ import annotations
 import csv
 import io
 import itertools
+import operator
 import re
 import statistics
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import IO, Any, NamedTuple
@@ -90,7 +91,10 @@ class DelimitedTable(RawTable):
         if options.names is None and self._has_row_names(header, body, first_line):
             header = ["", *header]
         super().__init__(content.label, self._measure(header, body))
-        self._first_rows = [row[: len(self.schema)] for row in body]
+        self._first_rows = self._named_cells(body)
+
+    def _named_cells(self, rows: Iterable[list[str]]) -> list[list[str]]:
+        return list(map(operator.itemgetter(slice(len(self.schema))), rows))
 
     def _top_lines(self, skip: int) -> list[str]:
         with self._content.open() as file:
@@ -145,8 +149,9 @@ class DelimitedTable(RawTable):
         while header and not header[-1].strip() and not any("".join(row[len(header) - 1 :]).strip() for row in body):
             header = header[:-1]
         # A spare separator at the end of a row is harmless, unless it may be a blank last cell pushed along.
-        self._last_is_filled = all(len(row) >= len(header) and row[len(header) - 1].strip() for row in body)
-        self._width = max(self._width, len(header))
+        named = len(header)
+        self._last_is_filled = all(len(row) >= named and row[named - 1].strip() for row in body)
+        self._width = max(self._width, named)
         return header
 
     def _read(self, columns: Sequence[str], numbers: Mapping[str, str]) -> Iterator[pl.DataFrame]:
@@ -205,7 +210,7 @@ class DelimitedTable(RawTable):
             lines = list(itertools.dropwhile(lambda line: not line.count(b'"') % 2, lines))[1:]
         rows, starts = self._rows(b"".join(lines).decode(errors="replace"))
         end = self._bounds.end(rows)
-        self._last_rows = [row[: len(self.schema)] for row in rows[:end] if not is_blank(row)]
+        self._last_rows = self._named_cells(itertools.filterfalse(is_blank, rows[:end]))
         self.left_out = self._bounds.left_out + self._bounds.omission(rows[end:], "below the table")
         return block[: len(block) - sum(map(len, lines[starts[end] :]))] if end < len(rows) else block
 
@@ -275,10 +280,11 @@ class DelimitedTable(RawTable):
                 "Correct the row, or give the option `encoding`."
             )
         rows: list[list[str]] = []
+        named = len(self.schema)
         try:
             with dialect.row_reader(text, self._separator, strict=True) as reader:
                 for row in itertools.filterfalse(is_blank, reader):
-                    if not self._fits_names(row):
+                    if len(row) != named and not self._has_spare_separators(row):
                         fault = self._ragged(row)
                         break
                     rows.append(row)
@@ -287,16 +293,15 @@ class DelimitedTable(RawTable):
                 f"has a quotation mark that is never closed or is misplaced ({error}). Correct the row, "
                 "or, if the file was cut short, copy it again."
             )
-        indexes = {name: index for index, name in enumerate(self.schema)}
-        cells = [pl.Series(name, [row[indexes[name]] or None for row in rows], pl.String) for name in columns]
+        positions = {name: index for index, name in enumerate(self.schema)}
+        places = [(name, positions[name]) for name in columns]
+        cells = [pl.Series(name, [row[index] or None for row in rows], pl.String) for name, index in places]
         return _ParsedChunk(pl.DataFrame(cells), fault=fault)
 
-    def _fits_names(self, row: list[str]) -> bool:
+    def _has_spare_separators(self, row: list[str]) -> bool:
         """Whether the row has a cell for each name, and after those only harmless spare separators."""
         named = len(self.schema)
-        if len(row) <= named:
-            return len(row) == named
-        return is_blank(row[named:]) and (len(row) == self._width or self._last_is_filled)
+        return len(row) > named and is_blank(row[named:]) and (len(row) == self._width or self._last_is_filled)
 
     def _ragged(self, row: list[str]) -> str:
         remedy = (

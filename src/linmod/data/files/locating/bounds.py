@@ -87,9 +87,9 @@ class TableBounds:
         self._sample = wide[:-1] or wide  # the topmost may be the names
         self._kinds: dict[int, str] = {}
         for column, cells in enumerate(zip(*self._sample, strict=True)):
-            counts = Counter(map(self._kind, cells))
+            kinds = list(map(self._kind, cells))
             for kind in ("number", "date"):
-                if counts[kind] and 2 * counts[kind] >= len(cells) - counts["missing"]:
+                if kind in kinds and 2 * kinds.count(kind) >= len(cells) - kinds.count("missing"):
                     self._kinds[column] = kind
 
     def _kind(self, cell: str) -> str:
@@ -211,11 +211,11 @@ class TableBounds:
 
     def end(self, rows: Sequence[Row]) -> int:
         """How many of the last rows of a file come before the notes, if any."""
-        used = [index for index, row in enumerate(rows) if not is_blank(row)]
+        upwards = (index for index in reversed(range(len(rows))) if not is_blank(rows[index]))
+        steps = itertools.chain(itertools.pairwise(upwards), [(1, 0)])  # above the topmost row, assume no gap
         end = len(rows)
-        for count in range(len(used) - 1, 0, -1):
-            index, last = used[count], used[count - 1]
-            set_off = index - last > (last - used[count - 2] if count > 1 else 1)
+        for (index, last), (lower, upper) in itertools.pairwise(steps):
+            set_off = index - last > lower - upper
             if self._begins_notes(rows[index], set_off):
                 end = index
             elif self._is_record(rows[index]):

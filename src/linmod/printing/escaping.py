@@ -98,12 +98,12 @@ def escape_spreadsheet_frame(frame: pl.DataFrame) -> pl.DataFrame:
     """`escape_spreadsheet` on the header and every text cell of a frame that is about to be written as CSV."""
     import polars as pl
 
-    def escaped(position: int, name: str) -> pl.Expr:
+    def escaped(position: int, name: str, dtype: pl.DataType) -> pl.Expr:
         column = pl.nth(position)
-        if frame.schema[name] in (pl.String, pl.Categorical, pl.Enum):
+        if dtype in (pl.String, pl.Categorical, pl.Enum):
             text = column.cast(pl.String)
             runs = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)
             column = pl.when(runs).then("'" + text).otherwise(text)
         return column.alias(escape_spreadsheet(name))
 
-    return frame.select(escaped(position, name) for position, name in enumerate(frame.columns))
+    return frame.select(escaped(position, *column) for position, column in enumerate(frame.schema.items()))

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from linmod import DataError, LinmodError, datasets, lm
+from linmod.report import tables
 
 NAMES = ["<script>", "$x$", "a_b & c", "a|b"]
 SECTIONS = "equation explanation fit coefficients anova checks diagnostics validation rows command"
@@ -98,3 +99,14 @@ def test_in_a_browser(browser, awkward, width, media):
         assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 6
         assert all(name in page.inner_text("h1") for name in NAMES)
         assert all(level in page.inner_text("#equation") for level in ("</td><img src=x>", "forêt"))
+
+
+def test_a_model_with_very_many_columns_is_not_fitted_again(monkeypatch):
+    monkeypatch.setattr(tables, "_MOST_COLUMNS_REFITTED", 2)
+    model = lm("abundance ~ WatrCont + Topo", datasets.mites())
+    table = tables.validation(model._fit)
+    deleted = model.residuals() / (1 - model.hatvalues())
+    assert float(table.rows[0][1]) == pytest.approx(np.sqrt(np.mean(deleted**2)), rel=5e-4)
+    assert table.notes[0].startswith("Each row is predicted")
+    with pytest.raises(LinmodError, match=r"Use cv\(\)"):
+        tables.validation(model.update(cluster="Substrate")._fit)

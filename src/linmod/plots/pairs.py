@@ -91,14 +91,22 @@ def _distribution(ax: Axes, variable: _PlottedVariable, values: Floats) -> None:
     values = values[~np.isnan(values)]
     if isinstance(variable.column, FactorSummary):
         counts = variable.column.counts
-        ax.bar(range(len(counts)), counts, 0.7, color=BLUE, alpha=0.45, linewidth=0)
+        _separate_bars(ax, np.arange(float(len(counts))), counts, 0.7)
     elif len(distinct := np.unique(values)) == 2:  # adjoining bins would look like a continuous spread
         counts = tuple(int(np.count_nonzero(values == each)) for each in distinct)
-        ax.bar(distinct, counts, 0.15 * np.ptp(distinct), color=BLUE, alpha=0.45, linewidth=0)
+        _separate_bars(ax, distinct, counts, 0.15 * np.ptp(distinct))
     elif values.size:
         edges = bin_edges(values, min(len(values), 2_000))
         bars(ax, np.histogram(values, edges)[0].astype(np.float64), edges.clip(*_limits(variable)))
     ax.spines["left"].set_visible(False)
+
+
+def _separate_bars(ax: Axes, places: Floats, counts: tuple[int, ...], width: float) -> None:
+    """As one outline, since `ax.bar` takes a millisecond for each bar."""
+    corners = places[:, None] + np.array([-0.5, -0.5, 0.5, 0.5]) * width
+    heights = np.outer(counts, [0, 1, 1, 0])
+    area = ax.fill_between(corners.ravel(), heights.ravel(), color=BLUE, alpha=0.45, linewidth=0)
+    area.sticky_edges.y.append(0)
 
 
 def _correlation(ax: Axes, x: Floats, y: Floats) -> None:

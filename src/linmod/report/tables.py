@@ -18,6 +18,7 @@ from linmod.printing.phrases import listed
 
 _DIGITS = 4
 _FOLDS = 10
+_MOST_COLUMNS_REFITTED = 2_000  # with more, the folds would take longer than all the rest of the page
 
 
 class ReportTable(NamedTuple):
@@ -84,6 +85,10 @@ def validation(fit: Fit) -> ReportTable:
     # With clusters, the degrees of freedom are one less than their number.
     units = fit.covariance.cluster_count or fit.nobs
     in_folds = units > _FOLDS and not fit.options.frequency  # the copies of a row cannot be dealt to folds
+    if fit.rank > _MOST_COLUMNS_REFITTED:
+        if fit.covariance.cluster:
+            raise LinmodError(f"Fitting {fit.rank:,} coefficients again for each fold is slow. Use cv() for that.")
+        in_folds = False  # the leverages give each row's error without another fit
     with warnings.catch_warnings(action="ignore", category=LinmodWarning):  # the table's notes say the same
         table = cv(fit, _FOLDS if in_folds else "loo")
     labels = {"rmse": "Root mean squared error", "mae": "Mean absolute error", "r_squared": "R² on held-out rows"}

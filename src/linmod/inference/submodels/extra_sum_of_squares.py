@@ -124,10 +124,11 @@ def _testable(solution: Solution, tested: Integers) -> tuple[Mask, Floats | None
         relative_products = np.abs(products[i]) / np.maximum(bounds[i], 1e-300)
         if not is_estimable(relative_products[None], negligible)[0]:
             testable[i], pivot = False, relative_products.argmax()
-            multiples = products[i + 1 :, pivot, None] / products[i, pivot]
-            products[i + 1 :] -= multiples * products[i]
-            functions[i + 1 :] -= multiples * functions[i]
-            bounds[i + 1 :] += np.abs(multiples) * bounds[i]
+            later = i + 1 + np.flatnonzero(products[i + 1 :, pivot])  # few, as a rule, and the rest would not change
+            multiples = products[later, pivot, None] / products[i, pivot]
+            products[later] -= multiples * products[i]
+            functions[later] -= multiples * functions[i]
+            bounds[later] += np.abs(multiples) * bounds[i]
     return testable, functions[testable]
 
 

@@ -125,28 +125,29 @@ class TypeEvidence:
 
     def add_factor(self, factor: Factor, start: int) -> None:
         """Take in the rows from `start` on, as a factor with tidy levels."""
-        if self.words.issuperset(factor.levels):
+        labels = tuple(factor.levels)
+        if self.words.issuperset(labels):
             self.values += int(np.count_nonzero(factor.codes >= 0))
             return
-        rows = np.full(len(factor.levels) + 1, len(factor.codes))
+        rows = np.full(len(labels) + 1, len(factor.codes))
         np.minimum.at(rows, factor.codes, np.arange(len(factor.codes)))
         order = rows[:-1].argsort().tolist()  # of first appearance
 
         def first(code: int) -> Cell:
-            return Cell(start + int(rows[code]), factor.levels[code])
+            return Cell(start + int(rows[code]), labels[code])
 
         for code in order:
-            level = factor.levels[code]
+            level = labels[code]
             if self.look_alike or len(self.levels) >= _MOST_LEVELS:
                 break
             if self.levels.setdefault(rules.likeness(level), level) != level:
                 self.look_alike = first(code)
 
-        codes = [code for code in order if not rules.is_missing(factor.levels[code])]
+        codes = [code for code in order if not rules.is_missing(labels[code])]
         if not codes:
             return
         counts = np.bincount(factor.codes + 1)[1:][codes]
-        cells = [factor.levels[code] for code in codes]
+        cells = [labels[code] for code in codes]
         self.values += int(counts.sum())
         if any(map(might_be_value, cells)):
             self._try_spellings(pl.Series(cells), counts, lambda index: first(codes[index]))

@@ -43,3 +43,10 @@ def test_saving_too_many_levels_is_refused_and_leaves_the_old_file(monkeypatch, 
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
     lm("y ~ x | g", DATA).save(path, fixed_effects=True)
     np.testing.assert_allclose(load(path).predict(DATA), lm("y ~ x + g", DATA).fitted())
+
+
+def test_the_errors_of_many_means_come_from_a_sparse_product(monkeypatch):
+    monkeypatch.setattr("linmod.fitting.linear_functions._SPARSE_SIDE", 50)
+    monkeypatch.setattr("linmod.fitting.linear_functions._SPARSE_SHARE", 0.1)
+    model = lm("y ~ g", DATA)
+    np.testing.assert_allclose(model.emmeans("g")["std_error"], model.summary().sigma / np.sqrt(5), rtol=1e-12)

@@ -251,7 +251,7 @@ class Fit:
 
     def loadings(self, functions: LinearFunctions) -> Floats:
         """A row for each function."""
-        return functions.multipliers @ self.solution.working_root
+        return functions.times(self.solution.working_root)
 
     def errors(self, functions: LinearFunctions) -> Floats:
         """The standard errors of the `estimates`, of the model's own kind."""

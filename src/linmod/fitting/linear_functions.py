@@ -10,6 +10,9 @@ import numpy as np
 from linmod.arrays import Floats, Integers, Mask
 from linmod.design.schema import Schema
 
+# A sparse product is the faster from this many functions and columns, if at most this share of multipliers is in use.
+_SPARSE_SIDE, _SPARSE_SHARE = 1_000, 0.02
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class LinearFunctions:
@@ -44,6 +47,17 @@ class LinearFunctions:
     def each_times(self, factors: Floats) -> LinearFunctions:
         """Each function times its own number."""
         return LinearFunctions(self.multipliers * factors[:, None])
+
+    def times(self, matrix: Floats) -> Floats:
+        """The multipliers times a matrix. For the means of a factor's many levels, nearly all of them are zero."""
+        multipliers = self.multipliers
+        if min(multipliers.shape) < _SPARSE_SIDE or np.count_nonzero(multipliers) > _SPARSE_SHARE * multipliers.size:
+            return multipliers @ matrix
+
+        from scipy.sparse import csr_array
+
+        product: Floats = csr_array(multipliers) @ matrix
+        return product
 
     def centred(self) -> LinearFunctions:
         """Each less the same typical function. What they share then cancels exactly, and spares their differences."""

@@ -93,9 +93,9 @@ def _float_totals(cells: Integers, size: int, columns: Iterable[Floats]) -> Floa
     # Dealing the rows out to lanes keeps the sums short, and so accurate.
     lanes = min(len(cells) // _RUN, _MOST_SUBTOTALS // size)
     if lanes < 2:
-        return np.array(list(totals_in_sequence(cells, size, columns)))
+        return _totals_at_once(cells, size, columns)
     dealt = cells + _lane_starts(len(cells), lanes, size)
-    subtotals = np.array(list(totals_in_sequence(dealt, lanes * size, columns)))
+    subtotals = _totals_at_once(dealt, lanes * size, columns)
     totals: Floats = subtotals.reshape(-1, lanes, size).sum(axis=1)
     return totals
 
@@ -105,10 +105,21 @@ def _lane_starts(rows: int, lanes: int, size: int) -> Integers:
     return np.tile(np.arange(0, lanes * size, size, dtype=np.int32), rows // lanes + 1)[:rows]
 
 
-def totals_in_sequence(cells: Integers, size: int, columns: Iterable[Floats]) -> Iterator[Floats]:
-    """`totals_by_cell` for cells that have few rows each: without subtotals, and a column at a time."""
+def _totals_at_once(cells: Integers, size: int, columns: Iterable[Floats]) -> Floats:
     if len(cells) < _LEAST_SPARSE_ROWS:
-        yield from (np.bincount(cells, column, size).astype(np.float64, copy=False) for column in columns)
+        return np.array([np.bincount(cells, column, size) for column in columns], np.float64)
+    return np.array(list(write_totals(cells, size, columns, map(np.empty, itertools.repeat(size)))))
+
+
+def write_totals(cells: Integers, size: int, columns: Iterable[Floats], rooms: Iterable[Floats]) -> Iterator[Floats]:
+    """Write each column's totals by cell to the next room, and yield that while it is in the processor's cache.
+
+    There are no subtotals, so the cells should have few rows each.
+    """
+    if len(cells) < _LEAST_SPARSE_ROWS:
+        for column, room in zip(columns, rooms, strict=False):
+            room[:] = np.bincount(cells, column, size)
+            yield room
         return
     # A sparse row adds up its repeated entries as it is made dense. That gives bincount's bits in under half the
     # time, and without the interpreter's lock.
@@ -116,9 +127,10 @@ def totals_in_sequence(cells: Integers, size: int, columns: Iterable[Floats]) ->
         raise IndexError("a cell is out of range")  # SciPy would write there
     row = copy.copy(_sparse_row(size))
     row.indices, row.indptr = cells, np.array([0, len(cells)], np.int32)
-    for column in columns:
+    for column, room in zip(columns, rooms, strict=False):
         row.data = np.asarray(column, np.float64)
-        yield row.toarray()[0]
+        row.toarray(out=room[None])
+        yield room
 
 
 @lru_cache(maxsize=16)

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from linmod.arrays import Floats, Integers, Mask, Numbers
+from linmod.arrays import Floats, Mask, Numbers
 from linmod.data.codes import encode_numbers
 from linmod.fitting.rows import Rows
 from linmod.solver.double_double import rounded
-from linmod.solver.products import gram, totals_in_sequence
+from linmod.solver.products import gram, write_totals
 from linmod.solver.solution import Solution
 
 _LEAST_TO_POOL = 1 << 22  # numbers; pooling fewer would cost more time than their memory is worth
@@ -24,10 +25,6 @@ class KeyedSums(NamedTuple):
     keys: Numbers
     sums: Floats  # a row for each working column but the response, and a column for each key
     is_pooled: bool = False  # whether the keys are known to be distinct and in ascending order
-
-    @property
-    def numbers(self) -> int:
-        return self.sums.size + len(self.keys)
 
     def on_effects(self, solution: Solution) -> Floats:
         """The sums in the orthonormal columns, to which the effects belong."""
@@ -45,7 +42,7 @@ class _SlottedSums(NamedTuple):
     """Sums with a slot for every whole number in a range, so that more can be added without a search for their keys."""
 
     least: int
-    sums: list[Floats]  # apart, since the memory of one column is more readily used again
+    sums: Floats
     is_present: Mask
 
     @classmethod
@@ -58,34 +55,27 @@ class _SlottedSums(NamedTuple):
         keys = sum(len(part.keys) for part in parts) + sum(np.count_nonzero(table.is_present) for table in tables)
         if (size := stop - least) > min(_WIDEST_RANGE * keys, np.iinfo(np.int32).max):
             return None
-        is_present = np.zeros(size, bool)
-        if parts:
-            slots, start = np.empty(sum(len(part.keys) for part in parts), np.int32), 0
-            for part in parts:
-                own = np.subtract(part.keys, least, dtype=np.intp)
-                is_present[own], slots[start : start + len(own)] = True, own
-                start += len(own)
-            sums = _sums_by_group(parts, slots, size)
-        else:
-            sums = [np.zeros(size) for _ in tables[0].sums]
-        for table in tables:
-            span = slice(table.least - least, table.stop - least)
+        sums, is_present = np.empty((len((parts or tables)[0].sums), size)), np.zeros(size, bool)
+        slots, start = np.empty(sum(len(part.keys) for part in parts), np.int32), 0
+        for part in parts:
+            own = np.subtract(part.keys, least, dtype=np.intp)
+            is_present[own], slots[start : start + len(own)] = True, own
+            start += len(own)
+        spans = [slice(table.least - least, table.stop - least) for table in tables]
+        for table, span in zip(tables, spans, strict=True):
             is_present[span] |= table.is_present
-            for total, own in zip(sums, table.sums, strict=True):
-                total[span] += own
+        for column, total in enumerate(write_totals(slots, size, _end_to_end(parts, len(sums)), sums)):
+            for table, span in zip(tables, spans, strict=True):
+                total[span] += table.sums[column]
         return cls(least, sums, is_present)
 
     @property
     def stop(self) -> int:
         return self.least + len(self.is_present)
 
-    @property
-    def numbers(self) -> int:
-        return (len(self.sums) + 1) * len(self.is_present)
-
     def keyed(self) -> KeyedSums:
         slots = np.flatnonzero(self.is_present)
-        return KeyedSums(slots + self.least, _stacked([each.take(slots) for each in self.sums], len(slots)))
+        return KeyedSums(slots + self.least, self.sums if self.is_present.all() else self.sums.take(slots, axis=1))
 
 
 @dataclass
@@ -113,7 +103,7 @@ class ScoreSums:
 
     def __add__(self, other: ScoreSums) -> ScoreSums:
         joined = ScoreSums(self.parts + other.parts)
-        first, *rest = (part.numbers for part in joined.parts)
+        first, *rest = (part.sums.size + part.sums.shape[1] for part in joined.parts)
         is_due = sum(rest) > max(first, _LEAST_TO_POOL) or (len(rest) > 256 and sum(rest) > first)
         return ScoreSums([joined._pooled()]) if is_due else joined
 
@@ -134,18 +124,16 @@ class ScoreSums:
             return pooled
         parts += [table.keyed() for table in tables]
         distinct, groups = encode_numbers(np.concatenate([part.keys for part in parts]))
-        return KeyedSums(distinct, _stacked(_sums_by_group(parts, groups, len(distinct)), len(distinct)))
+        totals = np.empty((len(parts[0].sums), len(distinct)))
+        list(write_totals(groups, len(distinct), _end_to_end(parts, len(totals)), totals))
+        return KeyedSums(distinct, totals)
 
 
-def _sums_by_group(parts: list[KeyedSums], groups: Integers, size: int) -> list[Floats]:
-    """For each column, the parts' sums in each of `size` groups, given the group of each of their keys in turn."""
-    room = np.empty(len(groups))
-    columns = (np.concatenate(pieces, out=room) for pieces in zip(*(part.sums for part in parts), strict=True))
-    return list(totals_in_sequence(groups, size, columns))
-
-
-def _stacked(columns: list[Floats], size: int) -> Floats:
-    return np.array(columns).reshape(len(columns), size)  # a model may have no columns
+def _end_to_end(parts: list[KeyedSums], columns: int) -> Iterator[Floats]:
+    """For each column in turn, and in the same memory, the sums of all the parts."""
+    room = np.empty(sum(len(part.keys) for part in parts))
+    for column in range(columns):
+        yield np.concatenate([part.sums[column] for part in parts], out=room) if parts else room
 
 
 def _seldom_repeat(keys: Numbers) -> bool:

@@ -7,6 +7,7 @@ as adding a row to each level. So a run should have several rows for each level,
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from linmod.data.memory import gather, without_unused
 from linmod.design.absorbed_levels import distinct_rows
 from linmod.solver.absorb.pair_tables import slices
 from linmod.solver.double_double import rounded
-from linmod.solver.products import totals_by_cell, totals_in_sequence
+from linmod.solver.products import totals_by_cell, write_totals
 
 _ROWS_PER_LEVEL = 2  # in a run
 _LEAST_RUN, _MOST_RUN = 2**17, 2**21
@@ -112,7 +113,7 @@ def add_by_level(totals: Floats, codes: Integers, columns: Sequence[Floats]) -> 
         for total, column in zip(totals, columns, strict=True):
             np.add.at(total, codes, column)
     elif size > _FEW_LEVELS:
-        for total, subtotal in zip(totals, totals_in_sequence(codes, size, columns), strict=True):
+        for total, subtotal in zip(totals, write_totals(codes, size, columns, repeat(np.empty(size))), strict=True):
             np.add(total, subtotal, out=total)
     else:  # subtotals keep the sums short, and so accurate
         for rows in slices(len(codes), _SUBTOTAL_ROWS):

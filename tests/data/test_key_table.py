@@ -6,9 +6,10 @@ from linmod.data.key_table import KeyTable
 
 
 @pytest.mark.parametrize("scale", [1, 2**20, 2**44 + 1])
-def test_codes_are_dense_and_never_change(scale):
+@pytest.mark.parametrize("sizes", [(0, 3, 500, 20_000, 7, 20_000), (40_000, 7)])
+def test_codes_are_dense_and_never_change(scale, sizes):
     rng, table, known = np.random.default_rng(0), KeyTable(), {}
-    for size in (0, 3, 500, 20_000, 7, 20_000):
+    for size in sizes:
         keys = rng.integers(-15_000, 15_000, size) * scale
         assert table.find(keys).tolist() == [known.get(key, -1) for key in keys.tolist()]
         codes = table.add(keys)

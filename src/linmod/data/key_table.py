@@ -17,6 +17,7 @@ _EMPTY = np.uint64(2**64 - 1)
 # The fewest slots for each key. With fewer, too many keys would overflow. The tables that take them are small anyway.
 _SLOTS_PER_KEY, _SLOTS_PER_OVERFLOWING_KEY = 2, 6
 _LEAST_BITS = 10
+_MANY_KEYS, _SCOUTED_KEYS = 2**15, 2**10
 
 
 class KeyTable:
@@ -53,7 +54,9 @@ class KeyTable:
     def add(self, keys: Keys) -> Integers:
         """Each key's code, which is a new one if the key had none."""
         if not self.size:
-            return self._insert(keys)
+            if len(keys) < _MANY_KEYS:
+                return self._insert(keys)
+            self._insert(keys[:_SCOUTED_KEYS])  # if these are all that occur, the table stays small
         codes, missed = self._read(*self._slots_and_tags(keys))
         if missed.size:
             codes[missed] = self._insert(keys.take(missed))

@@ -17,8 +17,8 @@ from linmod.solver.absorb.pair_tables import PairTable, slices
 
 OrderedMap: TypeAlias = Callable[[Callable[[Any], Floats], Iterable[Any]], Iterator[Floats]]  # `map`, on threads
 
-_LEAST_ENTRIES = 2**19  # in a strip
-_LEAST_SHARED = 4  # strips; fewer do not repay the starting of threads
+_LEAST_ENTRIES = 2**18  # in a strip
+_LEAST_SHARED = 8  # strips; fewer do not repay the starting of threads
 _ENTRIES_PER_COLUMN = 16  # with fewer, adding up the strips' products would take much of the time
 
 

@@ -84,7 +84,7 @@ def test_blas_is_held_until_the_last_pass_ends():
         assert blas_threads() == {2}
 
 
-@pytest.mark.parametrize(("own_seconds", "offered"), [(1, []), (3, [1, 2, 3, 4, 5])])
+@pytest.mark.parametrize(("own_seconds", "offered"), [(1, []), (3, [0, 1, 2, 3, 4, 5])])
 def test_the_pool_waits_while_a_reader_fills_the_other_cores(monkeypatch, own_seconds, offered):
     """Of three seconds of processor time for each item, the calling thread takes its share, or all."""
     clocks = SimpleNamespace(

@@ -7,7 +7,7 @@ import itertools
 import os
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from functools import cache, partial
 from typing import TYPE_CHECKING, Generic, TypeVar
 
@@ -24,7 +24,6 @@ R = TypeVar("R")
 _AHEAD = 2  # items in flight per thread: one at work and one waiting
 _KEPT_BYTES = 2**25
 _MOST_SHARE = 1.4  # of the processor time, as a multiple of one core's share, before the calling thread gets help
-_GRACE_SECONDS = 0.01  # a pass's first batches are slow, while the caches fill
 _is_worker = contextvars.ContextVar("is_worker", default=False)
 
 
@@ -40,7 +39,7 @@ def map_ordered(function: Callable[[T], R], items: Iterable[T], has_reader: bool
 
     `has_reader` says that the items may come from a reader with threads of its own.
     """
-    remaining = iter(items)
+    remaining, share = iter(items), _ThreadShare() if has_reader else None
     head = list(itertools.islice(remaining, 2))
     alone = len(head) < 2 or _is_worker.get()  # inside a worker, every core is taken already
     # A plain chain would keep the first two items alive to the end.
@@ -50,18 +49,23 @@ def map_ordered(function: Callable[[T], R], items: Iterable[T], has_reader: bool
         return
     _keep_freed_memory()
     with serial_blas:
-        if has_reader:
-            yield from _map_while_reader_fills_cores(function, everything)
+        # While a reader fills the other cores, more threads would only add their turns at the interpreter's lock.
+        if share and share.is_fair():
+            for item in everything:
+                yield contextvars.copy_context().run(_as_worker, function, item)
+                if not share.is_fair():
+                    break
         yield from _map_on_pool(function, everything)
 
 
-def _map_while_reader_fills_cores(function: Callable[[T], R], items: Iterator[T]) -> Iterator[R]:
-    """More threads would then find no free core, and their turns at the interpreter's lock can double the work."""
-    own, whole, share = time.thread_time(), time.process_time(), _MOST_SHARE / thread_count()
-    for item in items:
-        yield contextvars.copy_context().run(_as_worker, function, item)
-        if time.thread_time() - own > share * (time.process_time() - whole) + _GRACE_SECONDS:
-            return
+class _ThreadShare:
+    """The calling thread's part of the processor time that this process takes from here on."""
+
+    def __init__(self) -> None:
+        self._own, self._whole = time.thread_time(), time.process_time()
+
+    def is_fair(self) -> bool:
+        return (time.thread_time() - self._own) * thread_count() <= _MOST_SHARE * (time.process_time() - self._whole)
 
 
 def _map_on_pool(function: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, None]:

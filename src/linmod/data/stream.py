@@ -33,6 +33,7 @@ class StreamSource(Source):
     The source pickles if `frames` does. An Enum whose kind is "ordered" is an ordered factor. Data that fits in one
     batch is read only once. Each batch is checked against the `checksums` of earlier passes. The `parsed` columns
     were read from text, in which "-0" is 0.0 or -0.0 by whether the column is known to have decimals yet.
+    `is_scanned` says that Polars makes the frames ahead, on threads of its own.
     """
 
     def __init__(
@@ -43,12 +44,13 @@ class StreamSource(Source):
         checksums: Mapping[str, Checksums] | None = None,
         height: int | None = None,
         parsed: Collection[str] = (),
+        is_scanned: bool = False,
     ) -> None:
         self._frames = frames
         self.kinds = kinds
         self.rows = rows
         self._checksums = {name: Checksums() for name in kinds} if checksums is None else checksums
-        self._parsed = parsed
+        self._parsed, self._is_scanned = parsed, is_scanned
         self._height = height or batch_height(len(kinds))
         self._first: Batch | None = None  # the first rows
         self._whole: Batch | None = None  # all of them, if they fit in a batch
@@ -62,7 +64,7 @@ class StreamSource(Source):
             batch = self._batch(*placed_frame)
             return batch.rows, function(batch)
 
-        with closing(self._even_frames()) as frames, closing(map_ordered(work, frames, has_reader=True)) as results:
+        with closing(self._even_frames()) as frames, closing(map_ordered(work, frames, self._is_scanned)) as results:
             yield from track(results, self.rows)
 
     def sample(self) -> Batch:

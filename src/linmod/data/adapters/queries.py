@@ -32,12 +32,13 @@ class _StreamDataset(Dataset):
     _rows: int | None = None
     _refusals: Mapping[str, str] = {}
     _ordered: Collection[str] = ()
+    _is_scanned = False
 
     def select(self, columns: Mapping[str, str], factors: Collection[str] = ()) -> Source:
         kinds = {name: self._kind(column) for name, column in columns.items()}
         questioned = {name: column for name, column in columns.items() if kinds[name] == "text" and name not in factors}
         frames = functools.partial(self._read_coded, dict(columns))
-        return _QuestioningSource(frames, kinds, self._rows, self._checksums(columns), questioned)
+        return _QuestioningSource(frames, kinds, self._rows, self._checksums(columns), questioned, self._is_scanned)
 
     def _checksums(self, columns: Mapping[str, str]) -> Mapping[str, Checksums]:
         """The checksums to check each batch of this selection against. A private copy needs none."""
@@ -78,8 +79,9 @@ class _QuestioningSource(StreamSource):
         rows: int | None,
         checksums: Mapping[str, Checksums],
         questioned: Mapping[str, str],
+        is_scanned: bool,
     ) -> None:
-        super().__init__(frames, kinds, rows, checksums)
+        super().__init__(frames, kinds, rows, checksums, is_scanned=is_scanned)
         self._questioned = questioned
 
     def _convert(self, frame: pl.DataFrame, start: int) -> Batch:
@@ -93,6 +95,8 @@ class _QuestioningSource(StreamSource):
 
 class LazyDataset(_StreamDataset):
     """Runs the query again for each pass, for the chosen columns only."""
+
+    _is_scanned = True
 
     def __init__(self, query: pl.LazyFrame) -> None:
         self._query = query.clone()

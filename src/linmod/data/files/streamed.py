@@ -41,7 +41,9 @@ class FileSource(Source):
         parsed = [name for name, parser in self._parsers.items() if parser]
         rewritten = {*(chosen[name] for name in parsed), *columns.table.labels}
         self._levels = {name: levels for name in texts if name not in rewritten and (levels := few_levels(head[name]))}
-        self._stream = StreamSource(self._frames, self.kinds, columns.table.rows, parsed=parsed)
+        self._stream = StreamSource(
+            self._frames, self.kinds, columns.table.rows, parsed=parsed, is_scanned=columns.table.is_scanned
+        )
         self.rows = self._stream.rows
 
     def _first_parsers(self, head: Mapping[str, pl.Series], factors: Collection[str]) -> dict[str, CellParser | None]:

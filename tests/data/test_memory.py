@@ -71,7 +71,7 @@ def test_after_a_fork():
     frame = pl.select(n=pl.int_range(ROWS)).select(
         x=pl.when(pl.col("n") % 2 == 0).then(1), g=pl.format("g{}", pl.col("n") % 7), b=pl.col("n") > 9
     )
-    wide = pl.DataFrame({"x": [1, 2], "g": ["a", "b"]} | {f"z{j}": [0.0, 1.0] for j in range(99)})
+    wide = pl.DataFrame({"x": [1, 2], "g": ["a", "b"]} | {f"z{j}": [0.0, 1.0 if j else None] for j in range(99)})
     data = [frame, frame[:9], pl.concat([frame[:5000]] * 3, rechunk=False), wide, open_data(frame.lazy().sort("x"))]
     expected = [total(select(each)) for each in data]
 

@@ -260,8 +260,9 @@ class PolarsDataset(_FrameDataset):
         return compress(self.columns, map(isinstance, self._frame.dtypes, repeat(pl.Float64)))
 
     def _table(self, columns: list[str]) -> Floats:
-        table: Floats = self._frame[columns].to_numpy(order="fortran", writable=True).T
-        return table
+        # Not the frame's own `to_numpy`, whose thread pool hangs in a forked process.
+        series, positions = self._frame.get_columns(), self._positions
+        return np.array([series[positions[name]].to_numpy() for name in columns])
 
     def _detach(self, frame: pl.DataFrame) -> pl.DataFrame:
         return frame.clone()

@@ -79,6 +79,22 @@ def test_a_response_that_needs_care_is_left_to_the_engine(values):
     assert stacked(models) == set(range(1, 10))
 
 
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("Y ~ x + z", {}),
+        ("Y ~ t + z * h + offset(1e-5 * x)", {"weights": "w", "subset": "z > -1.5", "contrasts": {"h": "sum"}}),
+        ("I(Y / 3) ~ 0 + h + z + x", {"se": "HC3"}),
+    ],
+)
+def test_close_fits_are_refined_together(hold, formula, options):
+    close = {name: pl.col("z") * (j + 1) + pl.col(name) * 1e-5 for j, name in enumerate(NAMES) if j != 4}
+    data = DATA.tail(400).with_columns(**close)
+    models = lm_many(formula.replace("Y", "."), hold(data), NAMES, **options)
+    assert_separate_fits(models, formula, data, **options)
+    assert len(stacked(models)) == 10
+
+
 @pytest.mark.parametrize(("bad", "reason"), [(-1.0, "negative"), (np.inf, "infinite")])
 @pytest.mark.parametrize("weights", [None, "w"])
 def test_an_undefined_value_is_no_gap(bad, reason, weights):

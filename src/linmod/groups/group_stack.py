@@ -17,7 +17,7 @@ from linmod.design.schema import Schema
 from linmod.design.specification import Specification
 from linmod.groups.estimates import Estimates
 from linmod.groups.relearning import relearn
-from linmod.groups.stacked import in_range, is_inexact, over_leverage, robust_kind, vouched_estimates
+from linmod.groups.stacked import corrected, in_range, over_leverage, robust_kind, vouched_estimates
 from linmod.solver.cholesky import factorise
 from linmod.solver.double_double import Reals, rounded
 from linmod.solver.problem import Observations, Problem
@@ -82,7 +82,7 @@ class GroupStack:
         gram[~is_served] = np.nan
         from_model[:, :-1, -1] = 0.0  # the residuals are not centred
         second = solve_each(replace(problem, gram=gram, from_model=from_model))
-        return self._vouched(numbers, _corrected(first, second), columns, kept)
+        return self._vouched(numbers, corrected(second, first.coefficients, first.effects), columns, kept)
 
     def _problem(self) -> Problem:
         return Basis(self._plan, list(self._centres)).problem(self.grams, self._observations)
@@ -125,19 +125,6 @@ class GroupStack:
             centres_another = rounded(whole.from_model)[:, column, np.append(kept, -1)].any(axis=1)
             confirmed &= (is_zero | (is_explained & in_range(norms))) & ~centres_another
         return confirmed
-
-
-def _corrected(first: Solutions, second: Solutions) -> Solutions:
-    """The solutions for the response, from `second`, which fits the residuals of `first`.
-
-    The effects are not refined. They serve only for their sum of squares, in which the large ones drown the rounding.
-    """
-    coefficients, errors = first.coefficients + second.coefficients, second.error_estimate
-    sizes = np.abs(np.concatenate([coefficients / errors.unscaled_errors, first.effects], axis=-1))
-    rss = np.where(is_inexact(first.effects, second.rss / second.nobs), second.rss, np.nan)
-    return replace(
-        second, coefficients=coefficients, effects=first.effects, rss=rss, error_estimate=errors._replace(sizes=sizes)
-    )
 
 
 def _centres(plan: BasisPlan, frame: ModelFrame, bounds: Integers) -> Floats:

@@ -3,6 +3,7 @@
 The responses lie beside each block as a matrix, and only their products with the predictors and with themselves are
 summed, so the work grows in proportion to their number. The complete ones share one factorisation. Each that has gaps
 gets cross-products over its own rows, from one more matrix product, and those are solved as a stack.
+Close fits take another pass, which fits their residuals, formed with 32 digits.
 """
 
 from __future__ import annotations
@@ -29,8 +30,8 @@ from linmod.fitting.cross_products import CrossProducts
 from linmod.formula import Constant, Node, Variable, names_in
 from linmod.functions import as_numbers, evaluate
 from linmod.groups.estimates import Estimates
-from linmod.groups.stacked import MOST_COLUMNS, over_leverage, robust_kind, vouched_estimates
-from linmod.solver.double_double import rounded, two_sum
+from linmod.groups.stacked import MOST_COLUMNS, corrected, over_leverage, robust_kind, vouched_estimates
+from linmod.solver.double_double import combine, rounded, two_sum
 from linmod.solver.problem import Observations, Problem
 from linmod.solver.products import LONG
 from linmod.solver.solution import Solutions, solve_each
@@ -42,6 +43,7 @@ _MOST_PAIR_PRODUCTS = 2**21  # in a block
 _MOST_STACKED = 2**23  # numbers in the cross-products of all the responses, if each has its own
 _SAMPLE_ROWS = 15  # to find the centres
 _MOST_ROWS_UNSAMPLED = 1024
+_FEWEST_REFINED = 4  # fewer responses cost no more in fits of their own
 
 
 class Responses(NamedTuple):
@@ -52,6 +54,11 @@ class Responses(NamedTuple):
 
     def part(self, which: slice) -> Responses:
         return Responses(self.columns[which], self.nodes and self.nodes[which])
+
+    def chosen(self, numbers: Integers) -> Responses:
+        return Responses(
+            [self.columns[each] for each in numbers], self.nodes and [self.nodes[each] for each in numbers]
+        )
 
     def values(self, batch: Batch) -> list[Floats]:
         """Only a missing cell gives NaN. An undefined value is infinite, which leaves its response to the engine."""
@@ -168,6 +175,13 @@ class _Pairs:
         return forms
 
 
+class _FirstFits(NamedTuple):
+    """A row for each response."""
+
+    coefficients: Floats
+    effects: Floats
+
+
 @dataclass(frozen=True)
 class _Design:
     """The predictors' working columns and the centred responses. It holds no rows, so it can be sent to a cluster."""
@@ -175,6 +189,7 @@ class _Design:
     basis: Basis
     responses: Responses
     centres: Floats
+    first: _FirstFits | None = None  # if given, their residuals are fitted in place of the responses
 
     @property
     def size(self) -> int:
@@ -200,10 +215,21 @@ class _Design:
                 root = solutions.working_root[..., : self.size, :]
                 vectors[numbers], inverses[numbers] = rounded(solutions.residual_vector)[:, :-1], root @ root.mT
             meats = source.reduce(partial(self._batch_meats, kind, vectors, inverses), operator.add)
-        return [
-            vouched_estimates(schema, numbers, solutions, log_weights, None if meats is None else meats[numbers])
-            for numbers, solutions, log_weights in solved
-        ]
+        stacks, left = [], []
+        for numbers, solutions, log_weights in solved:
+            if self.first:
+                solutions = corrected(solutions, self.first.coefficients[numbers], self.first.effects[numbers])
+            stacks.append(
+                vouched_estimates(schema, numbers, solutions, log_weights, None if meats is None else meats[numbers])
+            )
+            if len(stacks[-1].numbers) < len(numbers):
+                is_left = ~np.isin(numbers, stacks[-1].numbers) & np.isfinite(solutions.coefficients).all(axis=1)
+                left.append((numbers[is_left], solutions.coefficients[is_left], solutions.effects[is_left]))
+        if self.first or not self.is_narrow or sum(len(each[0]) for each in left) < _FEWEST_REFINED:
+            return stacks
+        numbers, *first = map(np.concatenate, zip(*left, strict=True))
+        again = _Design(self.basis, self.responses.chosen(numbers), np.zeros(len(numbers)), _FirstFits(*first))
+        return stacks + [each.renumbered(numbers) for each in again.estimates(source)]
 
     def _solve(self, sums: _Sums) -> Iterator[tuple[Integers, Solutions, Floats]]:
         """The responses' numbers, solutions and log weights: for the complete ones, and for those with gaps."""
@@ -255,11 +281,16 @@ class _Design:
         room = np.empty((step, rows))
         roots = None if frame.weights is None else np.sqrt(frame.used_weights())
         unused = None if frame.used is None else np.flatnonzero(~frame.used)
+        exact = self.basis.uncentred().block(frame, double_double=True).all_dense().dense if self.first else None
         for start in range(0, count, step):
             which = slice(start, start + step)
             values, centres = self.responses.part(which).values(frame.batch), self.centres[which]
             matrix = room[: len(centres)]
-            if frame.offset is not None:
+            if self.first and exact is not None:
+                # The last column is the response of zero, less any offset.
+                fitted = combine(self.first.coefficients[which], exact[:-1]) - exact[-1]
+                matrix[:] = rounded(np.array(values, np.float64) - fitted)
+            elif frame.offset is not None:
                 rounded_part, error = two_sum(np.array(values, np.float64), -frame.offset)
                 np.add(rounded_part - centres[:, None], np.nan_to_num(error), matrix)
             elif rows < LONG:

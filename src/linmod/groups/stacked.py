@@ -5,6 +5,7 @@ A fit that might need more digits, or a decision on its rank, is left out, to be
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -77,6 +78,18 @@ def vouched_estimates(
     return Estimates(schema.names, bool(intercept), size, notes, numbers[easy], *(column[easy] for column in columns))
 
 
+def corrected(solutions: Solutions, coefficients: Floats, effects: Floats) -> Solutions:
+    """The responses' solutions, from the `solutions` for the residuals that their first `coefficients` left.
+
+    The first `effects` stay. They serve only for sums of squares, in which the large ones drown the rounding.
+    """
+    coefficients, errors = coefficients + solutions.coefficients, solutions.error_estimate
+    sizes = np.abs(np.concatenate([coefficients / errors.unscaled_errors, effects], axis=-1))
+    rss = np.where(_is_inexact(effects, solutions.rss / solutions.nobs), solutions.rss, np.nan)
+    errors = errors._replace(sizes=sizes)
+    return replace(solutions, coefficients=coefficients, effects=effects, rss=rss, error_estimate=errors)
+
+
 def _need_no_care(solutions: Solutions) -> Mask:
     """A problem with a column that R's rule might drop has NaN for its solution, so it is not among these."""
     size = len(solutions.columns)
@@ -101,10 +114,10 @@ def _wald(covariance: Floats, effects: Floats, intercept: int, variance: Floats)
     whitened, inverse = rounded(factors.upper)[:, : size - intercept, size], rounded(factors.inverse)[:, :size, :size]
     largest = np.maximum(np.einsum("gii->g", covariance), variance)
     is_regular = np.einsum("gij,gij->g", inverse, inverse) * largest < _LEAST_ROBUST_SHARE**-2
-    return np.vecdot(whitened, whitened), is_regular & is_inexact(effects, variance)
+    return np.vecdot(whitened, whitened), is_regular & _is_inexact(effects, variance)
 
 
-def is_inexact(effects: Floats, variance: Floats) -> Mask:
+def _is_inexact(effects: Floats, variance: Floats) -> Mask:
     """Whether each fit's residuals are clearly more than the rounding of its fitted values."""
     inexact: Mask = variance > _LEAST_SIGMA_SHARE**2 * np.vecdot(effects, effects)
     return inexact

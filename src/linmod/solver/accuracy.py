@@ -78,6 +78,9 @@ _TEN_DIGITS = 1e-10
 # For the effects behind an F test. Squaring them doubles the error, and the bound used for it is a rough one, so
 # this leaves a factor of 25 to the promise.
 _EFFECT_TOLERANCE = 2e-11
+# Updated factors may stand for a solved submodel up to the first of these errors, and rank its neighbours up to the
+# second. Those that such an error could reorder are solved.
+UPDATE_LIMIT, RANKING_LIMIT = _TEN_DIGITS, 1e-7
 # Residuals within so many roundings of the fitted values are what storing an exact relation in float64 leaves.
 _ROUNDINGS_IN_PERFECT_FIT = 16
 
@@ -229,15 +232,15 @@ def rotation_is_accurate(solution: Solution, effects: Floats, rotated: Floats, i
     return bool(rounding < _EFFECT_TOLERANCE * independence.min() * reference)
 
 
-def update_is_accurate(anchor: Solution, rss: float, inflation: float, omitted: float) -> bool:
-    """Whether updated factors give a submodel's effects, and those of its neighbours, to ten digits.
+def update_error(anchor: Solution, rss: float, inflation: float, omitted: float) -> float:
+    """The error, in sigmas, of the effects that updated factors give for a submodel and its neighbours.
 
     `inflation` is the most that a column's rounding is magnified. `omitted` is the norm of the terms of the `anchor`
     fit that the submodel lacks, which cancel to leave its residuals.
     """
     sigma = math.sqrt(rss / max(anchor.problem.observations.sample_size, 1))
     typical_effect = sigma + math.sqrt((rss - anchor.rss) / anchor.rank)
-    return bool(ROUNDOFF * (inflation * typical_effect + omitted) < _TEN_DIGITS * sigma)
+    return ROUNDOFF * (inflation * typical_effect + omitted) / sigma if sigma else math.inf
 
 
 def residuals_need_double_double(solution: Solution) -> bool:

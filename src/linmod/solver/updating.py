@@ -133,9 +133,9 @@ class UpdatedFactors:
         residuals = self._omitted[len(self.kept) :]
         return self.anchor.solution.rss + float(residuals @ residuals)
 
-    def checked(self) -> UpdatedFactors:
-        """These factors, if every kept column is clearly independent and the sums of squares are accurate."""
-        self._require_accuracy(self._inflations, self.anchor.least_remainders[self.kept])
+    def checked(self, limit: float) -> UpdatedFactors:
+        """These factors, if every kept column is clearly independent and the error in an effect is under `limit`."""
+        self._require_accuracy(self._inflations, self.anchor.least_remainders[self.kept], limit)
         return self
 
     def losses(self, groups: Sequence[Integers], aliased: Integers) -> tuple[Integers, Floats]:
@@ -190,11 +190,13 @@ class UpdatedFactors:
         rotated = effects @ directions
         return rotated[: len(sizes)], rotated[len(sizes) :]
 
-    def _require_accuracy(self, inflations: Floats, least_remainders: Floats) -> None:
+    def _require_accuracy(
+        self, inflations: Floats, least_remainders: Floats, limit: float = accuracy.RANKING_LIMIT
+    ) -> None:
         """`inflations` are the inverses of some columns' remainders."""
         omitted, worst = self.anchor.coefficients[self.others], inflations.max(initial=1.0)
-        is_accurate = accuracy.update_is_accurate(self.anchor.solution, self.rss, worst, math.sqrt(omitted @ omitted))
-        if not (is_accurate and (inflations * least_remainders < 1).all()):
+        error = accuracy.update_error(self.anchor.solution, self.rss, worst, math.sqrt(omitted @ omitted))
+        if not (error < limit and (inflations * least_remainders < 1).all()):
             raise UpdateInDoubtError
 
     @cached_property

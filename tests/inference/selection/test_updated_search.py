@@ -74,6 +74,13 @@ def test_the_path_is_that_of_solving_every_model(name, way, weights, solves, mon
     np.testing.assert_allclose(found.step_path()["rss"], expected.step_path()["rss"], rtol=1e-10)
 
 
+def test_a_tie_goes_to_the_first_term():
+    data = problem(lambda d, rng: {"t": d["x5"]})
+    for scope, first in ((["t", *NUMBERS], "t"), ([*NUMBERS, "t"], "x5")):
+        chosen = lm("y ~ 1", data).step("forward", " + ".join(scope))
+        assert {"t", "x5"} & set(chosen.coef()) == {first}
+
+
 def test_an_aliased_column_that_stays_costs_no_solves(solves):
     chosen = lm(f"y ~ {' + '.join(NUMBERS)} + g * h", problem(with_empty_cell)).step()
     assert np.isnan(np.asarray(chosen.tidy()["estimate"])).sum() == 1

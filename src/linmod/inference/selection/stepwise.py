@@ -18,6 +18,7 @@ from linmod.formula import Term, Terms
 from linmod.inference.selection.scopes import largest_model, read_scope, require_in_model
 from linmod.inference.selection.single_terms import Candidate, Criterion, candidate_table
 from linmod.inference.submodels import (
+    RANKING_LIMIT,
     SolvedSubmodel,
     Submodel,
     Submodels,
@@ -34,7 +35,8 @@ from linmod.printing import Table, anova_layout, format_number
 
 _DIRECTIONS = ("both", "backward", "forward")
 _TIE = 1e-7  # a change in the criterion that counts as none
-_CLEAR_LEAD = 1e-8  # of the best move over the next, which the rounding of updated factors cannot reverse
+# What rounding may do to a criterion from updated factors: in any move, and for each sigma of the move's effect.
+_LEAST_DOUBT, _EFFECT_DOUBT = 1e-8, 5 * RANKING_LIMIT
 _MANY_TERMS = 12  # a search among fewer has too few steps to repay setting up the factors
 
 
@@ -159,15 +161,15 @@ class _Search:
 
     def _improve(self, model: Submodel) -> Submodel | None:
         """The best neighbouring model that has not been visited, or None if none is better."""
-        solved = model if isinstance(model, SolvedSubmodel) else None
+        solved, limit = model if isinstance(model, SolvedSubmodel) else None, self._criterion.of(model) + _TIE
         if self._updates:
             with serial_blas, suppress(UpdateInDoubtError):
-                return self._best(self._submodels.for_updating(solved, self._upper is not None) if solved else model)
-        return self._best(solved or self._solve(model.terms))
+                updated = self._submodels.for_updating(solved, self._upper is not None) if solved else model
+                return self._best(updated, limit)
+        return self._best(solved or self._solve(model.terms), limit)
 
-    def _best(self, model: Submodel) -> Submodel | None:
+    def _best(self, model: Submodel, limit: float) -> Submodel | None:
         """A change of terms can recode the others, so a move is judged by the model that it leads to."""
-        limit = self._criterion.of(model) + _TIE
         for move in self._promising(model):
             after = self._after(model, move)
             if frozenset(after.keyed) not in self._visited and self._criterion.of(after) < limit:
@@ -176,19 +178,36 @@ class _Search:
 
     def _promising(self, model: Submodel) -> Iterator[_Move]:
         """The moves that look better than staying, the best first."""
-        moves = self._deletions(model)
+        deletions = self._deletions(model)
         # As in R, a term whose columns are all aliased is dropped before any other move, starting from the last.
-        yield from (move for move in reversed(moves) if not move.df)
-        stay = _Move("", None, math.nan, math.nan, model.rss, model.rank)
-        moves = [stay, *(move for move in moves if move.df), *self._additions(model)]
-        moves.sort(key=self._criterion.of)
-        if isinstance(model, UpdatedSubmodel) and len(moves) > 1:
-            now, first, second = map(self._criterion.of, (stay, *moves[:2]))
-            if second - first < _CLEAR_LEAD * max(now - first, 1):
-                raise UpdateInDoubtError
+        yield from (move for move in reversed(deletions) if not move.df)
+        moves = self._ranked(model, deletions, self._additions(model))
+        if isinstance(model, UpdatedSubmodel) and len(tied := self._leaders(moves, model)) > 1:
+            moves[: len(tied)] = self._ranked_by_solving(model.terms, tied)
         if self._trace and len(moves) > 1:
             print(candidate_table([move.candidate for move in moves], self._criterion))
-        yield from takewhile(lambda move: move is not stay, moves)
+        yield from takewhile(lambda move: move.term is not None, moves)
+
+    def _ranked(self, model: Submodel, deletions: list[_Move], additions: list[_Move]) -> list[_Move]:
+        stay = _Move("", None, math.nan, math.nan, model.rss, model.rank)
+        return sorted([stay, *(move for move in deletions if move.df), *additions], key=self._criterion.of)
+
+    def _leaders(self, moves: list[_Move], model: Submodel) -> list[_Move]:
+        """The best move, and those that only the rounding of updated factors may have put behind it."""
+        criterion = self._criterion
+
+        def doubt(move: _Move) -> float:
+            # The criterion changes by about the square of the move's effect in sigmas, and by the penalty.
+            squared = criterion.nobs * move.sumsq / move.rss if move.term and move.rss else 0.0
+            return _LEAST_DOUBT + _EFFECT_DOUBT * math.sqrt(squared)
+
+        limit = criterion.of(moves[0]) + doubt(moves[0])
+        return list(takewhile(lambda move: criterion.of(move) - doubt(move) <= limit, moves))
+
+    def _ranked_by_solving(self, terms: Terms, moves: list[_Move]) -> list[_Move]:
+        solved, labels = self._solve(terms), {move.term.label if move.term else None for move in moves}
+        ranked = self._ranked(solved, self._deletions(solved, labels), self._additions(solved, labels))
+        return [move for move in ranked if move.term or None in labels]
 
     def _after(self, model: Submodel, move: _Move) -> Submodel:
         assert move.term
@@ -202,19 +221,20 @@ class _Search:
                 return model.moved(terms, key, move.df)
         return self._solve(terms)
 
-    def _deletions(self, model: Submodel) -> list[_Move]:
+    def _deletions(self, model: Submodel, among: Set[str | None] | None = None) -> list[_Move]:
         if self._lower is None:
             return []
-        droppable = {term.label for term in model.terms.droppable()}
+        droppable = {term.label for term in model.terms.droppable() if among is None or term.label in among}
         free = {key: term for key, term in model.keyed.items() if term.label in droppable and key not in self._lower}
         return [
             _Move("-", term, df, sumsq, model.rss + sumsq, model.rank - df)
             for term, (df, sumsq) in zip(free.values(), model.losses(list(free)), strict=True)
         ]
 
-    def _additions(self, model: Submodel) -> list[_Move]:
-        if self._upper is None or not (added := model.terms.addable(self._upper)):
+    def _additions(self, model: Submodel, among: Set[str | None] | None = None) -> list[_Move]:
+        if self._upper is None or self._submodels.is_saturated(model.rank + 1):
             return []
+        added = [term for term in model.terms.addable(self._upper) if among is None or term.label in among]
         additions = self._submodels.additions(model, added, self._upper)
         return [
             _Move("+", term, *addition)

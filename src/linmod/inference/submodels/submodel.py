@@ -68,13 +68,13 @@ class UpdatedSubmodel(Submodel):
         self, pool: Pool, terms: Terms, keys: Iterable[TermKey], factors: UpdatedFactors, aliased: Integers
     ) -> None:
         super().__init__(pool, terms, keys)
-        self._factors, self._aliased = factors.checked(), aliased
+        self._factors, self._aliased = factors, aliased
         self.rss, self.rank = factors.rss, len(factors.kept) + terms.intercept
 
     @classmethod
     def of(cls, model: SolvedSubmodel, anchor: Anchor) -> UpdatedSubmodel:
         columns, kept = model.solution.columns, model.solution.kept
-        factors = anchor.factors(columns[kept[int(model.terms.intercept) :]])
+        factors = anchor.factors(columns[kept[int(model.terms.intercept) :]]).checked(accuracy.RANKING_LIMIT)
         return cls(model.pool, model.terms, model.keyed, factors, np.delete(columns, kept))
 
     @property
@@ -102,4 +102,4 @@ class UpdatedSubmodel(Submodel):
         factors = factors.without_columns(moving) if is_dropped else factors.with_columns(moving)
         aliased = np.setdiff1d(self._aliased, columns) if len(self._aliased) else self._aliased
         keys = [each for each in self.keyed if each != key] if is_dropped else sorted([*self.keyed, key], key=len)
-        return UpdatedSubmodel(self.pool, terms, keys, factors, aliased)
+        return UpdatedSubmodel(self.pool, terms, keys, factors.checked(accuracy.UPDATE_LIMIT), aliased)

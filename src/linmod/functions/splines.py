@@ -89,7 +89,8 @@ def spline_slopes(call: Arguments) -> Floats:
 
 def _b_splines(nodes: Iterable[Node]) -> list[Call]:
     """The calls to `bs` in these trees, at any depth."""
-    calls = [node for node in nodes if isinstance(node, Call)]
+    if not (calls := [node for node in nodes if isinstance(node, Call)]):
+        return []
     inner = [spline for call in calls for spline in _b_splines(call.arguments)]
     return [call for call in calls if call.function == "bs"] + inner
 

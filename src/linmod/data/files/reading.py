@@ -109,8 +109,7 @@ def read(
 
 
 def _passed_over(paths: Sequence[Path], taken: Sequence[DataFile]) -> list[str]:
-    left = set(paths) - {found.path for found in taken}
-    if not left:
+    if not paths or not (left := set(paths) - {found.path for found in taken}):
         return []
     shown = shortened([str(path) for path in sorted(left)], 3, " and {:,} more")
     return [f"Left out {shown}, as hidden or not named like data. To read such a file, give its path."]

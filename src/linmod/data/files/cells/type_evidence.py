@@ -92,8 +92,8 @@ class TypeEvidence:
     def add(self, cells: pl.Series, start: int) -> None:
         """Take in the cells from row `start` on."""
         cells = cells.alias("")  # Polars would take a name such as ^a$ for a pattern
-        peek = [cell.strip() for cell in cells.slice(0, _PEEK).to_list() if cell]
-        if all(rules.is_number(cell) or rules.is_missing(cell) for cell in peek) and (
+        peek = map(str.strip, filter(None, cells.slice(0, _PEEK).to_list()))
+        if all(map(rules.is_missing, itertools.filterfalse(rules.is_number, peek))) and (
             self._add_plain(cells, start) or self._add_plain(blank_out(cells, self.na), start)
         ):
             return
@@ -101,13 +101,14 @@ class TypeEvidence:
 
     def _add_plain(self, cells: pl.Series, start: int) -> bool:
         """A short cut for bare numbers that leave no doubt about their decimal mark."""
-        if cast_all(cells, pl.Int64) is None:
+        head = cells.slice(0, _PEEK).to_list()
+        if "." in "".join(filter(None, head)) or cast_all(cells, pl.Int64) is None:
             mark = next((mark for mark in self.marks if plain_numbers(cells, mark) is not None), None)
             if mark is None:
                 return False
             other = _OTHER_MARK[mark]
             if other not in self.misses:
-                peek = (Cell(*cell) for cell in enumerate(cells.slice(0, _PEEK).to_list(), start))
+                peek = (Cell(*cell) for cell in enumerate(head, start))
                 proofs = (
                     c for c in peek if c.text and mark in c.text and not re.fullmatch(rules.NUMBERS[other], c.text)
                 )
@@ -116,8 +117,8 @@ class TypeEvidence:
                 self.misses[other] = proof
             self.whole = self.digits = False
         if self.bare is None:
-            head = enumerate(cells.slice(0, _PEEK).to_list(), start)
-            self.bare = next((Cell(row, cell) for row, cell in head if cell and cell.strip("0.,")), None)
+            nonzero = (Cell(row, cell) for row, cell in enumerate(head, start) if cell and cell.strip("0.,"))
+            self.bare = next(nonzero, None)
         count = len(cells) - cells.null_count()
         self.values += count
         self.fits["number"] += count

@@ -35,7 +35,7 @@ def is_blank(row: Row) -> bool:
 
 
 def _filled(row: Row) -> list[str]:
-    return [text for cell in row if (text := cell.strip())]
+    return list(filter(None, map(str.strip, row)))
 
 
 def _span(row: Row) -> int:

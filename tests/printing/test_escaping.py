@@ -60,3 +60,8 @@ def test_frames_follow_the_same_rule(dtype):
     frame = escape_spreadsheet_frame(pl.DataFrame({"=a": text, "^.*$": text, "*": [-1] * len(text)}))
     expected = ["'" + text for text in FORMULAS] + PLAIN + [None]
     assert frame.to_dict(as_series=False) == {"'=a": expected, "^.*$": expected, "*": [-1] * len(text)}
+
+
+def test_names_that_escaping_makes_alike_keep_their_columns():
+    frame = escape_spreadsheet_frame(pl.DataFrame({"=a": [1], "'=a": [2], "": [3]}))
+    assert frame.to_dict(as_series=False) == {"'=a": [1], "'=a.1": [2], "": [3]}

@@ -8,6 +8,7 @@ import unicodedata
 from typing import TYPE_CHECKING
 
 from linmod.errors import CONTROL_ESCAPES
+from linmod.unique_names import unused_name
 
 if TYPE_CHECKING:
     import polars as pl
@@ -98,12 +99,17 @@ def escape_spreadsheet_frame(frame: pl.DataFrame) -> pl.DataFrame:
     """`escape_spreadsheet` on the header and every text cell of a frame that is about to be written as CSV."""
     import polars as pl
 
-    def escaped(position: int, name: str, dtype: pl.DataType) -> pl.Expr:
-        column = pl.nth(position)
-        if dtype in (pl.String, pl.Categorical, pl.Enum):
-            text = column.cast(pl.String)
-            runs = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)
-            column = pl.when(runs).then("'" + text).otherwise(text)
-        return column.alias(escape_spreadsheet(name))
-
-    return frame.select(escaped(position, *column) for position, column in enumerate(frame.schema.items()))
+    columns = frame.get_columns()
+    texts = [place for place, column in enumerate(columns) if column.dtype in (pl.String, pl.Categorical, pl.Enum)]
+    if texts and frame.height:
+        # As one series, since a query for each column of a wide frame takes far longer than its cells do.
+        cells = pl.concat([columns[place].cast(pl.String) for place in texts]).alias("")
+        runs = cells.str.contains(_FORMULA) & ~cells.str.contains(_NUMBER)
+        if runs.any():
+            cells = ("'" + cells).zip_with(runs, cells)
+            for number, place in enumerate(texts):
+                columns[place] = cells.slice(number * frame.height, frame.height)
+    escaped: dict[str, pl.Series] = {}
+    for name, column in zip(frame.columns, columns, strict=True):
+        escaped[unused_name(escape_spreadsheet(name), escaped)] = column
+    return pl.DataFrame(escaped)

@@ -238,3 +238,9 @@ def test_a_narrow_decimal256_in_an_arrow_file_matters_only_if_used(tmp_path, see
     with pytest.raises(DataError, match=r'"d".*decimal256'):
         seen(tmp_path / "a.arrow", "d")
     assert "panic" not in capfd.readouterr().err
+
+
+def test_numbers_in_json_keep_their_spelling(write):
+    text = '{"columns": [1, 2.50, "c"], "data": [[1.10, 7, [1.0]], [1E3, "x", true]]}'
+    frame = pl.concat(open_files(write(text, "a.json")).copies(typed=False))
+    assert frame.to_dict(as_series=False) == {"1": ["1.10", "1E3"], "2.50": ["7", "x"], "c": ['["1.0"]', "true"]}

@@ -31,13 +31,8 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return record
 
 
-class _StoredNumber(str):
-    """A number with decimals that JSON stores as a number, still as the file writes it."""
-
-    __slots__ = ()
-
-
-_DECODER = json.JSONDecoder(parse_float=_StoredNumber, parse_int=str, parse_constant=str, object_pairs_hook=_object)
+# Numbers stay as the file writes them, in bytes to tell them from text. A subclass of str would be far slower.
+_DECODER = json.JSONDecoder(parse_float=str.encode, parse_int=str.encode, parse_constant=str, object_pairs_hook=_object)
 
 
 def open_json(content: Content, options: ReadOptions) -> RawTable:
@@ -122,8 +117,9 @@ def _columns(data: Any, label: str) -> dict[str, list[Any]]:
             keys = dict.fromkeys(itertools.chain.from_iterable(data))
             return {key: [record.get(key) for record in data] for key in keys}
         case {"columns": list(names), "data": list(rows)} if _have_length(rows, len(names)):
-            if len(set(map(str, names))) == len(names):
-                return {str(name): [row[index] for row in rows] for index, name in enumerate(names)}
+            names = [name.decode() if isinstance(name, bytes) else str(name) for name in names]
+            if len(set(names)) == len(names):
+                return {name: [row[index] for row in rows] for index, name in enumerate(names)}
         case dict():
             values = list(data.values())
             tables = [value for value in values if isinstance(value, list) and value and isinstance(value[0], dict)]
@@ -149,10 +145,12 @@ def _have_length(values: list[Any], length: int) -> bool:
 
 
 def _cells(values: list[Any], mark: str | None, beside_comma: bool) -> pl.Series:
-    if mark == "," or beside_comma:
-        values = [
-            spell_number(value, mark, beside_comma) if type(value) is _StoredNumber else value for value in values
-        ]
-    if not set(map(type, values)) <= {str, _StoredNumber, type(None)}:
-        values = [value if value is None or isinstance(value, str) else json.dumps(value) for value in values]
-    return pl.Series(values, dtype=pl.String)
+    def spell(value: Any) -> str | None:
+        if isinstance(value, bytes):
+            return spell_number(value.decode(), mark, beside_comma)
+        return value if value is None or isinstance(value, str) else json.dumps(value, default=bytes.decode)
+
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds == {bytes} and mark != "," and not beside_comma:
+        return pl.Series(values, dtype=pl.Binary).cast(pl.String)
+    return pl.Series(values if kinds == {str} else list(map(spell, values)), dtype=pl.String)

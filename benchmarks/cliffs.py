@@ -3,7 +3,8 @@
     python benchmarks/cliffs.py [PATTERN] [--size rows=100000 levels=50] [--only rows levels] [--cap SECONDS]
 
 Times are of the processor, summed over threads. A `!` marks growth beyond what the work requires. A cost for each row
-that is merely high grows as it should, and shows as a call that is slow beside its neighbours.
+that is merely high grows as it should, and shows as a call that is slow beside its neighbours. Costs that
+recur in each batch show only from a larger base, such as rows=100000 or unused=500.
 """
 
 import argparse

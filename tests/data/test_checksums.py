@@ -18,7 +18,9 @@ def test_the_hash_does_not_depend_on_the_pieces(stops):
     def check():
         running = RunningCheck(checksums, 10, values)
         for stop in stops:
-            running.advance(stop)
+            step = running.up_to(stop)
+            if stop % 2:
+                next(step, None)
         running.finish()
 
     check()

@@ -272,7 +272,7 @@ class Basis:
         dense = padded[: len(products)]
         dense[0] = 1.0
         is_as_stored = frame.responses and frame.offset is None and self.scales is None
-        if plan.centred_alone and is_as_stored and isinstance(dense, np.ndarray) and frame.batch.rows < LONG:
+        if plan.centred_alone and is_as_stored and isinstance(dense, np.ndarray):
             self._centre_together(frame, dense[1:])
         else:
             self._fill(frame, dense, double_double)
@@ -282,10 +282,19 @@ class Basis:
         return Block(plan.cell_sums, frame, dense, codes, padded)
 
     def _centre_together(self, frame: ModelFrame, columns: Floats) -> None:
-        """Writing short columns twice costs less than a subtraction for each."""
-        positions = self.plan.centred_alone
-        columns[:] = list(map(self.plan.base_values(frame).__getitem__, positions))
-        columns -= np.array(list(map(self.centres.__getitem__, positions))).reshape(len(positions), -1)
+        """`_fill`, if every dense column after the constant is a base column less its centre."""
+        plan, positions = self.plan, self.plan.centred_alone
+        values = list(map(plan.base_values(frame).__getitem__, positions))
+        centres = np.array(list(map(self.centres.__getitem__, positions))).reshape(len(positions), -1)
+        if frame.batch.rows < LONG:  # writing short columns twice costs less than a subtraction for each
+            columns[:] = values
+            columns -= centres
+            return
+        # Each long column clears the cache, which slows any Python between them while other threads wait for its lock.
+        checks = [frame.batch.checking(plan.data_columns[position]) for position in positions]
+        for own, centre, column, check in list(zip(values, centres, columns, checks, strict=True)):
+            np.subtract(own, centre, column)
+            next(check, None)
 
     def _fill(self, frame: ModelFrame, dense: Reals, double_double: bool) -> None:
         """Write the dense columns after the constant, one by one."""
@@ -301,7 +310,7 @@ class Basis:
             elif position >= first_plain and not double_double:
                 # The usual case is written straight into the block. The dots spare NumPy from wrapping a scalar.
                 np.subtract(self._scaled(frame, position), centres[position, ...] if centred else 0.0, floats[row])
-                frame.batch.check_while_cached(plan.data_columns[position])
+                next(frame.batch.checking(plan.data_columns[position]), None)
             else:
                 assign(dense, row, self._base_column(frame, position, centred, double_double))
             if plan.has_products:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, TypeAlias, cast
 
@@ -84,10 +84,11 @@ class Batch:
     start: int | None = 0
     checks: Mapping[str, RunningCheck] | None = None  # of borrowed columns, which the source completes after use
 
-    def check_while_cached(self, name: str | None) -> None:
-        """Say that this column has just been read. That spares its checksum a reading of memory."""
+    def checking(self, name: str | None) -> Iterator[None]:
+        """A step to take just after reading this column, which spares its checksum a reading of memory."""
         if self.checks and (check := self.checks.get(name or "")) and self.start is not None:
-            check.advance(self.start + self.rows)
+            return check.up_to(self.start + self.rows)
+        return iter(())
 
     def place(self, row: int) -> str:
         """Where a row of this batch is, for a message."""

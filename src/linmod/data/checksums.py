@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 from xxhash import xxh3_64, xxh3_64_intdigest
@@ -46,17 +46,20 @@ class RunningCheck:
 
     def __init__(self, checksums: Checksums, start: int, values: Numbers) -> None:
         self._checksums, self._start, self._values = checksums, start, values
-        self._hash, self._done = xxh3_64(), 0
+        self._hash, self._planned = xxh3_64(), 0
+        self._step: Iterator[None] = iter(())
 
-    def advance(self, stop: int) -> None:
-        """Take in the rows before row `stop` of the data."""
-        if (wanted := stop - self._start) > self._done:
-            self._hash.update(self._values[self._done : wanted].data)
-            self._done = wanted
+    def up_to(self, stop: int) -> Iterator[None]:
+        """The step that takes in the rows before row `stop` of the data. If the caller does not take it, this does."""
+        next(self._step, None)
+        if (wanted := stop - self._start) > self._planned:
+            self._step = map(self._hash.update, [self._values[self._planned : wanted].data])
+            self._planned = wanted
+        return self._step
 
     def finish(self) -> None:
         stop = self._start + len(self._values)
-        self.advance(stop)
+        next(self.up_to(stop), None)
         self._checksums.check_hash(self._start, stop, self._hash.intdigest())
 
 

@@ -73,7 +73,7 @@ def _lanczos(points: Floats, roots: Floats, steps: int) -> tuple[Floats, Floats]
         if not (norm := math.sqrt(following @ following)):
             break
         norms.append(norm)
-        following /= norm
+        following *= 1 / norm
         basis.append(following)
     return np.array(shifts) * unit, np.array([norms[0], *(norm * unit for norm in norms[1:])])
 
@@ -184,7 +184,8 @@ def _recur(centred: Floats, shifts: Sequence[float], norms: Sequence[float]) -> 
     for step, following in enumerate(values):
         np.subtract(centred, shifts[step], out=following)
         following *= current
-        following -= norms[step] * before
+        if step:
+            following -= norms[step] * before
         following /= norms[step + 1]
         before, current = current, following
     return values

@@ -132,7 +132,7 @@ def _refined_by_residuals(
     reordered = (solve(solution.problem, columns) for columns in marginal_orders(basis.schema))
     if not accuracy.refinement_would_do(solution, reordered, limit):
         return None
-    refined = solve(refined_problem(basis, source, counts, rounded(solution.residual_vector)))
+    refined = solve(refined_problem(basis, source, counts, solution))
     return refined if refined.rank == solution.rank and accuracy.is_accurate(refined, limit) else None
 
 

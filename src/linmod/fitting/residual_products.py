@@ -1,57 +1,69 @@
-"""The pass that refines a close fit: it sums the cross-products with the residuals in place of the response."""
+"""The pass that refines a close fit: it sums the residuals r times each column, to stand in for the response's sums."""
 
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial, reduce
-from typing import NamedTuple
 
 import numpy as np
 
 from linmod.arrays import Floats, Integers
+from linmod.basis.block import Block
 from linmod.basis.working_basis import Basis
 from linmod.data import Batch, Source
-from linmod.design.model_frame import ModelFrame
 from linmod.design.schema import Schema
-from linmod.fitting.cross_products import Counts, CrossProducts
+from linmod.fitting.cross_products import Counts
 from linmod.solver.double_double import DoubleDouble, Reals, rounded
 from linmod.solver.problem import Problem
+from linmod.solver.products import totals_by_cell
 from linmod.solver.refinement import refinement_of, with_response
+from linmod.solver.solution import Solution
 
 
-class _Sums(NamedTuple):
-    cross_products: CrossProducts
-    noise: float  # the weighted sum of the squares of the residuals' own errors, in roundoffs
+_RUN = 512  # rows that are added before such subtotals are, as in the cross-products
 
 
-def refined_problem(basis: Basis, source: Source, counts: Counts, residual_vector: Floats) -> Problem:
-    """The problem again, from one pass that takes Z @ `residual_vector` off the response."""
-    expanded, screened = basis.cell_sums.expand(DoubleDouble(residual_vector)), counts.rows > counts.observations
-    sums, noise = source.reduce(partial(_batch_sums, basis, screened, expanded), _merge)
-    gram = rounded(basis.working_gram(sums.dense, sums.by_cell))
-    problem = basis.problem(with_response(gram, residual_vector), counts.for_solver())
-    return replace(problem, refinement=refinement_of(problem, residual_vector, math.sqrt(gram[-1, -1] + noise)))
-
-
-@np.errstate(all="ignore")
-def _batch_sums(basis: Basis, screened: bool, expanded: Reals, batch: Batch) -> _Sums:
-    parts = []
-    for block in basis.blocks(batch, screened=screened):
-        block.dense[-1], rounding = basis.precise_times(block, expanded)
-        parts.append(_Sums(CrossProducts.of(block, block.frame.weights), _total_weight(block.frame) * rounding**2))
-        del block  # so that the next block takes the same memory
-    return reduce(_merge, parts)
-
-
-def _total_weight(frame: ModelFrame) -> float:
-    return frame.batch.rows if frame.weights is None else float(frame.used_weights().sum())
+def refined_problem(basis: Basis, source: Source, counts: Counts, solution: Solution) -> Problem:
+    """The solution's problem again, from one pass over its residuals."""
+    vector, screened = rounded(solution.residual_vector), counts.rows > counts.observations
+    expanded = basis.cell_sums.expand(DoubleDouble(vector))
+    sums = source.reduce(partial(_batch_sums, basis, screened, expanded), operator.add)
+    products, (rss, noise) = basis.cell_sums.contract(sums[:-2]), sums[-2:]
+    gram = rounded(solution.problem.gram).copy()
+    gram[-1] = gram[:, -1] = np.append(products[:-1], rss)
+    problem = basis.problem(with_response(gram, vector), counts.for_solver())
+    return replace(problem, refinement=refinement_of(problem, vector, math.sqrt(rss + noise)))
 
 
 @np.errstate(all="ignore")
-def _merge(left: _Sums, right: _Sums) -> _Sums:
-    return _Sums(left.cross_products + right.cross_products, left.noise + right.noise)
+def _batch_sums(basis: Basis, screened: bool, expanded: Reals, batch: Batch) -> Floats:
+    # Unlike a loop, `map` lets go of each block before the next, which then takes the same memory.
+    return reduce(operator.add, map(partial(_block_sums, basis, expanded), basis.blocks(batch, screened=screened)))
+
+
+def _block_sums(basis: Basis, expanded: Reals, block: Block) -> Floats:
+    """The weighted sums of r times each expanded column, of r², and of the squares of r's errors in roundoffs."""
+    (residuals, rounding), frame, dense = basis.precise_times(block, expanded), block.frame, rounded(block.dense)
+    weights = None if frame.weights is None else frame.used_weights()
+    weighted = residuals if weights is None else residuals * weights
+    by_cell = [
+        totals_by_cell(block.cells(factors), size, [weighted * dense[row] if row else weighted])[0]
+        for factors, row, _, size in block.cell_sums.indicators
+    ]
+    noise = rounding**2 * (len(residuals) if weights is None else weights.sum())
+    return np.concatenate([_dot_in_runs(dense, weighted), *by_cell, _dot_in_runs(residuals[None], weighted), [noise]])
+
+
+def _dot_in_runs(columns: Floats, values: Floats) -> Floats:
+    """`columns @ values`. One long sum of repeated values would round the same way too often."""
+    whole = len(values) - len(values) % _RUN
+    runs = columns[:, :whole].reshape(len(columns), -1, _RUN).transpose(1, 0, 2)
+    subtotals = runs @ values[:whole].reshape(-1, _RUN, 1)
+    totals: Floats = subtotals.sum(axis=0)[:, 0] + columns[:, whole:] @ values[whole:]
+    return totals
 
 
 def marginal_orders(schema: Schema) -> Iterator[Integers]:

@@ -35,14 +35,16 @@ class Halves:
         columns, steps = self._columns, self._steps
         product_step = _grid_step(np.abs(vector.high) @ self._norms) * 2.0**-_HALF_BITS
         leading = _on_grid(vector.high, product_step / steps)
-        halves = _on_grid(
-            columns, steps[:, None], rounded(workspace(len(columns), columns.shape[1], False))[: len(columns)]
-        )
-        exact, rest = np.array([leading, (vector.high - leading) + vector.low]) @ halves
-        # The centres' own halves go back on without rounding, so the remainders are free of the error of centring.
+        multipliers = np.array([leading, (vector.high - leading) + vector.low])
         off_grid = np.fmod(centres, steps)
+        room = rounded(workspace(len(columns), columns.shape[1], False))[: len(columns)]
+        pairs = list(zip(uncentred, room, strict=True))
+
+        halves = _on_grid(columns, steps[:, None], room)
+        exact, rest = multipliers @ halves
+        # The centres' own halves go back on without rounding, so the remainders are free of the error of centring.
         halves += (centres - off_grid)[:, None]
-        for values, half in zip(uncentred, halves, strict=True):
+        for values, half in pairs:
             np.subtract(values, half, half)
         rest += vector.high @ halves
         rest -= vector.high @ off_grid

@@ -65,6 +65,26 @@ def test_the_residuals_are_enough(model, passes, tmp_path):
     assert_guarantee(case, tmp_path / "model.json")
 
 
+@pytest.mark.parametrize("model", ["additive", "factor", "slopes"])
+def test_rows_with_missing_values_count_for_nothing(model, passes):
+    case = plain_case(model, 1e-13)
+    data = {name: np.append(own, own[:5]) for name, own in case.problem.repeated(case.copies).items()}
+    data["u"][-5:] = np.nan
+    fitted, (residuals, robust) = lm(case.problem.formula, data, se="HC0"), close_fits.exact_rows(case)
+    assert passes == ["residuals"]
+    np.testing.assert_allclose(fitted.tidy()["std_error"], robust, rtol=1e-9)
+    np.testing.assert_allclose(np.asarray(fitted.residuals())[: len(residuals)], residuals, rtol=1e-9)
+
+
+def test_absorbed_effects_give_the_fit_of_their_dummies(passes):
+    case = plain_case("factor", 1e-13)
+    table, exact = lm("y ~ x + z + u | g", case.problem.repeated(case.copies)).tidy(), case.exact(case.terms)
+    assert passes == ["residuals"]
+    assert np.abs(table["estimate"] - exact.estimates[1:4]).max() < 1e-9 * np.abs(exact.estimates[1:4]).max()
+    assert abs(table["estimate"][0] - exact.estimates[1]) < 1e-9 * max(exact.errors[1], abs(exact.estimates[1]))
+    np.testing.assert_allclose(table["std_error"], exact.errors[1:4], rtol=1e-9)
+
+
 def test_a_far_row_without_weight_takes_the_digits_of_the_halves(passes):
     case = plain_case("additive", 1e-13, w=np.linspace(0, 1, close_fits.ROWS))
     case.problem.data["z"][0] = 1e12

@@ -19,8 +19,10 @@ def test_the_error_is_within_the_bound(origin, unit):
     uncentred = (rng.standard_t(2, (4, 200)) + origin) * unit
     uncentred[3] = uncentred[3, 0]
     centres, high = uncentred[:, 0], rng.normal(size=4) / unit
-    vector, halves = DoubleDouble(high, high * ROUNDOFF / 3), Halves(uncentred - centres[:, None])
-    found = halves.combine(vector, list(uncentred), centres)
+    vector, columns = DoubleDouble(high, high * ROUNDOFF / 3), uncentred - centres[:, None]
+    halves = Halves(columns)
+    exact, rest = halves.combine(vector, list(uncentred), centres)
+    np.testing.assert_array_equal(columns, uncentred - centres[:, None])
     wanted = (exactly(vector.high) + exactly(vector.low)) @ (exactly(uncentred) - exactly(centres)[:, None])
-    error = np.abs((exactly(found.high) + exactly(found.low) - wanted).astype(float)).max()
+    error = np.abs((exactly(exact) + exactly(rest) - wanted).astype(float)).max()
     assert error <= ROUNDOFF * halves.rounding(vector) < 1e-20

@@ -318,22 +318,29 @@ class Basis:
 
     def precise_times(self, block: Block, expanded: Reals) -> tuple[Floats, float]:
         """`block.times` for one vector, with about 22 digits, and a bound on each value's error in roundoffs."""
-        frame, cell_sums, count = block.frame, block.cell_sums, len(block.dense)
+        frame, cell_sums, dense = block.frame, block.cell_sums, rounded(block.dense)
         assert isinstance(expanded, DoubleDouble)
-        halves, vector, centres = Halves(rounded(block.dense)), expanded[:count], np.zeros(count)
         is_only_centred = cell_sums is self.plan.cell_sums and not self.plan.has_products and frame.offset is None
         if is_only_centred and frame.responses and not any(each.dense for each in cell_sums.indicators):
-            uncentred: list[Numbers] = [np.ones(1)]
-            for row, ((position, centred),) in enumerate(cell_sums.products[1:], 1):
-                uncentred.append(self._scaled(frame, position))
-                centres[row] = self.centres[position] if centred else 0.0
-            total = halves.combine(vector, uncentred, centres)
+            columns = [product[0] for product in cell_sums.products[1:]]
+            uncentred = [self._scaled(frame, position) for position, _ in columns]
+            centres = np.array([self.centres[position] if centred else 0.0 for position, centred in columns])
+            halves, vector, constant = Halves(dense[1:]), expanded[1 : len(dense)], expanded[0]
+            exact, rest = halves.combine(vector, uncentred, centres)
         else:
             block = self.block(frame, double_double=True)
             assert isinstance(block.dense, DoubleDouble)
-            total = halves.combine(vector, list(block.dense.high), centres) + vector.high @ block.dense.low
-        values = block.with_indicators(total, expanded)
-        return values if frame.used is None else np.where(frame.used, values, 0.0), halves.rounding(vector)
+            halves, vector, constant = Halves(block.dense.high.copy()), expanded[: len(dense)], DoubleDouble(0.0)
+            exact, rest = halves.combine(vector, list(block.dense.high), np.zeros(len(dense)))
+            rest += vector.high @ block.dense.low
+        if cell_sums.indicators:
+            values = block.with_indicators(DoubleDouble(exact, rest) + constant, expanded)
+        else:  # nothing is left to cancel after the first sum
+            values = exact + constant.high + rest + constant.low
+        if frame.used is not None:
+            unused = np.flatnonzero(~frame.used)
+            values[unused] = dense[:, unused] = 0.0
+        return values, halves.rounding(vector)
 
     def _product(self, frame: ModelFrame, product: Product, known: dict[Product, Reals], double_double: bool) -> Reals:
         """Multiply from the left, and keep each partial product in `known`, so that x³ starts from x²."""

@@ -22,7 +22,6 @@ from linmod.solver.products import totals_by_cell
 from linmod.solver.refinement import refinement_of, with_response
 from linmod.solver.solution import Solution
 
-
 _RUN = 512  # rows that are added before such subtotals are, as in the cross-products
 
 

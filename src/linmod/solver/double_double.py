@@ -52,7 +52,7 @@ class DoubleDouble:
         return cls([float(value) for value in values], [float(value - Fraction(float(value))) for value in values])
 
     @classmethod
-    def normalised(cls, high: Floats, low: Floats) -> DoubleDouble:
+    def _normalised(cls, high: Floats, low: Floats) -> DoubleDouble:
         total = high + low
         return cls(total, low - (total - high))
 
@@ -97,7 +97,7 @@ class DoubleDouble:
     def __mul__(self, other: Any) -> DoubleDouble:
         other_high, other_low = _parts(other)
         high, error = _two_product(self.high, other_high)
-        return self.normalised(high, error + (self.high * other_low + self.low * other_high))
+        return self._normalised(high, error + (self.high * other_low + self.low * other_high))
 
     def __imul__(self, other: Any) -> DoubleDouble:
         self[...] = self * other
@@ -106,7 +106,7 @@ class DoubleDouble:
     def __truediv__(self, other: Reals) -> DoubleDouble:
         other = other if isinstance(other, DoubleDouble) else DoubleDouble(other)
         quotient = self.high / other.high
-        return self.normalised(quotient, (self - other * quotient).high / other.high)
+        return self._normalised(quotient, (self - other * quotient).high / other.high)
 
     def __rtruediv__(self, other: Floats) -> DoubleDouble:
         return DoubleDouble(other) / self
@@ -126,7 +126,7 @@ class DoubleDouble:
 
     def sqrt(self) -> DoubleDouble:
         root = np.sqrt(self.high)
-        return self.normalised(root, (self - DoubleDouble(root) * root).high / np.where(root > 0, 2 * root, 1))
+        return self._normalised(root, (self - DoubleDouble(root) * root).high / np.where(root > 0, 2 * root, 1))
 
     def slices(self, bits: int, axis: int, count: int = _EXACT_SLICES) -> Floats:
         """`count` arrays of whole `bits`-bit multiples of a unit that is fixed along `axis`, and what they leave.

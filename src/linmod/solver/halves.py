@@ -12,7 +12,6 @@ import numpy as np
 
 from linmod.arrays import Floats, Numbers
 from linmod.solver.double_double import DoubleDouble, Reals, rounded
-from linmod.solver.workspace import workspace
 
 _HALF_BITS = 26  # the most that two numbers can have for their product to be exact
 _LEAST_NORM = 2.0**-480  # a little under this, squares underflow
@@ -30,25 +29,29 @@ class Halves:
         """The most error in an entry of a combination, in float64's roundoffs."""
         return 2.0 ** (2 - _HALF_BITS) * float(np.abs(rounded(vector)) @ self._norms)
 
-    def combine(self, vector: DoubleDouble, uncentred: Sequence[Numbers], centres: Floats) -> DoubleDouble:
-        """`vector` times the columns `uncentred - centres`, of which the constructor was given the rounded values."""
+    def combine(self, vector: DoubleDouble, uncentred: Sequence[Numbers], centres: Floats) -> tuple[Floats, Floats]:
+        """`vector` times the columns `uncentred - centres`, as an exact part and a small rest.
+
+        The constructor was given those columns rounded. A copy would crowd them out of the cache, so the work is done
+        in their own memory, and they are then written again.
+        """
         columns, steps = self._columns, self._steps
         product_step = _grid_step(np.abs(vector.high) @ self._norms) * 2.0**-_HALF_BITS
-        leading = _on_grid(vector.high, product_step / steps)
+        leading = _round_to_grid(vector.high.copy(), product_step / steps)
         multipliers = np.array([leading, (vector.high - leading) + vector.low])
         off_grid = np.fmod(centres, steps)
-        room = rounded(workspace(len(columns), columns.shape[1], False))[: len(columns)]
-        pairs = list(zip(uncentred, room, strict=True))
+        each_column = list(zip(uncentred, centres[:, None], columns, strict=True))
 
-        halves = _on_grid(columns, steps[:, None], room)
-        exact, rest = multipliers @ halves
+        exact, rest = multipliers @ _round_to_grid(columns, steps[:, None])
         # The centres' own halves go back on without rounding, so the remainders are free of the error of centring.
-        halves += (centres - off_grid)[:, None]
-        for values, half in pairs:
-            np.subtract(values, half, half)
-        rest += vector.high @ halves
+        columns += (centres - off_grid)[:, None]
+        for values, _, column in each_column:
+            np.subtract(values, column, column)
+        rest += vector.high @ columns
         rest -= vector.high @ off_grid
-        return DoubleDouble.normalised(exact, rest)
+        for values, centre, column in each_column:
+            np.subtract(values, centre, column)
+        return exact, rest
 
 
 def _grid_step(bound: Floats) -> Floats:
@@ -57,9 +60,9 @@ def _grid_step(bound: Floats) -> Floats:
     return steps
 
 
-def _on_grid(values: Floats, steps: Floats, out: Floats | None = None) -> Floats:
-    """Adding and removing a large number rounds away all that lies below its last bit."""
+def _round_to_grid(values: Floats, steps: Floats) -> Floats:
+    """In place. Adding and removing a large number rounds away all that lies below its last bit."""
     rounder = 1.5 * 2.0**52 * steps
-    result: Floats = np.add(values, rounder, out)
-    result -= rounder
-    return result
+    values += rounder
+    values -= rounder
+    return values

@@ -114,7 +114,7 @@ def _centres(basis: Basis, responses: Responses, sample: Batch) -> Floats:
     rows = np.arange(_SAMPLE_ROWS) * sample.rows // _SAMPLE_ROWS
     step = _NUMBERS_AT_ONCE // sample.rows + 1
     parts = (responses.part(slice(start, start + step)) for start in range(0, len(responses.columns), step))
-    values = np.concatenate([np.array(part.values(sample), np.float64)[:, rows] for part in parts])
+    values = np.concatenate([np.array(part.values(sample), np.float64).take(rows, axis=1) for part in parts])
     if (offset := basis.schema.frame(sample, screened=False).offset) is not None:
         values -= offset[rows]
     values.sort()

@@ -260,9 +260,12 @@ class PolarsDataset(_FrameDataset):
         return compress(self.columns, map(isinstance, self._frame.dtypes, repeat(pl.Float64)))
 
     def _table(self, columns: list[str]) -> Floats:
+        import polars as pl
+
         # Not the frame's own `to_numpy`, whose thread pool hangs in a forked process.
         series, positions = self._frame.get_columns(), self._positions
-        return np.array([series[positions[name]].to_numpy() for name in columns])
+        joined = pl.concat([series[positions[name]] for name in columns], rechunk=False)
+        return joined.to_numpy(writable=True).reshape(len(columns), self._rows)
 
     def _detach(self, frame: pl.DataFrame) -> pl.DataFrame:
         return frame.clone()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from itertools import repeat
 
 from linmod.data.source import Dataset
 from linmod.errors import LinmodError, shortened
@@ -45,10 +46,12 @@ def unknown_column(name: str, columns: Sequence[str]) -> str:
 def find_columns(argument: str, given: object, dataset: Dataset) -> dict[str, str]:
     """The name or names that the user gave for `argument`, each with the column that it matches."""
     names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    if not names or not all(isinstance(name, str) for name in names):
+    if not names or not all(map(isinstance, names, repeat(str))):
         raise LinmodError(f"{argument} takes the name of a column, or a list of names.")
-    columns: dict[str, str] = {}
-    available, taken = dict.fromkeys(dataset.columns), set()
+    columns, available = {name: name for name in map(str, names)}, dict.fromkeys(dataset.columns)
+    if len(columns) == len(names) and columns.keys() <= available.keys():
+        return columns
+    taken = set()
     for name in map(str, names):
         if (column := match_column(name, available)) is None:
             raise LinmodError(f"{argument}: {unknown_column(name, dataset.columns)}")

@@ -149,10 +149,14 @@ class ImplicitColumns:
     def squared_norms(self, rows: Rows) -> Floats:
         """Each row's sum of squares."""
         if rows.frame.batch.rows * self._multipliers.shape[1] <= _FEW_NUMBERS:
-            return _summed_squares(self.at(rows))
+            squares: Floats = np.add.reduce(np.square(self.at(rows)))
+            return squares
         if self._square is not None:
             return np.maximum(rows.block.quadratic_form(self._square), 0.0)
-        return reduce(operator.iadd, map(_summed_squares, _in_slices(rows.block, self._expanded)))
+        total = np.zeros(rows.frame.batch.rows)
+        for product in _in_slices(rows.block, self._expanded):
+            total += np.einsum("ij,ij->j", product, product)
+        return total
 
     @cached_property
     def _expanded(self) -> Floats:
@@ -165,11 +169,6 @@ class ImplicitColumns:
         if cell_sums.indicators and accuracy.may_square_root(solution):
             return self._expanded @ self._expanded.T
         return None
-
-
-def _summed_squares(values: Floats) -> Floats:
-    squares: Floats = np.einsum("ij,ij->j", values, values)
-    return squares
 
 
 def _in_slices(block: Block, expanded: Floats) -> Iterator[Floats]:

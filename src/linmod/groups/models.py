@@ -113,12 +113,9 @@ class Models(Mapping[Any, Model]):
         method = adjustment_named(adjust)
         parts = [*map(_stacked_coefficients, self._stacks), *map(_coefficients, self._fits, self._fits.values())]
         joined: list[Any] = [*map(np.concatenate, zip(*parts, strict=True))]
-        order = joined[0].argsort(kind="stable")
+        order = joined[0].argsort(kind="stable") if (np.diff(joined[0]) < 0).any() else slice(None)
         numbers, terms, estimates, errors, df = (column[order] for column in joined)
-        columns = {name: np.empty(len(df)) for name in t_columns(estimates[:0], errors[:0], 1, level)}
-        for rows in _rows_by_value(df):
-            for name, part in t_columns(estimates[rows], errors[rows], int(df[rows[0]]), level).items():
-                columns[name][rows] = part
+        columns = _t_columns(estimates, errors, df, level)
         notes = [note for stack in self._stacks for note in stack.notes]
         for fit, own in zip(self._fits.values(), parts[len(self._stacks) :], strict=True):
             notes += fit.notes + fit.covariance.untested_notes(own.estimates, own.errors)
@@ -226,6 +223,17 @@ def _coefficients(number: int, fit: Fit) -> _Coefficients:
     size = len(fit.names)
     terms, df = np.array(fit.names, str), np.full(size, fit.covariance.df)
     return _Coefficients(np.full(size, number), terms, fit.coefficients, standard_errors(fit), df)
+
+
+def _t_columns(estimates: Floats, errors: Floats, df: Integers, level: float) -> dict[str, Floats]:
+    """`t_columns`, with degrees of freedom for each row."""
+    if len(df) and df.min() == df.max():
+        return t_columns(estimates, errors, int(df[0]), level)
+    columns = {name: np.empty(len(df)) for name in t_columns(estimates[:0], errors[:0], 1, level)}
+    for rows in _rows_by_value(df):
+        for name, part in t_columns(estimates[rows], errors[rows], int(df[rows[0]]), level).items():
+            columns[name][rows] = part
+    return columns
 
 
 def _rows_by_value(values: Any) -> list[Integers]:

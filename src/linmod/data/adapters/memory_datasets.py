@@ -265,7 +265,8 @@ class PolarsDataset(_FrameDataset):
         # Not the frame's own `to_numpy`, whose thread pool hangs in a forked process.
         series, positions = self._frame.get_columns(), self._positions
         joined = pl.concat([series[positions[name]] for name in columns], rechunk=False)
-        return joined.to_numpy(writable=True).reshape(len(columns), self._rows)
+        table: Floats = joined.to_numpy(writable=True).reshape(len(columns), self._rows)
+        return table
 
     def _detach(self, frame: pl.DataFrame) -> pl.DataFrame:
         return frame.clone()

@@ -96,11 +96,10 @@ class _Task(Generic[R]):
     """Work that is offered to the pool, and that the calling thread may yet take back."""
 
     def __init__(self, pool: Executor, work: Callable[[], R]) -> None:
-        self._work = [work]  # emptied by whoever does it, so that the item is not kept alive
+        held = [work]  # emptied by whoever does it, so that the item is not kept alive
+        # Not a method: a task that is taken back stays in the pool's queue, and must not keep its result there.
+        self._run: Callable[[], R] = lambda: held.pop()()
         self.future = pool.submit(self._run)
-
-    def _run(self) -> R:
-        return self._work.pop()()
 
     def run_here_unless_begun(self) -> None:
         from concurrent.futures import Future

@@ -37,8 +37,8 @@ from linmod.solver.products import LONG
 from linmod.solver.solution import Solutions, solve_each
 from linmod.vcov.hc import HeteroscedasticityConsistent
 
-_NUMBERS_AT_ONCE = 2**17  # of the responses, so that they stay in the processor's cache
-_LEAST_BLOCK_ROWS, _MOST_BLOCK_ROWS = 2048, 16_384
+_NUMBERS_AT_ONCE = 2**19  # of the responses: they stay in the processor's cache, yet a call lasts long enough
+_LEAST_BLOCK_ROWS, _MOST_BLOCK_ROWS = 2048, 65_536
 _MOST_PAIR_PRODUCTS = 2**21  # in a block
 _MOST_STACKED = 2**23  # numbers in the cross-products of all the responses, if each has its own
 _SAMPLE_ROWS = 15  # to find the centres

@@ -112,6 +112,11 @@ def test_a_term_that_adds_nothing_only_in_a_test_of_type_2(passes):
     np.testing.assert_allclose(table["sumsq"][0], exact.sums_of_squares[3], rtol=1e-9)
 
 
+def test_a_small_sum_of_type_2_where_every_estimate_is_large():
+    case = close_fit(3069, 7e-7, copies=3000)
+    assert close_fits.sums_of_squares_error(case, case.fitted()) < 1e-9
+
+
 def test_each_term_is_tested_after_all_that_do_not_contain_it():
     data = dict(zip("abcy", np.random.default_rng(0).normal(size=(4, 9)), strict=True))
     orders = marginal_orders(lm("y ~ a * b + c", data)._fit.schema)

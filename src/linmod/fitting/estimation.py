@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -62,15 +63,15 @@ def _refine(basis: Basis, source: Source, cross_products: CrossProducts, may_rec
     """Solve, and try ever dearer remedies until the solution is accurate."""
     counts = cross_products.counts
     basis, solution = _solve_with_evidence(basis, source, cross_products)
-    if accuracy.is_accurate(solution):
+    if accuracy.is_accurate(solution) and accuracy.suits_any_order(solution):
         return Estimation(basis, solution, counts)
     limit = accuracy.error_limit(solution, partial(repetition, basis, source))
-    if accuracy.is_accurate(solution, limit):
+    if _is_accepted(basis, solution, limit):
         return Estimation(basis, solution, counts)
 
     if may_recentre and (recentred := _recentred(basis, cross_products)):
         basis, solution = _solve_with_evidence(recentred, source, accumulate(recentred, source))
-        if accuracy.is_accurate(solution, limit):
+        if _is_accepted(basis, solution, limit):
             return Estimation(basis, solution, counts)
     if confirmed := _confirmed_by_rows(basis, source, solution, counts, limit):
         return Estimation(basis, confirmed, counts)
@@ -82,6 +83,15 @@ def _refine(basis: Basis, source: Source, cross_products: CrossProducts, may_rec
         rss = _sums_of_squares(basis, source, counts, solution.residual_vector[:, None]).item()
         solution = solution.with_rss(rss)
     return Estimation(basis, solution, counts)
+
+
+def _is_accepted(basis: Basis, solution: Solution, limit: float) -> bool:
+    return accuracy.is_accurate(solution, limit) and accuracy.suits_orders(solution, _reordered(basis, solution), limit)
+
+
+def _reordered(basis: Basis, solution: Solution) -> Iterator[Solution]:
+    """The solutions behind tests of type 2, where a term's effect can be far smaller than in the formula's order."""
+    return (solve(solution.problem, columns) for columns in marginal_orders(basis.schema))
 
 
 def _solve_with_evidence(basis: Basis, source: Source, cross_products: CrossProducts) -> tuple[Basis, Solution]:
@@ -119,6 +129,8 @@ def _confirmed_by_rows(
     """The solution with its residual sum and aliased columns checked by one cheap pass, if that makes it accurate."""
     if not accuracy.estimates_are_accurate(solution, limit):
         return None
+    if not accuracy.suits_orders(solution, _reordered(basis, solution), limit):
+        return None
     vectors = np.column_stack([rounded(solution.residual_vector), accuracy.null_probes(solution)])
     rss, *probe_squares = _sums_of_squares(basis, source, counts, vectors).tolist()
     confirmed = solution if solution.is_saturated else solution.with_rss(rss)
@@ -129,8 +141,7 @@ def _refined_by_residuals(
     basis: Basis, source: Source, solution: Solution, counts: Counts, limit: float
 ) -> Solution | None:
     """The solution from cross-products with this one's residuals, if that makes it accurate."""
-    reordered = (solve(solution.problem, columns) for columns in marginal_orders(basis.schema))
-    if not accuracy.refinement_would_do(solution, reordered, limit):
+    if not accuracy.refinement_would_do(solution, _reordered(basis, solution), limit):
         return None
     refined = solve(refined_problem(basis, source, counts, solution))
     return refined if refined.rank == solution.rank and accuracy.is_accurate(refined, limit) else None

@@ -131,6 +131,19 @@ def estimates_are_accurate(solution: Solution, limit: float) -> bool:
     return bool(_estimates_meet(solution, _errors(solution), tolerances(solution.rows_summed, limit)))
 
 
+def suits_any_order(solution: Solution, limit: float = _LIMIT_IF_REPEATED) -> bool:
+    """Whether the effects would be accurate however small, as one may become if the columns change places."""
+    errors = solution.error_estimate
+    return bool(errors.roundoff * errors.scale * errors.conditioning**0.5 <= limit * _sigma(solution))
+
+
+def suits_orders(solution: Solution, reordered: Iterable[Solution], limit: float) -> bool:
+    """Whether the effects of the `reordered` solutions are accurate too. They are drawn only if that is in doubt."""
+    sigma = _sigma(solution)
+    errors = (each.error_estimate.estimate_error(sigma) for each in reordered)
+    return suits_any_order(solution, limit) or all(error <= limit for error in errors)
+
+
 def refinement_would_do(solution: Solution, reordered: Iterable[Solution], limit: float) -> bool:
     """Whether cross-products with the residuals would make the solution accurate, and the `reordered` ones too.
 

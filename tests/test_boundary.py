@@ -11,6 +11,7 @@ ALSO_ALLOWED = (
     "saving/",
     "inference/submodels/",
     "inference/validation/training.py",
+    "groups/group_stack.py",
     "groups/shared_predictors.py",
     "groups/small_groups.py",
 )

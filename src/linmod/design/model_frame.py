@@ -327,7 +327,7 @@ def _screen(frame: ModelFrame, values: list[tuple[Variable, Value]], subset: Flo
             absent = value.codes < 0
         else:
             numbers = value.values if isinstance(value, Matrix) else value
-            if numbers.dtype.kind != "f" or not (count := numbers.size - np.count_nonzero(np.isfinite(numbers))):
+            if numbers.dtype.kind != "f" or not (count := _count_not_finite(numbers)):
                 continue
             absent = np.isnan(numbers)
             if np.count_nonzero(absent) < count:
@@ -346,6 +346,12 @@ def _screen(frame: ModelFrame, values: list[tuple[Variable, Value]], subset: Flo
             frame.missing_repeats = int((frame.frequency[missing] - 1).sum())
     for variable, rows, fault in faults:
         _refuse(frame, rows, f"{variable.label} {fault}", "Correct the data, change the term or leave such rows out.")
+
+
+def _count_not_finite(numbers: Numbers) -> int:
+    if numbers.size == 1:  # as in predicting one row, where NumPy's calls would be a tenth of the time
+        return 0 if math.isfinite(numbers.item()) else 1
+    return int(numbers.size - np.count_nonzero(np.isfinite(numbers)))
 
 
 def _in_any_column(marks: Mask) -> Mask:

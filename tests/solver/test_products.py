@@ -18,6 +18,11 @@ def test_whole_numbers_give_exact_products(width, rows):
     np.testing.assert_array_equal(products.gram(whole.astype(float)), whole @ whole.T)
 
 
+def test_more_rows_than_the_cache_holds():
+    whole = np.random.default_rng(0).integers(-1000, 1000, (30, 72_001))
+    np.testing.assert_array_equal(products.gram(whole.astype(float)), whole @ whole.T)
+
+
 def test_products_are_symmetric_to_the_bit():
     found = products.gram(np.random.default_rng(0).normal(size=(15, 5001)))
     np.testing.assert_array_equal(found, found.T)

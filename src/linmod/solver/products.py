@@ -21,6 +21,7 @@ _NARROW = 22  # the most columns whose cross-products are too few for NumPy to r
 _LEAST_SPARSE_ROWS = 16_384  # fewer do not repay SciPy's overhead
 # OpenBLAS's small-matrix kernels take a result of up to 1,200 numbers, and the last strip may be half as wide again.
 _STRIP, _MOST_IN_STRIPS = 8, 100
+_CACHED_NUMBERS = 2**20
 _MOST_SUBTOTALS = 4096  # so that the subtotals by cell stay in the processor's cache
 
 
@@ -51,6 +52,9 @@ def _suits_strips(width: int) -> bool:
 
 def _gram_in_strips(runs: Floats) -> Floats:
     """The sum of `run @ run.T`, with its upper triangle taken in strips that suit the small-matrix kernels."""
+    if runs.size > _CACHED_NUMBERS:  # each strip reads the rows again, which must not be from memory
+        half = len(runs) // 2
+        return _gram_in_strips(runs[:half]) + _gram_in_strips(runs[half:])
     width = runs.shape[1]
     total = np.empty((width, width))
     # NumPy gives a matrix times its own transpose to the symmetric routine, which has no such kernel and takes three

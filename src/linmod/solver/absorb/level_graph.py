@@ -39,8 +39,8 @@ def connected_parts(counts: PairTable, first_has_rows: Mask, second_has_rows: Ma
         return connected_parts(counts.T, second_has_rows, first_has_rows).swapped()
     # Where the factors are well mixed, a small part of the table shows that all is connected.
     trial = _TRIAL_PAIRS_PER_LEVEL * counts.shape[1] * counts.shape[0] // max(counts.size, 1)
-    if 0 < 4 * trial < counts.shape[0]:
-        labels = _component_labels(_partners_and_graph(counts[:trial])[1])[second_has_rows]
+    if 4 * trial < counts.shape[0] and (head := counts[:trial]).size:  # the first levels may all be without rows
+        labels = _component_labels(_partners_and_graph(head)[1])[second_has_rows]
         if labels.size and (labels == labels[0]).all():
             return Parts(1, np.zeros(len(first_has_rows), np.int32), np.zeros(len(second_has_rows), np.int32))
     partner, joined = _partners_and_graph(counts)

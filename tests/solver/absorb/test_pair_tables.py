@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -27,3 +29,17 @@ def test_a_table_holds_the_sums_however_it_grows(monkeypatch, shapes, runs_with_
         sums.add(first, second, amounts, shape, expected.max())
     table = sums.table(shapes[-1])
     np.testing.assert_array_equal(table if isinstance(table, np.ndarray) else table.toarray(), expected)
+
+
+def test_a_small_table_keeps_few_rows_waiting():
+    """Five weighted factors have twenty tables."""
+    sums, codes = PairSums(), np.arange(10_000) % 100
+    tracemalloc.start()
+    try:
+        for _ in range(200):
+            sums.add(codes, codes, None, (100, 100), 20_000)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 200 * codes.nbytes / 10
+    assert sums.table((100, 100)).diagonal().tolist() == [20_000] * 100

@@ -37,7 +37,10 @@ class PairSums:
     def add(
         self, first: Integers, second: Integers, amounts: Floats | None, shape: tuple[int, int], most_count: float
     ) -> None:
-        """Take in some rows' codes and amounts, which are all 1 if None. The last two bound the table so far."""
+        """Take in some rows' codes and amounts, which are all 1 if None.
+
+        `shape` bounds the codes so far, and `most_count` the rows of any one pair.
+        """
         self._type = np.promote_types(self._type, np.min_scalar_type(int(most_count)) if amounts is None else float)
         if min(shape) <= _FEW_LEVELS:
             self._add_to_dense(first, second, amounts, shape)
@@ -47,7 +50,8 @@ class PairSums:
         self._pending.append((pairs, amounts))
         self._waiting += len(pairs)
         is_sparse = self._table is not None and not isinstance(self._table, np.ndarray)
-        if self._waiting > max(_LEAST_PENDING, self._table.nnz if is_sparse else 0):
+        # The waiting rows should take no more memory than the whole table would.
+        if self._waiting > min(shape[0] * shape[1], max(_LEAST_PENDING, self._table.nnz if is_sparse else 0)):
             self._merge(shape)
 
     def table(self, shape: tuple[int, int]) -> PairTable:

@@ -176,3 +176,14 @@ def test_a_solve_that_does_not_converge_is_an_error(monkeypatch):
     monkeypatch.setattr("linmod.solver.absorb.methods._MOST_CORRECTIONS", 1)
     with pytest.raises(DataError, match="did not converge"):
         lm(formula, data)
+
+
+def test_more_levels_than_rows_leave_no_degrees_of_freedom(monkeypatch):
+    monkeypatch.setattr(system, "MOST_DENSE", 0)
+    rng = np.random.default_rng(0)
+    factors = [rng.permutation(60) // 2 for _ in range(3)]
+    assert np.linalg.matrix_rank(dummies(factors)) == 60 < 3 * 30 - 2
+    data, formula = as_data(factors, rng.normal(size=(60, 2)), rng.normal(size=60))
+    model = lm(formula, data)
+    assert model.df_residual == 0
+    assert np.isnan(model.tidy()["estimate"]).all()

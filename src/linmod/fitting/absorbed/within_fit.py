@@ -110,7 +110,8 @@ def _within_basis(basis: Basis, sums: LevelSums, system: LevelSystem, effects: E
     squares = rounded(sums.cross_products.dense).diagonal() - np.vecdot(alone, alone)
     moments = _Moments(float(sums.weights[0].sum()) - dropped, sums.sums[0].sum(axis=1) - alone.sum(axis=1), squares)
     counts = tuple(int(np.count_nonzero(each)) for each in is_fitted)
-    absorbed = Absorbed(labels, counts, system.rank - dropped, system.rank_is_exact, dropped, *moments.about_means())
+    rank = min(system.rank, sums.cross_products.counts.observations)  # a mere upper bound can exceed the rows
+    absorbed = Absorbed(labels, counts, rank - dropped, system.rank_is_exact, dropped, *moments.about_means())
     parts = [system.parts[0, factor] for factor in range(1, len(labels))]
     leverages, probe = system.leverages(), system.null_probe()
     by_level = LevelEffects(sums.levels, is_fitted, leverages, effects.values, None, probe, parts)

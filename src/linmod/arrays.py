@@ -1,5 +1,6 @@
 """Short names for the array types, and what every layer needs to know of float64."""
 
+from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -27,3 +28,8 @@ def row_norms(matrix: Floats) -> Floats:
     """Euclidean norms that hold even where the squares would overflow."""
     norms: Floats = np.hypot.reduce(matrix, axis=1, initial=0.0)
     return norms
+
+
+def slices(length: int, step: int) -> Iterator[slice]:
+    """Consecutive slices that cover this length."""
+    return (slice(start, min(start + step, length)) for start in range(0, length, step))

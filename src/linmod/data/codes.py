@@ -204,8 +204,7 @@ def codes_in_use(codes: Integers, size: int) -> Integers:
 def _looked_up(table: Integers, codes: Integers) -> Integers:
     """`table[codes]`, in runs: NumPy first widens the codes, and a short copy stays in the processor's cache."""
     result = np.empty(len(codes), table.dtype)
-    for start in range(0, len(codes), _CACHED_ROWS):
-        run = slice(start, start + _CACHED_ROWS)
+    for run in arrays.slices(len(codes), _CACHED_ROWS):
         table.take(codes[run], out=result[run], mode="wrap")
     return result
 
@@ -226,6 +225,7 @@ def physical_codes(series: pl.Series) -> Integers:
     if len(physical) > _SCOUTED_ROWS and physical.null_count():  # four times as fast as by way of NaN
         import polars as pl
 
+        # `wide == wide` is null at the nulls, which so take the bits of an int32's -1.
         wide = physical.cast(pl.UInt32)
         physical = wide.zip_with(wide == wide, pl.Series([2**32 - 1], dtype=pl.UInt32))
     codes = physical.to_numpy()

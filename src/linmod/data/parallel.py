@@ -23,7 +23,7 @@ R = TypeVar("R")
 
 _AHEAD = 2  # items in flight per thread: one at work and one waiting
 _KEPT_BYTES = 2**25
-_MOST_SHARE = 1.4  # of the processor time, as a multiple of one core's share, before the calling thread gets help
+_MOST_SHARE = 1.4  # the pool starts once the calling thread takes so many times one core's share of the processor time
 _is_worker = contextvars.ContextVar("is_worker", default=False)
 
 
@@ -65,6 +65,7 @@ class _ThreadShare:
         self._own, self._whole = time.thread_time(), time.process_time()
 
     def is_fair(self) -> bool:
+        """Whether other threads have done enough of the work that a pool could gain little."""
         return (time.thread_time() - self._own) * thread_count() <= _MOST_SHARE * (time.process_time() - self._whole)
 
 

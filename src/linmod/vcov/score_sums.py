@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linmod.arrays import Floats, Mask, Numbers
+from linmod.arrays import Floats, Mask, Numbers, slices
 from linmod.data.codes import encode_numbers
 from linmod.fitting.rows import Rows
 from linmod.solver.double_double import rounded
@@ -33,8 +33,8 @@ class KeyedSums(NamedTuple):
     def meat(self, solution: Solution) -> Floats:
         """The cross-products of `on_effects`."""
         root, total = solution.working_root[:-1].T, np.zeros((solution.rank, solution.rank))
-        for start in range(0, len(self.keys), _CACHED_KEYS):
-            total += gram(root @ self.sums[:, start : start + _CACHED_KEYS])
+        for keys in slices(len(self.keys), _CACHED_KEYS):
+            total += gram(root @ self.sums[:, keys])
         return total
 
 

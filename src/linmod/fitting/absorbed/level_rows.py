@@ -12,12 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linmod.arrays import Floats, Integers
+from linmod.arrays import Floats, Integers, slices
 from linmod.basis.block import Block
 from linmod.data import Column
 from linmod.data.memory import gather, without_unused
 from linmod.design.absorbed_levels import distinct_rows
-from linmod.solver.absorb.pair_tables import slices
 from linmod.solver.double_double import rounded
 from linmod.solver.products import totals_by_cell, write_totals
 
@@ -109,7 +108,7 @@ def _joined(blocks: Sequence[Run], codes: Integers, values: Floats) -> Run:
 def add_by_level(totals: Floats, codes: Integers, columns: Sequence[Floats]) -> None:
     """Add each column to its row of `totals`, which has an entry for each level."""
     size = totals.shape[1]
-    if not 0 < size <= len(codes):
+    if not 0 < size <= len(codes):  # a subtotal for every level would cost more than the rows
         for total, column in zip(totals, columns, strict=True):
             np.add.at(total, codes, column)
     elif size > _FEW_LEVELS:

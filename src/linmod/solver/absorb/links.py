@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from linmod.arrays import Floats
-from linmod.solver.absorb.pair_tables import PairTable, slices
+from linmod.arrays import Floats, slices
+from linmod.solver.absorb.pair_tables import PairTable
 
 OrderedMap: TypeAlias = Callable[[Callable[[Any], Floats], Iterable[Any]], Iterator[Floats]]  # `map`, on threads
 

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from linmod.arrays import Floats, Integers
+from linmod.arrays import Floats, Integers, slices
 
 PairTable: TypeAlias = Any  # a two-dimensional NumPy array or a SciPy sparse array
 
@@ -116,11 +116,6 @@ def _sparse_table(pending: list[tuple[Integers, Floats | None]], shape: tuple[in
     table.has_sorted_indices = True
     table.sum_duplicates()
     return table
-
-
-def slices(length: int, step: int) -> Iterator[slice]:
-    """Consecutive slices that cover this length."""
-    return (slice(start, min(start + step, length)) for start in range(0, length, step))
 
 
 def row_runs(*tables: PairTable) -> Iterator[slice]:

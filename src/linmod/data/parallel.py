@@ -8,10 +8,8 @@ import os
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from functools import cache, partial
+from functools import partial
 from typing import TYPE_CHECKING, Generic, TypeVar
-
-import numpy as np
 
 from linmod.blas import serial_blas
 
@@ -22,7 +20,6 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _AHEAD = 2  # items in flight per thread: one at work and one waiting
-_KEPT_BYTES = 2**25
 _MOST_SHARE = 1.4  # the pool starts once the calling thread takes so many times one core's share of the processor time
 _is_worker = contextvars.ContextVar("is_worker", default=False)
 
@@ -47,7 +44,6 @@ def map_ordered(function: Callable[[T], R], items: Iterable[T], has_reader: bool
     if alone:
         yield from map(function, everything)
         return
-    _keep_freed_memory()
     with serial_blas:
         # While a reader fills the other cores, more threads would only add their turns at the interpreter's lock.
         if share and share.is_fair():
@@ -120,16 +116,6 @@ def _first_result(pending: deque[_Task[R]]) -> R:
             break
         task.run_here_unless_begun()
     return _result(pending.popleft().future)
-
-
-@cache
-def _keep_freed_memory() -> None:
-    """Let a block's temporary arrays use the same memory as the last one's, which can halve a pass's time.
-
-    The GNU C library gives freed memory back to the system, which must map it in again page by page. But it keeps up
-    to twice the largest piece that it has seen freed. This piece is never touched, so it costs nothing.
-    """
-    np.empty(_KEPT_BYTES // 2, np.uint8)
 
 
 def _result(future: Future[R]) -> R:

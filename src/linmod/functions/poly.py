@@ -51,30 +51,33 @@ class _Recurrence:
         return bool(np.abs(values @ values.T - np.eye(len(values))).max() < _WORST_OVERLAP)
 
 
-def _lanczos(points: Floats, roots: Floats, steps: int) -> tuple[Floats, Floats]:
-    """The shifts and norms of the recurrence for points whose weights have these square roots."""
-    unit = binary_unit(points)
-    points = points / unit
-    shifts, norms = [], [math.sqrt(roots @ roots)]
-    basis = [roots / norms[0]]
+def _lanczos(values: Floats, centre: float, roots: Floats | float, steps: int) -> tuple[Floats, Floats]:
+    """The shifts and norms of the recurrence for `values - centre`, whose weights have these square roots."""
+    is_few = len(values) <= _FEW_POINTS
+    # All the work is done in one array, since mapping in a new one can take longer than the arithmetic on it.
+    room = np.empty((2 + (steps + 1 if is_few else 3), len(values)))
+    points, multiple, basis = room[0], room[1], room[2:]  # of many points, only the last vectors are kept
+    unit = binary_unit(np.subtract(values, centre, out=points))
+    points /= unit
+    basis[0] = roots
+    shifts, norms = [], [math.sqrt(basis[0] @ basis[0])]
+    basis[0] /= norms[0]
     for step in range(steps):
-        following = points * basis[-1]
+        before, current, following = (basis[(step + ahead) % len(basis)] for ahead in (-1, 0, 1))
+        np.multiply(points, current, out=following)
         if step:
-            following -= norms[-1] * basis[-2]
-        shifts.append(float(following @ basis[-1]))
+            following -= np.multiply(norms[-1], before, out=multiple)
+        shifts.append(float(following @ current))
         if step + 1 == steps:
             break
-        following -= shifts[-1] * basis[-1]
-        if len(points) > _FEW_POINTS:
-            del basis[:-1]
-        else:  # Orthogonality decays as the steps use up the points, and here is cheap to restore.
-            earlier = np.array(basis)
+        following -= np.multiply(shifts[-1], current, out=multiple)
+        if is_few:  # Orthogonality decays as the steps use up the points, and here is cheap to restore.
+            earlier = basis[: step + 1]
             following -= (earlier @ following) @ earlier
         if not (norm := math.sqrt(following @ following)):
             break
         norms.append(norm)
         following *= 1 / norm
-        basis.append(following)
     return np.array(shifts) * unit, np.array([norms[0], *(norm * unit for norm in norms[1:])])
 
 
@@ -86,7 +89,7 @@ def _recurrence_of(read: Reader, size: int, batch: Batch) -> _Recurrence | None:
     if len(distinct) < size:
         distinct = np.unique(x)
     distinct, centre = distinct[:size].copy(), float(x.mean())
-    return _Recurrence(centre, *_lanczos(x - centre, np.ones(len(x)), len(distinct)), distinct)
+    return _Recurrence(centre, *_lanczos(x, centre, 1.0, len(distinct)), distinct)
 
 
 def _merge(size: int, left: _Recurrence | None, right: _Recurrence | None) -> _Recurrence | None:
@@ -97,7 +100,8 @@ def _merge(size: int, left: _Recurrence | None, right: _Recurrence | None) -> _R
     (left_points, left_roots), (right_points, right_roots) = left.quadrature(), right.quadrature()
     points = np.concatenate([left_points + (left.centre - centre), right_points + (right.centre - centre)])
     distinct = np.union1d(left.distinct, right.distinct)[:size]
-    return _Recurrence(centre, *_lanczos(points, np.concatenate([left_roots, right_roots]), len(distinct)), distinct)
+    roots = np.concatenate([left_roots, right_roots])
+    return _Recurrence(centre, *_lanczos(points, 0.0, roots, len(distinct)), distinct)
 
 
 def variables_and_degree(call: Arguments) -> tuple[tuple[Node, ...], int]:

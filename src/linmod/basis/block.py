@@ -83,14 +83,15 @@ class Block:
     def quadratic_form(self, matrix: Floats) -> Floats:
         """z' `matrix` z for each row z of the expanded columns, at a cost that does not grow with the levels."""
         dense, count, indicators = rounded(self.dense), len(self.dense), self.cell_sums.indicators
-        linear = matrix[:count, :count] @ dense  # what each dense column is multiplied by
+        linear, terms = np.empty((2, *dense.shape))  # made once, since mapping in new memory is slow
+        np.matmul(matrix[:count, :count], dense, out=linear)  # what each dense column is multiplied by
         # In each row, an indicator block has one entry that is not zero: a dense column's, in the place of its cell.
         cells = [self.cells(indicator.factors) for indicator in indicators]
         for number, (_, own, start, size) in enumerate(indicators):
             places = slice(start, start + size)
             by_cell = 2 * matrix[:count, places]
             by_cell[own] += matrix.diagonal()[places]
-            terms = by_cell.take(cells[number], axis=1, mode="wrap")
+            by_cell.take(cells[number], axis=1, out=terms, mode="wrap")
             for other, other_cells in zip(indicators[:number], cells, strict=False):
                 entries = (start + cells[number]) * np.intp(len(matrix)) + (other.start + other_cells)
                 terms[other.dense] += 2 * matrix.take(entries)

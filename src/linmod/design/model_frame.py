@@ -338,7 +338,7 @@ def _screen(frame: ModelFrame, values: list[tuple[Variable, Value]], subset: Flo
                 faults.append((variable, undefined, "is undefined, for it takes the log or root of a negative value,"))
                 absent &= ~undefined
         dropped = absent if dropped is None else dropped | absent
-    if dropped is not None and (count := np.count_nonzero(dropped)):
+    if dropped is not None and (count := int(np.count_nonzero(dropped))):
         frame.used = ~dropped
         frame.missing = int(count - (0 if subset is None else np.count_nonzero(subset == 0)))
         if frame.frequency is not None:

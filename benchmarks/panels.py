@@ -82,13 +82,13 @@ def with_pyfixest(formula: str, cluster: str | None, solver: str, frame: pl.Data
 
 def _case(panel: Panel, effects: str, target: float, cluster: str | None = None) -> Case:
     formula, vcov = f"y ~ x0 + x1 | {effects}", f"~{cluster}" if cluster else "'iid'"
-    contenders = {
-        "linmod": partial(with_linmod, formula, cluster),
+    contenders = {"linmod": partial(with_linmod, formula, cluster)}
+    if "+" in effects:  # it goes first, since the others can take many minutes
+        contenders["pyfixest, LSMR"] = partial(with_pyfixest, formula, cluster, "LsmrDemeaner")
+    contenders |= {
         "fixest": RCode(f"coeftable(feols({formula}, d, vcov = {vcov}))", "unlist(result['x1', 1:2])", ("fixest",)),
         "pyfixest": partial(with_pyfixest, formula, cluster, "MapDemeaner"),
     }
-    if "+" in effects:
-        contenders["pyfixest, LSMR"] = partial(with_pyfixest, formula, cluster, "LsmrDemeaner")
     return Case(panel, contenders, target)
 
 

@@ -61,6 +61,13 @@ def test_undefined_errors_are_refused(data, options, message):
         lm("y ~ g", data | {"y": [1.0, 3, 2, 7]}, **options)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_the_first_row_with_full_leverage_is_named(seed):
+    x, y = np.random.default_rng(seed).normal(size=(2, 12))
+    with pytest.raises(LinmodError, match="leverage is 1 in row 5:"):
+        lm("y ~ x + g", {"x": x, "y": y, "g": list("aaaabcdefghi")}, se="HC3")
+
+
 @pytest.mark.parametrize(
     ("options", "expected"),
     [

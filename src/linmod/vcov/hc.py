@@ -69,8 +69,8 @@ class HeteroscedasticityConsistent(CovarianceKind):
         weights = rows.weighted(rows.residuals / unit) ** 2
         if power := self.leverage_power:
             leverage = rows.leverage()
-            if leverage.max(initial=0) > FULL_LEVERAGE:
-                place = rows.frame.batch.place(int(leverage.argmax()))
+            if (is_alone := leverage > FULL_LEVERAGE).any():
+                place = rows.frame.batch.place(int(is_alone.argmax()))
                 raise DataError(
                     f"{self.variant} errors are undefined, for the leverage is 1 {place}: "
                     "a coefficient rests on that row alone. Use se='HC1', or merge the rare level with another."

@@ -79,6 +79,12 @@ def test_json_that_is_no_table(text, message, write, seen):
         seen(write(text, "a.json"))
 
 
+@pytest.mark.parametrize("form", ["[{},{},{}]", "{}\n{}\n{}"])
+def test_json_with_half_an_emoji(form, write, seen):
+    text = form.format(r'{"g": "a\ud83d"}', '{"g": null}', r'{"g": "a\ud83d\ude00"}')
+    assert seen(write(text, "a.json")) == {"g": [r"a\ud83d", None, "a\U0001f600"]}
+
+
 def test_text_in_a_file_with_types(tmp_path, seen):
     path = tmp_path / "a.parquet"
     columns = {"zip": ["01", "02", "03"], "land": ["NA", "ZA", ""], "y": ["1.5", "?", "2"], "bad": ["1", "2", "x"]}

@@ -153,4 +153,8 @@ def _cells(values: list[Any], mark: str | None, beside_comma: bool) -> pl.Series
     kinds = set(map(type, values)) - {type(None)}
     if kinds == {bytes} and mark != "," and not beside_comma:
         return pl.Series(values, dtype=pl.Binary).cast(pl.String)
-    return pl.Series(values if kinds == {str} else list(map(spell, values)), dtype=pl.String)
+    cells = values if kinds == {str} else list(map(spell, values))
+    try:
+        return pl.Series(cells, dtype=pl.String)
+    except UnicodeEncodeError:  # text that was cut in the middle of an emoji keeps that half as the file spells it
+        return pl.Series([cell and cell.encode(errors="backslashreplace").decode() for cell in cells], dtype=pl.String)

@@ -117,6 +117,19 @@ def test_a_small_sum_of_type_2_where_every_estimate_is_large():
     assert close_fits.sums_of_squares_error(case, case.fitted()) < 1e-9
 
 
+def test_a_main_effect_that_is_zero_only_in_a_test_of_type_3(passes):
+    """The effects of h at the levels of g are large, but add up to nothing."""
+    rng = np.random.default_rng(2)
+    g, h = rng.choice(3, 96, p=[0.5, 0.3, 0.2]), rng.choice([1, -1], 96, p=[0.7, 0.3])
+    a, b = (g == 0) * 1 - (g == 2), (g == 1) * 1 - (g == 2)
+    y = 0.3 + 0.7 * a + 0.9 * b + 1.1 * a * h + 0.4 * b * h + 1e-4 * rng.normal(size=(2, 96))[1]
+    columns = [constant, column("a"), column("b"), lambda a, h, **_: a * h, lambda b, h, **_: b * h, column("h")]
+    problem = Problem("y ~ factor(g) * factor(-h)", {"g": g, "h": h, "a": a, "b": b, "y": y}, columns)
+    table, exact = lm(problem.formula, problem.repeated(10_000, True)).anova(type=3), solve_exactly(problem, 10_000)
+    np.testing.assert_allclose(table["sumsq"][1], exact.sums_of_squares[-1], rtol=1e-9)
+    assert passes == ["residuals"]
+
+
 def test_each_term_is_tested_after_all_that_do_not_contain_it():
     data = dict(zip("abcy", np.random.default_rng(0).normal(size=(4, 9)), strict=True))
     orders = marginal_orders(lm("y ~ a * b + c", data)._fit.schema)

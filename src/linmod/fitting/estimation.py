@@ -12,9 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from linmod.arrays import Floats, Integers
+from linmod.basis.recoding import recast
 from linmod.basis.working_basis import Basis
 from linmod.data import Batch, Source
 from linmod.design.no_rows import no_rows_error
+from linmod.design.schema import shared_schema
+from linmod.design.sum_to_zero import sum_to_zero_codings
 from linmod.errors import DataError
 from linmod.fitting.cross_products import Counts, CrossProducts, accumulate
 from linmod.fitting.repetition import repetition
@@ -86,12 +89,22 @@ def _refine(basis: Basis, source: Source, cross_products: CrossProducts, may_rec
 
 
 def _is_accepted(basis: Basis, solution: Solution, limit: float) -> bool:
-    return accuracy.is_accurate(solution, limit) and accuracy.suits_orders(solution, _reordered(basis, solution), limit)
+    return accuracy.is_accurate(solution, limit) and accuracy.suits_tests(solution, _tested(basis, solution), limit)
 
 
 def _reordered(basis: Basis, solution: Solution) -> Iterator[Solution]:
     """The solutions behind tests of type 2, where a term's effect can be far smaller than in the formula's order."""
     return (solve(solution.problem, columns) for columns in marginal_orders(basis.schema))
+
+
+def _tested(basis: Basis, solution: Solution) -> Iterator[Solution]:
+    """The solutions behind tests of types 2 and 3. A main effect can be large at the baseline, and zero on average."""
+    yield from _reordered(basis, solution)
+    schema = basis.schema
+    if (codings := sum_to_zero_codings(schema)) != schema.codings:
+        recoded = recast(basis, solution.problem, shared_schema(schema.builder, tuple(codings.values())))
+        if recoded is not None:
+            yield solve(recoded.problem)
 
 
 def _solve_with_evidence(basis: Basis, source: Source, cross_products: CrossProducts) -> tuple[Basis, Solution]:
@@ -129,7 +142,7 @@ def _confirmed_by_rows(
     """The solution with its residual sum and aliased columns checked by one cheap pass, if that makes it accurate."""
     if not accuracy.estimates_are_accurate(solution, limit):
         return None
-    if not accuracy.suits_orders(solution, _reordered(basis, solution), limit):
+    if not accuracy.suits_tests(solution, _tested(basis, solution), limit):
         return None
     vectors = np.column_stack([rounded(solution.residual_vector), accuracy.null_probes(solution)])
     rss, *probe_squares = _sums_of_squares(basis, source, counts, vectors).tolist()

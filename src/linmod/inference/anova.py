@@ -11,6 +11,7 @@ import numpy as np
 
 from linmod.arrays import Floats
 from linmod.design.contrasts import Coding
+from linmod.design.sum_to_zero import sum_to_zero_codings
 from linmod.errors import LinmodError
 from linmod.fit import Fit
 from linmod.inference.distributions import f_p_value
@@ -156,11 +157,7 @@ def conjugate_statistic(covariance: Covariance, tested: ExtraSumOfSquares, ignor
 
 def _type_3(fit: Fit) -> list[_Row]:
     """Each term after all the others, with contrasts that sum to zero."""
-    terms = fit.terms.terms
-    # Beside an intercept, the coding of a factor matters to other terms only if it interacts.
-    interacting = {i for term in terms if len(term.variables) > 1 or not fit.terms.has_constant for i in term.variables}
-    codings = {i: _summing_to_zero(coding) if i in interacting else coding for i, coding in fit.schema.codings.items()}
-    nested = _nested_codings(fit)
+    terms, codings, nested = fit.terms.terms, sum_to_zero_codings(fit.schema), _nested_codings(fit)
     recoded = (with_contrasts(fit, codings | nested) if nested else None) or with_contrasts(fit, codings)
     if recoded is None:
         raise LinmodError(
@@ -185,18 +182,6 @@ def _nested_codings(fit: Fit) -> dict[int, Coding]:
         matrix = np.column_stack([identity[level] - identity[first] for level, first in pairs])
         nested[index] = replace(fit.schema.codings[index], contrast=tuple(map(tuple, matrix.tolist())), names=())
     return nested
-
-
-def _summing_to_zero(coding: Coding) -> Coding:
-    """Contrasts that sum to zero and, with the constant, span what these do."""
-    if coding.contrast in ("sum", "helmert", "poly"):
-        return coding
-    if coding.contrast == "treatment" or coding.dummies_from_contrasts is not None:
-        return replace(coding, contrast="sum", names=())
-    sums = coding.matrix.sum(axis=0)
-    if np.allclose(sums, 0.0, atol=1e-14 * np.abs(coding.matrix).sum()):
-        return coding
-    return replace(coding, contrast=tuple(map(tuple, (coding.matrix - sums / len(coding.levels)).tolist())))
 
 
 def _row(label: str, tested: ExtraSumOfSquares, statistic: float) -> _Row:

@@ -137,10 +137,10 @@ def suits_any_order(solution: Solution, limit: float = _LIMIT_IF_REPEATED) -> bo
     return bool(errors.roundoff * errors.scale * errors.conditioning**0.5 <= limit * _sigma(solution))
 
 
-def suits_orders(solution: Solution, reordered: Iterable[Solution], limit: float) -> bool:
-    """Whether the effects of the `reordered` solutions are accurate too. They are drawn only if that is in doubt."""
+def suits_tests(solution: Solution, tested: Iterable[Solution], limit: float) -> bool:
+    """Whether the same fit is accurate in the `tested` orders and codings, which are solved only if in doubt."""
     sigma = _sigma(solution)
-    errors = (each.error_estimate.estimate_error(sigma) for each in reordered)
+    errors = (each.error_estimate.estimate_error(sigma) for each in tested)
     return suits_any_order(solution, limit) or all(error <= limit for error in errors)
 
 

@@ -18,7 +18,7 @@ _LEAST_NORM = 2.0**-480  # a little under this, squares underflow
 
 
 class Halves:
-    """The grids of some columns, which are the rows of `columns`. A norm bounds the values, and is quick to find."""
+    """A grid for each column, given as a row of `columns`. Its step comes from its norm, a quick bound."""
 
     def __init__(self, columns: Floats) -> None:
         self._columns = columns
@@ -43,7 +43,7 @@ class Halves:
         each_column = list(zip(uncentred, centres[:, None], columns, strict=True))
 
         exact, rest = multipliers @ _round_to_grid(columns, steps[:, None])
-        # The centres' own halves go back on without rounding, so the remainders are free of the error of centring.
+        # Adding back a centre's leading half is exact, so the remainders below are free of the error of centring.
         columns += (centres - off_grid)[:, None]
         for values, _, column in each_column:
             np.subtract(values, column, column)

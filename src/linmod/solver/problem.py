@@ -87,7 +87,9 @@ class Problem:
     tolerance: float  # R's `tol`
     evidence: RoundingEvidence | None = None  # without it, R's rule alone decides the rank
     full_norms: Floats | None = None  # with absorbed effects: the norms before absorbing, which `tol` multiplies
-    refinement: Floats | None = None  # in a close fit: turns multipliers of Z into those of the unit columns summed
+    # In a close fit, [X r] was summed in place of Z = [X y], where r holds a first solution's residuals. This matrix
+    # turns multipliers of Z into those of [X r] with its columns scaled to unit norm.
+    refinement: Floats | None = None
     responses: int = field(init=False)
     norms: Floats = field(init=False)  # of the working columns
     norm_bounds: Floats = field(init=False)  # cheap upper bounds on `model_norms`
@@ -105,7 +107,7 @@ class Problem:
 
     @property
     def has_32_digits(self) -> bool:
-        """Whether the rows were summed in double-double. Refined cross-products are only held in it."""
+        """Whether the rows were summed in double-double. Refined sums are stored as such, but made in float64."""
         return isinstance(self.gram, DoubleDouble) and self.refinement is None
 
     @property

@@ -40,7 +40,7 @@ from linmod.functions.splines import warn_beyond_boundary
 from linmod.options import Options
 from linmod.printing.phrases import counted, listed
 from linmod.solver import accuracy
-from linmod.solver.double_double import rounded
+from linmod.solver.double_double import Reals, combine, rounded
 from linmod.solver.solution import Solution
 from linmod.vcov import Covariance, estimate_covariance, kind_of
 
@@ -244,9 +244,21 @@ class Fit:
 
     def estimates(self, functions: LinearFunctions) -> Floats:
         """With any aliased coefficient taken to be zero; see `can_estimate`."""
-        estimates = functions.multipliers @ rounded(self.solution.prediction_vector)
+        return rounded(self._unrounded_estimates(functions))
+
+    def estimate_differences(self, functions: LinearFunctions, first: Integers, second: Integers) -> Floats:
+        """`estimates(functions[first] - functions[second])`, without forming what may be millions of functions."""
+        estimates = self._unrounded_estimates(functions)
+        return rounded(estimates[first] - estimates[second])
+
+    def _unrounded_estimates(self, functions: LinearFunctions) -> Reals:
+        vector = self.solution.prediction_vector
+        if accuracy.contrasts_need_double_double(self.solution):
+            estimates = combine(functions.multipliers, vector)
+        else:
+            estimates = functions.multipliers @ rounded(vector)
         if isinstance(self.basis, WithinBasis):
-            estimates += functions.multipliers[:, -1] * self.basis.response_mean
+            return estimates + functions.multipliers[:, -1] * self.basis.response_mean
         return estimates
 
     def loadings(self, functions: LinearFunctions) -> Floats:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support import close_fits
 from support.close_fits import MODELS, CloseFit, close_fit
-from support.hard_problems import Problem, column, constant, solve_exactly
+from support.hard_problems import Problem, column, constant, dummy, solve_exactly
 
 from linmod import lm, load
 from linmod.fitting import estimation
@@ -127,6 +127,18 @@ def test_a_main_effect_that_is_zero_only_in_a_test_of_type_3(passes):
     problem = Problem("y ~ factor(g) * factor(-h)", {"g": g, "h": h, "a": a, "b": b, "y": y}, columns)
     table, exact = lm(problem.formula, problem.repeated(10_000, True)).anova(type=3), solve_exactly(problem, 10_000)
     np.testing.assert_allclose(table["sumsq"][1], exact.sums_of_squares[-1], rtol=1e-9)
+    assert passes == ["residuals"]
+
+
+@pytest.mark.parametrize("unexplained", [1e-8, 1e-12])
+def test_the_difference_of_two_levels_with_the_same_large_effect(unexplained, passes):
+    rng = np.random.default_rng(2)
+    g, x = np.arange(96) % 3, rng.normal(size=96)
+    data = {"g": g, "x": x, "y": 0.3 + 0.7 * (g > 0) + x + rng.normal(size=96) * unexplained**0.5}
+    problem = Problem("y ~ factor(g) + x", data, [constant, dummy(0), column("x"), dummy(1)])
+    model, exact = lm(problem.formula, problem.repeated(2000, True)), solve_exactly(problem, 2000)
+    found = [model.pairs("g")["estimate"][2], model.contrast("g", {"1 - 2": [0, 1, -1]})["estimate"][0]]
+    np.testing.assert_allclose(found, exact.estimates[-1], rtol=0, atol=1e-9 * exact.errors[-1])
     assert passes == ["residuals"]
 
 

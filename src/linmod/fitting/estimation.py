@@ -76,10 +76,12 @@ def _refine(basis: Basis, source: Source, cross_products: CrossProducts, may_rec
         basis, solution = _solve_with_evidence(recentred, source, accumulate(recentred, source))
         if _is_accepted(basis, solution, limit):
             return Estimation(basis, solution, counts)
-    if confirmed := _confirmed_by_rows(basis, source, solution, counts, limit):
-        return Estimation(basis, confirmed, counts)
-    if refined := _refined_by_residuals(basis, source, solution, counts, limit):
-        return Estimation(basis, refined, counts)
+    remedies = [_confirmed_by_rows, _refined_by_residuals]
+    if not accuracy.suits_any_order(solution, limit):
+        remedies.reverse()  # confirming is cheaper, but adds no digit to the difference of two nearly equal estimates
+    for remedy in remedies:
+        if remedied := remedy(basis, source, solution, counts, limit):
+            return Estimation(basis, remedied, counts)
 
     basis, solution = _solve_with_evidence(basis, source, accumulate(basis, source, double_double=True))
     if accuracy.rss_cancels_in_double_double(solution):

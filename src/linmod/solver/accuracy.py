@@ -11,8 +11,8 @@ residual sum of squares. This module compares those with tolerances, and `fittin
 1. If `is_accurate`, one float64 pass over the rows was enough. That is the usual case.
 2. If only the residual sum or the aliasing is in doubt, one more pass sums the squares of the residuals and of
    `null_probes`, and `is_confirmed` judges the result.
-3. If the fit is so close that its estimates are in doubt too, but `refinement_would_do`, one more pass sums the
-   cross-products with the residuals in place of the response.
+3. If the fit is so close that its estimates or their contrasts are in doubt too, but `refinement_would_do`, one more
+   pass sums the cross-products with the residuals in place of the response.
 4. Otherwise the cross-products are summed again in double-double, which has 32 digits.
 5. If even those leave too few, the fit `is_doubtful`, and the user is told its `trusted_digits`.
 
@@ -259,6 +259,12 @@ def update_error(anchor: Solution, rss: float, inflation: float, omitted: float)
 def residuals_need_double_double(solution: Solution) -> bool:
     """Whether to work out residuals with 32 digits: the solution has them, and float64 would leave under twelve."""
     cancels = ROUNDOFF * solution.error_estimate.scale > _TWELVE_DIGITS * math.sqrt(solution.rss)
+    return bool(cancels) and isinstance(solution.residual_vector, DoubleDouble)
+
+
+def contrasts_need_double_double(solution: Solution) -> bool:
+    """The same for a contrast of the estimates, which may cancel down to its standard error."""
+    cancels = ROUNDOFF * solution.error_estimate.scale > _TWELVE_DIGITS * _sigma(solution)
     return bool(cancels) and isinstance(solution.residual_vector, DoubleDouble)
 
 

@@ -16,8 +16,7 @@ def pairwise(fit: Fit, functions: LinearFunctions) -> tuple[Floats, Floats]:
     """The estimate and error of the first less the second, the first less the third, and so on; NaN if inestimable."""
     first, second = np.triu_indices(len(functions), 1)
     functions = functions.centred()
-    estimates, loadings = fit.estimates(functions), fit.loadings(functions)
-    differences = estimates[first] - estimates[second]
+    differences, loadings = fit.estimate_differences(functions, first, second), fit.loadings(functions)
     errors = _distances(fit.covariance.root(loadings), first, second)
     if fit.covariance.singular:
         errors = unless_rounding(errors, _distances(loadings, first, second), fit.covariance.floor)

@@ -8,6 +8,7 @@ from support.hard_problems import Problem, column, constant, dummy, solve_exactl
 
 from linmod import lm, load
 from linmod.fitting import estimation
+from linmod.fitting.absorbed import within_fit
 from linmod.fitting.residual_products import marginal_orders
 
 CLOSENESS = [1e-4, 1e-7, 1e-9, 1e-10, 1e-12]
@@ -140,6 +141,24 @@ def test_the_difference_of_two_levels_with_the_same_large_effect(unexplained, pa
     found = [model.pairs("g")["estimate"][2], model.contrast("g", {"1 - 2": [0, 1, -1]})["estimate"][0]]
     np.testing.assert_allclose(found, exact.estimates[-1], rtol=0, atol=1e-9 * exact.errors[-1])
     assert passes == ["residuals"]
+
+
+@pytest.mark.parametrize(("terms", "further_passes"), [("x * factor(h)", 1), ("x + factor(h) + slope", 0)])
+def test_absorbing_checks_the_tests_of_terms_too(terms, further_passes, monkeypatch):
+    """The formulas have the same columns, but only the first tests the mean of the slopes of x, which is zero."""
+    made, refined = [], within_fit._refined
+    monkeypatch.setattr(within_fit, "_refined", lambda *given: made.append(1) or refined(*given))
+    rng, g = np.random.default_rng(0), np.arange(96) % 2
+    x, h = rng.normal(size=96), (np.arange(96) % 3 == 0) * 1
+    data = {"g": g, "h": h, "x": x, "slope": x * h, "y": h + x * (2 * h - 1) + 0.03 * rng.normal(size=96)}
+    problem = Problem(
+        f"y ~ {terms} | g", data, [constant, dummy(1), column("h"), lambda x, h, **_: x * (2 * h - 1), column("x")]
+    )
+    data["y"] -= x * solve_exactly(problem).estimates[-1]
+    table, exact = lm(problem.formula, problem.repeated(20_000)).anova(type=3), solve_exactly(problem, 20_000)
+    assert len(made) == further_passes
+    if further_passes:
+        np.testing.assert_allclose(table["sumsq"][0], exact.sums_of_squares[-1], rtol=1e-9, atol=1e-9 * exact.sigma**2)
 
 
 def test_each_term_is_tested_after_all_that_do_not_contain_it():

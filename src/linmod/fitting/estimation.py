@@ -69,12 +69,12 @@ def _refine(basis: Basis, source: Source, cross_products: CrossProducts, may_rec
     if accuracy.is_accurate(solution) and accuracy.suits_any_order(solution):
         return Estimation(basis, solution, counts)
     limit = accuracy.error_limit(solution, partial(repetition, basis, source))
-    if _is_accepted(basis, solution, limit):
+    if is_accepted(basis, solution, limit):
         return Estimation(basis, solution, counts)
 
     if may_recentre and (recentred := _recentred(basis, cross_products)):
         basis, solution = _solve_with_evidence(recentred, source, accumulate(recentred, source))
-        if _is_accepted(basis, solution, limit):
+        if is_accepted(basis, solution, limit):
             return Estimation(basis, solution, counts)
     remedies = [_confirmed_by_rows, _refined_by_residuals]
     if not accuracy.suits_any_order(solution, limit):
@@ -90,7 +90,8 @@ def _refine(basis: Basis, source: Source, cross_products: CrossProducts, may_rec
     return Estimation(basis, solution, counts)
 
 
-def _is_accepted(basis: Basis, solution: Solution, limit: float) -> bool:
+def is_accepted(basis: Basis, solution: Solution, limit: float = accuracy.LIMIT_IF_REPEATED) -> bool:
+    """Whether the cross-products alone give the solution accurately, and the tests of its terms too."""
     return accuracy.is_accurate(solution, limit) and accuracy.suits_tests(solution, _tested(basis, solution), limit)
 
 

@@ -43,7 +43,7 @@ GUARANTEED_DIGITS = 9
 _LIMIT_IF_INDEPENDENT = 2e-10
 # The most to accept otherwise. Adding one number again and again rounds the same way each time, and a column of
 # repeated values has been seen to give 50 times the estimated error. That is still within the promise.
-_LIMIT_IF_REPEATED = 1e-11
+LIMIT_IF_REPEATED = 1e-11
 # A small fit is cheap to refine, and its users compare it with R digit by digit. So up to this many rows, estimates
 # must be about as good as a QR decomposition would make them.
 _SMALL_FIT_ROWS = 100
@@ -98,7 +98,7 @@ class Tolerances(NamedTuple):
     in_variances: PerProblem  # their variances, and the residual sum of squares
 
 
-def tolerances(rows_summed: PerProblem, limit: float = _LIMIT_IF_REPEATED) -> Tolerances:
+def tolerances(rows_summed: PerProblem, limit: float = LIMIT_IF_REPEATED) -> Tolerances:
     """The errors to accept in a fit to so many rows: `limit`, or less where a further pass would cost little."""
     growth = at_least(rows_summed / _SMALL_FIT_ROWS, 1) ** _GROWTH_WITH_ROWS
     in_estimates = at_most(_SMALL_FIT_TOLERANCE * growth, limit)
@@ -110,19 +110,19 @@ def error_limit(solution: Solution, repetition: Callable[[], float]) -> float:
 
     `repetition` gives the chance that two terms of a sum are the same. It reads rows, so it is called only if needed.
     """
-    if tolerances(solution.rows_summed, _LIMIT_IF_INDEPENDENT).in_estimates <= _LIMIT_IF_REPEATED:
-        return _LIMIT_IF_REPEATED
-    return _LIMIT_IF_INDEPENDENT / max(_LIMIT_IF_INDEPENDENT / _LIMIT_IF_REPEATED * math.sqrt(repetition()), 1)
+    if tolerances(solution.rows_summed, _LIMIT_IF_INDEPENDENT).in_estimates <= LIMIT_IF_REPEATED:
+        return LIMIT_IF_REPEATED
+    return _LIMIT_IF_INDEPENDENT / max(_LIMIT_IF_INDEPENDENT / LIMIT_IF_REPEATED * math.sqrt(repetition()), 1)
 
 
-def is_accurate(solution: Solution, limit: float = _LIMIT_IF_REPEATED) -> bool:
+def is_accurate(solution: Solution, limit: float = LIMIT_IF_REPEATED) -> bool:
     """Whether the cross-products alone give the solution accurately, so that no rows need to be read again."""
     return bool(_meets_tolerances(solution, limit)) and not _unconfirmed_remainders(solution).size
 
 
 def are_accurate(solutions: Solutions) -> Mask:
     """`is_accurate` for each fit of a stack, or for each response."""
-    accurate: Mask = _meets_tolerances(solutions, _LIMIT_IF_REPEATED) & (_unconfirmed_remainders(solutions).size == 0)
+    accurate: Mask = _meets_tolerances(solutions, LIMIT_IF_REPEATED) & (_unconfirmed_remainders(solutions).size == 0)
     return accurate
 
 
@@ -131,7 +131,7 @@ def estimates_are_accurate(solution: Solution, limit: float) -> bool:
     return bool(_estimates_meet(solution, _errors(solution), tolerances(solution.rows_summed, limit)))
 
 
-def suits_any_order(solution: Solution, limit: float = _LIMIT_IF_REPEATED) -> bool:
+def suits_any_order(solution: Solution, limit: float = LIMIT_IF_REPEATED) -> bool:
     """Whether the effects would be accurate however small, as one may become if the columns change places."""
     errors = solution.error_estimate
     return bool(errors.roundoff * errors.scale * errors.conditioning**0.5 <= limit * _sigma(solution))
@@ -139,8 +139,8 @@ def suits_any_order(solution: Solution, limit: float = _LIMIT_IF_REPEATED) -> bo
 
 def suits_tests(solution: Solution, tested: Iterable[Solution], limit: float) -> bool:
     """Whether the same fit is accurate in the `tested` orders and codings, which are solved only if in doubt."""
-    sigma = _sigma(solution)
-    errors = (each.error_estimate.estimate_error(sigma) for each in tested)
+    sigma, roundoff = _sigma(solution), solution.error_estimate.roundoff  # which absorbing effects may have raised
+    errors = (each.error_estimate._replace(roundoff=roundoff).estimate_error(sigma) for each in tested)
     return suits_any_order(solution, limit) or all(error <= limit for error in errors)
 
 
@@ -151,7 +151,7 @@ def refinement_would_do(solution: Solution, reordered: Iterable[Solution], limit
     submodel where it stands in for another.
     """
     allowed, errors = tolerances(solution.rows_summed, limit), solution.error_estimate
-    if allowed.in_estimates < _LIMIT_IF_REPEATED or _unconfirmed_remainders(solution).size:
+    if allowed.in_estimates < LIMIT_IF_REPEATED or _unconfirmed_remainders(solution).size:
         return False
     if not errors.rss_error(solution.rss) < _ONE_DIGIT:
         return False

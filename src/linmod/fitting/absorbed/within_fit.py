@@ -28,7 +28,7 @@ from linmod.errors import DataError
 from linmod.fitting.absorbed.level_rows import LevelRows, Run, add_by_level, in_runs
 from linmod.fitting.absorbed.level_sums import LevelSums, sum_by_level
 from linmod.fitting.cross_products import CrossProducts
-from linmod.fitting.estimation import Estimation, check_range, estimate, normal_equations
+from linmod.fitting.estimation import Estimation, check_range, estimate, is_accepted, normal_equations
 from linmod.fitting.repetition import repetition
 from linmod.solver import accuracy
 from linmod.solver.absorb.level_graph import find_singletons
@@ -131,8 +131,8 @@ def _from_sums(basis: WithinBasis, source: Source, totals: CrossProducts, effect
     errors = solution.error_estimate
     roundoff = errors.roundoff * _ROUNDINGS_IN_LEVEL_SUMS * (cancelled / gram.diagonal()).max()
     solution = replace(solution, error_estimate=errors._replace(roundoff=roundoff))
-    if accuracy.is_accurate(solution) or accuracy.is_accurate(
-        solution, accuracy.error_limit(solution, partial(repetition, basis, source))
+    if is_accepted(basis, solution) or is_accepted(
+        basis, solution, accuracy.error_limit(solution, partial(repetition, basis, source))
     ):
         return Estimation(basis, solution, counts)
     return None

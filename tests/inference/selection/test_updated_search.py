@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+import scipy.linalg
 from support.comparing_cases import assert_table, each_case, fit
 
 from linmod import lm
@@ -95,3 +96,12 @@ def test_updating_matches_r(case, capsys, monkeypatch):
     assert_table(chosen.tidy(), case["table"])
     if case["trace"]:
         assert capsys.readouterr().out == case["trace"] + "\n"
+
+
+def test_the_path_has_sums_of_squares_far_below_the_rounding_of_the_residual_sum():
+    """The columns are orthogonal, so each one's sum of squares is the rows times its coefficient squared."""
+    columns = scipy.linalg.hadamard(1024)[1:16].astype(float)
+    data = {f"x{j}": columns[j] for j in range(14)} | {"y": columns[14] + columns[1:14].sum(0) + 2.0**-22 * columns[0]}
+    path = lm("y ~ . + I(2 * x1)", data).step().step_path()
+    assert path["step"].tolist() == ["<start>", "- I(2 * x1)", "- x0"]
+    np.testing.assert_allclose(path["sumsq"][1:], [0, 1024 * 2.0**-44], rtol=1e-6)

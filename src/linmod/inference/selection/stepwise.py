@@ -19,6 +19,7 @@ from linmod.inference.selection.scopes import largest_model, read_scope, require
 from linmod.inference.selection.single_terms import Candidate, Criterion, candidate_table
 from linmod.inference.submodels import (
     RANKING_LIMIT,
+    UPDATE_LIMIT,
     SolvedSubmodel,
     Submodel,
     Submodels,
@@ -124,15 +125,17 @@ class _Search:
         self._own_bases = self._submodels.rank_depends_on_centring()
         self._updates = len(largest.terms.terms) >= _MANY_TERMS and not self._own_bases
         self._criterion, self._trace = Criterion.named(criterion, largest), trace
-        self._visits: list[tuple[str, int, float, float]] = []  # each move, and the df, RSS and criterion after it
+        # Each move with its sum of squares, and the df, RSS and criterion after it.
+        self._visits: list[tuple[str, float, int, float, float]] = []
         self._visited: set[frozenset[TermKey]] = set()
 
     def run(self, terms: Terms, formula: str) -> Terms:
         model: Submodel = self._solve(terms)
         self._announce("Start", model, formula)
-        self._record(model, model)
-        while (better := self._improve(model)) is not None:
-            self._record(model, better)
+        self._record(model, model, math.nan)
+        while improvement := self._improve(model):
+            better, sumsq = improvement
+            self._record(model, better, sumsq)
             model = better
             self._announce("\nStep", model, "")
             if model.is_perfect:
@@ -141,26 +144,25 @@ class _Search:
         return model.terms
 
     def path(self) -> Table:
-        moves, df, rss, criteria = zip(*self._visits, strict=True)
-        df_changes, rss_changes = ([math.nan, *np.abs(np.diff(each))] for each in (df, rss))
-        columns = {"step": moves, "df": df_changes, "sumsq": rss_changes, "df_residual": df, "rss": rss}
+        moves, sumsq, df, rss, criteria = zip(*self._visits, strict=True)
+        columns = {"step": moves, "df": [math.nan, *np.abs(np.diff(df))], "sumsq": sumsq, "df_residual": df, "rss": rss}
         headers = {"df": "Df", "sumsq": "Sum of Sq", "df_residual": "Res.Df", "rss": "RSS", "aic": self._criterion.name}
         return Table({**columns, "aic": criteria}, labels="step", layout=anova_layout(headers))
 
-    def _record(self, before: Submodel, after: Submodel) -> None:
+    def _record(self, before: Submodel, after: Submodel, sumsq: float) -> None:
         old, new = before.keyed, after.keyed
         moves = [f"- {old[key].label}" for key in old.keys() - new] + [
             f"+ {new[key].label}" for key in new.keys() - old
         ]
         df = self._submodels.df_residual(after.rank)
-        self._visits.append((" ".join(moves) or "<start>", df, after.rss, self._criterion.of(after)))
+        self._visits.append((" ".join(moves) or "<start>", sumsq, df, after.rss, self._criterion.of(after)))
         self._visited.add(frozenset(new))
 
     def _solve(self, terms: Terms) -> SolvedSubmodel:
         return self._submodels.solve(terms, self._own_bases)
 
-    def _improve(self, model: Submodel) -> Submodel | None:
-        """The best neighbouring model that has not been visited, or None if none is better."""
+    def _improve(self, model: Submodel) -> tuple[Submodel, float] | None:
+        """The best neighbouring model that has not been visited, and the move's sum of squares, if any is better."""
         solved, limit = model if isinstance(model, SolvedSubmodel) else None, self._criterion.of(model) + _TIE
         if self._updates:
             with serial_blas, suppress(UpdateInDoubtError):
@@ -168,12 +170,15 @@ class _Search:
                 return self._best(updated, limit)
         return self._best(solved or self._solve(model.terms), limit)
 
-    def _best(self, model: Submodel, limit: float) -> Submodel | None:
+    def _best(self, model: Submodel, limit: float) -> tuple[Submodel, float] | None:
         """A change of terms can recode the others, so a move is judged by the model that it leads to."""
         for move in self._promising(model):
             after = self._after(model, move)
             if frozenset(after.keyed) not in self._visited and self._criterion.of(after) < limit:
-                return after
+                # The difference of two residual sums cancels, so it serves only if the move recoded other terms.
+                difference = abs(after.rss - model.rss)
+                is_as_foreseen = abs(difference - move.sumsq) <= UPDATE_LIMIT * max(after.rss, model.rss)
+                return after, move.sumsq if is_as_foreseen else difference
         return None
 
     def _promising(self, model: Submodel) -> Iterator[_Move]:

@@ -25,11 +25,12 @@ from linmod.inference.submodels.other_contrasts import with_contrasts
 from linmod.inference.submodels.refitting import added_beyond, residual_rounding, with_specification, with_terms
 from linmod.inference.submodels.submodel import SolvedSubmodel, Submodel, UpdatedSubmodel
 from linmod.inference.submodels.term_keys import TermKey, extended, key_of, keyed, term_columns
-from linmod.solver.accuracy import RANKING_LIMIT
+from linmod.solver.accuracy import RANKING_LIMIT, UPDATE_LIMIT
 from linmod.solver.updating import UpdateInDoubtError
 
 __all__ = [
     "RANKING_LIMIT",
+    "UPDATE_LIMIT",
     "ExtraSumOfSquares",
     "SolvedSubmodel",
     "Submodel",

@@ -62,7 +62,8 @@ def test_an_error_stops_an_endless_pass(error):
     def fail(item):
         raise error(item)
 
-    with pytest.raises(error, match=r"^\d$"):  # an interrupt does not wait for its turn
+    # An interrupt does not wait for its turn.
+    with pytest.raises(error, match=r"^\d$" if error is KeyboardInterrupt else r"^0$"):
         list(map_ordered(fail, itertools.count()))
 
 

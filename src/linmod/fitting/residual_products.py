@@ -18,11 +18,9 @@ from linmod.design.schema import Schema
 from linmod.fitting.cross_products import Counts
 from linmod.solver.double_double import DoubleDouble, Reals, rounded
 from linmod.solver.problem import Problem
-from linmod.solver.products import totals_by_cell
+from linmod.solver.products import dot_in_runs, totals_by_cell
 from linmod.solver.refinement import refinement_of, with_response
 from linmod.solver.solution import Solution
-
-_RUN = 512  # rows that are added before such subtotals are, as in the cross-products
 
 
 def refined_problem(basis: Basis, source: Source, counts: Counts, solution: Solution) -> Problem:
@@ -53,16 +51,7 @@ def _block_sums(basis: Basis, expanded: Reals, block: Block) -> Floats:
         for factors, row, _, size in block.cell_sums.indicators
     ]
     noise = rounding**2 * (len(residuals) if weights is None else weights.sum())
-    return np.concatenate([_dot_in_runs(dense, weighted), *by_cell, _dot_in_runs(residuals[None], weighted), [noise]])
-
-
-def _dot_in_runs(columns: Floats, values: Floats) -> Floats:
-    """`columns @ values`. One long sum of repeated values would round the same way too often."""
-    whole = len(values) - len(values) % _RUN
-    runs = columns[:, :whole].reshape(len(columns), -1, _RUN).transpose(1, 0, 2)
-    subtotals = runs @ values[:whole].reshape(-1, _RUN, 1)
-    totals: Floats = subtotals.sum(axis=0)[:, 0] + columns[:, whole:] @ values[whole:]
-    return totals
+    return np.concatenate([dot_in_runs(dense, weighted), *by_cell, dot_in_runs(residuals[None], weighted), [noise]])
 
 
 def marginal_orders(schema: Schema) -> Iterator[Integers]:

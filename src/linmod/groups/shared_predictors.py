@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linmod.arrays import Floats, Integers, Mask
+from linmod.arrays import Floats, Integers, Mask, slices
 from linmod.basis.block import Block
 from linmod.basis.working_basis import Basis
 from linmod.blas import serial_blas
@@ -113,7 +113,7 @@ def _centres(basis: Basis, responses: Responses, sample: Batch) -> Floats:
         return np.zeros(len(responses.columns))
     rows = np.arange(_SAMPLE_ROWS) * sample.rows // _SAMPLE_ROWS
     step = _NUMBERS_AT_ONCE // sample.rows + 1
-    parts = (responses.part(slice(start, start + step)) for start in range(0, len(responses.columns), step))
+    parts = map(responses.part, slices(len(responses.columns), step))
     values = np.concatenate([np.array(part.values(sample), np.float64).take(rows, axis=1) for part in parts])
     if (offset := basis.schema.frame(sample, screened=False).offset) is not None:
         values -= offset[rows]

@@ -35,10 +35,24 @@ def gram(columns: Precision) -> Precision:
     if rows < LONG or (width > _NARROW and not _suits_strips(width)):
         return columns @ columns.T
     # NumPy keeps the interpreter's lock for a product with a small result, but not for a stack of them.
-    whole = rows - rows % _STACKED_RUN
-    runs = columns[:, :whole].reshape(width, -1, _STACKED_RUN).transpose(1, 0, 2)
+    runs, whole = _stacked_runs(columns)
     total = _gram_in_strips(runs) if _suits_strips(width) else (runs @ runs.mT).sum(axis=0)
     return total if whole == rows else total + gram(columns[:, whole:])
+
+
+def dot_in_runs(columns: Floats, values: Floats) -> Floats:
+    """`columns @ values`. One long sum of repeated values would round the same way too often."""
+    runs, whole = _stacked_runs(columns)
+    subtotals = runs @ values[:whole].reshape(-1, _STACKED_RUN, 1)
+    totals: Floats = subtotals.sum(axis=0)[:, 0] + columns[:, whole:] @ values[whole:]
+    return totals
+
+
+def _stacked_runs(columns: Floats) -> tuple[Floats, int]:
+    """A view of the whole runs of rows as a stack, and the number of rows in them."""
+    width, rows = columns.shape
+    whole = rows - rows % _STACKED_RUN
+    return columns[:, :whole].reshape(width, -1, _STACKED_RUN).transpose(1, 0, 2), whole
 
 
 def fastest_width(width: int) -> int:

@@ -31,7 +31,7 @@ def unwrap(array: Any) -> Any:
     return array
 
 
-def labels_of(index: Any) -> list[Any]:
+def index_as_list(index: Any) -> list[Any]:
     """`index.tolist()`, which takes five times as long for labels that Arrow holds."""
     array = index.values
     if type(array).__name__ == "ArrowStringArray" and not (text := array.__arrow_array__()).null_count:

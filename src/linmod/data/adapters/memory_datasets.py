@@ -284,7 +284,7 @@ class PandasDataset(_FrameDataset):
     """pandas takes as long to hand out one column as to copy a small frame, so the frame is copied whole."""
 
     def __init__(self, frame: Any) -> None:
-        self._labels = from_pandas.labels_of(frame.columns)
+        self._labels = from_pandas.index_as_list(frame.columns)
         self._index = index = frame.index
         super().__init__(frame, list(map(str, self._labels)), len(index))
         if levels := [name for name in index.names if isinstance(name, str) and name not in self._positions]:

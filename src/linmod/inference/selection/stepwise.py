@@ -187,7 +187,7 @@ class _Search:
         # As in R, a term whose columns are all aliased is dropped before any other move, starting from the last.
         yield from (move for move in reversed(deletions) if not move.df)
         moves = self._ranked(model, deletions, self._additions(model))
-        if isinstance(model, UpdatedSubmodel) and len(tied := self._leaders(moves, model)) > 1:
+        if isinstance(model, UpdatedSubmodel) and len(tied := self._leaders(moves)) > 1:
             moves[: len(tied)] = self._ranked_by_solving(model.terms, tied)
         if self._trace and len(moves) > 1:
             print(candidate_table([move.candidate for move in moves], self._criterion))
@@ -197,7 +197,7 @@ class _Search:
         stay = _Move("", None, math.nan, math.nan, model.rss, model.rank)
         return sorted([stay, *(move for move in deletions if move.df), *additions], key=self._criterion.of)
 
-    def _leaders(self, moves: list[_Move], model: Submodel) -> list[_Move]:
+    def _leaders(self, moves: list[_Move]) -> list[_Move]:
         """The best move, and those that only the rounding of updated factors may have put behind it."""
         criterion = self._criterion
 

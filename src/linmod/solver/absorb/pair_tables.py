@@ -148,7 +148,7 @@ def through(first: PairTable, scales: Floats, second: PairTable) -> PairTable:
         first, scaled = first.tocsr(), second.tocsr(copy=True)
         scaled.data *= scales.repeat(np.diff(scaled.indptr))
         # The product visits the rows in no order, so it takes as many at a time as stay in the processor's cache.
-        runs = (slice(start, start + _SPARSE_RUN) for start in range(0, len(scales), _SPARSE_RUN))
+        runs = slices(len(scales), _SPARSE_RUN)
         return reduce(operator.add, (first[rows].T.tocsr() @ scaled[rows] for rows in runs))
     if not isinstance(second, np.ndarray):
         return through(second, scales, first).T
